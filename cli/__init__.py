@@ -1,0 +1,1 @@
+"""The `omi-sim` command: each verb parses its arguments, calls `omi_physics` and prints."""

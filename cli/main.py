@@ -1,0 +1,62 @@
+"""The entry point: finds the verb, and turns a user's mistake into one line and an exit status."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+import click
+
+from omi_physics import __version__
+from omi_physics.checks import FieldError
+from omi_physics.diagnostics import Diagnostic, InputError, NonFiniteState
+
+from .output import FINDINGS, INTERRUPTED, MISUSE, print_diagnostics
+
+# Each verb is the `command` of the module of its name, imported only when it is called.
+VERBS = (
+    "run",
+)
+
+
+class _Verbs(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(VERBS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in VERBS:
+            return None
+        command: click.Command = importlib.import_module(f".{cmd_name}", __package__).command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            click.echo("interrupted", err=True)
+            ctx.exit(INTERRUPTED)
+        except BrokenPipeError:
+            raise  # click ends quietly when the reader of stdout has left
+        except InputError as error:
+            problem, status = error.diagnostic, MISUSE
+        except FieldError as error:
+            problem, status = Diagnostic("invalid-value", "error", "", str(error)), MISUSE
+        except OSError as error:
+            problem, status = Diagnostic("system-error", "error", "", str(error)), MISUSE
+        except NonFiniteState as error:
+            problem, status = Diagnostic("state-not-finite", "error", "", str(error)), FINDINGS
+        print_diagnostics([problem])
+        ctx.exit(status)
+
+
+@click.group(
+    cls=_Verbs,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Example: omi-sim run scenes/dominoes.gltf -o run.html",
+)
+@click.version_option(__version__, prog_name="omi-sim")
+def main() -> None:
+    """Simulate, check and prepare glTF scenes with physics.
+
+    Exit status: 0 done, 1 findings, 2 misuse or an input that cannot be used.
+    """

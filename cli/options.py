@@ -1,0 +1,34 @@
+"""Options that several verbs share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import click
+
+Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+# Whether a path exists is left to the library, whose message is one line.
+PATH = click.Path(path_type=Path, readable=False)
+
+
+def format_option(*more: str) -> Decorator:
+    """`--format text|json|...`, passed as `output_format`."""
+    return click.option(
+        "--format",
+        "output_format",
+        type=click.Choice(["text", "json", *more], case_sensitive=False),
+        default="text",
+        help="How to print the result.",
+    )
+
+
+asset_root_option: Decorator = click.option(
+    "--asset-root", type=PATH, metavar="DIR", help="One more folder that the file's URIs may reach."
+)
+
+in_place_option: Decorator = click.option(
+    "--in-place", is_flag=True, help="Allow the output to replace the input."
+)

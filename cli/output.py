@@ -1,0 +1,97 @@
+"""Printing: results go to stdout; diagnostics and progress go to stderr."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import math
+import re
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import PurePath
+from typing import Any
+
+import click
+
+from omi_physics.diagnostics import Diagnostic
+
+FINDINGS = 1
+MISUSE = 2
+INTERRUPTED = 130
+
+JSON_FORMAT = 1
+_PROGRESS_DELAY = 1.0  # s: shorter work shows no bar, and does not pay for importing rich
+_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelt out, so that a node's name cannot drive the terminal."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def print_text(text: str) -> None:
+    click.echo(printable(text))
+
+
+def print_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
+    for diagnostic in diagnostics:
+        click.echo(printable(str(diagnostic)).replace("\n", "\\n"), err=True)
+
+
+def print_json(result: Mapping[str, Any]) -> None:
+    """Prints one object. It may hold dataclasses, arrays and paths; NaN and infinity become null."""
+    click.echo(json.dumps(_plain({"format": JSON_FORMAT, **result}), indent=2))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if dataclasses.is_dataclass(value):
+        return {f.name: _plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
+    if isinstance(value, PurePath):
+        return str(value)
+    return _plain(value.tolist()) if hasattr(value, "tolist") else value
+
+
+def github_annotation(level: str, path: str, title: str, message: str) -> str:
+    """A GitHub Actions workflow command; `level` is error, warning or notice."""
+
+    def escaped(text: str, special: str) -> str:
+        return re.sub(f"[%\r\n{special}]", lambda match: f"%{ord(match[0]):02X}", text)
+
+    place = f"file={escaped(path, ':,')},title={escaped(title, ':,')}"
+    return f"::{level} {place}::{escaped(message, '')}"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count} {noun if count == 1 else plural or noun + 's'}"
+
+
+@contextmanager
+def progress(description: str) -> Iterator[Callable[[int, int], None]]:
+    """Yields `report(done, total)`, which shows a bar on a terminal once work has taken a while."""
+    show_after = time.monotonic() + _PROGRESS_DELAY if sys.stderr.isatty() else math.inf
+    bar: Any = None
+
+    def report(done: int, total: int) -> None:
+        nonlocal bar
+        if bar is None and time.monotonic() >= show_after:
+            from rich.console import Console
+            from rich.progress import Progress
+
+            console = Console(stderr=True)
+            bar = stack.enter_context(
+                Progress(console=console, transient=True, redirect_stdout=False)
+            )
+            bar.add_task(description)
+        if bar is not None:
+            bar.update(bar.task_ids[0], completed=done, total=total)
+
+    with ExitStack() as stack:
+        yield report

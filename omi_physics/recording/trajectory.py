@@ -1,0 +1,77 @@
+"""The recorded motion of a scene's bodies."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..checks import Floats
+from ..files import PathLike
+from .events import Event
+
+if TYPE_CHECKING:
+    from ..scene import Scene
+
+VECTOR_WIDTHS = {"position": 3, "orientation": 4, "linear_velocity": 3, "angular_velocity": 3}
+STATE_COLUMNS = (*VECTOR_WIDTHS, "awake")
+FRAME_COLUMNS = ("step", "time", *STATE_COLUMNS)
+
+
+@dataclass(eq=False, repr=False)
+class Trajectory:
+    """F frames of B bodies: the arrays of the .npz format, as attributes.
+
+    A position is the node's origin in world space; a linear velocity is the centre of mass's.
+    """
+
+    step: NDArray[np.int64]  # (F,)
+    time: Floats  # (F,)
+    node: NDArray[np.int64]  # (B,); -1 for a body that is no node of the file, such as a probe
+    name: NDArray[np.str_]  # (B,)
+    position: Floats  # (F, B, 3)
+    orientation: Floats  # (F, B, 4)
+    linear_velocity: Floats  # (F, B, 3)
+    angular_velocity: Floats  # (F, B, 3)
+    awake: NDArray[np.bool_]  # (F, B)
+    events: list[Event] = field(default_factory=list)  # empty unless contacts were recorded
+    scene: Scene | None = None  # what was run; None once read from a file
+    missing: frozenset[str] = frozenset()  # columns that the file lacked, filled with defaults
+
+    format: ClassVar[int] = 1
+
+    def __repr__(self) -> str:
+        return f"<Trajectory of {len(self.name)} bodies in {len(self.step)} frames>"
+
+    def frames(self, which: slice | NDArray[Any]) -> Trajectory:
+        """The frames that a slice, a mask or an array of indices picks, with all the events."""
+        return replace(self, **{column: getattr(self, column)[which] for column in FRAME_COLUMNS})
+
+    @classmethod
+    def join(cls, batches: Sequence[Trajectory]) -> Trajectory:
+        """Consecutive parts of one run, as a whole."""
+        if len(batches) == 1:
+            return batches[0]
+        columns: dict[str, Any] = {
+            column: np.concatenate([getattr(batch, column) for batch in batches])
+            for column in FRAME_COLUMNS
+        }
+        events = [event for batch in batches for event in batch.events]
+        return replace(batches[0], events=events, **columns)
+
+    def save(self, path: PathLike) -> None:
+        """Writes .npz, .csv, .jsonl, .glb, .gltf or .html, as the suffix says."""
+        from .formats import trajectory_writer
+
+        with trajectory_writer(path) as write:
+            write(self)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Trajectory:
+        """Reads .npz, .csv or .jsonl."""
+        from .formats import read_trajectory
+
+        return read_trajectory(path)
