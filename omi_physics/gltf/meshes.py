@@ -1,0 +1,123 @@
+"""A mesh's points and triangles, however the exporter wrote them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..checks import Floats
+from . import compression, values
+from .accessors import INDICES, VERTICES, AccessorReader, add_accessor, to_floats
+from .container import Asset
+from .values import Entry, Json
+
+DRACO = "KHR_draco_mesh_compression"
+_POINTS, _TRIANGLES, _STRIP, _FAN = 0, 4, 5, 6
+
+
+class Geometry(NamedTuple):
+    points: Floats  # (N, 3)
+    triangles: NDArray[np.int32]  # (M, 3), counter-clockwise; none from points or lines
+
+
+def merged(pieces: Sequence[Geometry]) -> Geometry:
+    if len(pieces) == 1:
+        return pieces[0]
+    starts = np.cumsum([0] + [len(piece.points) for piece in pieces]).tolist()
+    triangles = [piece.triangles + start for piece, start in zip(pieces, starts, strict=False)]
+    return Geometry(
+        np.concatenate([np.empty((0, 3)), *(piece.points for piece in pieces)]),
+        np.concatenate([np.empty((0, 3), np.int32), *triangles]),
+    )
+
+
+class MeshReader:
+    """Reads each mesh of an asset once, in its rest pose, with all its primitives as one."""
+
+    def __init__(self, asset: Asset) -> None:
+        self.asset = asset
+        self.accessors = AccessorReader(asset)
+        self._read: dict[int, Geometry] = {}
+
+    def geometry(self, mesh: int) -> Geometry:
+        if mesh not in self._read:
+            primitives = self.asset.entry("meshes", mesh).children("primitives")
+            # Every claim is counted before any is copied, so that a refusal costs no memory.
+            stored = [self._stored(p) for p in primitives if "POSITION" in p.child("attributes")]
+            self._read[mesh] = merged([self._primitive(*piece) for piece in stored])
+        return self._read[mesh]
+
+    def is_deformed(self, mesh: int) -> bool:
+        """Whether a skin or morph targets can move the mesh from its rest pose."""
+        primitives = self.asset.entry("meshes", mesh).children("primitives")
+        return any("targets" in p or "JOINTS_0" in p.child("attributes") for p in primitives)
+
+    def _positions(self, primitive: Entry) -> int:
+        return primitive.child("attributes").get("POSITION", self.asset.index_into("accessors"))
+
+    def _stored(self, primitive: Entry) -> tuple[Entry, NDArray[Any], NDArray[Any] | None]:
+        points = self.accessors.read(self._positions(primitive), "VEC3")
+        indices = None
+        if "indices" in primitive:
+            index = primitive.get("indices", self.asset.index_into("accessors"))
+            indices = self.accessors.indices(index)
+        if stream := primitive.extension(DRACO):
+            view = stream.get("bufferView", self.asset.index_into("bufferViews"))
+            points, indices = compression.draco(
+                stream, self.accessors.view(view), self.accessors.spend
+            )
+        return primitive, points, indices
+
+    def _primitive(
+        self, primitive: Entry, stored: NDArray[Any], indices: NDArray[Any] | None
+    ) -> Geometry:
+        points = to_floats(stored, self.asset.entry("accessors", self._positions(primitive)))
+        mode = primitive.get("mode", values.choice(*range(7)), _TRIANGLES)
+        if indices is None:
+            return Geometry(points, _triangles(np.arange(len(points), dtype=np.int32), mode))
+        if len(indices) and not 0 <= indices.min() <= indices.max() < len(points):
+            problem = f"reach vertex {indices.max()} of {len(points)}; export the mesh again"
+            raise primitive.fault("indices", problem, "dangling-index")
+        # Primitives may share one array of vertices; a hull must not take in the others'.
+        used = np.zeros(len(points), bool)
+        used[indices] = True
+        renumbered = (np.cumsum(used, dtype=np.int32) - 1)[indices]
+        is_list = mode == _STRIP and primitive.extension(DRACO)  # Draco decodes strips to lists
+        return Geometry(points[used], _triangles(renumbered, _TRIANGLES if is_list else mode))
+
+
+def _triangles(indices: NDArray[np.int32], mode: int) -> NDArray[np.int32]:
+    if mode < _TRIANGLES or len(indices) < 3:
+        return np.empty((0, 3), np.int32)
+    if mode == _TRIANGLES:
+        return indices[: len(indices) // 3 * 3].reshape(-1, 3)
+    triangles = np.stack([indices[:-2], indices[1:-1], indices[2:]], axis=1)
+    if mode == _FAN:
+        triangles[:, 0] = indices[0]
+    else:
+        triangles[1::2] = triangles[1::2, [0, 2, 1]]
+    return triangles
+
+
+def add_mesh(
+    asset: Asset,
+    points: ArrayLike,
+    triangles: ArrayLike | None,
+    name: str | None = None,
+    normals: ArrayLike | None = None,
+) -> int:
+    """Adds a mesh of one primitive, and returns its index. With no triangles it is of points."""
+    positions = add_accessor(asset, np.asarray(points, "<f4"), target=VERTICES, bounds=True)
+    primitive: Json = {"attributes": {"POSITION": positions}}
+    if normals is not None:
+        stored = np.asarray(normals, "<f4")
+        primitive["attributes"]["NORMAL"] = add_accessor(asset, stored, target=VERTICES)
+    if triangles is None:
+        primitive["mode"] = _POINTS
+    else:
+        indices = np.asarray(triangles, "<u4").ravel()
+        primitive["indices"] = add_accessor(asset, indices, target=INDICES)
+    return asset.append("meshes", ({"name": name} if name else {}) | {"primitives": [primitive]})
