@@ -7,7 +7,7 @@ from ..diagnostics import Severity
 _ERRORS = """
     unreadable not-gltf cut-off too-large forbidden-uri bad-compression bad-hierarchy
     invalid-value missing-field dangling-index unsupported-dialect conflicting-fields
-    degenerate-shape bad-trigger no-physics conversion-loss
+    degenerate-shape bad-trigger no-physics
 """
 _WARNINGS = """
     unknown-field not-simulated undeclared-extension outside-scene missing-motion-type
@@ -15,9 +15,9 @@ _WARNINGS = """
     ignored-field zero-scale non-uniform-scale flat-hull deformed-mesh no-collider idle-joint
     animation-ignored starts-overlapping joint-frames-apart center-of-mass-outside
     impossible-inertia extreme-mass-ratio godot-misreads-capsule combine-overridden
-    moving-trimesh image-left-behind
+    moving-trimesh image-left-behind needs-add-on conversion-loss
 """
-_INFOS = "legacy-dialect animated-body sheared-box"
+_INFOS = "legacy-dialect animated-body sheared-box other-scene"
 
 SEVERITY: dict[str, Severity] = {
     **dict.fromkeys(_ERRORS.split(), "error"),

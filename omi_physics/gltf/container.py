@@ -72,6 +72,13 @@ class Asset:
     def root(self) -> Entry:
         return Entry(self.json, "")
 
+    def at(self, pointer: str) -> Any:
+        """The value at a pointer that the reader made, or None where a key is absent."""
+        found: Any = self.json
+        for key in pointer.split("/")[1:]:
+            found = found[int(key)] if type(found) is list else found and found.get(key)
+        return found
+
     def table(self, name: str) -> list[Any]:
         """A top-level array, such as `nodes`; empty where the file has none."""
         return self.root.get(name, values.array, [])

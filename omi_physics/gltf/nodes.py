@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -81,6 +81,27 @@ class NodeTree:
             found += self.children[node]
         return found
 
+    def parents_first(self) -> list[int]:
+        return list(chain.from_iterable(self.levels))
+
+    def leading_to(self, nodes: Iterable[int]) -> list[int]:
+        """The nodes and all their ancestors, each after its parent."""
+        found: dict[int, None] = {}
+        for node in nodes:
+            path = []
+            while node >= 0 and node not in found:
+                path.append(node)
+                node = self.parent[node]
+            found.update(dict.fromkeys(reversed(path)))
+        return list(found)
+
+    def nearest(self, marked: Container[int]) -> list[int]:
+        """For each node, the nearest marked one at or above it, or -1."""
+        found = [-1] * (len(self) + 1)  # the last is that of a root's parent, -1
+        for node in self.parents_first():
+            found[node] = node if node in marked else found[self.parent[node]]
+        return found
+
     def in_scene(self, scene: int | None = None) -> list[int]:
         """The nodes of a scene (by default the file's own), each after its parent."""
         root, scenes = self.asset.root, self.asset.index_into("scenes")
@@ -89,7 +110,7 @@ class NodeTree:
         elif self.asset.table("scenes"):
             scene = root.get("scene", scenes, 0)
         else:
-            return list(chain.from_iterable(self.levels))
+            return self.parents_first()
         entry = self.asset.entry("scenes", scene)
         listed = dict.fromkeys(entry.get("nodes", values.each(self.asset.index_into("nodes")), ()))
         for node in listed:

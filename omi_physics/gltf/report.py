@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, TypeAlias, TypeVar
 
 from ..checks import FieldError
 from ..diagnostics import Diagnostic, InputError
+from ..spelling import suggestion
 from .codes import SEVERITY
 from .container import Asset
 from .values import Converter, Json, Refused, escaped, shown
@@ -44,32 +45,35 @@ class Report:
 
     def __init__(self, asset: Asset) -> None:
         self.asset = asset
-        self.users: dict[str, Mapping[int, int]] = {}  # table's pointer -> entry -> first node
+        self.errors = 0
+        # The first node to use each shape, material, filter or joint, by that entry's pointer.
+        self.users: Callable[[], Mapping[str, int]] = dict
         self._found: dict[tuple[str, ...], Diagnostic] = {}
         self._repeats: dict[tuple[str, ...], set[str]] = {}
 
     @property
     def diagnostics(self) -> list[Diagnostic]:
         """In the order found."""
+        users = self.users() if self._found else {}
         return [
-            self._worded(found, len(self._repeats.get(key, ())) - 1)
+            self._worded(found, users, len(self._repeats.get(key, ())) - 1)
             for key, found in self._found.items()
         ]
 
-    @property
-    def failed(self) -> bool:
-        return any(found.severity == "error" for found in self._found.values())
-
     def add(self, code: str, pointer: str, message: str) -> None:
-        found = Diagnostic(code, SEVERITY[code], pointer, message)
-        self._found.setdefault((code, pointer, message), found)
+        self._keep((code, pointer, message), Diagnostic(code, SEVERITY[code], pointer, message))
 
     def once(self, code: str, pointer: str, message: str) -> None:
         """Reports the first place with this message, and only counts the others."""
         key = (code, message)
         if key not in self._found:
-            self._found[key] = Diagnostic(code, SEVERITY[code], pointer, message)
+            self._keep(key, Diagnostic(code, SEVERITY[code], pointer, message))
         self._repeats.setdefault(key, set()).add(pointer)
+
+    def _keep(self, key: tuple[str, ...], found: Diagnostic) -> None:
+        if key not in self._found:
+            self._found[key] = found
+            self.errors += found.severity == "error"
 
     @contextmanager
     def catching(self) -> Iterator[None]:
@@ -78,16 +82,24 @@ class Report:
             yield
         except InputError as error:
             found = error.diagnostic
-            self._found.setdefault((found.code, found.pointer, found.message), found)
+            self._keep((found.code, found.pointer, found.message), found)
 
     def raise_first_error(self) -> None:
-        errors = [found for found in self._found.values() if found.severity == "error"]
-        if errors:
-            first = self._worded(errors[0], 0)
-            more = f" [and {len(errors) - 1} more: `omi-sim validate` lists all]" * (
-                len(errors) > 1
-            )
+        if self.errors:
+            first = next(found for found in self.diagnostics if found.severity == "error")
+            others = self.errors - 1
+            more = f" [and {others} more; `omi-sim validate` lists all]" if others else ""
             raise InputError(first.code, first.message + more, first.pointer)
+
+    def has(self, raw: Any, keys: Collection[str], pointer: str) -> bool:
+        """Whether `raw` is an object with these keys. If not, that is reported."""
+        if type(raw) is not dict:
+            self.add("invalid-value", pointer, f"must be an object, not {shown(raw)}")
+            return False
+        missing = [key for key in keys if key not in raw]
+        for key in missing:
+            self.add("missing-field", pointer, f"{key} is missing; add it")
+        return not missing
 
     def get(self, raw: Json, key: str, convert: Converter[T], pointer: str, default: Any) -> T:
         """One field of the object at `pointer`; the default if it is absent or refused."""
@@ -103,7 +115,7 @@ class Report:
         """The acceptable fields of an object. Each of the others is reported."""
         result: Json = {}
         if type(raw) is not dict:
-            self.add("invalid-value", pointer, f"must be an object, not {shown(raw)}")
+            self.has(raw, (), pointer)
             return result
         for key, value in raw.items():
             if key not in schema:
@@ -116,14 +128,14 @@ class Report:
         return result
 
     def build(
-        self, kind: Callable[..., T], fields: Json, pointer: str, spelt: Mapping[str, str] = {}
+        self, kind: Callable[..., T], fields: Json, pointer: str, spelt: Json | None = None
     ) -> T | None:
         """A model value, without the fields that it refuses. `spelt` has their keys in the file."""
         while True:
             try:
                 return kind(**fields)
             except FieldError as error:
-                key = spelt.get(error.field, error.field)
+                key = (spelt or {}).get(error.field, error.field)
                 given = error.field in fields
                 self.add(
                     "invalid-value",
@@ -140,11 +152,8 @@ class Report:
                 message = f"the extension {shown(name)} is not simulated"
                 self.once("not-simulated", f"{pointer}/extensions/{escaped(name)}", message)
         elif key not in ("name", "extras"):
-            from difflib import get_close_matches
-
-            close = get_close_matches(key[:80], schema, n=1)
-            cure = f"did you mean {close[0]}?" if close else "remove it, or move it into extras"
-            message = f"the field {shown(key)} is unknown here and is ignored; {cure}"
+            cure = suggestion(key, schema) or "; remove it, or move it into extras"
+            message = f"the field {shown(key)} is unknown here and is ignored{cure}"
             self.once("unknown-field", f"{pointer}/{escaped(key)}", message)
 
     def node(self, index: int) -> str:
@@ -152,12 +161,12 @@ class Report:
         name = node_name(self.asset.json["nodes"][index])
         return f"node {name[:80]!r}" if name else f"node {index}"
 
-    def _worded(self, found: Diagnostic, repeats: int) -> Diagnostic:
+    def _worded(self, found: Diagnostic, users: Mapping[str, int], repeats: int) -> Diagnostic:
         message = found.message
         if match := _SUBJECT.match(found.pointer):
             table, index = match[1], int(match[2])
             subject = f"{_SINGULAR.get(table, table.removesuffix('s'))} {index}"
-            user = self.users.get(found.pointer[: match.end(1)], {}).get(index)
+            user = users.get(match[0])
             if found.pointer.startswith("/nodes/"):
                 subject = self.node(index)
             elif user is not None:

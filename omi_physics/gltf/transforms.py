@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import mathutil
-from ..checks import Floats
+from ..checks import Floats, Vec
+from ..model import IDENTITY, ORIGIN
 
 
 class Transforms(NamedTuple):
@@ -26,6 +27,11 @@ class Transforms(NamedTuple):
     def of(cls, position: ArrayLike, rotation: ArrayLike, scale: ArrayLike) -> Transforms:
         stretch = np.asarray(scale, np.float64)[..., None] * np.eye(3) + 0.0  # no negative zeros
         return cls(np.asarray(position, np.float64), np.asarray(rotation, np.float64), stretch)
+
+    @classmethod
+    def rigid(cls, position: Vec = ORIGIN, rotation: Vec = IDENTITY) -> Transforms:
+        """One transform with no scale."""
+        return cls.of(np.array([position]), np.array([rotation]), np.ones((1, 3)))
 
     def take(self, rows: Any) -> Transforms:
         return Transforms(self.position[rows], self.rotation[rows], self.stretch[rows])
@@ -83,6 +89,19 @@ def compose(parent: Transforms, child: Transforms) -> Transforms:
         turn[hard], stretch[hard] = _split(_product(parent.stretch[hard], inner), signs)
     rotation = mathutil.quat_mul(parent.rotation, turn)
     return Transforms(parent.apply(child.position), rotation, stretch + 0.0)
+
+
+def relative(parent: Transforms, target: Transforms) -> Transforms:
+    """The inverse of `compose`, for one node: the child of `parent` that comes out as `target`."""
+    back, stretch = mathutil.quat_conjugate(parent.rotation), parent.stretch[0]
+    offset = mathutil.quat_rotate(back, target.position - parent.position)
+    turn = mathutil.quat_mul(back, target.rotation)
+    if (stretch == np.eye(3)).all():
+        return Transforms(offset, turn, target.stretch)
+    columns = _product(mathutil.quat_to_matrix(turn), target.stretch).swapaxes(1, 2)
+    signs = _signs(parent.stretch) * _signs(target.stretch)
+    linear = unstretched(stretch, columns).swapaxes(1, 2)
+    return Transforms(unstretched(stretch, offset), *_split(linear, signs))
 
 
 def from_matrices(columns: Floats) -> Transforms:

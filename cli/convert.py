@@ -1,0 +1,58 @@
+"""`omi-sim convert`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from omi_physics.files import refuse_overwrite
+from omi_physics.gltf.container import read_asset
+from omi_physics.gltf.writer import TARGETS, Target
+from omi_physics.scene.convert import convert
+
+from .options import PATH, asset_root_option, format_option, in_place_option
+from .output import FINDINGS, counted, print_diagnostics, print_json, print_text
+
+
+@click.command("convert", epilog="Example: omi-sim convert level.gltf level.glb --to khr")
+@click.argument("source", metavar="IN", type=PATH)
+@click.argument("output", metavar="OUT", type=PATH)
+@click.option(
+    "--to",
+    type=click.Choice(TARGETS, case_sensitive=False),
+    help="Rewrite the physics: today's OMI, KHR, or OMI as Godot 4 reads it.",
+)
+@click.option("--allow-loss", is_flag=True, help="Write even what the target cannot fully express.")
+@in_place_option
+@asset_root_option
+@format_option()
+def command(
+    source: Path,
+    output: Path,
+    to: Target | None,
+    allow_loss: bool,
+    in_place: bool,
+    asset_root: Path | None,
+    output_format: str,
+) -> None:
+    """Change a file's container, and with --to its dialect.
+
+    OUT ends in .gltf or .glb. Everything but the physics is kept as it is.
+    """
+    asset = read_asset(source, asset_root)
+    if not in_place:
+        refuse_overwrite(output, asset.files(), "choose another name, or add --in-place")
+    result = convert(asset, output, to=to, allow_loss=allow_loss)
+    if output_format == "json":
+        diagnostics = result.diagnostics + result.losses
+        print_json({"output": output, "to": to, **vars(result), "diagnostics": diagnostics})
+    else:
+        print_diagnostics(result.diagnostics + result.losses)
+        losses = counted(len(result.losses), "loss", "losses")
+        if result.written:
+            print_text(f"wrote {output}" + (f", with {losses}" if result.losses else ""))
+        else:
+            click.echo(f"nothing written; to accept {losses}, add --allow-loss", err=True)
+    if not result.written:
+        raise click.exceptions.Exit(FINDINGS)

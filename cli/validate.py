@@ -1,0 +1,68 @@
+"""`omi-sim validate`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from pathlib import Path
+
+import click
+
+from omi_physics.diagnostics import Diagnostic, InputError
+from omi_physics.gltf.container import find_assets
+from omi_physics.scene.validation import validate
+
+from .options import PATH, asset_root_option, format_option
+from .output import FINDINGS, counted, github_annotation, print_json, print_text, progress
+
+_LEVELS = {"error": "error", "warning": "warning", "info": "notice"}
+
+
+@click.command("validate", epilog="Example: omi-sim validate assets/ --strict --ignore flat-hull")
+@click.argument("paths", metavar="PATH...", type=PATH, nargs=-1, required=True)
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@click.option("--ignore", metavar="CODE,...", multiple=True, help="Leave out these codes.")
+@asset_root_option
+@format_option("github")
+def command(
+    paths: tuple[Path, ...],
+    strict: bool,
+    ignore: tuple[str, ...],
+    asset_root: Path | None,
+    output_format: str,
+) -> None:
+    """Check the physics of files, and of the glTF files in folders.
+
+    Lists every fault, and what will go wrong in an engine. Exits 1 if there is an error.
+    """
+    codes = [
+        code.strip().lower() for listed in ignore for code in listed.split(",") if code.strip()
+    ]
+    for path in paths:
+        if not path.exists():
+            raise InputError("unreadable", f"cannot read {path}: there is no such file or folder")
+    if not (files := find_assets(paths)):
+        raise InputError("no-files", f"there is no .gltf or .glb in {', '.join(map(str, paths))}")
+    found: dict[Path, list[Diagnostic]] = {}
+    with progress("Validating") as report:
+        for path in files:
+            found[path] = validate(path, asset_root=asset_root, ignore=codes)
+            report(len(found), len(files))
+    counts = Counter(each.severity for diagnostics in found.values() for each in diagnostics)
+    if output_format == "json":
+        listed = [{"path": path, "diagnostics": each} for path, each in found.items()]
+        print_json({"files": listed, "errors": counts["error"], "warnings": counts["warning"]})
+    else:
+        for path, diagnostics in found.items():
+            for each in diagnostics:
+                print_text(
+                    _annotation(path, each) if output_format == "github" else f"{path}: {each}"
+                )
+        totals = f"{counted(counts['error'], 'error')}, {counted(counts['warning'], 'warning')}"
+        print_text(f"{counted(len(files), 'file')}: {totals}")
+    if counts["error"] or (strict and counts["warning"]):
+        raise click.exceptions.Exit(FINDINGS)
+
+
+def _annotation(path: Path, found: Diagnostic) -> str:
+    message = f"{found.message} (at {found.pointer})" if found.pointer else found.message
+    return github_annotation(_LEVELS[found.severity], path.as_posix(), found.code, message)

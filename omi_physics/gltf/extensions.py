@@ -1,0 +1,26 @@
+"""The names that physics has gone by in glTF."""
+
+OMI_BODY = "OMI_physics_body"
+OMI_SHAPE = "OMI_physics_shape"
+OMI_JOINT = "OMI_physics_joint"
+OMI_GRAVITY = "OMI_physics_gravity"
+OMI_COLLIDER = "OMI_collider"
+OMI = (OMI_BODY, OMI_SHAPE, OMI_JOINT, OMI_GRAVITY, OMI_COLLIDER)
+
+KHR_BODY = "KHR_physics_rigid_bodies"
+KHR_SHAPE = "KHR_implicit_shapes"
+KHR_BODIES = (KHR_BODY, "KHR_rigid_bodies", "MSFT_rigid_bodies")  # newest first
+KHR_SHAPES = {
+    KHR_SHAPE: "shapes",
+    "KHR_collision_shapes": "shapes",
+    "MSFT_collision_primitives": "colliders",
+}
+
+READ = (*OMI, *KHR_BODIES, *KHR_SHAPES)
+REFUSED = ("MSFT_physics", "MSFT_RigidBodies", "MSFT_CollisionPrimitives")
+
+# Under this key of `extras` we keep what the dialects have no field for; other readers ignore it.
+# On a motion: damping and drag. On a node's KHR extension: {"static": true}, since KHR has no
+# static motion, so that the colliders below stay one named body and convert back to one.
+OURS = "omiSim"
+DAMPINGS = ("linearDamping", "angularDamping", "quadraticDrag")

@@ -1,0 +1,72 @@
+"""New nodes at a given matrix. One node cannot shear, but two, one inside the other, can."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..checks import Floats, Vec
+from ..model import IDENTITY, ORIGIN
+from .container import Asset
+from .transforms import Transforms, from_matrices
+from .values import Json
+
+_DEFAULTS = {"translation": ORIGIN, "rotation": IDENTITY, "scale": (1.0, 1.0, 1.0)}
+
+
+def matrix_of(position: Vec = ORIGIN, rotation: Vec = IDENTITY, scale: Vec = (1, 1, 1)) -> Floats:
+    return Transforms.of(position, rotation, scale).matrices()
+
+
+def affine(linear: Floats) -> Floats:
+    """A 3 x 3 matrix as a 4 x 4 one."""
+    matrix = np.eye(4)
+    matrix[:3, :3] = linear
+    return matrix
+
+
+def split(matrices: Floats) -> Transforms:
+    """From (N, 4, 4), for column vectors."""
+    return from_matrices(matrices.swapaxes(1, 2).reshape(-1, 16))
+
+
+def is_sheared(stretch: Floats) -> bool:
+    return bool((stretch * (1 - np.eye(3))).any())
+
+
+def unshearing_turn(linear: Floats) -> Floats:
+    """The rotation V (4 x 4) for which `linear` · Vᵀ has no shear."""
+    turn = np.linalg.svd(linear)[2]
+    return affine(turn * np.linalg.det(turn))
+
+
+def set_transform(
+    node: Json, translation: ArrayLike, rotation: ArrayLike, scale: ArrayLike
+) -> Json:
+    """Replaces a node's transform, leaving out the defaults. Returns the node."""
+    node.pop("matrix", None)
+    for (key, default), given in zip(
+        _DEFAULTS.items(), (translation, rotation, scale), strict=True
+    ):
+        # Twelve places: the last bits are noise, which would differ from machine to machine.
+        node[key] = [round(value, 12) + 0.0 for value in np.asarray(given, float).tolist()]
+        if tuple(node[key]) == default:
+            del node[key]
+    return node
+
+
+def set_matrix(node: Json, matrix: Floats) -> Json:
+    """As `set_transform`, from a matrix with no shear."""
+    position, rotation, stretch = split(matrix[None]).take(0)
+    return set_transform(node, position, rotation, np.diagonal(stretch))
+
+
+def add_node(asset: Asset, node: Json, parent: int, matrix: Floats) -> int:
+    """Adds `node` at `matrix` in the space of `parent`. With a parent of -1 it is in no scene."""
+    if is_sheared(split(matrix[None]).stretch):
+        turn = unshearing_turn(matrix[:3, :3])
+        parent, matrix = add_node(asset, {}, parent, matrix @ turn.T), turn
+    index = asset.append("nodes", set_matrix(node, matrix))
+    if parent >= 0:
+        asset.json["nodes"][parent].setdefault("children", []).append(index)
+    return index

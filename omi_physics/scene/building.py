@@ -1,0 +1,45 @@
+"""Puts a layout into the engine."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..gravity import GravityVolume, TriggerRegion
+from ..joints import SixAxisJoint
+from ..model import Collider, Trigger
+from ..world import PhysicsWorld
+from .layout import Layout, Part, joined
+
+
+def build_world(layout: Layout) -> PhysicsWorld:
+    """A world whose rows, materials, filters and joints have the layout's indices."""
+    world = PhysicsWorld(gravity=layout.gravity)
+    for material in layout.materials:
+        world.add_material(material)
+    for filter_ in layout.filters:
+        world.add_filter(filter_)
+    shapes: dict[Any, int] = {}
+
+    def indices(parts: tuple[Part, ...]) -> tuple[int, int, int]:
+        """The shape, material and filter of a collider or trigger with these parts."""
+        first = parts[0]
+        plain = len(parts) == 1 and first.centered
+        key = id(first.shape) if plain else tuple((id(p.shape), *p[2:]) for p in parts)
+        if key not in shapes:
+            shapes[key] = world.add_shape(joined(parts))
+        return (shapes[key], first.material, first.filter) if plain else (shapes[key], -1, -1)
+
+    for body in layout.bodies:
+        collider = Collider(*indices(body.colliders)) if body.colliders else None
+        trigger = Trigger(*indices(body.triggers)[::2]) if body.triggers else None
+        world.add_body(body.motion, collider, trigger, body.position, body.orientation, body.name)
+    for row, body in enumerate(layout.bodies):
+        if body.parent >= 0 and layout.bodies[body.parent].moves:
+            world.attach(row, body.parent)
+    for link in layout.joints:
+        world.add_joint_constraint(
+            SixAxisJoint(link.a, link.b, link.joint, link.frame_a, link.frame_b, link.collide)
+        )
+    for row, field in layout.volumes:
+        world.add_gravity_volume(GravityVolume(field, TriggerRegion(row)))
+    return world

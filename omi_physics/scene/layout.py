@@ -1,0 +1,181 @@
+"""A scene as rigid bodies, with the hierarchy and its scale resolved. No engine is involved yet."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from math import inf
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .. import mathutil
+from ..checks import Floats, Vec
+from ..diagnostics import Diagnostic, InputError
+from ..gltf.reading import Reading
+from ..model import (
+    IDENTITY,
+    MOTION_TYPES,
+    ORIGIN,
+    STATIC,
+    CollisionFilter,
+    Gravity,
+    Joint,
+    Material,
+    Motion,
+    Shape,
+    ShapePart,
+)
+from ..spelling import suggestion
+from .animation import Animation
+
+Frame: TypeAlias = tuple[Vec, Vec]  # a position and a quaternion
+
+
+def placed(outer: Frame, inner: Frame) -> Frame:
+    """A frame given within `outer`, in the space that `outer` is in."""
+    position = np.add(outer[0], mathutil.quat_rotate(outer[1], inner[0]))
+    return tuple(position.tolist()), tuple(mathutil.quat_mul(outer[1], inner[1]).tolist())
+
+
+def relative(outer: Frame, frame: Frame) -> Frame:
+    """The inverse of `placed`: a frame as seen from `outer`."""
+    back = mathutil.quat_conjugate(outer[1])
+    return placed((ORIGIN, back), (np.subtract(frame[0], outer[0]), frame[1]))
+
+
+class Part(NamedTuple):
+    """A collider or a trigger shape, with its scale baked in, placed in its body."""
+
+    node: int
+    shape: Shape
+    position: Vec = ORIGIN
+    orientation: Vec = IDENTITY
+    material: int = -1
+    filter: int = -1
+
+    @property
+    def centered(self) -> bool:
+        return self.position == ORIGIN and self.orientation == IDENTITY
+
+
+def joined(parts: tuple[Part, ...]) -> Shape:
+    """The one shape that a body's parts make."""
+    if len(parts) == 1 and parts[0].centered:
+        return parts[0].shape
+    return Shape.compound(ShapePart(*part[1:]) for part in parts)
+
+
+def reach(part: Part, directions: Floats, body: Frame = (ORIGIN, IDENTITY)) -> Floats:
+    """How far a part extends along each unit direction. An endless plane counts as its origin."""
+    position, orientation = placed(body, (part.position, part.orientation))
+    shape, own = part.shape, mathutil.quat_rotate(mathutil.quat_conjugate(orientation), directions)
+    extent: Any = shape.radius
+    if shape.points is not None:
+        extent = [mathutil.dot(shape.points, direction).max() for direction in own]
+    elif shape.type in ("box", "plane"):
+        extent = mathutil.dot([0 if side == inf else side for side in shape.size], np.abs(own)) / 2
+    elif shape.type != "sphere":
+        rim = 1.0 if shape.type == "capsule" else mathutil.length(own * (1, 0, 1))
+        rise = own[:, 1] * shape.height / 2
+        extent = np.maximum(rim * shape.radiusTop + rise, rim * shape.radiusBottom - rise)
+    return np.asarray(mathutil.dot(position, directions) + extent)
+
+
+@dataclass(slots=True)
+class Body:
+    """A row of the world. One with no `motion` is static, or follows its `parent` row."""
+
+    node: int  # -1 for what the file does not hold: the ground and probes
+    name: str
+    motion: Motion | None
+    position: Vec
+    orientation: Vec
+    colliders: tuple[Part, ...] = ()
+    triggers: tuple[Part, ...] = ()
+    parent: int = -1
+    animated: bool = False
+
+    @property
+    def kind(self) -> str:
+        """The motion's type, or "trigger" for a row that is nothing else."""
+        if self.motion:
+            return self.motion.type
+        return "trigger" if self.triggers and not self.colliders else STATIC
+
+    @property
+    def frame(self) -> Frame:
+        return self.position, self.orientation
+
+    @property
+    def moves(self) -> bool:
+        return self.motion is not None and self.motion.type != STATIC
+
+
+@dataclass(slots=True)
+class Link:
+    """A joint between rows `a` and `b`, either of which may be -1, the world."""
+
+    node: int
+    name: str
+    joint: Joint
+    a: int
+    b: int
+    frame_a: Frame
+    frame_b: Frame
+    collide: bool
+
+
+class Volume(NamedTuple):
+    """A gravity field in the frame of the trigger row that bounds it."""
+
+    row: int
+    field: Gravity
+
+
+@dataclass
+class Layout:
+    """Bodies are in node order. A layout is shared between scenes: edit only an `edited` one."""
+
+    reading: Reading
+    animation: Animation
+    gravity: Gravity
+    materials: list[Material]
+    filters: list[CollisionFilter]
+    bodies: list[Body] = field(default_factory=list)
+    joints: list[Link] = field(default_factory=list)
+    volumes: list[Volume] = field(default_factory=list)
+    rows: dict[int, int] = field(default_factory=dict)  # by node: a body's own, and its parts'
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+
+    def edited(self) -> Layout:
+        """A copy whose lists can be changed. Their items are still shared."""
+        return replace(
+            self, materials=[*self.materials], bodies=[*self.bodies], joints=[*self.joints]
+        )
+
+    def counts(self) -> dict[str, int]:
+        """Bodies by kind. One that is also a trigger counts as both."""
+        kinds = Counter(body.kind for body in self.bodies)
+        counts = {kind: kinds[kind] for kind in reversed(MOTION_TYPES)}
+        return counts | {"trigger": sum(bool(body.triggers) for body in self.bodies)}
+
+    def row(self, body: str | int) -> int:
+        """The row of a body, by name or by the index of its node or of one of its parts' nodes."""
+        if isinstance(body, str):
+            nodes = self.reading.tree.find(body)
+            rows = {self.rows[node] for node in nodes if node in self.rows}
+            rows = {row for row in rows if self.bodies[row].node in nodes} or rows
+            rows = rows or {row for row, each in enumerate(self.bodies) if each.name == body}
+        else:
+            rows = {self.rows[body]} if body in self.rows else set()
+        if len(rows) == 1:
+            return rows.pop()
+        if rows:
+            names = ", ".join(repr(self.bodies[row].name) for row in sorted(rows)[:5])
+            raise InputError(
+                "ambiguous-body", f"{len(rows)} bodies are {body!r}: choose from {names}"
+            )
+        cure = suggestion(str(body), (each.name for each in self.bodies))
+        message = f"there is no body {body!r}{cure or '; `omi-sim inspect` lists them'}"
+        raise InputError("unknown-body", message)

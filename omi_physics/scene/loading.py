@@ -1,0 +1,183 @@
+"""`load_scene`, and the `Scene` that it returns."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from ..checks import Vec
+from ..diagnostics import Diagnostic, InputError
+from ..files import PathLike
+from ..gltf import values
+from ..gltf.container import Asset, Source, read_asset
+from ..gltf.nodes import NodeTree
+from ..gltf.reader import read_physics
+from ..gltf.reading import Reading
+from ..gltf.report import Report
+from ..spelling import suggestion
+from . import overrides as changes
+from .animation import Animation
+from .assembly import assemble
+from .layout import Layout
+
+if TYPE_CHECKING:
+    from ..joints import SixAxisJoint
+    from ..recording import Trajectory
+
+
+class Scene:
+    """A file's physics in a world, with the names that lead from one to the other.
+
+    `names` and `nodes` are lists by row of the world; the node of the ground or a probe is -1.
+    `recorded` holds the dynamic and kinematic rows, in node order. `diagnostics` holds the
+    warnings and notes of loading.
+    """
+
+    def __init__(self, layout: Layout) -> None:
+        from .building import build_world
+
+        self.layout = layout
+        self.asset: Asset = layout.reading.asset
+        self.tree: NodeTree = layout.reading.tree
+        self.animation: Animation = layout.animation
+        self.diagnostics: list[Diagnostic] = list(layout.diagnostics)
+        self.world = build_world(layout)
+        self.names = [body.name for body in layout.bodies]
+        self.nodes = [body.node for body in layout.bodies]
+        self.recorded = [row for row, body in enumerate(layout.bodies) if body.moves]
+        self.joints: dict[str, SixAxisJoint] = {
+            link.name: joint
+            for link, joint in zip(layout.joints, self.world.joint_constraints, strict=True)
+        }
+
+    def body(self, body: str | int) -> int:
+        """The row of the world's arrays for a name or a node index."""
+        return self.layout.row(body)
+
+    def joint(self, name: str) -> SixAxisJoint:
+        """A joint, by the name of the node that holds it."""
+        names = [self.tree.names[node] for node in self.tree.find(name)]
+        found = [self.joints[each] for each in names if each in self.joints]
+        if len(found) != 1:
+            cure = suggestion(name, self.joints) or "; `omi-sim inspect` lists them"
+            raise InputError("unknown-joint", f"there is no one joint {name!r}{cure}")
+        return found[0]
+
+    def counts(self) -> dict[str, int]:
+        """How many bodies are dynamic, kinematic and static, and how many triggers there are."""
+        return self.layout.counts()
+
+    @property
+    def animating(self) -> bool:
+        """Whether the file's animations still move a body, so that `animate` is needed."""
+        return self.animation.is_playing(self.world)
+
+    def animate(self, dt: float) -> None:
+        """Sets the velocities of animated bodies for a step of `dt` that is about to be taken."""
+        if self.animating:
+            self.animation.drive(self.world, dt)
+
+    def step(self, dt: float = 1 / 60) -> None:
+        """One step of the world, with the file's animations."""
+        self.animate(dt)
+        self.world.step(dt)
+
+    def run(self, steps: int = 600, **options: Any) -> Trajectory:
+        """Steps the scene and returns what happened. `options` are those of `recording.record`."""
+        from ..recording import record
+
+        return record(self, steps, **options)
+
+
+def load_scene(
+    source: Source | Layout,
+    *,
+    asset_root: PathLike | None = None,
+    scene: int | None = None,
+    gravity: Vec | None = None,
+    ground: bool = False,
+    probes: Iterable[Vec] = (),
+    overrides: Mapping[str, Any] | None = None,
+) -> Scene:
+    """Loads a path, a dict or a pygltflib.GLTF2. Raises InputError for one that cannot be run.
+
+    `scene` picks one of the file's scenes. `gravity` is in m/s². `ground` adds a floor, and each of
+    `probes` a small ball at that point. `overrides` are such as {"Crate.mass": 5}.
+    To make many variants of one file, pass its `read_layout` as the source.
+    """
+    with _uncollected():
+        if not isinstance(source, Layout):
+            source = read_layout(source, asset_root=asset_root, scene=scene)
+        layout = source.edited()
+        if gravity is not None:
+            changes.set_gravity(layout, gravity)
+        changes.add_probes(layout, probes)
+        if ground:
+            changes.add_ground(layout)
+        for key, value in (overrides or {}).items():
+            changes.override(layout, key, value)
+        return Scene(layout)
+
+
+def read_layout(
+    source: Source,
+    *,
+    asset_root: PathLike | None = None,
+    scene: int | None = None,
+    need_physics: bool = True,
+) -> Layout:
+    """The bodies of a file, without a world. Raises InputError for its first error."""
+    report = Report(read_asset(source, asset_root))
+    with report.catching():
+        layout = survey(report, scene, need_physics=need_physics)
+    report.raise_first_error()
+    layout.diagnostics = report.diagnostics
+    return layout
+
+
+def survey(report: Report, scene: int | None, *, need_physics: bool = True) -> Layout:
+    """The layout of what is sound in the report's asset. Faults go to the report."""
+    reading = read_physics(report.asset, report)
+    nodes = reading.tree.in_scene(scene)
+    layout = assemble(reading, nodes)
+    _report_left_out(reading, nodes)
+    if need_physics and not (layout.bodies or reading.document.global_gravity):
+        report_no_physics(reading)
+    return layout
+
+
+def report_no_physics(reading: Reading) -> None:
+    if not reading.report.errors:  # any of which may be why
+        where = "the scene" if reading.document.node_bodies else "the file"
+        message = f"{where} has no physics; `omi-sim cook` gives its meshes colliders and mass"
+        reading.report.add("no-physics", "", message)
+
+
+def _report_left_out(reading: Reading, nodes: list[int]) -> None:
+    left_out = reading.document.node_bodies.keys() - set(nodes)
+    if not left_out:
+        return
+    scenes = reading.asset.root.children("scenes")
+    roots = {n for each in scenes for n in each.get("nodes", values.each(reading.node_index), ())}
+    elsewhere = reading.tree.nearest(roots)
+    for node in sorted(left_out):
+        if elsewhere[node] >= 0:
+            message = "it is in another scene, and is not simulated; choose that one with --scene"
+            reading.report.once("other-scene", f"/nodes/{node}", message)
+        else:
+            message = "it is in no scene, so its physics is not simulated; add it to one"
+            reading.report.once("outside-scene", f"/nodes/{node}", message)
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Loading makes many objects and no cycles: the collector would only rescan them, often."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

@@ -1,0 +1,86 @@
+"""Fills in what a file leaves to the engine: a body's mass, its centre, some of its inertia."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from .. import mathutil
+from ..checks import Floats, Vec
+from ..gltf import limits
+from ..gltf.document import DENSITY, NodeBody
+from ..gltf.reading import Reading
+from ..gltf.transforms import stretched
+from ..model import DYNAMIC, KINEMATIC, ORIGIN, STATIC, Motion, Shape
+from .layout import Body, Part, joined
+
+
+class Weigher:
+    """Bodies with the same parts are measured once."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._measured: dict[tuple[Any, ...], tuple[float, Vec]] = {}
+
+    def motion(self, body: Body, given: NodeBody, stretch: Floats | None) -> Motion | None:
+        """The motion to simulate. `stretch` is the node's, or None where it has no scale."""
+        motion, report = given.motion, self._reading.report
+        if motion is None:
+            return Motion(KINEMATIC) if body.animated else None
+        changes: dict[str, Any] = {}
+        if given.computed_mass or given.computed_center:
+            volume, center = self._measure(body.colliders)
+            if given.computed_mass and volume > 0:
+                changes["mass"] = min(max(DENSITY * volume, limits.SMALLEST), limits.LARGEST_MASS)
+            if given.computed_center and center != ORIGIN:
+                changes["centerOfMass"] = center
+        if stretch is not None and motion.centerOfMass != ORIGIN:
+            changes["centerOfMass"] = stretched(stretch, motion.centerOfMass)
+        if body.animated:
+            if motion.type == DYNAMIC:
+                message = "it is animated, so it follows the animation as a kinematic body"
+                report.once("animated-body", self._reading.pointer(body.node, "motion"), message)
+            changes.update(type=KINEMATIC, linearVelocity=ORIGIN, angularVelocity=ORIGIN)
+        elif motion.type == STATIC and any((*motion.linearVelocity, *motion.angularVelocity)):
+            message = "a static body's velocity is ignored; to move it, make it kinematic"
+            report.once("ignored-field", self._reading.pointer(body.node, "motion"), message)
+            changes.update(linearVelocity=ORIGIN, angularVelocity=ORIGIN)
+        if changes:
+            motion = replace(motion, **changes)
+        if (
+            motion.type == DYNAMIC
+            and any(motion.inertiaDiagonal)
+            and not all(motion.inertiaDiagonal)
+        ):
+            return self._with_whole_inertia(body, motion)
+        return motion
+
+    def _measure(self, parts: tuple[Part, ...]) -> tuple[float, Vec]:
+        """The volume and centroid of those parts that have any."""
+        from .. import massprops
+
+        parts = tuple(part for part in parts if part.shape.type != "plane")
+        key = tuple((id(part.shape), part.position, part.orientation) for part in parts)
+        if key not in self._measured:
+            self._measured[key] = 0.0, ORIGIN
+            if parts:
+                shape = joined(parts)
+                center = tuple(massprops.centroid(shape).tolist())
+                self._measured[key] = massprops.volume(shape), center
+        return self._measured[key]
+
+    def _with_whole_inertia(self, body: Body, motion: Motion) -> Motion:
+        """Computes the moments that are 0 among others that are not, as Godot does."""
+        from .. import massprops
+
+        pointer = self._reading.pointer(body.node, "motion", "inertiaDiagonal")
+        message = "its moments of inertia that are 0 are computed; write all three, or none"
+        self._reading.report.once("partial-inertia", pointer, message)
+        shape = joined(body.colliders) if body.colliders else Shape.sphere()
+        tensor = massprops.inertia_tensor(shape, motion.mass, about=motion.centerOfMass)
+        axes = mathutil.quat_to_matrix(motion.inertiaOrientation).T
+        computed = mathutil.dot(axes, stretched(tensor, axes)).tolist()
+        moments = [
+            given or own for given, own in zip(motion.inertiaDiagonal, computed, strict=True)
+        ]
+        return replace(motion, inertiaDiagonal=moments)
