@@ -1,0 +1,25 @@
+"""The output of the verbs that write an edited copy of a scene."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from omi_physics.files import refuse_overwrite
+from omi_physics.gltf.packing import is_binary
+
+
+def checked_output(
+    path: Path, output: Path | None, in_place: bool, companions: Iterable[Path] = ()
+) -> Path:
+    """OUT, or IN itself with --in-place. `companions` are the buffers and images that IN names."""
+    if output is None and not in_place:
+        raise click.UsageError("give OUT, or --in-place to replace IN")
+    output = output or path
+    is_binary(output)  # refuses any suffix but a glTF's
+    if not in_place:
+        refuse_overwrite(output, [path], "choose another name, or pass --in-place")
+    refuse_overwrite(output, companions)
+    return output

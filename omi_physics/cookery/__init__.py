@@ -1,0 +1,80 @@
+"""Colliders and mass for plain meshes: `cook` for a file, `cook_shape` for bare geometry.
+
+Both need the `cook` extra, which is imported when they are called.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import checks
+from ..extras import require
+from ..files import PathLike
+from ..gltf.container import Source
+from ..model import IDENTITY, ORIGIN, Shape, ShapePart
+from ..tessellate import Mesh
+from .materials import MATERIALS
+from .options import PRIMITIVES, SHAPES, CookOptions
+from .results import Cooked, CookedBody, CookedMesh
+
+__all__ = ["MATERIALS", "CookOptions", "Cooked", "CookedBody", "CookedMesh", "cook", "cook_shape"]
+
+
+def cook(
+    source: Source,
+    options: CookOptions | None = None,
+    *,
+    asset_root: PathLike | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Cooked:
+    """Cooks a glTF (as `load_scene` takes it), .obj, .stl or .ply. `.save(path)` writes the result.
+
+    `progress(done, total)` is called before each body.
+    """
+    _require_extra()
+    from .kitchen import cook_asset
+
+    return cook_asset(source, options or CookOptions(), asset_root, progress)
+
+
+def cook_shape(
+    points: ArrayLike,
+    indices: ArrayLike | None = None,
+    strategy: str = "auto",
+    dynamic: bool = True,
+) -> Shape | list[Shape]:
+    """A collider in the space of `points`; for a decomposition, a list of its pieces.
+
+    `strategy` is a `--shape` of `omi-sim cook`, 'convex' (a hull) or 'primitive' (the smallest of
+    the four). A primitive that is turned or off the origin comes as a compound of one part. Points
+    with no `indices` stand for their hull, except to 'decompose'.
+    """
+    checks.one_of("strategy", strategy, (*SHAPES, "convex", "primitive"))
+    given = Shape.convex(points) if indices is None else Shape.trimesh(points, indices)
+    assert given.points is not None
+    _require_extra()
+    from .. import hull
+    from .fit import fit_mesh
+
+    if strategy == "decompose" and given.indices is None:
+        return list(map(Shape.convex, hull.approximate_convex_decomposition(given.points)))
+    mesh = Mesh(given.points, np.empty((0, 3), int) if given.indices is None else given.indices)
+    wanted = {"convex": ["hull"], "primitive": PRIMITIVES}.get(strategy, [strategy])
+    fits = (fit_mesh(mesh, shape, not dynamic, CookOptions()) for shape in wanted)
+    fit = min(fits, key=lambda fit: fit.volume_error)
+    shapes = [_alone(piece, np.ptp(mesh.points, axis=0).max()) for piece in fit.pieces]
+    return shapes if "decompose" in (fit.shape, strategy) else shapes[0]
+
+
+def _alone(piece: ShapePart, size: float) -> Shape:
+    centred = np.allclose(piece.position, ORIGIN, atol=1e-6 * size)
+    upright = np.allclose(piece.orientation, IDENTITY, rtol=0, atol=1e-6)
+    return piece.shape if centred and upright else Shape.compound([piece])
+
+
+def _require_extra() -> None:
+    for module in ("scipy", "trimesh"):
+        require(module, "cook")

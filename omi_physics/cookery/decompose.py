@@ -1,0 +1,75 @@
+"""A concave solid as a few convex pieces."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+from itertools import combinations
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from .. import hull
+from ..checks import FieldError, Floats
+from ..extras import require
+from ..model import Shape, ShapePart
+from ..tessellate import Mesh, surface
+from .repair import hull_of
+
+# CoACD measures concavity on the mesh scaled to a length of 2. Below the lower bound it takes
+# minutes to make pieces that the budget then merges again.
+THRESHOLD_RANGE = (0.03, 1.0)
+REMESH_ABOVE = 20_000  # triangles: CoACD's cuts then cost less on its own voxel copy
+
+
+def convex_pieces(mesh: Mesh, allowed: float, max_hulls: int, remesh: bool) -> list[Floats]:
+    """The points of hulls that stray about `allowed` metres from the mesh, budget permitting."""
+    require("coacd", "cook")
+    low, high = mesh.points.min(axis=0), mesh.points.max(axis=0)
+    with TemporaryDirectory() as folder:
+        job, result = Path(folder, "job.npz"), Path(folder, "pieces.npz")
+        np.savez(
+            job,
+            points=mesh.points,
+            triangles=mesh.triangles,
+            threshold=np.clip(2 * allowed / (high - low).max(), *THRESHOLD_RANGE),
+            max_hulls=max_hulls,
+            remesh="on" if remesh or len(mesh.triangles) > REMESH_ABOVE else "auto",
+        )
+        worker = subprocess.run(
+            [sys.executable, "-P", Path(__file__).with_name("coacd_worker.py"), job, result],
+            env={**os.environ, "OMP_NUM_THREADS": "1"},
+            capture_output=True,
+        )
+        if worker.returncode:
+            raise FieldError("triangles", f"defeat CoACD, which ended with {worker.returncode}")
+        with np.load(result) as pieces:
+            # A voxel copy is a little fatter than the mesh, which would then hover.
+            return [np.clip(points, low, high) for points in pieces.values()]
+
+
+def merged_down(pieces: list[ShapePart], max_hulls: int, max_vertices: int) -> list[ShapePart]:
+    """Joins the pairs whose common hull adds least volume until the pieces fit the budget."""
+    if len(pieces) <= max_hulls:
+        return pieces
+    kept = dict(enumerate(pieces))
+    meshes = [surface(piece.shape).placed(piece.position, piece.orientation) for piece in pieces]
+    volumes = [hull.hull_volume(*mesh) for mesh in meshes]
+
+    def joined(a: int, b: int, budget: int | None = None) -> Mesh:
+        return hull_of(np.r_[meshes[a].points, meshes[b].points], budget)
+
+    def cost(a: int, b: int) -> float:
+        return hull.hull_volume(*joined(a, b)) - volumes[a] - volumes[b]
+
+    costs = {pair: cost(*pair) for pair in combinations(kept, 2)}
+    while len(kept) > max_hulls:
+        a, b = min(costs, key=costs.__getitem__)
+        meshes[a] = joined(a, b, max_vertices)
+        volumes[a] = hull.hull_volume(*meshes[a])
+        kept[a] = ShapePart(Shape.convex(meshes[a].points))
+        del kept[b]
+        costs = {p: cost(*p) if a in p else costs[p] for p in combinations(kept, 2)}
+    return list(kept.values())

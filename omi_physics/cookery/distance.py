@@ -1,0 +1,68 @@
+"""How far one surface sticks out of another solid."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
+from trimesh.triangles import closest_point
+
+from .. import mathutil
+from ..checks import Floats
+from ..tessellate import Mesh
+from .solid import Solid
+
+SAMPLES = 1500  # of a surface's vertices, and as many again spread over its area
+NEIGHBOURS = 4  # triangles tried for a first bound on a point's distance
+BATCH = 2_000_000  # point-triangle pairs looked at in one go
+
+
+class MeasuredSolid(Solid):
+    """A solid to measure others against."""
+
+    @cached_property
+    def _faces(self) -> tuple[Floats, KDTree]:
+        corners = self.mesh.corners[self.mesh.area_normals.any(axis=1)]
+        return corners, KDTree(corners.mean(axis=1), balanced_tree=False, compact_nodes=False)
+
+    def overhang(self, other: Mesh) -> float:
+        """The greatest distance from this solid to a point on the other surface."""
+        points = _samples(other)
+        points = points[~self.contains(points)]
+        corners, centres = self._faces
+        nearest = centres.query(points, k=min(NEIGHBOURS, len(corners)), eps=0.02)[1]
+        bounds = np.min([_distances(corners[each], points) for each in nearest.T], axis=0)
+
+        # A long triangle may be nearer than its centre lets on, so the furthest points are
+        # measured against every triangle that could beat their bound.
+        low, high = corners.min(axis=1), corners.max(axis=1)
+        slack = 1e-6 * np.ptp(self.mesh.points, axis=0).max()
+        queue, worst = np.argsort(-bounds, kind="stable"), 0.0
+        while len(queue := queue[bounds[queue] > 1.01 * worst + slack]):
+            batch, queue = np.split(queue, [min(max(BATCH // len(corners), 1), 64)])
+            at, reach = points[batch, None], bounds[batch, None, None]
+            row, face = np.nonzero(((low <= at + reach) & (high >= at - reach)).all(axis=2))
+            np.minimum.at(bounds, batch[row], _distances(corners[face], points[batch[row]]))
+            worst = max(worst, bounds[batch].max())
+        return float(worst)
+
+
+def _distances(corners: Floats, points: Floats) -> Floats:
+    if not len(points):
+        return np.zeros(0)
+    # trimesh's thresholds are absolute, so each triangle is brought to unit size.
+    size = np.ptp(corners, axis=1).max(axis=1)
+    unit = (corners - points[:, None]) / size[:, None, None]
+    with np.errstate(all="ignore"):
+        nearest = mathutil.length(closest_point(unit, np.zeros_like(points)))
+    return np.asarray(np.fmin(nearest, mathutil.length(unit[:, 0])) * size)
+
+
+def _samples(mesh: Mesh) -> Floats:
+    random = np.random.default_rng(0)
+    areas = np.cumsum(mathutil.length(mesh.area_normals))
+    faces = np.searchsorted(areas, (np.arange(SAMPLES) + 0.5) * areas[-1] / SAMPLES)
+    weights = random.dirichlet((1, 1, 1), SAMPLES)
+    spread = (mesh.points[mesh.triangles[faces]] * weights[..., None]).sum(axis=1)
+    return np.concatenate([random.permutation(mesh.points)[:SAMPLES], spread])

@@ -1,0 +1,116 @@
+"""A file to cook as a glTF asset, in metres and with Y up."""
+
+from __future__ import annotations
+
+import io
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import trimesh
+
+from .. import mathutil
+from ..diagnostics import InputError
+from ..gltf import uris
+from ..gltf.container import Asset, read_asset
+from ..gltf.nodes import NodeTree
+from ..gltf.values import Json
+from .hints import hint_in
+from .options import CookOptions
+
+MESH_SUFFIXES = (".obj", ".stl", ".ply")
+_CONVERTER = "Metres, Y up"  # the name of the root that converts a glTF
+_PLAIN = {"pbrMetallicRoughness": {"metallicFactor": 0.0, "roughnessFactor": 0.8}}
+
+
+def convert_axes(asset: Asset, options: CookOptions) -> None:
+    """Puts each scene under a root that converts it, as the file's own data must not change."""
+    if (options.units, options.up) == ("m", "y"):
+        return
+    tree = NodeTree(asset)
+    if not asset.table("scenes"):
+        asset.json["scenes"] = [{"nodes": list(tree.levels[0])}] if len(tree) else []
+    made: dict[tuple[int, ...], int] = {}
+    for index, scene in enumerate(asset.table("scenes")):
+        roots = tuple(node for node in tree.in_scene(index) if tree.parent[node] < 0)
+        if not roots or tree.nodes[roots[0]].get("name") == _CONVERTER:
+            continue
+        if roots not in made:
+            root = {"rotation": list(options.turn), "scale": [options.scale] * 3}
+            made[roots] = asset.append("nodes", {"name": _CONVERTER, "children": [*roots], **root})
+        scene["nodes"] = [made[roots]]
+
+
+def import_mesh(path: Path, options: CookOptions) -> tuple[Asset, list[int]]:
+    """The asset, and the node that groups the file's objects into one body, if there is one."""
+    names, geometry = _read(path)
+    conversion = np.eye(4)
+    conversion[:3, :3] = mathutil.quat_to_matrix(options.turn).round() * options.scale
+    scene = trimesh.Scene()
+    for key, mesh in geometry.items():
+        scene.add_geometry(mesh.apply_transform(conversion), geom_name=key)
+    asset = read_asset(trimesh.exchange.gltf.export_glb(scene))
+    asset.json["asset"] = Asset().json["asset"]
+
+    # trimesh makes a mesh of each material of each object; an artist sees the object as one.
+    objects: dict[str, list[Json]] = {}
+    for mesh in asset.table("meshes"):
+        number = re.match(r"@(\d+)", mesh["name"])
+        name = names[int(number[1])] if number else path.stem
+        objects.setdefault(name, []).extend(mesh["primitives"])
+    if len(objects) == 1 and hint_in(name).shape is hint_in(name).motion is None:
+        objects = {path.stem: objects[name]}
+    _give_materials(asset, [primitive for each in objects.values() for primitive in each])
+    asset.json["meshes"] = [{"name": name, "primitives": each} for name, each in objects.items()]
+    asset.json["nodes"] = [{"name": name, "mesh": index} for index, name in enumerate(objects)]
+
+    plain = [index for index, name in enumerate(objects) if hint_in(name).stem == name]
+    roots, groups = list(range(len(objects))), []
+    if len(plain) > 1:
+        groups = [asset.append("nodes", {"name": path.stem, "children": plain})]
+        roots = sorted({*roots, *groups} - {*plain})
+    asset.json.update(scene=0, scenes=[{"nodes": roots}])
+    return asset, groups
+
+
+def _read(path: Path) -> tuple[list[str], dict[str, Any]]:
+    """The names of an .obj's objects, and the geometry, whose keys start with @ and their index."""
+    data, kind, names = uris.read_file(path), path.suffix.lower()[1:], list[str]()
+    if kind == "obj":
+        text = data.decode("utf-8-sig", errors="replace")
+
+        def numbered(line: re.Match[str]) -> str:
+            names.append(line[1].strip() or path.stem)
+            return f"o @{len(names) - 1}"
+
+        keyword = "o" if re.search(r"^o[ \t]", text, re.MULTILINE) else "g"
+        data = re.sub(rf"^{keyword}[ \t]([^\r\n]*)", numbered, text, flags=re.MULTILINE).encode()
+    try:
+        resolver = trimesh.resolvers.FilePathResolver(str(path))
+        scene = trimesh.load_scene(
+            io.BytesIO(data), kind, resolver, split_objects=True, process=False
+        )
+        geometry = {key: mesh for key, mesh in scene.geometry.items() if len(mesh.vertices)}
+        for mesh in geometry.values():
+            faces = np.asarray(getattr(mesh, "faces", [0]))
+            if faces.size and not 0 <= faces.min() <= faces.max() < len(mesh.vertices):
+                raise ValueError("a face names a vertex that is not there")
+            if not (abs(mesh.vertices) < 1e30).all() or mesh.vertices.shape[1] != 3:
+                raise ValueError("a vertex is not three finite numbers")
+    except Exception as error:  # trimesh's parsers raise whatever they trip over
+        message = f"{path} is not a valid .{kind} file ({error}); export it again"
+        raise InputError("unreadable-mesh", message) from None
+    if not geometry:
+        raise InputError("no-meshes", f"{path} holds no mesh, or is cut off; export it again")
+    return names, dict(sorted(geometry.items(), key=lambda item: (len(item[0]), item[0])))
+
+
+def _give_materials(asset: Asset, primitives: list[Json]) -> None:
+    """glTF's default is rough metal, which viewers show dark; none of these formats means that."""
+    for material in asset.table("materials"):
+        material.setdefault("pbrMetallicRoughness", {}).setdefault("metallicFactor", 0.0)
+    if bare := [primitive for primitive in primitives if "material" not in primitive]:
+        plain = asset.append("materials", {"name": "Plain", **_PLAIN})
+        for primitive in bare:
+            primitive["material"] = plain

@@ -1,0 +1,62 @@
+"""What can be asked of cooking. Nothing here needs the heavy libraries."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .. import checks
+from ..checks import FieldError, Quat
+from ..model import IDENTITY, MOTION_TYPES
+from .materials import DEFAULT_DENSITY, MATERIALS
+
+PRIMITIVES = ("box", "sphere", "capsule", "cylinder")  # cheapest first
+SHAPES = ("auto", *PRIMITIVES, "hull", "decompose", "trimesh")
+UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
+_HALF = 0.5**0.5
+UP_AXES: dict[str, Quat] = {"x": (0, 0, _HALF, _HALF), "y": IDENTITY, "z": (-_HALF, 0, 0, _HALF)}
+
+
+@dataclass(frozen=True)
+class CookOptions:
+    """The options of `omi-sim cook`."""
+
+    shape: str = "auto"
+    motion: str | None = None  # dynamic, or kinematic for an animated node
+    density: float | None = None  # kg/m³; by default the material's
+    mass: float | None = None  # kg, of each body
+    material: str | None = None
+    tolerance: float = 0.02  # how far a collider may stray, as a fraction of the mesh's size
+    max_hulls: int = 16
+    max_vertices: int = 64
+    nodes: Sequence[str] = ()  # names or globs; by default every mesh
+    units: str = "m"
+    up: str = "y"
+
+    def __post_init__(self) -> None:
+        checks.one_of("shape", self.shape, SHAPES)
+        checks.one_of("motion", self.motion, (*MOTION_TYPES, None))
+        checks.one_of("material", self.material, (*MATERIALS, None))
+        checks.one_of("units", self.units, UNITS)
+        checks.one_of("up", self.up, UP_AXES)
+        checks.number("max_hulls", self.max_hulls, 1)
+        checks.number("max_vertices", self.max_vertices, 4)
+        for name in ("density", "mass", "tolerance"):
+            if getattr(self, name) is not None:
+                checks.positive(name, getattr(self, name))
+        if self.mass and self.density:
+            raise FieldError("mass", "and density cannot both be given: each decides the other")
+        if isinstance(self.nodes, str):
+            raise FieldError("nodes", f"must be a sequence of names, such as ({self.nodes!r},)")
+
+    @property
+    def scale(self) -> float:
+        return UNITS[self.units]
+
+    @property
+    def turn(self) -> Quat:
+        return UP_AXES[self.up]
+
+    def mass_of(self, volume: float) -> float:
+        usual = MATERIALS[self.material].density if self.material else DEFAULT_DENSITY
+        return self.mass or volume * (self.density or usual)

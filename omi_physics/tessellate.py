@@ -1,0 +1,115 @@
+"""Triangles that stand for a collision shape, to draw it or to measure it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import hull, mathutil
+from .checks import Floats, Vec
+from .model import Shape
+
+ENDLESS_PLANE = 200.0  # m: the side drawn for a plane that has none
+
+
+class Mesh(NamedTuple):
+    """Points (N, 3), and triangles (M, 3) that wind anticlockwise seen from outside."""
+
+    points: Floats
+    triangles: NDArray[Any]
+
+    @property
+    def corners(self) -> Floats:
+        """The (M, 3, 3) points of each triangle."""
+        return self.points.take(self.triangles, axis=0)
+
+    @property
+    def area_normals(self) -> Floats:
+        """Each triangle's normal, twice as long as its area."""
+        a, b, c = self.points[self.triangles.T]
+        return mathutil.cross(b - a, c - a)
+
+    def placed(self, position: Vec, orientation: Vec) -> Mesh:
+        return Mesh(mathutil.quat_rotate(orientation, self.points) + position, self.triangles)
+
+    def transformed(self, matrix: Floats) -> Mesh:
+        """Under a 4 x 4 matrix; one that mirrors leaves the outside outside."""
+        linear = matrix[:3, :3]
+        winding = -1 if np.linalg.det(linear) < 0 else 1
+        return Mesh(self.points @ linear.T + matrix[:3, 3], self.triangles[:, ::winding])
+
+    def only(self, chosen: NDArray[Any]) -> Mesh:
+        """The chosen triangles, with just the points that they use."""
+        used, triangles = np.unique(self.triangles[chosen], return_inverse=True)
+        return Mesh(self.points[used], triangles.reshape(-1, 3))
+
+
+def join(meshes: Iterable[Mesh]) -> Mesh:
+    points, triangles = zip(*meshes, strict=True)
+    starts = np.cumsum([0, *map(len, points[:-1])])
+    shifted = [each.astype(np.int64) + start for each, start in zip(triangles, starts, strict=True)]
+    return Mesh(np.concatenate(points), np.concatenate(shifted))
+
+
+def surface(shape: Shape, segments: int = 32) -> Mesh:
+    """The shape's surface. A round one has `segments` sides, a multiple of four."""
+    if shape.parts:
+        return join(
+            surface(part.shape, segments).placed(part.position, part.orientation)
+            for part in shape.parts
+        )
+    if shape.points is not None:
+        if shape.indices is None:
+            return Mesh(*hull.convex_hull(shape.points))
+        return Mesh(shape.points, shape.indices)
+    if shape.type == "box":
+        return Mesh(_BOX.points * shape.size, _BOX.triangles)
+    if shape.type == "plane":
+        size = np.nan_to_num(shape.size, posinf=ENDLESS_PLANE) * (1, 0, 1)
+        top = _BOX.only(_BOX.area_normals[:, 1] > 0)
+        return Mesh(top.points * size, top.triangles)
+    return _lathed(outline(shape, segments), segments)
+
+
+def outline(shape: Shape, segments: int) -> Floats:
+    """The (radius, y) points of a sphere, capsule or cylinder, from pole to pole upwards."""
+    if shape.type == "sphere":
+        return _arc(shape.radius, 0, -np.pi / 2, np.pi / 2, segments // 2)
+    bottom, top, half = shape.radiusBottom, shape.radiusTop, shape.height / 2
+    if shape.type == "cylinder":
+        return np.array([(0, -half), (bottom, -half), (top, half), (0, half)])
+    # The side leaves both spheres at this latitude; it is a pole if one sphere holds the other.
+    slope = np.arctan2(bottom - top, np.sqrt(max(shape.height**2 - (bottom - top) ** 2, 0)))
+    lower = _arc(bottom, -half, -np.pi / 2, slope, segments // 4)
+    upper = _arc(top, half, slope, np.pi / 2, segments // 4)
+    if shape.height < abs(bottom - top):
+        return lower if bottom > top else upper
+    return np.concatenate([lower, upper])
+
+
+def _arc(radius: float, height: float, start: float, end: float, steps: int) -> Floats:
+    angles = np.linspace(start, end, steps + 1)
+    return np.stack([radius * np.cos(angles).round(15), height + radius * np.sin(angles)], axis=1)
+
+
+def _lathed(profile: Floats, segments: int) -> Mesh:
+    angles = np.arange(segments) * 2 * np.pi / segments
+    radius, y = profile.T[:, :, None]
+    rings = np.stack(np.broadcast_arrays(radius * np.cos(angles), y, radius * np.sin(angles)), -1)
+    index = np.arange(len(profile) * segments).reshape(-1, segments)
+    a, b = index[:-1], index[1:]
+    c, d = np.roll(b, -1, axis=1), np.roll(a, -1, axis=1)
+    mesh = Mesh(rings.reshape(-1, 3), np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3))
+    return mesh.only(mathutil.length(mesh.area_normals) > 0)
+
+
+_BOX = Mesh(
+    np.array(list(product((-0.5, 0.5), repeat=3))),
+    np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])[
+        :, (0, 1, 2, 0, 2, 3)
+    ].reshape(-1, 3),
+)
