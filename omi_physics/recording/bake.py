@@ -1,0 +1,96 @@
+"""A run as an ordinary glTF animation, added to a copy of the scene's file."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..checks import Floats
+from ..diagnostics import Diagnostic
+from ..files import PathLike
+from ..gltf import placing
+from ..gltf.accessors import add_accessor
+from ..gltf.animations import BAKED
+from ..gltf.container import Asset
+from ..gltf.nodes import NodeTree
+from ..gltf.packing import write_asset
+from ..gltf.values import Json
+from ..scene.posing import local_transforms
+from . import keyframes
+from .standins import StandIns, scene_copy
+from .trajectory import Trajectory
+
+POSITION_ERROR = 2e-5  # m along each axis, that dropping keys may add
+ROTATION_ERROR = 2e-5  # rad about each axis
+FAR = 100.0  # m from a parent, where float32 steps near POSITION_ERROR
+
+
+def write_baked(path: PathLike, trajectory: Trajectory) -> list[Diagnostic]:
+    """Writes a .glb or .gltf. Returns a warning for each image that could not be carried."""
+    return write_asset(baked(trajectory), path)
+
+
+def baked(trajectory: Trajectory) -> Asset:
+    assert trajectory.scene
+    layout = trajectory.scene.layout
+    asset = scene_copy(layout)
+    stand_ins = StandIns(asset, layout)
+    stand_ins.add_missing()
+    nodes = {body.name: node for body, node in zip(layout.bodies, stand_ins.nodes, strict=True)}
+    poses = {
+        nodes[name]: (trajectory.position[:, column], trajectory.orientation[:, column])
+        for column, name in enumerate(trajectory.name.tolist())
+    }
+    tree = NodeTree(asset)
+    tracks = dict(local_transforms(tree, layout, poses, trajectory.time, FAR))
+    if not tracks:
+        return asset
+
+    def column(values: list[Floats]) -> Floats:
+        frames = len(trajectory.time)
+        return np.stack([np.broadcast_to(v, (frames, v.shape[1])) for v in values], axis=1)
+
+    position = column([track.position for track in tracks.values()])
+    rotation = keyframes.continuous(column([track.rotation for track in tracks.values()]))
+    scale = column([track.stretch.diagonal(axis1=1, axis2=2) for track in tracks.values()])
+    for index, node in enumerate(tracks):  # an animated node may not have a matrix
+        start = position[0, index], rotation[0, index], scale[0, index]
+        placing.set_transform(asset.json["nodes"][node], *start)
+
+    tree = NodeTree(asset)
+    magnified = np.append(abs(tree.world.stretch).max(axis=(1, 2)), 1)[tree.parent][list(tracks)]
+    times = trajectory.time - trajectory.time[0]
+    clip = _Clip(asset, times)
+    allowed = POSITION_ERROR / np.maximum(magnified[:, None], 1e-12)
+    clip.add(
+        "translation", list(tracks), position, keyframes.needed_vectors(times, position, allowed)
+    )
+    clip.add(
+        "rotation",
+        list(tracks),
+        rotation,
+        keyframes.needed_rotations(times, rotation, ROTATION_ERROR),
+    )
+    if (varies := ~np.isclose(scale, scale[0], atol=0).all(axis=(0, 2))).any():
+        keep = keyframes.needed_vectors(times, scale[:, varies], 1e-6 * abs(scale[0, varies]))
+        clip.add("scale", np.array(list(tracks))[varies].tolist(), scale[:, varies], keep)
+    own = [each for each in asset.table("animations") if each.get("name") != BAKED]
+    asset.json["animations"] = [*own, clip.json]
+    return asset
+
+
+class _Clip:
+    def __init__(self, asset: Asset, times: Floats) -> None:
+        self.asset, self.times = asset, times
+        self.json: Json = {"name": BAKED, "channels": [], "samplers": []}
+        self._inputs: dict[bytes, int] = {}
+
+    def add(self, path: str, nodes: list[int], values: Floats, keep: NDArray[np.bool_]) -> None:
+        """A channel for each node, from values (F, B, width) and the keys (F, B) to keep."""
+        for node, track, keys in zip(nodes, values.swapaxes(0, 1), keep.T, strict=True):
+            if (pattern := keys.tobytes()) not in self._inputs:
+                self._inputs[pattern] = add_accessor(self.asset, self.times[keys], bounds=True)
+            target = {"node": node, "path": path}
+            self.json["channels"].append({"sampler": len(self.json["samplers"]), "target": target})
+            output = add_accessor(self.asset, track[keys])
+            self.json["samplers"].append({"input": self._inputs[pattern], "output": output})
