@@ -1,0 +1,47 @@
+"""A run as one HTML file that replays it, with no network. Its own code is in web/."""
+
+from __future__ import annotations
+
+import html
+from importlib.resources import files
+from string import Template
+
+from ...files import PathLike, atomic_write_text
+from ..trajectory import Trajectory
+from .packing import packed
+
+__all__ = ["write_page"]
+
+# Joined into one module, in this order.
+_SCRIPTS = ("run", "figures", "overlays", "stage", "panels", "player")
+
+
+def write_page(
+    path: PathLike,
+    trajectory: Trajectory,
+    *,
+    ghost: Trajectory | None = None,
+    start_step: int | None = None,
+    body: str | None = None,
+) -> None:
+    """Writes the replay of a trajectory that still has its scene.
+
+    `ghost` is another run to show beside it, matched by body name. The page opens at `start_step`,
+    with `body` selected.
+    """
+    assert trajectory.scene
+
+    def read(name: str) -> str:
+        return files(__package__).joinpath(name).read_text("utf-8")
+
+    source = trajectory.scene.asset.path
+    text = Template(read("web/page.html")).substitute(
+        title=html.escape(source.name if source else "Replay"),
+        run=packed(trajectory, ghost, start_step, body),
+        style=read("web/page.css"),
+        script="\n".join(read(f"web/{name}.js") for name in _SCRIPTS),
+        licence=read("vendor/LICENSE"),
+        three=read("vendor/three.min.js"),
+    )
+    with atomic_write_text(path) as file:
+        file.write(text)

@@ -1,0 +1,116 @@
+"""A picture of a trajectory: height and speed over time, and the paths from above and aside."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import mathutil
+from ..checks import Floats
+from ..diagnostics import InputError
+from ..extras import require
+from ..files import PathLike, atomic_write, suffix_of
+from ..scene.select import select
+from .trajectory import Trajectory
+
+SUFFIXES = (".png", ".svg")
+# The bodies that travel furthest get these; more colours could not be told apart.
+_COLOURS = ("C0", "C1", "C2", "C3", "C4", "C5", "C6", "C8", "C9", "black")
+_GREY = "#c4c8ce"
+_MOST_GREY = 500  # more would only be a blot
+_LONGEST_NAME = 32
+_LEAST_SPAN = 0.01  # m or m/s: an axis must not blow rounding noise up into motion
+_STYLE = {
+    "text.parse_math": False,  # a $ in a name is a dollar
+    "svg.fonttype": "none",
+    "svg.hashsalt": "omi-sim",  # the same ids, so the same bytes
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e8eaed",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlelocation": "left",
+    "axes.formatter.useoffset": False,
+    "axes.xmargin": 0.03,
+}
+
+
+def write_plot(
+    path: PathLike, trajectory: Trajectory, *, title: str = "", bodies: Sequence[str] = ()
+) -> None:
+    """Writes a .png or an .svg, of the bodies that match any of the names or globs, or of all."""
+    kind = suffix_of(path, SUFFIXES, "a plot")[1:]
+    if not trajectory.position.size:
+        raise InputError("nothing-to-plot", "the trajectory has no moving body, so nothing to draw")
+    style = require("matplotlib.style", "plot")
+    with style.context(["default", _STYLE]), warnings.catch_warnings(), atomic_write(path) as file:
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # it shows as a box
+        metadata = {"Date": None, "Creator": None} if kind == "svg" else {"Software": None}
+        draw(trajectory, title, bodies).savefig(file, format=kind, dpi=120, metadata=metadata)
+
+
+def draw(trajectory: Trajectory, title: str = "", bodies: Sequence[str] = ()) -> Any:
+    """The matplotlib Figure."""
+    position = np.where(np.isfinite(trajectory.position), trajectory.position, np.nan)
+    x, y, z = np.moveaxis(position, -1, 0)
+    time = np.broadcast_to(trajectory.time[:, None], y.shape)
+    columns = {name: index for index, name in enumerate(trajectory.name.tolist())}
+    matches = [index for each in bodies for index in select(each, columns, "body").values()]
+    chosen = np.unique(matches or list(columns.values()))
+    moves = np.nan_to_num(np.diff(position[:, chosen], axis=0))
+    side, side_name = (x, "X") if abs(moves[..., 0]).sum() >= abs(moves[..., 2]).sum() else (z, "Z")
+    views = [
+        ("Height", time, "Time (s)", y, "Y (m)"),
+        ("Speed", time, "Time (s)", _speeds(trajectory), "Speed (m/s)"),
+        ("Paths from above", x, "X (m)", z, "Z (m)"),
+        ("Paths from the side", side, f"{side_name} (m)", y, "Y (m)"),
+    ]
+    ranked = chosen[np.argsort(-mathutil.length(moves).sum(axis=0), kind="stable")]
+    named, others = np.sort(ranked[: len(_COLOURS)]), ranked[len(_COLOURS) :]
+    grey = others[:: len(others) // _MOST_GREY + 1]
+
+    figure = require("matplotlib.figure", "plot").Figure(figsize=(12, 7.5), layout="constrained")
+    panels = figure.subplots(2, 2).ravel()
+    for axes, (heading, across, x_label, up, y_label) in zip(panels, views, strict=True):
+        axes.set(title=heading, xlabel=x_label, ylabel=y_label)
+        rest = axes.plot(
+            across[:, grey], up[:, grey], color=_GREY, lw=0.7, rasterized=len(grey) > 50
+        )
+        axes.set_prop_cycle(color=_COLOURS)
+        lines = axes.plot(across[:, named], up[:, named], lw=1.5)
+        if across is not time:
+            colours = _COLOURS[: len(named)]
+            axes.scatter(across[0, named], up[0, named], 28, "white", edgecolors=colours, zorder=3)
+            axes.scatter(across[-1, named], up[-1, named], 28, colours, zorder=4)
+            axes.set_aspect("equal", adjustable="datalim")
+        middle = axes.dataLim.get_points().mean(axis=0)
+        axes.update_datalim([middle - _LEAST_SPAN, middle + _LEAST_SPAN])
+        axes.autoscale_view()
+    panels[1].set_ylim(bottom=0)
+    panels[2].invert_yaxis()  # from above, with X to the right, Z points down the page
+
+    labels = [_label(name) for name in trajectory.name[named]]
+    if len(others):
+        drawn = f" ({len(grey)} drawn)" if len(grey) < len(others) else ""
+        lines, labels = [*lines, rest[0]], [*labels, f"{len(others)} more{drawn}"]
+    ends = [panels[3].plot([], [], "o", mec="#555555", mfc=fill)[0] for fill in ("w", "#555555")]
+    figure.legend(lines + ends, [*labels, "Start", "End"], loc="outside right upper", frameon=False)
+    if title:
+        figure.suptitle(_label(title), x=0.01, ha="left", fontweight="bold")
+    return figure
+
+
+def _speeds(trajectory: Trajectory) -> Floats:
+    velocity = trajectory.linear_velocity
+    if "linear_velocity" in trajectory.missing and len(trajectory.time) > 1:
+        velocity = np.gradient(trajectory.position, trajectory.time, axis=0)
+    return mathutil.length(velocity)
+
+
+def _label(name: str) -> str:
+    text = "".join(letter if letter.isprintable() else " " for letter in name)
+    half = _LONGEST_NAME // 2
+    return text if len(text) <= _LONGEST_NAME else f"{text[:half]}…{text[-half:]}"
