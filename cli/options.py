@@ -29,6 +29,14 @@ asset_root_option: Decorator = click.option(
     "--asset-root", type=PATH, metavar="DIR", help="One more folder that the file's URIs may reach."
 )
 
+jobs_option: Decorator = click.option(
+    "-j", "--jobs", type=click.IntRange(1, 1024), metavar="N", help="Processes to use (all cores)."
+)
+
+scheduler_option: Decorator = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster that has this scheduler."
+)
+
 in_place_option: Decorator = click.option(
     "--in-place", is_flag=True, help="Allow the output to replace the input."
 )

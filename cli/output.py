@@ -7,9 +7,9 @@ import json
 import math
 import re
 import sys
-import time
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import PurePath
 from typing import Any
 
@@ -22,7 +22,8 @@ MISUSE = 2
 INTERRUPTED = 130
 
 JSON_FORMAT = 1
-_PROGRESS_DELAY = 1.0  # s: shorter work shows no bar, and does not pay for importing rich
+_PROGRESS_DELAY = 0.8  # s: shorter work shows no bar, and does not pay for importing rich
+_PROGRESS_REFRESH = 0.1  # s
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -41,7 +42,7 @@ def print_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
 
 
 def print_json(result: Mapping[str, Any]) -> None:
-    """Prints one object. It may hold dataclasses, arrays and paths; NaN and infinity become null."""
+    """Prints one object. It may hold dataclasses, arrays and paths; NaN becomes null."""
     click.echo(json.dumps(_plain({"format": JSON_FORMAT, **result}), indent=2))
 
 
@@ -75,23 +76,33 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 @contextmanager
 def progress(description: str) -> Iterator[Callable[[int, int], None]]:
-    """Yields `report(done, total)`, which shows a bar on a terminal once work has taken a while."""
-    show_after = time.monotonic() + _PROGRESS_DELAY if sys.stderr.isatty() else math.inf
-    bar: Any = None
+    """Yields `report(done, total)`. On a terminal, a bar appears once work has taken a while."""
+    latest = [0, 0]
+    finished = threading.Event()
 
     def report(done: int, total: int) -> None:
-        nonlocal bar
-        if bar is None and time.monotonic() >= show_after:
-            from rich.console import Console
-            from rich.progress import Progress
+        latest[:] = done, total
 
-            console = Console(stderr=True)
-            bar = stack.enter_context(
-                Progress(console=console, transient=True, redirect_stdout=False)
-            )
-            bar.add_task(description)
-        if bar is not None:
-            bar.update(bar.task_ids[0], completed=done, total=total)
+    def show() -> None:
+        if finished.wait(_PROGRESS_DELAY):
+            return
+        from rich.console import Console
+        from rich.progress import Progress, TimeElapsedColumn
 
-    with ExitStack() as stack:
+        columns = *Progress.get_default_columns(), TimeElapsedColumn()
+        quiet: dict[str, Any] = dict.fromkeys(("redirect_stdout", "auto_refresh"), False)
+        with Progress(*columns, console=Console(stderr=True), transient=True, **quiet) as bar:
+            task = bar.add_task(description, total=None)  # it pulses until something is done
+            while not finished.wait(_PROGRESS_REFRESH):
+                done, total = latest
+                bar.update(task, completed=done, total=total if done else None, refresh=True)
+
+    painter = threading.Thread(target=show, daemon=True)
+    if sys.stderr.isatty():
+        painter.start()
+    try:
         yield report
+    finally:
+        finished.set()
+        if painter.ident is not None:
+            painter.join()

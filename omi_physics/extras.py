@@ -15,5 +15,5 @@ def require(module: str, extra: str) -> Any:
     except ImportError as error:
         raise InputError(
             "missing-extra",
-            f'this needs {module} ({error}); in the omi-sim checkout, run: pip install ".[{extra}]"',
+            f'this needs {module} ({error}); in the checkout, run: pip install ".[{extra}]"',
         ) from None

@@ -14,19 +14,24 @@ from .diagnostics import InputError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
+def check_writable(path: PathLike) -> None:
+    """Refuses a mistaken output path, before long work is spent on it."""
+    if Path(path).is_dir():
+        raise InputError("unwritable", f"cannot write {path}: it is a folder")
+    if not Path(path).parent.is_dir():
+        raise InputError("unwritable", f"cannot write {path}: its folder does not exist")
+
+
 @contextmanager
 def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     """A binary file that takes the place of `path` once the block ends without an exception."""
+    check_writable(path)
     target = Path(os.path.realpath(path))
-    if target.is_dir():
-        raise InputError("output-unwritable", f"cannot write {path}: it is a folder")
     temporary = target.with_name(f".omi-sim-{os.urandom(6).hex()}.tmp")
     try:
         file = temporary.open("xb")
     except OSError as error:
-        raise InputError(
-            "output-unwritable", f"cannot write {path} in {target.parent}: {error.strerror}"
-        ) from None
+        raise InputError("unwritable", f"cannot write {path}: {error.strerror}") from None
     try:
         with file:
             yield file
@@ -54,9 +59,9 @@ def reading_text(path: PathLike) -> Iterator[TextIO]:
         with open(path, encoding="utf-8-sig", newline="") as file:
             yield file
     except OSError as error:
-        raise InputError("file-unreadable", f"cannot read {path}: {error.strerror}") from None
+        raise InputError("unreadable", f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
-        raise InputError("file-encoding", f"{path} is not UTF-8 text; save it as UTF-8") from None
+        raise InputError("not-utf-8", f"{path} is not UTF-8 text; save it as UTF-8") from None
 
 
 def same_file(a: PathLike, b: PathLike) -> bool:

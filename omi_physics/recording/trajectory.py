@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import mathutil
 from ..checks import Floats
+from ..diagnostics import Diagnostic
 from ..files import PathLike
 from .events import Event
 
@@ -19,6 +21,13 @@ if TYPE_CHECKING:
 VECTOR_WIDTHS = {"position": 3, "orientation": 4, "linear_velocity": 3, "angular_velocity": 3}
 STATE_COLUMNS = (*VECTOR_WIDTHS, "awake")
 FRAME_COLUMNS = ("step", "time", *STATE_COLUMNS)
+
+
+def degrees_between(a: Floats, b: Floats) -> Floats:
+    """The turn from one orientation to another. q equals -q, and need not be of unit length."""
+    turn = mathutil.quat_mul(a, mathutil.quat_conjugate(b))
+    degrees = np.degrees(2 * np.arctan2(mathutil.length(turn[..., :3]), np.abs(turn[..., 3])))
+    return np.where(turn.any(axis=-1), degrees, np.nan)
 
 
 @dataclass(eq=False, repr=False)
@@ -38,6 +47,7 @@ class Trajectory:
     angular_velocity: Floats  # (F, B, 3)
     awake: NDArray[np.bool_]  # (F, B)
     events: list[Event] = field(default_factory=list)  # empty unless contacts were recorded
+    removed: dict[str, int] = field(default_factory=dict)  # by name, a body's last step
     scene: Scene | None = None  # what was run; None once read from a file
     missing: frozenset[str] = frozenset()  # columns that the file lacked, filled with defaults
 
@@ -60,14 +70,16 @@ class Trajectory:
             for column in FRAME_COLUMNS
         }
         events = [event for batch in batches for event in batch.events]
-        return replace(batches[0], events=events, **columns)
+        return replace(batches[-1], events=events, **columns)
 
-    def save(self, path: PathLike) -> None:
-        """Writes .npz, .csv, .jsonl, .glb, .gltf or .html, as the suffix says."""
+    def save(self, path: PathLike) -> list[Diagnostic]:
+        """Writes .npz, .csv, .jsonl, .glb, .gltf or .html, by the suffix. Returns any warnings."""
         from .formats import trajectory_writer
 
-        with trajectory_writer(path) as write:
+        warnings: list[Diagnostic] = []
+        with trajectory_writer(path, warnings) as write:
             write(self)
+        return warnings
 
     @classmethod
     def load(cls, path: PathLike) -> Trajectory:

@@ -1,0 +1,39 @@
+"""Contact logs as JSON Lines or CSV, written as the run goes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from ..files import PathLike, atomic_write_text, suffix_of
+from .events import Event
+from .jsonlines import json_line
+from .spreadsheet import csv_line
+from .trajectory import Trajectory
+
+_VECTORS = ("point", "normal")
+_TRIGGER_FIELDS = Event._fields[: Event._fields.index("point") + 1]
+
+
+@contextmanager
+def contact_writer(path: PathLike) -> Iterator[Callable[[Trajectory], None]]:
+    """Yields `write(batch)`, which logs the batch's events. The file appears at the block's end."""
+    is_csv = suffix_of(path, (".jsonl", ".csv"), "a contact log") == ".csv"
+    line = _csv_line if is_csv else _json_line
+    with atomic_write_text(path) as file:
+        if is_csv:
+            headings = {f: [f"{f}_{axis}" for axis in "xyz"] for f in _VECTORS}
+            file.write(csv_line([h for f in Event._fields for h in headings.get(f, [f])]))
+        yield lambda batch: file.writelines(map(line, batch.events))
+
+
+def _json_line(event: Event) -> str:
+    fields = Event._fields if event.kind == "contact" else _TRIGGER_FIELDS
+    return json_line(dict(zip(fields, event, strict=False)))
+
+
+def _csv_line(event: Event) -> str:
+    cells: list[object] = []
+    for field, value in event._asdict().items():
+        cells += (value or [None] * 3) if field in _VECTORS else [value]
+    return csv_line(cells)
