@@ -16,6 +16,12 @@ from .output import FINDINGS, INTERRUPTED, MISUSE, print_diagnostics
 # Each verb is the `command` of the module of its name, imported only when it is called.
 VERBS = (
     "run",
+    "inspect",
+    "validate",
+    "convert",
+    "check",
+    "diff",
+    "sweep",
     "cook",
     "settle",
     "plot",
