@@ -15,6 +15,8 @@ Vec: TypeAlias = Sequence[float] | NDArray[Any]
 Vec3: TypeAlias = tuple[float, float, float]
 Quat: TypeAlias = tuple[float, float, float, float]
 
+FARTHEST = 1e12  # m
+
 
 class FieldError(ValueError):
     """A value that a field cannot take."""
@@ -57,6 +59,14 @@ def vector(field: str, value: Any, *, infinite: bool = False) -> Vec3:
     if not math.isfinite(x + y + z):
         for component in (x, y, z):
             number(field, component, infinite=infinite)
+    return x, y, z
+
+
+def place(field: str, value: Any) -> Vec3:
+    """A point that the engine's float32 bounds can hold."""
+    x, y, z = vector(field, value)
+    if abs(x) + abs(y) + abs(z) > FARTHEST:
+        raise FieldError(field, f"must be within {FARTHEST:g} m of the origin, not {(x, y, z)}")
     return x, y, z
 
 

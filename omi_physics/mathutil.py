@@ -9,7 +9,20 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._core import geometry
 from .checks import Floats
+
+
+def sin(angle: float) -> float:
+    return geometry.sincos(angle)[0]
+
+
+def cos(angle: float) -> float:
+    return geometry.sincos(angle)[1]
+
+
+def atan2(y: float, x: float) -> float:
+    return geometry.atan2(y, x)
 
 
 def _components(values: ArrayLike) -> Floats:
@@ -65,3 +78,21 @@ def quat_rotate(q: ArrayLike, v: ArrayLike) -> Floats:
 def quat_to_matrix(q: ArrayLike) -> Floats:
     """The (..., 3, 3) matrix whose columns are the rotated axes."""
     return np.stack([quat_rotate(q, axis) for axis in np.eye(3)], axis=-1)
+
+
+def quat_from_rotation_vector(v: ArrayLike) -> Floats:
+    """The rotation about `v` by its length in radians."""
+    turns = np.asarray(v, dtype=np.float64)
+    return geometry.turnings(np.ascontiguousarray(turns.reshape(-1, 3))).reshape(*turns.shape[:-1], 4)
+
+
+def rotation_vector(q: ArrayLike) -> Floats:
+    """The axis times the angle of the shorter way to the rotation."""
+    quats = np.asarray(q, dtype=np.float64)
+    return geometry.turns_of(np.ascontiguousarray(quats.reshape(-1, 4))).reshape(*quats.shape[:-1], 3)
+
+
+def quat_slerp(a: ArrayLike, b: ArrayLike, t: ArrayLike) -> Floats:
+    """The rotation a fraction `t` of the shorter way from `a` to `b`."""
+    turn = rotation_vector(quat_mul(b, quat_conjugate(a))) * np.asarray(t, np.float64)[..., None]
+    return quat_mul(quat_from_rotation_vector(turn), a)

@@ -91,6 +91,7 @@ class Shape:
 
     def _check_mesh(self) -> None:
         self.points = checks.points("points", self.points)
+        self.points.flags.writeable = False  # what is cooked from them is kept
         if not len(self.points) or (self.points == self.points[0]).all():
             raise FieldError("points", "must hold at least two different points")
         if self.type == "trimesh":
@@ -100,6 +101,7 @@ class Shape:
             if indices.min() < 0 or indices.max() >= len(self.points):
                 raise FieldError("indices", f"must lie between 0 and {len(self.points) - 1}")
             self.indices = np.array(indices.reshape(-1, 3), dtype=np.int32, order="C")
+            self.indices.flags.writeable = False
 
     @classmethod
     def box(cls, size: Vec = (1.0, 1.0, 1.0)) -> Shape:
@@ -307,9 +309,9 @@ class JointLimit:
     """A range, in metres or radians, for the connected frame in the joint frame's axes.
 
     One linear axis bounds a signed offset, two the distance from a line, three that from a point.
-    One angular axis bounds the twist about it, two a cone round the third, three the whole angle.
-    With a negative `min`, several axes are bounded one by one. A finite `stiffness` makes the limit
-    a spring that acts outside the range.
+    A finite negative `min` cannot be a distance, so it bounds the linear axes one by one. One
+    angular axis bounds the twist about it, counted through whole turns; two a cone round the third;
+    three the whole angle. A finite `stiffness` makes the limit a spring that acts outside the range.
     """
 
     linearAxes: tuple[int, ...] = ()

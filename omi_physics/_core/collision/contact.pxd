@@ -1,0 +1,18 @@
+from ..maths.containers cimport Array
+from .convex cimport Memory, Placed, Travel
+from .patch cimport Patch
+
+
+cdef struct Contacts:  # the answer for one pair, and scratch for finding it
+    Array[Patch] patches  # only the first `count` hold anything
+    int count
+    double clearance  # m that the shapes are known to be apart; negative if the answer won't keep
+    Array[int] stack
+
+
+# Finds the patches, of up to four points each, that may touch within `margin` during the step.
+# A fast pair gets them where it first meets, as gaps that the solver lets close: that is the
+# continuous collision. If only one shape is a mesh, it must be the first.
+cdef void find_contacts(const Placed* a, const Travel* travel_a, const Placed* b,
+                        const Travel* travel_b, double margin, Memory* memory,
+                        Contacts* contacts) noexcept nogil

@@ -1,0 +1,40 @@
+# Nearest points of simple figures.
+from ..maths.linear cimport M3, V3, clamp, cross, dot, inverse_or_zero, squared
+
+
+cdef inline V3 nearest_on_segment(V3 start, V3 end, V3 point) noexcept nogil:
+    cdef V3 edge = end - start
+    return start + edge * clamp(dot(point - start, edge) * inverse_or_zero(squared(edge)), 0, 1)
+
+
+cdef inline void nearest_of_segments(V3 middle_a, V3 axis_a, double half_a, V3 middle_b, V3 axis_b,
+                                     double half_b, V3* on_a, V3* on_b) noexcept nogil:
+    """Each segment is its middle, a unit axis and half its length."""
+    cdef V3 apart = middle_b - middle_a
+    cdef double cosine = dot(axis_a, axis_b), a = dot(apart, axis_a), b = dot(apart, axis_b)
+    cdef double s = a, t
+    if 1 - cosine * cosine > 1e-12:
+        s = (a - cosine * b) / (1 - cosine * cosine)
+    t = clamp(clamp(s, -half_a, half_a) * cosine - b, -half_b, half_b)
+    s = clamp(t * cosine + a, -half_a, half_a)
+    on_a[0], on_b[0] = middle_a + axis_a * s, middle_b + axis_b * t
+
+
+cdef inline bint over_triangle(M3 corners, V3 point) noexcept nogil:
+    cdef V3 a = corners.x - point, b = corners.y - point, c = corners.z - point
+    cdef V3 normal = cross(b - a, c - a)
+    return ((dot(cross(a, b), normal) >= 0) & (dot(cross(b, c), normal) >= 0)
+            & (dot(cross(c, a), normal) >= 0))
+
+
+cdef inline V3 nearest_on_triangle(M3 corners, V3 point) noexcept nogil:
+    cdef V3 best, other
+    if over_triangle(corners, point):
+        other = cross(corners.y - corners.x, corners.z - corners.x)
+        return point - other * (dot(point - corners.x, other) / squared(other))
+    best = nearest_on_segment(corners.x, corners.y, point)
+    other = nearest_on_segment(corners.y, corners.z, point)
+    if squared(other - point) < squared(best - point):
+        best = other
+    other = nearest_on_segment(corners.z, corners.x, point)
+    return other if squared(other - point) < squared(best - point) else best

@@ -1,0 +1,33 @@
+# From an axis to contact points: each shape's supporting feature, clipped by the other's.
+from ..maths.linear cimport V3
+from ..shapes.shape cimport MAX_CORNERS
+from .convex cimport Axis, Placed
+
+
+cdef enum:
+    MAX_POINTS = 2 * MAX_CORNERS + 4
+
+cdef struct Point:
+    V3 at  # on the second shape's surface
+    double separation
+
+cdef struct Patch:
+    V3 normal  # from the first shape to the second
+    double time  # the fraction of the step at which the points are given; separations are at 0
+    int triangle  # of the first shape, if it is a mesh
+    int count
+    Point points[<int>MAX_POINTS]
+
+
+# Fills the patch with the points no farther apart than `margin`. There may be none.
+cdef void clip_patch(const Placed* a, const Placed* b, const Axis* axis, double margin,
+                     Patch* patch) noexcept nogil
+# Keeps the deepest point and up to three more that span the most area.
+cdef void reduce_patch(Patch* patch) noexcept nogil
+
+
+cdef inline double deepest_of(const Patch* patch) noexcept nogil:
+    cdef double least = 1e300
+    for i in range(patch.count):
+        least = min(least, patch.points[i].separation)
+    return least

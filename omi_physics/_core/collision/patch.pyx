@@ -1,0 +1,230 @@
+from libc.math cimport INFINITY, fabs
+
+from ..maths.linear cimport (absolute, apply, column, component, cross, dot, longest_axis,
+                             perpendicular, squared, unapply, unit)
+from ..shapes.shape cimport BOX, CAPSULE, CYLINDER, HULL, PLANE, SPHERE, TRIANGLE, Shape
+from .convex cimport climb, to_world, triangle_normal
+
+include "../tuning.pxi"
+
+cdef const double ALIGNED = 0.99995  # cosine within which a face lends the patch its own normal
+cdef const double ON_EDGE = 1e-6  # m outside a side plane that still counts as inside
+
+cdef enum:
+    RIM_CORNERS = 16
+
+cdef struct Feature:  # a point, a segment, or a polygon wound anticlockwise about its normal
+    int count
+    double facing  # the cosine between its normal and the direction asked for; 0 if no polygon
+    V3 normal
+    V3 corners[<int>MAX_POINTS]
+
+
+cdef inline void box_face(const Placed* box, V3 local, Feature* face) noexcept nogil:
+    cdef int k = longest_axis(absolute(local)), i = (k + 1) % 3, j = (k + 2) % 3
+    cdef double* half = <double*>&box.shape.half
+    cdef double sign = 1 if component(local, k) > 0 else -1
+    cdef V3 u = column(&box.basis, i) * half[i], v = column(&box.basis, j) * (sign * half[j])
+    face.count, face.normal = 4, column(&box.basis, k) * sign
+    cdef V3 middle = face.normal * half[k] + box.position
+    face.corners[0], face.corners[1] = middle + u + v, middle - u + v
+    face.corners[2], face.corners[3] = middle - u - v, middle + u - v
+
+
+cdef void hull_face(const Placed* hull, V3 local, Feature* feature) noexcept nogil:
+    cdef Shape* shape = hull.shape
+    cdef int vertex = climb(shape, local, 0), best = 0
+    cdef double facing = -INFINITY, cosine
+    for i in range(shape.faces_at.start[vertex], shape.faces_at.start[vertex + 1]):
+        cosine = dot(shape.faces[shape.faces_at.entries[i]].normal, local)
+        best = shape.faces_at.entries[i] if cosine > facing else best
+        facing = max(facing, cosine)
+    face = &shape.faces[best]
+    feature.count, feature.normal = face.count, apply(&hull.basis, face.normal)
+    for i in range(face.count):
+        feature.corners[i] = to_world(hull, shape.vertices[shape.corners[face.first + i]])
+
+
+cdef void cylinder_feature(const Placed* cylinder, V3 local, Feature* feature) noexcept nogil:
+    """The line of the side, exactly, or an end as a polygon with a corner at its lowest point."""
+    cdef Shape* shape = cylinder.shape
+    cdef V3 outward = unit(V3(local.x, 0, local.z)), across
+    cdef V3 side = unit(V3(2 * shape.half_height, shape.bottom - shape.top, 0))
+    cdef double lean = dot(outward, local), sign = 1 if local.y > 0 else -1
+    cdef double radius = shape.top if local.y > 0 else shape.bottom
+    cdef V3 end = V3(0, shape.half_height, 0)
+    if radius == 0 or side.x * lean + side.y * local.y >= fabs(local.y):
+        feature.count = 2 if lean > 0 else 1
+        feature.corners[local.y <= 0] = to_world(cylinder, outward * shape.top + end)
+        feature.corners[local.y > 0] = to_world(cylinder, outward * shape.bottom - end)
+        return
+    if lean * radius < 0.2 * SLOP:  # standing: corners fixed in the body do not wander
+        outward = V3(1, 0, 0)
+    feature.count, feature.normal = RIM_CORNERS, column(&cylinder.basis, 1) * sign
+    for i in range(RIM_CORNERS):
+        feature.corners[i] = to_world(cylinder, outward * radius + end * sign)
+        across = cross(V3(0, sign, 0), outward)
+        outward = outward * 0.9238795325112867 + across * 0.3826834323650898  # a 16th of a turn
+
+
+cdef inline void find_feature(const Placed* placed, V3 direction, Feature* feature) noexcept nogil:
+    cdef V3 end, middle = direction * placed.radius + placed.position
+    cdef bint front
+    if placed.kind == BOX:
+        box_face(placed, unapply(&placed.basis, direction), feature)
+    elif placed.kind == HULL:
+        hull_face(placed, unapply(&placed.basis, direction), feature)
+    elif placed.kind == CYLINDER:
+        cylinder_feature(placed, unapply(&placed.basis, direction), feature)
+    elif placed.kind == CAPSULE:
+        end = column(&placed.basis, 1) * placed.shape.half_height
+        feature.count = 2
+        feature.corners[0] = direction * placed.shape.top + end + placed.position
+        feature.corners[1] = direction * placed.shape.bottom - end + placed.position
+    elif placed.kind == TRIANGLE:
+        feature.count, feature.normal = 3, triangle_normal(placed)
+        front = dot(feature.normal, direction) > 0
+        if not front:
+            feature.normal = -feature.normal
+        feature.corners[0] = middle + placed.basis.x
+        feature.corners[2 - front] = middle + placed.basis.y
+        feature.corners[1 + front] = middle + placed.basis.z
+    elif placed.kind == PLANE:  # a polygon with no edges, preferred to any other
+        feature.count, feature.normal, feature.facing = 0, direction, 2
+        feature.corners[0] = middle
+        return
+    else:
+        feature.count, feature.corners[0] = 1, middle
+    feature.facing = dot(feature.normal, direction) if feature.count > 2 else 0
+
+
+cdef inline int clip(V3* corners, int count, V3 outward, V3 origin, V3* kept) noexcept nogil:
+    """Cuts a polygon or a segment by a plane. Returns the new count, or -1 if nothing is cut."""
+    cdef double height[<int>MAX_POINTS]
+    cdef double highest = -INFINITY
+    cdef int n = 0, before = count - 1
+    for i in range(count):
+        height[i] = dot(corners[i] - origin, outward)
+        highest = max(highest, height[i])
+    if highest <= 0 or highest * highest <= ON_EDGE * ON_EDGE * squared(outward):
+        return -1
+    for i in range(count):
+        if (height[i] > 0) != (height[before] > 0) and (count > 2 or i == 1):
+            kept[n] = corners[i] + (corners[before] - corners[i]) * (
+                height[i] / (height[i] - height[before]))
+            n += 1
+        kept[n] = corners[i]
+        n += height[i] <= 0
+        before = i
+        if n >= MAX_POINTS - 3:  # only rounding could make a convex polygon cross this often
+            break
+    return n
+
+
+cdef inline void add_point(Patch* patch, V3 at, double separation, double margin) noexcept nogil:
+    patch.points[patch.count].at, patch.points[patch.count].separation = at, separation
+    patch.count += separation <= margin
+
+
+cdef void clip_to_face(Feature* face, Feature* other, bint face_is_first, double margin,
+                       Patch* patch) noexcept nogil:
+    cdef V3 spare[<int>MAX_POINTS]
+    cdef V3* corners = other.corners
+    cdef V3* kept = spare
+    cdef int count = other.count, before = face.count - 1, left
+    cdef double separation
+    if face.facing > ALIGNED:
+        patch.normal = face.normal if face_is_first else -face.normal
+    cdef V3 direction = patch.normal if face_is_first else -patch.normal
+    cdef V3 slope = face.normal * (1 / dot(face.normal, direction))
+    for i in range(face.count):
+        left = clip(corners, count, cross(face.corners[i] - face.corners[before], direction),
+                    face.corners[i], kept)
+        if left == 0:
+            return
+        if left > 0:
+            count, corners, kept = left, kept, corners
+        before = i
+    for i in range(count):
+        separation = dot(corners[i] - face.corners[0], slope)
+        add_point(patch, corners[i] if face_is_first else corners[i] - direction * separation,
+                  separation, margin)
+
+
+cdef void clip_segments(Feature* a, Feature* b, double radii, double margin,
+                        Patch* patch) noexcept nogil:
+    """Round sides that lie along each other touch at the two ends of their overlap."""
+    cdef V3 kept[3]
+    cdef V3 along = a.corners[1] - a.corners[0], other = b.corners[1] - b.corners[0], apart
+    cdef double cosine = dot(along, other), separation
+    if cosine * cosine <= 0.96 * squared(along) * squared(other):
+        return
+    for end in range(2):
+        left = clip(b.corners, 2, along if end else -along, a.corners[end], kept)
+        if left == 0:
+            return
+        if left > 0:
+            b.corners[0], b.corners[1] = kept[0], kept[1]
+    for end in range(2):
+        apart = b.corners[end] - a.corners[0]
+        apart = apart - along * (dot(apart, along) / squared(along))
+        separation = dot(apart, patch.normal)
+        separation += (squared(apart) - separation * separation) / (2 * radii)  # sides curve away
+        add_point(patch, b.corners[end], separation, margin)
+
+
+cdef void clip_patch(const Placed* a, const Placed* b, const Axis* axis, double margin,
+                     Patch* patch) noexcept nogil:
+    cdef Feature on_a, on_b
+    patch.normal, patch.count, patch.time, patch.triangle = axis.normal, 0, 0, a.triangle
+    if not (axis.witnessed and (a.kind == SPHERE or b.kind == SPHERE)):
+        find_feature(a, patch.normal, &on_a)
+        find_feature(b, -patch.normal, &on_b)
+        if on_a.facing > 0.1 and on_a.facing >= on_b.facing - 1e-9:
+            clip_to_face(&on_a, &on_b, True, margin, patch)
+        elif on_b.facing > 0.1:
+            clip_to_face(&on_b, &on_a, False, margin, patch)
+        elif on_a.count == 2 and on_b.count == 2:
+            clip_segments(&on_a, &on_b, a.shape.half.x + b.shape.half.x, margin, patch)
+    if axis.witnessed and deepest_of(patch) > axis.separation + 0.2 * SLOP:
+        if patch.count == 0:
+            patch.normal = axis.normal
+        add_point(patch, axis.point, axis.separation, margin)
+
+
+cdef void reduce_patch(Patch* patch) noexcept nogil:
+    if patch.count <= 4:
+        return
+    cdef Point* points = patch.points
+    cdef Point kept[4]
+    cdef int first = 0, second = 0, left = -1, right = -1
+    cdef double best = -INFINITY, score, most = 0, least = 0
+    # A slight tilt breaks ties on level ground, so that the same corners are kept each step.
+    cdef V3 tangent = perpendicular(patch.normal), across
+    tangent = (tangent + cross(patch.normal, tangent) * 0.37) * 1e-3
+    for i in range(patch.count):
+        score = dot(points[i].at - points[0].at, tangent) - points[i].separation
+        if score > best:
+            best, first = score, i
+    best = -INFINITY
+    for i in range(patch.count):
+        score = squared(points[i].at - points[first].at)
+        if score > 1.001 * best:
+            best, second = score, i
+    across = cross(patch.normal, points[second].at - points[first].at)
+    most, least = 1e-6 * best, -1e-6 * best
+    for i in range(patch.count):
+        score = dot(points[i].at - points[first].at, across)
+        if score > 1.001 * most:
+            most, left = score, i
+        elif score < 1.001 * least:
+            least, right = score, i
+    kept[0], kept[1], patch.count = points[first], points[second], 1 + (first != second)
+    if left >= 0:
+        kept[patch.count] = points[left]
+        patch.count += 1
+    if right >= 0:
+        kept[patch.count] = points[right]
+        patch.count += 1
+    for i in range(patch.count):
+        points[i] = kept[i]

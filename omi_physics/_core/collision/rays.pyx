@@ -1,0 +1,167 @@
+"""Rays against each shape in closed form, in the shape's own frame."""
+from libc.math cimport INFINITY, fabs, sqrt
+
+from ..maths.linear cimport (apply, component, cross, dot, length, squared, unapply, unit,
+                             unit_axis, zero)
+from ..shapes.shape cimport BOX, CAPSULE, CYLINDER, HULL, MESH, PLANE, SPHERE, Shape
+from ..shapes.tree cimport cast
+from .convex cimport to_local
+
+cdef struct Span:  # the part of the path that is inside a convex solid
+    V3 start, path
+    double enter, leave
+    V3 normal  # at `enter`
+
+cdef struct MeshRay:
+    Shape* mesh
+    V3 start, path
+    RayHit hit
+    int crossings
+
+
+cdef inline void keep_below(Span* span, V3 normal, double offset) noexcept nogil:
+    cdef double height = dot(span.start, normal) - offset, rate = dot(span.path, normal)
+    if rate < 0:
+        if -height / rate > span.enter:
+            span.enter, span.normal = -height / rate, normal
+    elif rate > 0:
+        span.leave = min(span.leave, -height / rate)
+    elif height > 0:
+        span.leave = -INFINITY
+
+
+cdef void keep_in_ball(Span* span, V3 center, double radius) noexcept nogil:
+    # Measured from the point nearest the centre, which keeps its precision at any range.
+    cdef double middle = dot(center - span.start, span.path) / squared(span.path), half
+    cdef double room = radius * radius - squared(span.start + span.path * middle - center)
+    if room < 0 or radius == 0:
+        span.leave = -INFINITY
+        return
+    half = sqrt(room / squared(span.path))
+    span.leave = min(span.leave, middle + half)
+    if middle - half > span.enter:
+        span.enter = middle - half
+        span.normal = span.start + span.path * span.enter - center
+
+
+cdef void keep_in_cone(Span* span, double low, double high, double bottom,
+                       double top) noexcept nogil:
+    """The solid between heights `low` and `high` whose radius runs from `bottom` to `top`."""
+    keep_below(span, V3(0, 1, 0), high)
+    keep_below(span, V3(0, -1, 0), -low)
+    if span.enter > span.leave:
+        return
+    cdef double slope = (top - bottom) / (high - low), t
+    cdef V3 p = span.start + span.path * span.enter, d = span.path
+    cdef double radius = bottom + slope * (p.y - low), growth = slope * d.y
+    cdef double a = d.x * d.x + d.z * d.z - growth * growth
+    cdef double b = p.x * d.x + p.z * d.z - radius * growth
+    cdef double c = p.x * p.x + p.z * p.z - radius * radius
+    if c <= 0:
+        return
+    if b * b < a * c or sqrt(b * b - a * c) <= b:
+        span.leave = -INFINITY
+        return
+    t = c / (sqrt(b * b - a * c) - b)
+    span.enter += t
+    p = p + d * t
+    span.normal = unit(V3(p.x, 0, p.z)) - V3(0, slope, 0)
+
+
+cdef void keep_in_capsule(Span* span, Shape* shape) noexcept nogil:
+    """Two balls, and the cone that is tangent to both."""
+    cdef Span whole = span[0], part
+    cdef double half = shape.half_height, sine, cosine
+    span.enter, span.leave = INFINITY, -INFINITY
+    for piece in range(3):
+        part = whole
+        if piece < 2:
+            keep_in_ball(&part, V3(0, half if piece else -half, 0),
+                         shape.top if piece else shape.bottom)
+        elif fabs(shape.bottom - shape.top) < 2 * half:
+            sine = (shape.bottom - shape.top) / (2 * half)
+            cosine = sqrt(1 - sine * sine)
+            keep_in_cone(&part, shape.bottom * sine - half, shape.top * sine + half,
+                         shape.bottom * cosine, shape.top * cosine)
+        else:
+            continue
+        if part.enter <= part.leave and part.enter < span.enter:
+            span[0] = part
+
+
+cdef inline double through_triangle(MeshRay* ray, int index, V3* normal) noexcept nogil:
+    """The fraction at which the ray's line crosses, or -1. A shared edge lets nothing through."""
+    cdef int* corner = ray.mesh.triangles[index].corner
+    cdef V3 a = ray.mesh.vertices[corner[0]] - ray.start
+    cdef V3 b = ray.mesh.vertices[corner[1]] - ray.start
+    cdef V3 c = ray.mesh.vertices[corner[2]] - ray.start
+    cdef double u = dot(ray.path, cross(b, c)), v = dot(ray.path, cross(c, a))
+    cdef double w = dot(ray.path, cross(a, b)), rate
+    if min(u, v, w) < 0 < max(u, v, w):
+        return -1
+    normal[0] = cross(b - a, c - a)
+    rate = dot(normal[0], ray.path)
+    if rate > 0:
+        normal[0], rate = -normal[0], -rate
+    return dot(normal[0], a) / rate if rate < 0 else -1
+
+
+cdef double keep_first(void* context, int index, double reach) noexcept nogil:
+    cdef MeshRay* ray = <MeshRay*>context
+    cdef V3 normal
+    cdef double fraction = through_triangle(ray, index, &normal)
+    if 0 <= fraction <= ray.hit.fraction:
+        ray.hit.fraction, ray.hit.normal, ray.hit.triangle = fraction, normal, index
+        ray.crossings += 1
+    return ray.hit.fraction
+
+
+cdef double count_crossing(void* context, int index, double reach) noexcept nogil:
+    cdef MeshRay* ray = <MeshRay*>context
+    cdef V3 normal
+    ray.crossings += through_triangle(ray, index, &normal) >= 0
+    return reach
+
+
+cdef bint encloses(const Placed* mesh, V3 point) noexcept nogil:
+    cdef MeshRay ray
+    ray.mesh, ray.start, ray.crossings = mesh.shape, to_local(mesh, point), 0
+    if length(ray.start - ray.mesh.center) > ray.mesh.outer:
+        return False
+    ray.path = V3(0.5377, 0.7193, 0.4399) * (2.5 * ray.mesh.outer)  # along no likely edge
+    cast(&ray.mesh.tree, ray.start, ray.path, count_crossing, &ray)
+    return ray.crossings & 1
+
+
+cdef bint cast_ray(const Placed* placed, V3 start, V3 path, RayHit* hit) noexcept nogil:
+    cdef Shape* shape = placed.shape
+    cdef Span span
+    cdef MeshRay ray
+    span.start, span.path = to_local(placed, start), unapply(&placed.basis, path)
+    span.enter, span.leave, span.normal = 0, hit.fraction, -span.path
+    ray.hit.triangle = -1
+    if shape.kind == SPHERE:
+        keep_in_ball(&span, zero(), shape.radius)
+    elif shape.kind == CAPSULE:
+        keep_in_capsule(&span, shape)
+    elif shape.kind == CYLINDER:
+        keep_in_cone(&span, -shape.half_height, shape.half_height, shape.bottom, shape.top)
+    elif shape.kind == BOX:
+        for k in range(3):
+            keep_below(&span, unit_axis(k), component(shape.half, k))
+            keep_below(&span, -unit_axis(k), component(shape.half, k))
+    elif shape.kind == HULL:
+        for f in range(shape.faces.size()):
+            keep_below(&span, shape.faces[f].normal, shape.faces[f].offset)
+    elif shape.kind == PLANE:
+        keep_below(&span, V3(0, 1, 0), 0)
+    elif shape.kind == MESH:
+        ray.mesh, ray.start, ray.path, ray.crossings = shape, span.start, span.path, 0
+        ray.hit.fraction, ray.hit.normal = hit.fraction, span.normal
+        cast(&shape.tree, ray.start, ray.path, keep_first, &ray)
+        span.enter, span.normal = ray.hit.fraction if ray.crossings else INFINITY, ray.hit.normal
+    if span.enter > span.leave:
+        return False
+    hit.fraction, hit.triangle = span.enter, ray.hit.triangle
+    hit.normal = unit(apply(&placed.basis, span.normal))
+    return True

@@ -1,0 +1,105 @@
+"""Finds new pairs among the colliders that left their fat boxes.
+
+A pair exists for as long as its fat boxes overlap, so a pair is new exactly when the boxes overlap
+now and did not before: no table of pairs is needed. New pairs are sorted, so the shape of the trees
+cannot change a result.
+"""
+from ..maths.containers cimport high_of, low_of, sort_unique
+from ..shapes.tree cimport Leaf, build, insert, move, overlap, query, remove
+from .pairs cimport create_pair, has_pair, index_joints, may_pair, unordered_key
+from .records cimport EDITED, SETTLED, STATIC, Collider
+from .state cimport Worker
+
+cdef enum:
+    # A tree is rebuilt when searching it has cost about as much as three rebuilds.
+    VISITS_PER_REBUILD = 24  # for each collider in it
+    LOOSE_NODES = 8
+
+
+cdef void enter_tree(World* w, int collider) noexcept nogil:
+    cdef Collider* own = &w.colliders[collider]
+    own.tree = w.bodies[own.body].mode != STATIC
+    w.tree_size[own.tree] += 1
+    insert(&w.trees[own.tree], collider, &own.fat)
+
+
+cdef void leave_tree(World* w, int collider) noexcept nogil:
+    cdef Collider* own = &w.colliders[collider]
+    w.tree_size[own.tree] -= 1
+    remove(&w.trees[own.tree], collider)
+    own.tree = -1
+
+
+cdef void rebuild_tree(World* w, int which) noexcept nogil:
+    cdef Leaf leaf
+    w.leaves.clear()
+    for i in range(w.colliders.size()):
+        if w.colliders[i].tree == which:
+            leaf.box, leaf.item = w.colliders[i].fat, i
+            w.leaves.push_back(leaf)
+    build(&w.trees[which], w.leaves.data(), w.leaves.size())
+    w.tree_size[which], w.tree_visits[which] = w.leaves.size(), 0
+
+
+cdef void update_trees(World* w) noexcept nogil:
+    cdef bint touched[2]
+    touched[0] = touched[1] = False
+    for i in range(w.moved.size()):
+        own = &w.colliders[w.moved[i]]
+        if own.tree >= 0:
+            move(&w.trees[own.tree], w.moved[i], &own.fat)
+            touched[own.tree] = True
+    for which in range(2):
+        if (w.trees[which].roots.size() > LOOSE_NODES + (w.colliders.size() >> 10)
+                or touched[which] and w.tree_visits[which] > VISITS_PER_REBUILD * (
+                    <long long>w.tree_size[which] + (w.colliders.size() >> 3))):
+            rebuild_tree(w, which)
+
+
+cdef void search(void* context, int first, int last, int index) noexcept nogil:
+    cdef World* w = <World*>context
+    cdef Worker* worker = &w.workers[index]
+    cdef int a, b
+    for i in range(first, last):
+        a = w.moved[i]
+        own = &w.colliders[a]
+        if own.tree < 0:
+            continue
+        worker.found.clear()
+        worker.visits += query(&w.trees[1], &own.fat, &worker.found)
+        if own.tree != STATIC:
+            query(&w.trees[0], &own.fat, &worker.found)
+        for k in range(worker.found.size()):
+            b = worker.found[k]
+            other = &w.colliders[b]
+            if other.moved != SETTLED and b <= a:  # of two that moved, the lower reports the pair
+                continue
+            if own.moved == EDITED or other.moved == EDITED:
+                if may_pair(w, a, b) and not has_pair(w, a, b):
+                    worker.keys.push_back(unordered_key(a, b))
+            elif not overlap(&own.known, &other.known) and may_pair(w, a, b):
+                worker.keys.push_back(unordered_key(a, b))
+
+
+cdef void find_pairs(World* w) noexcept nogil:
+    index_joints(w)
+    if w.moved.empty():
+        return
+    update_trees(w)
+    w.pool.run(search, w, 0, w.moved.size(), 128)
+    w.keys.clear()
+    for k in range(w.workers.size()):
+        worker = &w.workers[k]
+        for i in range(worker.keys.size()):
+            w.keys.push_back(worker.keys[i])
+        worker.keys.clear()
+        w.tree_visits[0] += worker.visits
+        w.tree_visits[1] += worker.visits
+        worker.visits = 0
+    for i in range(w.moved.size()):
+        own = &w.colliders[w.moved[i]]
+        own.moved, own.known = SETTLED, own.fat
+    w.moved.clear()
+    sort_unique(&w.keys)
+    for i in range(w.keys.size()):
+        create_pair(w, high_of(w.keys[i]), low_of(w.keys[i]))

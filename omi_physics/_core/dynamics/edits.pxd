@@ -1,0 +1,17 @@
+# Changes to a world between steps. Each keeps the pairs, the trees and the sleepers consistent.
+from ..maths.linear cimport V3, Quat
+from .records cimport Joint, Mode
+from .state cimport World
+
+
+cdef void add_collider(World* w, int body, int shape, V3 position, Quat orientation, int material,
+                       int filter, bint trigger) noexcept nogil
+cdef void remove_colliders(World* w, int body) noexcept nogil
+cdef void set_mode(World* w, int body, Mode mode) noexcept nogil
+
+# Call these after writing to the body.
+cdef void pose_changed(World* w, int body) noexcept nogil  # `center` must be right already
+cdef void velocity_changed(World* w, int body) noexcept nogil
+cdef void rules_changed(World* w, int body) noexcept nogil  # which bodies it may collide with
+
+cdef void joint_changed(World* w, Joint* joint) noexcept nogil  # added or removed

@@ -1,0 +1,196 @@
+from libc.math cimport INFINITY
+from libc.string cimport memcpy, memset
+
+from ..collision.convex cimport Axis, Travel
+from ..collision.overlap cimport first_touch, overlapping
+from ..maths.containers cimport Array, Key, high_of, key_of, low_of, place_of, sort_unique
+from ..maths.linear cimport V3, compose, conjugate, cross, dot, length, turn_of, unit, widen
+from .pairs cimport next_pair, unordered_key, with_fewer_pairs
+from .placement cimport swing_of
+from .records cimport (BEGIN, CROSSED, DEAD, DYNAMIC, END, JUDGED, PERSIST, REPORTED, SKIPPED,
+                       STATIC, TOUCHING, TRIGGER, UNSOLVED, Body, Collider, Manifold, Pair)
+
+include "../tuning.pxi"
+
+cdef const Key TRIGGER_KEY = 0x8000000000000000ULL  # so triggers come after contacts within a step
+
+
+cdef Travel way_back(World* w, Collider* own) noexcept nogil:
+    cdef Body* body = &w.bodies[own.body]
+    cdef Travel travel
+    travel.pivot, travel.shift = body.center, body.earlier_center - body.center
+    travel.turn = turn_of(compose(body.earlier_orientation, conjugate(body.orientation)))
+    travel.swing = swing_of(own, travel.turn)
+    return travel
+
+
+cdef int sense_trigger(World* w, Pair* pair) noexcept nogil:
+    cdef Collider* a = &w.colliders[pair.a]
+    cdef Collider* b = &w.colliders[pair.b]
+    cdef Axis axis
+    if overlapping(&a.placed, &b.placed, &w.workers[0].found):
+        return TOUCHING
+    if pair.flags & TOUCHING:
+        return 0
+    cdef Travel back_a = way_back(w, a), back_b = way_back(w, b)
+    cdef double time
+    if length(back_b.shift - back_a.shift) + back_a.swing + back_b.swing < b.placed.shape.inner:
+        return 0
+    time = first_touch(&a.placed, &back_a, &b.placed, &back_b, 1e-6, False, &w.workers[0].found,
+                       &axis)
+    return CROSSED if 0 <= time < 0.999 else 0
+
+
+cdef inline int sense_contact(World* w, Pair* pair) noexcept nogil:
+    cdef int index = pair.manifold
+    cdef double reach = PARTED if pair.flags & TOUCHING else 1e-6
+    while index >= 0:
+        manifold = &w.manifolds[index]
+        for i in range(manifold.count):
+            if manifold.impulse > 0 or manifold.points[i].separation <= reach or (
+                    pair.flags & (UNSOLVED | SKIPPED) and manifold.points[i].separation
+                    <= -dot(velocity_across(w, pair, manifold, i), widen(manifold.normal))
+                    * w.clock.dt):
+                memcpy(pair.last_anchor, manifold.points[i].anchor, sizeof(pair.last_anchor))
+                memcpy(pair.last_normal, manifold.normal, sizeof(pair.last_normal))
+                return TOUCHING
+        index = manifold.next
+    return 0
+
+
+cdef inline V3 velocity_across(World* w, Pair* pair, Manifold* manifold, int point) noexcept nogil:
+    cdef Body* a = &w.bodies[pair.body[0]]
+    cdef Body* b = &w.bodies[pair.body[1]]
+    cdef V3 anchor = widen(manifold.points[point].anchor), velocity = b.velocity + cross(b.spin, anchor)
+    if a.mode == STATIC:
+        return velocity
+    return velocity - a.velocity - cross(a.spin, anchor + widen(manifold.offset))
+
+
+cdef inline Key key_of_bodies(bint trigger, int a, int b) noexcept nogil:
+    return TRIGGER_KEY | key_of(a, b) if trigger else unordered_key(a, b)
+
+
+cdef void sense(World* w) noexcept nogil:
+    cdef int found
+    w.keys.clear()
+    for i in range(w.active.size()):
+        pair = &w.pairs[w.active[i]]
+        if pair.flags & DEAD or not is_reported(w, pair.body[0], pair.body[1]):
+            continue
+        found = sense_trigger(w, pair) if pair.flags & TRIGGER else sense_contact(w, pair)
+        if found != pair.flags & TOUCHING:
+            pair.flags = pair.flags & ~TOUCHING | found
+            w.keys.push_back(key_of_bodies(pair.flags & TRIGGER, pair.body[0], pair.body[1]))
+    for i in range(w.pairs.size() if w.settings.report_persist else 0):  # sleepers too
+        pair = &w.pairs[i]
+        if pair.flags & TOUCHING:
+            w.keys.push_back(key_of_bodies(pair.flags & TRIGGER, pair.body[0], pair.body[1]))
+
+
+cdef void add_pair(World* w, int index, Event* event, bint before) noexcept nogil:
+    cdef Pair* pair = &w.pairs[index]
+    cdef int at = pair.manifold
+    cdef bint unsolved = before or pair.flags & (UNSOLVED | SKIPPED)
+    cdef double lowest, closing, sign = 1 if pair.body[0] == event.a else -1
+    cdef double to_middle = 0.5 if w.bodies[pair.body[0]].mode == DYNAMIC else 1
+    cdef V3 normal, center = w.bodies[pair.body[1]].center, velocity
+    if unsolved and not before:
+        center = w.bodies[pair.body[1]].earlier_center
+    event.solved = not unsolved
+    while at >= 0:
+        manifold = &w.manifolds[at]
+        at, normal, lowest = manifold.next, widen(manifold.normal), INFINITY
+        for i in range(manifold.count):
+            lowest = min(lowest, manifold.points[i].separation)
+        if not unsolved and manifold.impulse == 0 and lowest > PARTED:
+            continue
+        for i in range(manifold.count):
+            point = &manifold.points[i]
+            if point.separation > max(lowest, 0) + PARTED:
+                continue
+            event.points += 1
+            event.point = event.point + (center + widen(point.anchor) - event.point
+                                         - normal * (point.separation * to_middle)) * (1 / event.points)
+            if unsolved:
+                velocity = velocity_across(w, pair, manifold, i)
+                closing = -dot(velocity, normal)
+                event.approach = max(event.approach, closing)
+                event.slip = max(event.slip, length(velocity + normal * closing))
+        event.normal = event.normal + normal * (sign * (1e-9 if unsolved else manifold.impulse + 1e-9))
+        event.depth = max(event.depth, -lowest)
+        if not unsolved:
+            event.approach = max(event.approach, manifold.approach)
+            event.slip = max(event.slip, manifold.slip)
+            event.impulse += manifold.impulse
+            event.friction_impulse += manifold.friction_impulse
+
+
+cdef void push(World* w, Event event, Phase phase) noexcept nogil:
+    event.phase, event.step, event.time = <int>phase, w.clock.step, w.clock.time
+    event.a_generation = w.bodies[<int>event.a].generation
+    event.b_generation = w.bodies[<int>event.b].generation
+    event.normal = unit(event.normal)
+    if event.trigger:
+        event.point = w.bodies[<int>event.b].position
+    w.events.push_back(event)
+
+
+cdef void report(World* w, Key key, Event* parted, Phase ending) noexcept nogil:
+    cdef Event event, end
+    cdef int a = high_of(key & ~TRIGGER_KEY), b = low_of(key), flags = 0
+    cdef int body = with_fewer_pairs(w, a, b), index = w.bodies[body].first_pair
+    memset(&event, 0, sizeof(event))
+    event.trigger, event.a, event.b, event.solved = key & TRIGGER_KEY != 0, a, b, True
+    end = event
+    if parted:
+        flags, end.point, end.solved = REPORTED, parted.point, parted.solved
+        end.normal = parted.normal if parted.a == a else -parted.normal
+    while index >= 0:
+        pair = &w.pairs[index]
+        if key_of_bodies(pair.flags & TRIGGER, pair.body[0], pair.body[1]) == key:
+            flags |= pair.flags
+            if pair.flags & TOUCHING:
+                add_pair(w, index, &event, False)
+            elif pair.flags & REPORTED:
+                end.point = w.bodies[pair.body[1]].center + widen(pair.last_anchor)
+                end.normal = widen(pair.last_normal) * (1 if pair.body[0] == a else -1)
+                end.solved, ending = not pair.flags & (UNSOLVED | SKIPPED), END
+            pair.flags = pair.flags & ~(REPORTED | CROSSED) | (REPORTED * (pair.flags & TOUCHING != 0))
+        index = next_pair(w, index, body)
+    if flags & (TOUCHING | CROSSED) and not flags & REPORTED:
+        push(w, event, BEGIN)
+    elif flags & TOUCHING and w.settings.report_persist and ending == END:
+        push(w, event, PERSIST)
+    if flags & (REPORTED | CROSSED) and not flags & TOUCHING:
+        push(w, end, ending)
+
+
+cdef void emit_events(World* w, Phase ending) noexcept nogil:
+    cdef Array[int] lost  # for each key, its entry in `parted`
+    cdef Key key
+    for i in range(w.parted.size()):
+        w.keys.push_back(key_of_parted(&w.parted[i]))
+    sort_unique(&w.keys)
+    lost.assign(w.keys.size(), -1)
+    for i in range(w.parted.size()):
+        lost[place_of(&w.keys, key_of_parted(&w.parted[i]))] = i
+    for i in range(w.keys.size()):
+        key = w.keys[i]
+        if is_reported(w, high_of(key & ~TRIGGER_KEY), low_of(key)):
+            report(w, key, &w.parted[lost[i]] if lost[i] >= 0 else NULL, ending)
+    w.keys.clear()
+    w.parted.clear()
+
+
+cdef inline Key key_of_parted(Event* parted) noexcept nogil:
+    return key_of_bodies(parted.trigger != 0, <int>parted.a, <int>parted.b)
+
+
+cdef void forget_unreported(World* w) noexcept nogil:
+    for i in range(w.pairs.size()):
+        pair = &w.pairs[i]
+        if not pair.flags & DEAD and not is_reported(w, pair.body[0], pair.body[1]):
+            pair.flags &= ~(TOUCHING | REPORTED | JUDGED)
+            if not (w.bodies[pair.body[0]].sensor or w.bodies[pair.body[1]].sensor):
+                pair.flags &= ~UNSOLVED

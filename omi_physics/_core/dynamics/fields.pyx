@@ -1,0 +1,98 @@
+"""Gravity volumes."""
+from libc.math cimport INFINITY
+
+from ..collision.convex cimport Axis, Placed, place
+from ..collision.nearest cimport nearest_on_segment
+from ..collision.overlap cimport nearest_axis, overlapping
+from ..maths.linear cimport (absolute, length, matrix, quat, rotate, squared, unit, unrotate, upper,
+                             zero)
+from ..shapes.shape cimport MESH, SPHERE, Shape
+from .pairs cimport next_pair
+from .records cimport (DIRECTIONAL, DYNAMIC, EVERYWHERE, IN_BOX, IN_SPHERE, TO_DISC, TO_LINE,
+                       TO_POINT, TO_SHAPE, TRIGGER)
+
+
+cdef V3 nearest_on_shape(World* w, Shape* shape, V3 point) noexcept nogil:
+    """The point itself, if it is inside."""
+    cdef Shape dot
+    dot.kind, dot.center = SPHERE, zero()
+    dot.half, dot.radius, dot.half_height, dot.bottom, dot.top, dot.inner = zero(), 0, 0, 0, 0, 0
+    cdef Placed figure = place(shape, zero(), matrix(quat(zero(), 1)))
+    cdef Placed probe = place(&dot, point, figure.basis)
+    cdef double reach = 0.1 * shape.outer if shape.kind == MESH else INFINITY
+    cdef Axis axis = nearest_axis(&figure, &probe, reach, &w.workers[0].found)
+    while axis.separation > reach:  # widening keeps a large mesh from being searched whole
+        reach *= 4
+        axis = nearest_axis(&figure, &probe, reach, &w.workers[0].found)
+    return point - axis.normal * axis.separation if axis.separation > 0 else point
+
+
+cdef V3 nearest_on_figure(World* w, Field* field, V3 point) noexcept nogil:
+    cdef V3 level = V3(point.x, 0, point.z), best, other
+    cdef V3* points = w.field_points.data() + field.first_point
+    if field.kind == TO_POINT:
+        return zero()
+    if field.kind == TO_SHAPE:
+        return nearest_on_shape(w, w.shapes[field.shape], point)
+    if field.kind == TO_LINE:
+        best = points[0]
+        for i in range(field.point_count - 1):
+            other = nearest_on_segment(points[i], points[i + 1], point)
+            if squared(other - point) < squared(best - point):
+                best = other
+        return best
+    if field.kind == TO_DISC and length(level) <= field.radius:
+        return level
+    return unit(level) * field.radius
+
+
+cdef V3 field_at(World* w, Field* field, V3 point) noexcept nogil:
+    cdef V3 pull = field.direction
+    cdef double strength = field.strength
+    if field.body >= 0:
+        point = unrotate(w.bodies[field.body].orientation, point - w.bodies[field.body].position)
+    if field.kind != DIRECTIONAL:
+        point = point - field.center
+        pull = nearest_on_figure(w, field, point) - point
+        if squared(pull) < 1e-18:
+            return zero()
+        if field.unit_distance > 0:
+            strength *= field.unit_distance * field.unit_distance / squared(pull)
+    pull = unit(pull) * strength
+    return rotate(w.bodies[field.body].orientation, pull) if field.body >= 0 else pull
+
+
+cdef bint is_inside(World* w, Field* field, int body) noexcept nogil:
+    cdef V3 offset = w.bodies[body].center - field.region_center
+    cdef int index = w.bodies[body].first_pair
+    if field.region == EVERYWHERE:
+        return True
+    if field.region == IN_SPHERE:
+        return length(offset) <= field.region_half.x
+    if field.region == IN_BOX:
+        return squared(upper(absolute(offset) - field.region_half, zero())) == 0
+    while index >= 0:
+        pair = &w.pairs[index]
+        if pair.flags & TRIGGER and pair.body[0] == field.body != body and overlapping(
+                &w.colliders[pair.a].placed, &w.colliders[pair.b].placed, &w.workers[0].found):
+            return True
+        index = next_pair(w, index, body)
+    return False
+
+
+cdef void apply_fields(World* w) noexcept nogil:
+    cdef V3 total
+    for slot in range(w.awake.size() if w.fields.size() else 0):
+        body = &w.bodies[w.awake[slot]]
+        if body.mode != DYNAMIC:
+            continue
+        total = zero()
+        for f in range(w.fields.size()):
+            field = &w.fields[f]
+            if is_inside(w, field, w.awake[slot]):
+                total = field_at(w, field, body.center) + (zero() if field.replace else total)
+                if field.stop:
+                    break
+        else:
+            total = total + w.settings.gravity
+        body.gravity = total

@@ -1,0 +1,194 @@
+from libc.math cimport ceil
+
+from ..maths.linear cimport (Quat, clamp, component, compose, conjugate, cross, is_zero,
+                             length, normalized, quat, rotate, squared, times, turning,
+                             unit_axis, unrotate, widen)
+from .placement cimport bound_collider, place_collider, publish, swing_of
+from .records cimport DYNAMIC
+from .sleep cimport wake
+from .state cimport Seat, Worker
+
+include "../tuning.pxi"
+
+cdef const double TUMBLE_ANGLE = 0.05  # rad of wobble in one piece of a tumbling body's step
+cdef const double HUGE = 1e30  # the square of a speed or a distance that float32 bounds cannot hold
+
+
+cdef inline bint is_drowsy(World* w, Body* body, bint supported) noexcept nogil:
+    """Slow for long enough and, by the world's thresholds, going nowhere.
+
+    Speed alone would stop a ball that rolls slowly, or a crate adrift in space.
+    """
+    cdef double speed = w.settings.sleep_speed, spin = w.settings.sleep_spin
+    cdef double after = w.settings.sleep_after, drift
+    if body.own_sleep:
+        speed, spin, after = body.sleep_speed, body.sleep_spin, body.sleep_after
+    cdef bint slow = squared(body.velocity) <= speed * speed and squared(body.spin) <= spin * spin
+    if slow and body.still_for > 0 and not body.own_sleep:
+        drift = length(body.center - body.still_center) + 2 * body.outer * length(
+            compose(body.orientation, conjugate(body.still_orientation)).v)
+        slow = drift <= (speed * after / 8 * min(1, body.inner / 0.2) if supported else 0)
+    if not (slow and w.settings.sleep_enabled):
+        body.still_for = 0
+        return False
+    if body.still_for == 0:
+        body.still_center, body.still_orientation = body.center, body.orientation
+    body.still_for += w.clock.dt
+    return body.still_for >= after
+
+
+cdef inline void arrive(World* w, int index, V3 shift, Quat orientation, V3 turn,
+                        Worker* worker) noexcept nogil:
+    """Sets the new pose, then places and bounds the colliders for the next step."""
+    cdef Body* body = &w.bodies[index]
+    cdef int collider = body.first_collider
+    cdef V3 behind = zero()
+    if not (squared(body.center + shift) + squared(body.velocity) + squared(body.spin)
+            + squared(orientation.v) < HUGE):
+        worker.broken.push_back(index)
+        body.velocity = body.spin = shift = turn = zero()
+        orientation = body.orientation
+    body.earlier_center, body.earlier_orientation = body.center, body.orientation
+    body.center, body.orientation = body.center + shift, orientation
+    body.position = body.center
+    if not is_zero(body.local_center):
+        body.position = body.center - rotate(orientation, body.local_center)
+    publish(w, index)
+    # A body that was thrown off its expected path may have passed through something unseen.
+    if collider >= 0 and 4 * min(squared(shift), squared(
+            shift - w.colliders[collider].travel.shift)) > body.inner * body.inner:
+        worker.strays.push_back(index)
+        behind = -shift
+    while collider >= 0:
+        own = &w.colliders[collider]
+        place_collider(body, own)
+        own.turned += swing_of(own, turn)
+        bound_collider(body, own, collider, w.clock.dt, FAT_MARGIN, behind, &worker.moved)
+        collider = own.next
+
+
+cdef void land(World* w, const int* slots, const Row* rows, int count, int worker) noexcept nogil:
+    cdef Quat turned
+    cdef Seat* seat
+    for i in range(count):
+        seat, index = &w.seats[slots[i]], w.awake[slots[i]]
+        body = &w.bodies[index]
+        # Adding zero turns -0, which a padding lane can leave, into +0.
+        body.velocity, body.spin = widen(rows[i].velocity) + zero(), widen(rows[i].spin) + zero()
+        turned = quat(widen(rows[i].rotation) + zero(), rows[i].rotation[3])
+        arrive(w, index, widen(rows[i].shift) + zero(),
+               normalized(compose(turned, body.orientation)), widen(rows[i].turn),
+               &w.workers[worker])
+        body.effort = w.islands[seat.island].effort
+        body.effort_age = w.islands[seat.island].effort_age
+        seat.drowsy = is_drowsy(w, body, True)
+
+
+cdef inline double decay_over(double x) noexcept nogil:
+    """exp(-x) for a sub-step's damping: third order, and between 0 and 1 for any x."""
+    return 1 / (1 + x * (1 + x * (0.5 + x / 6)))
+
+
+cdef inline V3 drift(Body* body, V3 acceleration, double dt) noexcept nogil:
+    """Advances the velocity and returns the shift: exactly, unless the air acts."""
+    cdef V3 shift = zero(), before
+    cdef double h, x, decay
+    cdef int pieces = 1
+    if body.linear_damping > 0 or body.drag > 0:
+        pieces = <int>clamp(ceil(dt / SUBSTEP), 1, 64)
+    h = dt / pieces
+    for _ in range(pieces):
+        before = body.velocity
+        x = h * (body.linear_damping + (body.drag * length(before) if body.drag > 0 else 0))
+        decay = decay_over(x)
+        body.velocity = before * decay + acceleration * (h * (1 - decay) / x if x > 1e-6 else h)
+        shift = shift + (before + body.velocity) * (h / 2)
+    return shift
+
+
+cdef Quat tumble(Body* body, double dt) noexcept nogil:
+    """Advances the spin of an uneven body and returns its new orientation.
+
+    Its energy splits into a ball's, which turns it about the angular momentum, and a term for each
+    of two axes, which turns it about that axis. Each is an exact rotation, so the momentum is kept
+    exactly, the energy does not drift, and a body with an axis of symmetry is right at any speed.
+    """
+    cdef Quat frame = compose(body.orientation, body.principal), turn
+    cdef V3 inverse = body.inverse_moments
+    cdef V3 local = times(unrotate(frame, body.spin), V3(1 / inverse.x, 1 / inverse.y, 1 / inverse.z))
+    cdef V3 momentum = rotate(frame, local)
+    cdef double middle = max(min(inverse.x, inverse.y), min(max(inverse.x, inverse.y), inverse.z))
+    cdef V3 excess = inverse - V3(middle, middle, middle)
+    cdef int low = 0 if inverse.x <= min(inverse.y, inverse.z) else 1 if inverse.y <= inverse.z else 2
+    cdef int high = (low + 1) % 3 if component(excess, (low + 1) % 3) > 0 else (low + 2) % 3
+    cdef int pieces = 1, axis
+    cdef bint symmetric = min(-component(excess, low), component(excess, high)) <= 1e-12 * middle
+    if not symmetric:
+        pieces = <int>clamp(ceil(length(times(local, excess)) * dt / TUMBLE_ANGLE), 1, 64)
+    for i in range(2 * pieces + 1):
+        axis = high if i & 1 else low
+        if component(excess, axis) != 0:
+            turn = turning(unit_axis(axis) * (component(times(local, excess), axis) * dt / pieces
+                                              * (0.5 if i == 0 or i == 2 * pieces else 1)))
+            frame, local = compose(frame, turn), unrotate(turn, local)
+    frame = normalized(compose(turning(momentum * (middle * dt)), frame))
+    body.spin = rotate(frame, times(unrotate(frame, momentum), inverse))
+    return normalized(compose(frame, conjugate(body.principal)))
+
+
+cdef inline void spin_up(Body* body, double dt) noexcept nogil:
+    cdef Quat frame
+    if body.angular_damping > 0:
+        body.spin = body.spin * decay_over(body.angular_damping * dt)
+    if not is_zero(body.torque):
+        frame = compose(body.orientation, body.principal)
+        body.spin = body.spin + rotate(
+            frame, times(unrotate(frame, body.torque), body.inverse_moments)) * dt
+
+
+cdef void fly_some(void* context, int first, int last, int worker) noexcept nogil:
+    cdef World* w = <World*>context
+    cdef double dt = w.clock.dt
+    cdef V3 shift, turn
+    cdef Quat orientation
+    cdef bint dynamic
+    for i in range(first, last):
+        index = w.awake[w.fliers[i]]
+        body = &w.bodies[index]
+        dynamic, shift, orientation = body.mode == DYNAMIC, body.velocity * dt, body.orientation
+        if dynamic:
+            shift = drift(body, acceleration_of(w, body), dt)
+            spin_up(body, dt / 2)
+        turn = body.spin * dt
+        if 0 < squared(turn) < HUGE:
+            if dynamic and body.tumbles:
+                orientation = tumble(body, dt)
+            else:
+                orientation = normalized(compose(turning(turn), orientation))
+        if body.parent < 0:
+            arrive(w, index, shift, orientation, turn, &w.workers[worker])
+        if dynamic:
+            if body.angular_damping > 0 or not is_zero(body.torque):
+                spin_up(body, dt / 2)
+                publish(w, index)
+            body.effort, w.seats[w.fliers[i]].drowsy = 1, is_drowsy(w, body, False)
+
+
+cdef void fly(World* w) noexcept nogil:
+    w.pool.run(fly_some, w, 0, w.fliers.size(), 128)
+
+
+cdef void follow(World* w) noexcept nogil:
+    cdef V3 position
+    for i in range(w.followers.size()):
+        own = &w.followers[i]
+        body = &w.bodies[own.body]
+        parent = &w.bodies[body.parent]
+        if w.slot[body.parent] < 0 and w.slot[own.body] < 0:
+            continue
+        wake(w, own.body)
+        position = parent.position + rotate(parent.orientation, own.position)
+        body.velocity = parent.velocity + cross(parent.spin, position - parent.center)
+        body.spin = parent.spin
+        arrive(w, own.body, position - body.center, compose(parent.orientation, own.orientation),
+               zero(), &w.workers[0])

@@ -1,0 +1,193 @@
+from libc.math cimport INFINITY
+
+from ..collision.contact cimport Contacts, find_contacts
+from ..collision.patch cimport Patch
+from ..maths.containers cimport prefetch
+from ..maths.linear cimport V3, dot, length, narrow, squared, widen, zero
+from ..shapes.shape cimport MESH
+from ..shapes.tree cimport overlap
+from .pairs cimport destroy_pair, free_manifolds
+from .records cimport (ACTIVE, DEAD, DIRTY, MAXIMUM, MINIMUM, MULTIPLY, SKIPPED, TRIGGER, UNSET,
+                       UNSOLVED, Collider, Combine, Manifold, Material, Pair)
+from .state cimport Replacement, Worker
+
+include "../tuning.pxi"
+
+cdef enum:  # outcomes besides a manifold's index
+    APART = -1
+    DORMANT = -2
+    GONE = -3
+
+cdef const double SAME_MANIFOLD = 0.8  # cosine between normals within which forces carry over
+
+
+cdef inline double combined(double a, double b, Combine mode) noexcept nogil:
+    if mode == MINIMUM:
+        return min(a, b)
+    if mode == MAXIMUM:
+        return max(a, b)
+    return a * b if mode == MULTIPLY else (a + b) / 2
+
+
+cdef inline Material material_of(World* w, int index) noexcept nogil:
+    return w.materials[index] if index >= 0 else Material(0.6, 0.6, 0, UNSET, UNSET)
+
+
+cdef inline void set_surface(World* w, int first, int second, Manifold* manifold) noexcept nogil:
+    cdef Material a = material_of(w, first), b = material_of(w, second)
+    cdef Combine mode = min(a.friction_combine, b.friction_combine)
+    manifold.static_friction = combined(a.static_friction, b.static_friction, mode)
+    manifold.dynamic_friction = combined(a.dynamic_friction, b.dynamic_friction, mode)
+    manifold.restitution = combined(a.restitution, b.restitution,
+                                    min(a.restitution_combine, b.restitution_combine))
+    for i in range(w.pair_frictions.size()):
+        rule = &w.pair_frictions[i]
+        if rule.a == min(first, second) and rule.b == max(first, second):
+            manifold.static_friction = rule.static_friction
+            manifold.dynamic_friction = rule.dynamic_friction
+    manifold.static_friction = max(manifold.static_friction, manifold.dynamic_friction)
+    narrow(manifold.surface_velocity, zero())
+    manifold.conveys, manifold.bounce_speed = False, 0
+
+
+cdef inline void describe(Patch* patch, Collider* a, Collider* b, bint flipped,
+                          Manifold* manifold) noexcept nogil:
+    cdef V3 center_a = a.travel.pivot + a.travel.shift * patch.time
+    cdef V3 center_b = b.travel.pivot + b.travel.shift * patch.time
+    manifold.count, manifold.triangle = patch.count, -1 if flipped else patch.triangle
+    narrow(manifold.normal, -patch.normal if flipped else patch.normal)
+    narrow(manifold.offset, center_b - center_a)
+    narrow(manifold.friction, zero())
+    manifold.twist, manifold.stuck, manifold.load, manifold.strain = 0, -1, -1, 0
+    for i in range(patch.count):
+        narrow(manifold.points[i].anchor, patch.points[i].at - center_b)
+        manifold.points[i].separation, manifold.points[i].force = patch.points[i].separation, 0
+
+
+cdef inline void inherit(Manifold* old, Manifold* new) noexcept nogil:
+    """Each old point's force goes to the nearest new point, so that the load is kept whole."""
+    cdef int nearest
+    cdef double best, distance
+    for i in range(old.count):
+        nearest, best = 0, INFINITY
+        for j in range(new.count if new.count > 1 else 0):
+            distance = squared(widen(old.points[i].anchor) - widen(new.points[j].anchor))
+            nearest = j if distance < best else nearest
+            best = min(best, distance)
+        new.points[nearest].force += old.points[i].force
+    for k in range(3):
+        new.friction[k] += old.friction[k]
+    new.twist += old.twist
+    new.stuck, new.strain = old.stuck, new.strain + old.strain
+    new.load = max(new.load, 0) + max(old.load, 0)
+
+
+cdef void renew(World* w, int active, Worker* worker) noexcept nogil:
+    """Finds the pair's manifolds afresh."""
+    cdef Pair* pair = &w.pairs[w.active[active]]
+    cdef Collider* a = &w.colliders[pair.a]
+    cdef Collider* b = &w.colliders[pair.b]
+    cdef Contacts* contacts = &worker.contacts
+    cdef bint flipped = b.placed.kind == MESH and a.placed.kind != MESH
+    cdef double margin = min(a.margin, b.margin), best, cosine
+    cdef int old_count = 0, old, heir
+    one, two = (b, a) if flipped else (a, b)
+    find_contacts(&one.placed, &one.travel, &two.placed, &two.travel, margin, &pair.memory,
+                  contacts)
+    pair.slack = -1 if pair.flags & UNSOLVED else contacts.clearance - (1 - RECYCLE_SHARE) * margin
+    pair.offset, pair.turned = b.travel.pivot - a.travel.pivot, a.turned + b.turned
+    if contacts.count == 0 and pair.manifold < 0:
+        return
+    if worker.fresh.size() < worker.fresh_count + contacts.count:
+        worker.fresh.resize(worker.fresh_count + contacts.count)
+    fresh = worker.fresh.data() + worker.fresh_count
+    for i in range(contacts.count):
+        describe(&contacts.patches[i], a, b, flipped, fresh + i)
+        set_surface(w, a.material, b.material, fresh + i)
+        fresh[i].pair = w.active[active]
+    old = pair.manifold
+    while old >= 0:
+        heir, best = -1, SAME_MANIFOLD
+        for i in range(contacts.count):
+            cosine = dot(widen(fresh[i].normal), widen(w.manifolds[old].normal))
+            if cosine > best:
+                heir, best = i, cosine
+        if heir >= 0:
+            inherit(&w.manifolds[old], fresh + heir)
+        old, old_count = w.manifolds[old].next, old_count + 1
+    if old_count != contacts.count:  # the shared free list is left to the serial pass
+        worker.replacements.push_back(Replacement(active, worker.fresh_count, contacts.count))
+        worker.fresh_count += contacts.count
+        return
+    old = pair.manifold
+    for i in range(contacts.count):
+        fresh[i].next = w.manifolds[old].next
+        w.manifolds[old] = fresh[i]
+        old = fresh[i].next
+
+
+cdef void examine(void* context, int first, int last, int worker) noexcept nogil:
+    cdef World* w = <World*>context
+    cdef Pair* pair
+    cdef double room
+    for i in range(first, last):
+        pair = &w.pairs[w.active[i]]
+        if i + 8 < last:
+            prefetch(&w.pairs[w.active[i + 8]])
+            prefetch(&w.pairs[w.active[i + 8]].memory)
+        a, b = &w.colliders[pair.a], &w.colliders[pair.b]
+        if pair.flags & DEAD or not overlap(&a.fat, &b.fat):
+            w.outcome[i] = GONE
+            continue
+        if w.slot[a.body] < 0 and w.slot[b.body] < 0 and not pair.flags & DIRTY:
+            w.outcome[i] = DORMANT
+            continue
+        pair.flags &= ~(DIRTY | SKIPPED)
+        if not pair.flags & TRIGGER:
+            # Contact recycling: the solver keeps the separations of an old manifold up to date.
+            room = pair.slack - (a.turned + b.turned - pair.turned) - a.travel.swing - b.travel.swing
+            if room <= 0 or room < (length(b.travel.pivot - a.travel.pivot - pair.offset)
+                                    + length(b.travel.shift - a.travel.shift)):
+                renew(w, i, &w.workers[worker])
+        w.outcome[i] = pair.manifold
+
+
+cdef void replace_manifolds(World* w, Worker* worker) noexcept nogil:
+    cdef int index
+    for r in range(worker.replacements.size()):
+        change = &worker.replacements[r]
+        pair = &w.pairs[w.active[change.active]]
+        free_manifolds(w, pair)
+        for i in range(change.first + change.count - 1, change.first - 1, -1):
+            if w.free_manifolds.empty():
+                index = w.manifolds.size()
+                w.manifolds.emplace_back()
+            else:
+                index = w.free_manifolds.back()
+                w.free_manifolds.pop_back()
+            w.manifolds[index] = worker.fresh[i]
+            w.manifolds[index].next, pair.manifold = pair.manifold, index
+        w.outcome[change.active] = pair.manifold
+    worker.replacements.clear()
+    worker.fresh_count = 0
+
+
+cdef void update_pairs(World* w) noexcept nogil:
+    cdef int kept = 0, index
+    w.outcome.resize(w.active.size())
+    w.pool.run(examine, w, 0, w.active.size(), 128)
+    for k in range(w.workers.size()):
+        replace_manifolds(w, &w.workers[k])
+    for i in range(w.active.size()):
+        index = w.active[i]
+        if w.outcome[i] >= APART:
+            w.active[kept], w.outcome[kept] = index, w.outcome[i]
+            kept += 1
+        elif w.pairs[index].flags & DEAD:
+            w.free_pairs.push_back(index)
+        else:
+            w.pairs[index].flags &= ~ACTIVE
+            if w.outcome[i] == GONE:
+                destroy_pair(w, index)
+    w.active.resize(kept)
+    w.outcome.resize(kept)

@@ -1,0 +1,35 @@
+# The graph of pairs: which colliders may have one, and each body's list of them.
+from ..maths.containers cimport Key, key_of
+from .records cimport ACTIVE, Pair
+from .state cimport World
+
+
+cdef bint filters_agree(World* w, int a, int b) noexcept nogil
+cdef bint may_pair(World* w, int a, int b) noexcept nogil  # colliders
+cdef bint has_pair(World* w, int a, int b) noexcept nogil
+cdef void create_pair(World* w, int a, int b) noexcept nogil
+cdef void destroy_pair(World* w, int index) noexcept nogil
+cdef void free_manifolds(World* w, Pair* pair) noexcept nogil
+cdef void index_joints(World* w) noexcept nogil  # renews `joint_order` and `exempt` if need be
+
+
+cdef inline int next_pair(World* w, int index, int body) noexcept nogil:
+    return w.pairs[index].next[w.pairs[index].body[1] == body]
+
+
+cdef inline int partner(Pair* pair, int body) noexcept nogil:
+    return pair.body[pair.body[0] == body]
+
+
+cdef inline int with_fewer_pairs(World* w, int a, int b) noexcept nogil:
+    return a if w.bodies[a].pair_count <= w.bodies[b].pair_count else b
+
+
+cdef inline Key unordered_key(int a, int b) noexcept nogil:
+    return key_of(min(a, b), max(a, b))
+
+
+cdef inline void activate(World* w, int index) noexcept nogil:
+    if not w.pairs[index].flags & ACTIVE:
+        w.pairs[index].flags |= ACTIVE
+        w.active.push_back(index)

@@ -1,0 +1,151 @@
+from ..collision.convex cimport forget
+from ..maths.containers cimport low_of, place_of, sort_unique
+from ..maths.linear cimport widen
+from ..shapes.shape cimport MESH
+from .records cimport (DEAD, DIRTY, DYNAMIC, END, REPORTED, STATIC, TRIGGER, UNSOLVED, Collider,
+                       Filter)
+from .state cimport CONTACT_KINDS, Link
+
+
+cdef bint share_a_system(World* w, Filter* a, int run, Filter* b) noexcept nogil:
+    """Whether `b` is in a system of one of a's runs. Both are sorted."""
+    cdef int i = a.start[run], j = b.start[0]
+    while i < a.start[run + 1] and j < b.start[1]:
+        if w.systems[i] == w.systems[j]:
+            return True
+        if w.systems[i] < w.systems[j]:
+            i += 1
+        else:
+            j += 1
+    return False
+
+
+cdef bint accepts(World* w, int own, int other) noexcept nogil:
+    if own < 0:
+        return True
+    cdef Filter* rule = &w.filters[own]
+    if other < 0:
+        return rule.start[1] == rule.start[2]
+    return ((rule.start[1] == rule.start[2] or share_a_system(w, rule, 1, &w.filters[other]))
+            and not share_a_system(w, rule, 2, &w.filters[other]))
+
+
+cdef bint filters_agree(World* w, int a, int b) noexcept nogil:
+    return accepts(w, a, b) and accepts(w, b, a)
+
+
+cdef bint is_exempt(World* w, Key key) noexcept nogil:
+    cdef int place = place_of(&w.exempt, key)
+    return place < w.exempt.size() and w.exempt[place] == key
+
+
+cdef bint may_pair(World* w, int a, int b) noexcept nogil:
+    cdef Collider* one = &w.colliders[a]
+    cdef Collider* two = &w.colliders[b]
+    if one.body == two.body or not filters_agree(w, one.filter, two.filter):
+        return False
+    if two.trigger:
+        one, two = two, one
+    first, second = &w.bodies[one.body], &w.bodies[two.body]
+    if one.trigger:
+        return not two.trigger and second.mode != STATIC and first.parent != two.body
+    if first.mode != DYNAMIC and second.mode != DYNAMIC:
+        return first.sensor != second.sensor and first.mode != STATIC and second.mode != STATIC
+    return not is_exempt(w, unordered_key(one.body, two.body))
+
+
+cdef bint has_pair(World* w, int a, int b) noexcept nogil:
+    cdef int body = with_fewer_pairs(w, w.colliders[a].body, w.colliders[b].body)
+    cdef int index = w.bodies[body].first_pair
+    while index >= 0:
+        if unordered_key(w.pairs[index].a, w.pairs[index].b) == unordered_key(a, b):
+            return True
+        index = next_pair(w, index, body)
+    return False
+
+
+cdef inline int precedence(World* w, int collider) noexcept nogil:
+    cdef Collider* own = &w.colliders[collider]
+    return 4 * own.trigger + 2 * (w.bodies[own.body].mode != DYNAMIC) + (own.placed.kind == MESH)
+
+
+cdef void create_pair(World* w, int a, int b) noexcept nogil:
+    cdef int index = w.pairs.size()
+    if w.free_pairs.empty():
+        w.pairs.emplace_back()
+    else:
+        index = w.free_pairs.back()
+        w.free_pairs.pop_back()
+    if precedence(w, b) > precedence(w, a):
+        a, b = b, a
+    cdef Pair* pair = &w.pairs[index]
+    pair.a, pair.b, pair.manifold, pair.slack = a, b, -1, -1
+    pair.body[0], pair.body[1] = w.colliders[a].body, w.colliders[b].body
+    pair.flags = DIRTY | (TRIGGER if w.colliders[a].trigger else 0)
+    forget(&pair.memory)
+    for side in range(2):
+        body = &w.bodies[pair.body[side]]
+        pair.next[side], pair.previous[side] = body.first_pair, -1
+        if body.first_pair >= 0:
+            old = &w.pairs[body.first_pair]
+            old.previous[old.body[1] == pair.body[side]] = index
+        body.first_pair = index
+        body.pair_count += 1
+        if body.sensor:
+            pair.flags |= UNSOLVED
+    activate(w, index)
+
+
+cdef void free_manifolds(World* w, Pair* pair) noexcept nogil:
+    while pair.manifold >= 0:
+        w.free_manifolds.push_back(pair.manifold)
+        pair.manifold = w.manifolds[pair.manifold].next
+
+
+cdef void destroy_pair(World* w, int index) noexcept nogil:
+    cdef Pair* pair = &w.pairs[index]
+    if pair.flags & REPORTED:
+        w.parted.emplace_back()
+        event = &w.parted.back()
+        event.trigger, event.phase = pair.flags & TRIGGER != 0, <int>END
+        event.a, event.b, event.solved = pair.body[0], pair.body[1], not pair.flags & UNSOLVED
+        event.point = w.bodies[pair.body[1]].center + widen(pair.last_anchor)
+        event.normal = widen(pair.last_normal)
+    free_manifolds(w, pair)
+    for side in range(2):
+        body = pair.body[side]
+        if pair.next[side] >= 0:
+            other = &w.pairs[pair.next[side]]
+            other.previous[other.body[1] == body] = pair.previous[side]
+        if pair.previous[side] >= 0:
+            other = &w.pairs[pair.previous[side]]
+            other.next[other.body[1] == body] = pair.next[side]
+        else:
+            w.bodies[body].first_pair = pair.next[side]
+        w.bodies[body].pair_count -= 1
+    if not pair.flags & ACTIVE:  # otherwise the narrowphase frees it as it takes it off the list
+        w.free_pairs.push_back(index)
+    pair.flags = DEAD
+
+
+cdef void index_joints(World* w) noexcept nogil:
+    cdef Link link
+    if not w.joints_changed:
+        return
+    w.joints_changed = False
+    w.keys.clear()
+    w.exempt.clear()
+    w.joint_order.clear()
+    for j in range(w.joints.size()):
+        joint = &w.joints[j]
+        if joint.alive and joint.row_count:
+            w.keys.push_back(key_of(joint.layout, j))
+        if joint.alive and not joint.collide:
+            w.exempt.push_back(unordered_key(joint.body[0], joint.body[1]))
+    sort_unique(&w.keys)
+    sort_unique(&w.exempt)
+    for i in range(w.keys.size()):
+        link.index, link.load, link.strain = low_of(w.keys[i]), 0, 0
+        joint = &w.joints[link.index]
+        link.a, link.b, link.kind = joint.body[0], joint.body[1], CONTACT_KINDS + joint.layout
+        w.joint_order.push_back(link)

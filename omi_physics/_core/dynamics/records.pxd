@@ -1,0 +1,195 @@
+# What a world is made of. Records refer to each other by index, so a snapshot is a copy of bytes.
+from ..collision.convex cimport Memory, Placed, Travel
+from ..maths.linear cimport V3, Quat
+from ..shapes.tree cimport Box
+
+
+cdef enum Mode:
+    STATIC, KINEMATIC, DYNAMIC
+
+cdef struct Body:
+    V3 position  # of the origin
+    Quat orientation
+    V3 velocity, spin  # of the centre of mass; rad/s in the world
+    V3 center  # of mass, in the world
+    V3 local_center
+    Mode mode
+    bint alive
+    int first_collider
+    int first_pair, pair_count
+    int effort, effort_age  # sub-steps per SUBSTEP, and the steps for which fewer would have done
+    int least_effort
+    double inverse_mass
+    double inner, outer  # the thinnest collider's inner radius; the reach from the centre of mass
+    V3 gravity  # of the fields where the body is
+    double gravity_factor, linear_damping, angular_damping, drag
+    V3 force, torque
+    V3 inverse_moments  # about the principal axes
+    Quat principal  # those axes in the body's frame
+    bint tumbles  # its moments are finite and unequal
+    bint own_sleep  # the three thresholds below are its own, not the world's
+    double sleep_speed, sleep_spin, sleep_after
+    double still_for  # s near the pose below
+    V3 still_center
+    Quat still_orientation
+    V3 earlier_center  # at the start of the step
+    Quat earlier_orientation
+    int next_sleeper  # a ring through its sleeping island
+    int generation
+    int parent  # the body that it follows, or -1
+    bint sensor  # touches are reported, never solved
+    bint flagged  # for contact reports
+
+cdef enum Moved:
+    SETTLED
+    OUTGREW  # its pairs are exactly those that `known` overlaps
+    EDITED  # its pairs must be looked up
+
+cdef struct Collider:
+    Box fat  # holds the shape throughout the coming step
+    Travel travel  # expected in the coming step
+    double turned  # m, the sum of all its swings: an odometer for contact recycling
+    double margin
+    int body
+    int filter
+    bint trigger
+    Moved moved
+    Box known  # `fat` when its pairs were last found
+    Placed placed
+    int shape, material
+    int tree  # STATIC, or 1 for the tree of bodies that can move
+    int next  # of the same body
+    bint centered  # its frame is the body's
+    V3 local_position
+    Quat local_orientation
+
+cdef enum PairFlag:
+    ACTIVE = 1  # it is on the active list
+    DEAD = 2
+    DIRTY = 4  # look at it in the next step, even if nothing is awake
+    TRIGGER = 8
+    UNSOLVED = 16  # a sensor's, or let through until it parts
+    SKIPPED = 32  # let through in this step
+    TOUCHING = 64
+    REPORTED = 128  # TOUCHING as of the last event
+    CROSSED = 256  # passed right through the trigger within the step
+    JUDGED = 512  # the contact filter has let it be solved
+
+cdef struct Pair:  # two colliders whose fat boxes overlap; if one cannot be pushed, it is `a`
+    int a, b
+    int flags
+    int manifold  # the first, or -1
+    double slack  # m of relative motion for which its manifolds stay good
+    double turned  # the sum of both odometers when they were made
+    V3 offset  # between the centres of mass then
+    int body[2]
+    int next[2]  # in each body's list
+    int previous[2]
+    Memory memory
+    float last_anchor[3]  # for the event that ends the touch
+    float last_normal[3]
+
+cdef struct ContactPoint:
+    float anchor[3]  # from b's centre of mass
+    float separation
+    float force  # N in the last sub-step, to start the next step from
+    float unused[3]
+
+cdef struct Manifold:  # from `normal` on, lanes read it eight floats at a time
+    int count, next
+    int pair
+    int triangle  # of a's mesh, or -1
+    float restitution
+    float load, strain  # see Link
+    float approach, impulse, friction_impulse, slip  # of the last step, for events
+    float surface_velocity[3]  # at which a carries b along
+    bint conveys  # whether that is not zero
+    float bounce_speed  # m/s below which it does not bounce
+    float normal[3]
+    float offset[3]  # added to an anchor, measures it from a's centre of mass
+    float static_friction, dynamic_friction
+    float friction[3]  # N
+    float twist  # N·m
+    float stuck  # 1 or 0; -1 until it is first solved
+    float unused[3]
+    ContactPoint points[4]
+
+cdef enum Coordinate:  # what a joint's row measures
+    POINT  # the gap between the anchors along a world axis
+    OFFSET  # the same along an axis of a's frame
+    RADIUS  # the distance from the line along an axis, or with axis -1 from the point
+    COSINE  # between an axis of a's frame and the other axis of b's
+    TWIST  # the angle about an axis, counted through whole turns
+    CONE  # the angle between the two frames' copies of an axis
+    ANGLE  # the whole rotation
+
+cdef enum Law:
+    LOCK, LIMIT, SPRING
+
+cdef enum:
+    MAX_JOINT_ROWS = 24
+
+cdef struct JointRow:
+    float low, high
+    float force  # in the last sub-step
+    float angle  # of a TWIST
+    Coordinate coordinate
+    int axis, other_axis
+    Law law
+    float stiffness, damping, target_velocity, max_force
+    float by_mass  # 1 if stiffness and damping are accelerations
+    float bounce  # of a LIMIT
+
+cdef struct Joint:
+    int body[2]  # -1 is the world
+    V3 anchor[2]  # from the body's origin, in its frame
+    Quat frame[2]
+    int first_row, row_count, locks  # locks come first
+    int layout  # equal for joints whose rows have the same coordinates and laws
+    bint alive, collide
+    float load, strain  # see Link; the load is negative until it is first solved
+    float torque  # N·m about b's anchor
+
+cdef enum Combine:  # the lower wins
+    AVERAGE, MINIMUM, MAXIMUM, MULTIPLY, UNSET
+
+cdef struct Material:
+    double static_friction, dynamic_friction, restitution
+    Combine friction_combine, restitution_combine
+
+cdef struct PairFriction:
+    int a, b  # materials, a <= b
+    double static_friction, dynamic_friction
+
+cdef struct Filter:  # three runs of system numbers: those it is in, meets only, and never meets
+    int start[4]
+
+cdef enum FieldKind:
+    DIRECTIONAL, TO_POINT, TO_DISC, TO_TORUS, TO_LINE, TO_SHAPE
+
+cdef enum Region:
+    EVERYWHERE, IN_SPHERE, IN_BOX, IN_TRIGGER
+
+cdef struct Field:
+    FieldKind kind
+    double strength, unit_distance, radius
+    V3 direction, center
+    int first_point, point_count, shape
+    bint replace, stop
+    Region region
+    V3 region_center, region_half
+    int body  # the trigger in whose frame it is, or -1
+
+cdef struct Follower:
+    int body
+    V3 position  # in its parent's frame
+    Quat orientation
+
+cdef enum Phase:
+    BEGIN, PERSIST, END, REMOVED
+
+cdef struct Event:  # all doubles, so that NumPy reads a list of them as one table
+    double trigger, phase, step, time
+    double a, a_generation, b, b_generation
+    V3 point, normal
+    double approach, impulse, friction_impulse, slip, depth, points, solved

@@ -1,0 +1,88 @@
+"""Islands sleep and wake whole. A sleeper is on no list that a step walks."""
+from ..collision.convex cimport still
+from ..maths.linear cimport is_zero, zero
+from .pairs cimport activate, index_joints, next_pair, partner
+from .placement cimport publish
+from .records cimport DYNAMIC, STATIC, Body
+
+
+cdef void wake(World* w, int body) noexcept nogil:
+    cdef int member = body, pair
+    w.bodies[body].still_for = 0
+    if w.slot[body] >= 0 or w.bodies[body].mode == STATIC:
+        return
+    while w.slot[member] < 0:
+        w.slot[member], w.columns.awake[member] = w.awake.size(), True
+        w.awake.push_back(member)
+        w.bodies[member].still_for = 0
+        pair = w.bodies[member].first_pair
+        while pair >= 0:
+            activate(w, pair)
+            pair = next_pair(w, pair, member)
+        member = w.bodies[member].next_sleeper
+
+
+cdef void wake_touching(World* w, int body) noexcept nogil:
+    cdef int pair = w.bodies[body].first_pair
+    while pair >= 0:
+        if w.pairs[pair].manifold >= 0:
+            wake(w, partner(&w.pairs[pair], body))
+        pair = next_pair(w, pair, body)
+    if w.bodies[body].mode == DYNAMIC:
+        wake(w, body)  # those jointed to it are of its island
+        return
+    index_joints(w)
+    for j in range(w.joint_order.size()):
+        link = &w.joint_order[j]
+        if (link.a == body or link.b == body) and min(link.a, link.b) >= 0:
+            wake(w, link.a + link.b - body)
+
+
+cdef void stop(World* w, int index) noexcept nogil:
+    cdef Body* body = &w.bodies[index]
+    cdef int collider = body.first_collider
+    body.velocity = body.spin = zero()
+    body.earlier_center, body.earlier_orientation = body.center, body.orientation
+    body.next_sleeper = index
+    w.slot[index], w.columns.awake[index] = -1, False
+    publish(w, index)
+    while collider >= 0:
+        w.colliders[collider].travel = still()
+        w.colliders[collider].travel.pivot = body.center
+        collider = w.colliders[collider].next
+
+
+cdef void sleep_now(World* w, int body) noexcept nogil:
+    cdef int slot = w.slot[body]
+    if slot >= 0:
+        w.awake[slot] = w.awake.back()
+        w.slot[w.awake[slot]] = slot
+        w.awake.pop_back()
+        stop(w, body)
+
+
+cdef void put_to_sleep(World* w) noexcept nogil:
+    cdef int kept = 0, index
+    cdef bint stays
+    for slot in range(w.seats.size()):
+        if w.seats[slot].island >= 0 and not w.seats[slot].drowsy:
+            w.islands[w.seats[slot].island].restless = True
+    for slot in range(w.awake.size()):
+        index = w.awake[slot]
+        if slot >= w.seats.size() or w.seats[slot].island < 0:  # kinematic
+            stays = not (is_zero(w.bodies[index].velocity) and is_zero(w.bodies[index].spin))
+            if not stays:
+                stop(w, index)
+        else:
+            island = &w.islands[w.seats[slot].island]
+            stays = island.restless
+            if not stays:
+                stop(w, index)
+                if island.sleeper >= 0:
+                    w.bodies[index].next_sleeper = w.bodies[island.sleeper].next_sleeper
+                    w.bodies[island.sleeper].next_sleeper = index
+                island.sleeper = index
+        if stays:
+            w.awake[kept], w.slot[index] = index, kept
+            kept += 1
+    w.awake.resize(kept)

@@ -1,0 +1,164 @@
+# The whole of a world: what lasts from step to step, and the scratch of one step.
+from ..collision.contact cimport Contacts
+from ..maths.containers cimport Array, Key
+from ..maths.linear cimport V3
+from ..shapes.shape cimport Shape
+from ..shapes.tree cimport Leaf, Tree
+from .records cimport (Body, Collider, Event, Field, Filter, Follower, Joint, JointRow, Manifold,
+                       Material, Pair, PairFriction)
+
+
+cdef extern from "pool.h" nogil:
+    ctypedef void (*Job)(void* context, int first, int last, int worker) noexcept nogil
+
+    cdef cppclass Pool:
+        int threads
+        void check()
+        void run(Job job, void* context, int first, int last, int grain)
+
+cdef enum Reporting:
+    OFF, FLAGGED, ALL
+
+cdef enum Stage:
+    BROADPHASE, NARROWPHASE, ISLANDS, SOLVER, FLIGHT, EVENTS, SLEEP, STAGES
+
+cdef struct Settings:
+    V3 gravity
+    bint sleep_enabled
+    double sleep_speed, sleep_spin, sleep_after
+    Reporting reporting
+    bint report_persist
+
+cdef struct Clock:
+    long long step
+    double time
+    double dt  # of the step that bounds and travels are made for
+
+cdef enum:
+    GROUND = -1  # in place of a slot: a body that does not move. Below it, -2 - a kinematic's slot.
+    CONTACT_KINDS = 4
+
+cdef struct Link:  # a manifold or a joint to solve in this step
+    int a, b  # slots
+    int index
+    int kind  # a manifold's points less one, or CONTACT_KINDS plus a joint's layout
+    float load  # N that it carried; negative if it is new
+    float strain  # J: that load times how far its spring gives under it at an effort of 1
+
+cdef struct Seat:  # an awake body's place in this step
+    int island  # the union-find's parent at first
+    int row  # in its batch
+    float mass, tolerance
+    bint supported, drowsy
+
+cdef struct Island:
+    int bodies, links
+    bint jointed, restless
+    float weight, heaviest, lightest, most_load, strain, worst_sag
+    int effort, effort_age, least_effort
+    int batch
+    int sleeper  # a member of its ring, while it is being put to sleep
+
+cdef struct Batch:  # islands that are solved together
+    int first_body, bodies, first_link, links
+    int substeps
+    bint jointed
+
+cdef struct Row:  # a body as the solver sees it, relative to the start of the step
+    float velocity[3]
+    float spin[3]
+    float unused_a[2]
+    float shift[3]
+    float turn[3]
+    float unused_b[2]
+    float rotation[4]
+    float unused_c[4]
+    float inverse_inertia[6]  # in the world: xx, yy, zz, yz, zx, xy
+    float inverse_mass
+    float unused_d
+    float free_velocity[3]  # as forces and impacts alone left them in the last sub-step
+    float free_spin[3]
+    float unused_e[10]
+
+cdef struct Impact:
+    Manifold* manifold
+    Row* a
+    Row* b
+    double threshold  # m/s
+    double closing_acceleration  # m/s², of bodies that nothing holds up
+    double impulse, friction_impulse
+
+cdef struct Replacement:  # manifolds that did not fit in the pair's old ones
+    int active, first, count
+
+cdef struct Worker:
+    Contacts contacts
+    Array[Manifold] fresh
+    int fresh_count
+    Array[Replacement] replacements
+    Array[int] found, moved, strays, broken
+    Array[Key] keys
+    long long visits
+    Array[char] rows, bundles
+    Array[Link] links
+    Array[unsigned long long] colors_used
+    Array[int] sort_keys, stages, first_links, offsets
+    Array[Impact] impacts
+    char padding[64]  # keeps neighbouring workers off each other's cache lines
+
+cdef struct Columns:  # the NumPy arrays that each step keeps up to date
+    double* position
+    double* orientation
+    double* velocity
+    double* spin
+    char* awake
+
+cdef struct World:
+    Settings settings
+    Clock clock
+    Array[Body] bodies
+    Array[int] slot  # of each body in `awake`, or -1
+    Array[int] awake
+    Array[Collider] colliders
+    Array[int] moved  # colliders whose pairs must be found again
+    Array[Pair] pairs
+    Array[int] active  # pairs, in the order that fixes the order of solving
+    Array[Manifold] manifolds
+    Array[Joint] joints
+    Array[JointRow] joint_rows
+    Array[Follower] followers
+    Array[Material] materials
+    Array[PairFriction] pair_frictions
+    Array[Filter] filters
+    Array[int] systems
+    Array[Field] fields  # in the order that they apply
+    Array[V3] field_points
+    Array[int] free_colliders, free_pairs, free_manifolds
+    Array[Event] parted  # reported pairs that were destroyed since the last events
+
+    # Derived from the above. None of it can change a result.
+    Array[Shape*] shapes
+    Tree trees[2]
+    long long tree_visits[2]  # since each was built
+    int tree_size[2]
+    bint joints_changed
+    Array[Link] joint_order  # by layout, with bodies in place of slots
+    Array[Key] exempt  # pairs of bodies that a joint keeps from colliding, sorted
+    Columns columns
+
+    # One step's.
+    Array[int] outcome  # of each active pair: its first manifold, or less than 0
+    Array[Link] links, batch_links
+    Array[Seat] seats
+    Array[Island] islands
+    Array[Batch] batches
+    Array[int] batch_bodies, fliers
+    Array[int] chain_head, chain_next
+    Array[Key] keys
+    Array[Leaf] leaves
+    Array[Event] events
+    int broken  # the body whose state stopped being finite, or -1
+    Array[Worker] workers
+    Pool pool
+    bint profiling
+    double seconds[<int>STAGES]

@@ -1,0 +1,96 @@
+"""The order of one step."""
+from ..maths.containers cimport sort_ints
+from .backstop cimport catch_stray
+from .broadphase cimport find_pairs
+from .edits cimport velocity_changed
+from .events cimport emit_events, sense
+from .fields cimport apply_fields
+from .islands cimport plan_step
+from .links cimport collect_links, wake_jointed
+from .motion cimport fly, follow
+from .narrowphase cimport update_pairs
+from .records cimport END
+from .sleep cimport put_to_sleep
+from .state cimport (BROADPHASE, EVENTS, FLIGHT, ISLANDS, NARROWPHASE, OFF, SLEEP, SOLVER, STAGES,
+                     Stage)
+
+cdef extern from "<chrono>" nogil:
+    """
+    static double now() {
+        auto elapsed = std::chrono::steady_clock::now().time_since_epoch();
+        return std::chrono::duration<double>(elapsed).count();
+    }
+    """
+    double now()
+
+
+cdef inline void lap(World* w, Stage finished, double* since) noexcept nogil:
+    cdef double time
+    if w.profiling:
+        time = now()
+        if finished != STAGES:
+            w.seconds[<int>finished] += time - since[0]
+        since[0] = time
+
+
+cdef void collide(World* w, double dt) noexcept nogil:
+    cdef double since = 0
+    lap(w, STAGES, &since)
+    w.pool.check()
+    if dt != w.clock.dt:
+        w.clock.dt = dt
+        for slot in range(w.awake.size()):
+            velocity_changed(w, w.awake[slot])
+    find_pairs(w)  # of what was edited since the last step
+    wake_jointed(w)
+    lap(w, BROADPHASE, &since)
+    update_pairs(w)
+    lap(w, NARROWPHASE, &since)
+
+
+cdef void collect_findings(World* w) noexcept nogil:
+    """Merges what the workers noted, in an order that does not depend on who noted it."""
+    strays = &w.workers[0].strays
+    w.broken = -1
+    for k in range(w.workers.size()):
+        worker = &w.workers[k]
+        for i in range(worker.moved.size()):
+            w.moved.push_back(worker.moved[i])
+        for i in range(worker.broken.size()):
+            if w.broken < 0 or worker.broken[i] < w.broken:
+                w.broken = worker.broken[i]
+        for i in range(worker.strays.size() if k else 0):
+            strays.push_back(worker.strays[i])
+        worker.moved.clear()
+        worker.broken.clear()
+        if k:
+            worker.strays.clear()
+    sort_ints(strays.data(), strays.data() + strays.size())
+
+
+cdef void advance(World* w, Solver solve) noexcept nogil:
+    cdef double since = 0
+    lap(w, STAGES, &since)
+    collect_links(w)
+    apply_fields(w)
+    plan_step(w)
+    lap(w, ISLANDS, &since)
+    solve(w)
+    lap(w, SOLVER, &since)
+    fly(w)
+    follow(w)
+    collect_findings(w)
+    lap(w, FLIGHT, &since)
+    find_pairs(w)
+    for i in range(w.workers[0].strays.size()):
+        catch_stray(w, w.workers[0].strays[i])
+    w.workers[0].strays.clear()
+    lap(w, BROADPHASE, &since)
+    w.clock.step += 1
+    w.clock.time += w.clock.dt
+    if w.settings.reporting != OFF:
+        sense(w)
+        emit_events(w, END)
+    lap(w, EVENTS, &since)
+    put_to_sleep(w)
+    lap(w, SLEEP, &since)

@@ -1,0 +1,254 @@
+"""Adds to a world and changes it, for callers that have checked their arguments."""
+from libc.string cimport memset
+
+from .dynamics cimport edits
+from .dynamics.events cimport emit_events, forget_unreported
+from .dynamics.records cimport (DYNAMIC, KINEMATIC, REMOVED, STATIC, Body, Combine, Coordinate,
+                                Field, FieldKind, Filter, Follower, Joint, JointRow, Law, Material,
+                                Mode, PairFriction, Region)
+from .dynamics.sleep cimport sleep_now, wake
+from .dynamics.state cimport World
+from .engine cimport Engine, as_quat, as_vector
+from .maths.linear cimport (V3, Quat, compose, conjugate, cross, inverse_or_zero, rotate, squared,
+                            times, turn_of, unrotate, zero)
+
+
+def add_material(Engine engine, double static, double dynamic, double restitution,
+                 int friction_combine, int restitution_combine):
+    engine.w.materials.push_back(Material(static, dynamic, restitution, <Combine>friction_combine,
+                                          <Combine>restitution_combine))
+
+
+def set_pair_frictions(Engine engine, rules):
+    engine.w.pair_frictions.clear()
+    for (a, b), (static, dynamic) in rules:
+        engine.w.pair_frictions.push_back(PairFriction(a, b, static, dynamic))
+    for i in range(engine.w.pairs.size()):
+        engine.w.pairs[i].slack = -1
+    engine.wake_all()
+
+
+def add_filter(Engine engine, runs):
+    cdef Filter rule
+    rule.start[0] = engine.w.systems.size()
+    for k in range(3):
+        for system in runs[k]:
+            engine.w.systems.push_back(<int>system)
+        rule.start[k + 1] = engine.w.systems.size()
+    engine.w.filters.push_back(rule)
+
+
+cdef int weigh(Body* body, mass) except -1:
+    cdef V3 moments = as_vector(mass[2])
+    body.inverse_mass, body.local_center = inverse_or_zero(mass[0]), as_vector(mass[1])
+    body.inverse_moments = V3(inverse_or_zero(moments.x), inverse_or_zero(moments.y),
+                              inverse_or_zero(moments.z))
+    body.principal = as_quat(mass[3])
+    body.tumbles = (min(body.inverse_moments.x, body.inverse_moments.y, body.inverse_moments.z) > 0
+                    and not moments.x == moments.y == moments.z)
+    body.center = body.earlier_center = body.position + rotate(body.orientation, body.local_center)
+    return 0
+
+
+cdef int add_parts(World* w, int body, parts) except -1:
+    for shape, position, orientation, material, rule, trigger in parts:
+        edits.add_collider(w, body, shape, as_vector(position), as_quat(orientation), material, rule,
+                           trigger)
+    return 0
+
+
+def add_body(Engine engine, int index, int mode, position, orientation, motion, mass, parts,
+             double linear_damping, double angular_damping, bint sensor, bint flagged):
+    """`index` is a removed body's, or the next."""
+    cdef World* w = &engine.w
+    if index == w.bodies.size():
+        engine.reserve(index + 1)
+        w.bodies.emplace_back()
+        w.slot.push_back(-1)
+    cdef Body* body = &w.bodies[index]
+    cdef int generation = body.generation
+    memset(body, 0, sizeof(Body))
+    body.generation, body.mode, body.sensor, body.flagged = generation, <Mode>mode, sensor, flagged
+    body.first_collider = body.first_pair = body.parent = -1
+    body.next_sleeper, body.effort, body.inner, body.outer = index, 1, 0.5, 0.5
+    body.position, body.orientation = as_vector(position), as_quat(orientation)
+    body.earlier_orientation = body.orientation
+    if mode != STATIC:
+        body.velocity, body.spin = as_vector(motion.linearVelocity), as_vector(motion.angularVelocity)
+    body.gravity_factor, body.drag = motion.gravityFactor, motion.quadraticDrag
+    body.linear_damping, body.angular_damping = linear_damping, angular_damping
+    weigh(body, mass)
+    body.alive = True
+    add_parts(w, index, parts)
+    wake(w, index)
+    engine.write_row(index)
+
+
+def remove_body(Engine engine, int index):
+    """Its joints and followers must be gone already."""
+    cdef World* w = &engine.w
+    engine.read_body(index)
+    wake(w, index)  # which takes it out of its ring
+    edits.remove_colliders(w, index)
+    w.keys.clear()
+    emit_events(w, REMOVED)
+    sleep_now(w, index)
+    w.bodies[index].mode, w.bodies[index].alive = STATIC, False
+    w.bodies[index].generation += 1
+    w.links.clear()
+
+
+def reshape(Engine engine, int index, mass, parts):
+    """Keeps the pose, and the velocity of every point."""
+    cdef Body* body = &engine.w.bodies[index]
+    engine.read_body(index)
+    cdef V3 center = body.center
+    edits.remove_colliders(&engine.w, index)
+    weigh(body, mass)
+    body.velocity = body.velocity + cross(body.spin, body.center - center)
+    add_parts(&engine.w, index, parts)
+    engine.write_row(index)
+
+
+def set_mode(Engine engine, int index, int mode):
+    engine.read_body(index)
+    edits.set_mode(&engine.w, index, <Mode>mode)
+
+
+def attach(Engine engine, int index, int parent):
+    cdef Follower follower
+    cdef World* w = &engine.w
+    engine.read_columns()
+    body, leader = &w.bodies[index], &w.bodies[parent]
+    follower.body, body.parent = index, parent
+    follower.position = unrotate(leader.orientation, body.position - leader.position)
+    follower.orientation = compose(conjugate(leader.orientation), body.orientation)
+    w.followers.push_back(follower)
+    body.velocity = leader.velocity + cross(leader.spin, body.center - leader.center)
+    body.spin = leader.spin
+    edits.set_mode(w, index, KINEMATIC)
+
+
+def detach(Engine engine, int index):
+    cdef World* w = &engine.w
+    cdef int kept = 0
+    for i in range(w.followers.size()):
+        w.followers[kept] = w.followers[i]
+        kept += w.followers[i].body != index
+    w.followers.resize(kept)
+    w.bodies[index].parent = -1
+    w.bodies[index].velocity = w.bodies[index].spin = zero()
+    edits.set_mode(w, index, STATIC)
+
+
+def push(Engine engine, int index, impulse, angular_impulse, point):
+    cdef Body* body = &engine.w.bodies[index]
+    engine.read_body(index)
+    cdef V3 linear = as_vector(impulse), angular = as_vector(angular_impulse)
+    cdef Quat frame = compose(body.orientation, body.principal)
+    if body.mode != DYNAMIC:
+        return
+    if point is not None:
+        angular = angular + cross(as_vector(point) - body.center, linear)
+    body.velocity = body.velocity + linear * body.inverse_mass
+    body.spin = body.spin + rotate(frame, times(unrotate(frame, angular), body.inverse_moments))
+    edits.velocity_changed(&engine.w, index)
+    wake(&engine.w, index)
+
+
+def steer(Engine engine, int index, position, orientation, double dt):
+    cdef Body* body = &engine.w.bodies[index]
+    cdef Quat target = as_quat(orientation)
+    engine.read_body(index)
+    body.velocity = (as_vector(position) + rotate(target, body.local_center) - body.center) * (1 / dt)
+    body.spin = turn_of(compose(target, conjugate(body.orientation))) * (1 / dt)
+    if squared(body.velocity) + squared(body.spin) < 1e-20:  # what rounding leaves after arriving
+        body.velocity = body.spin = zero()
+    else:
+        wake(&engine.w, index)
+    edits.velocity_changed(&engine.w, index)
+
+
+def wake_body(Engine engine, int index):
+    wake(&engine.w, index)
+
+
+def set_sleep(Engine engine, int index, double speed, double spin, double after):
+    cdef Body* body = &engine.w.bodies[index]
+    body.own_sleep, body.sleep_speed, body.sleep_spin, body.sleep_after = True, speed, spin, after
+    wake(&engine.w, index)
+
+
+def flag(Engine engine, int index, bint on):
+    engine.w.bodies[index].flagged = on
+
+
+def narrow_reports(Engine engine):
+    forget_unreported(&engine.w)
+    engine.w.parted.clear()
+
+
+cdef int set_row(JointRow* row, given) except -1:
+    row.coordinate, row.law = <Coordinate><int>given.coordinate, <Law><int>given.law
+    row.axis, row.other_axis = given.axis, given.other_axis
+    row.low, row.high = max(<double>given.low, -1e15), min(<double>given.high, 1e15)
+    row.stiffness, row.damping = min(<double>given.stiffness, 1e18), min(<double>given.damping, 1e18)
+    row.target_velocity, row.max_force = given.target_velocity, min(<double>given.max_force, 1e25)
+    row.by_mass, row.bounce = given.by_mass, given.bounce
+    return 0
+
+
+def add_joint(Engine engine, int index, bodies, frames, rows, int locks, int layout, bint collide):
+    """`index` is that of a removed joint with as many rows, or the next."""
+    cdef World* w = &engine.w
+    if index == w.joints.size():
+        w.joints.emplace_back()
+        w.joints.back().first_row = w.joint_rows.size()
+        w.joint_rows.resize(w.joint_rows.size() + len(rows))
+    cdef Joint* joint = &w.joints[index]
+    for side in range(2):
+        joint.body[side] = bodies[side]
+        joint.anchor[side], joint.frame[side] = as_vector(frames[side][0]), as_quat(frames[side][1])
+    joint.row_count, joint.locks, joint.layout = len(rows), locks, layout
+    joint.alive, joint.collide, joint.load, joint.strain, joint.torque = True, collide, -1, 0, 0
+    for r in range(joint.row_count):
+        row = &w.joint_rows[joint.first_row + r]
+        set_row(row, rows[r])
+        row.force, row.angle = 0, rows[r].start
+    edits.joint_changed(w, joint)
+
+
+def retune_joint(Engine engine, int index, rows):
+    """The rows have the layout that the joint has."""
+    cdef Joint* joint = &engine.w.joints[index]
+    for r in range(joint.row_count):
+        set_row(&engine.w.joint_rows[joint.first_row + r], rows[r])
+    for side in range(2):
+        if joint.body[side] >= 0:
+            wake(&engine.w, joint.body[side])
+
+
+def remove_joint(Engine engine, int index):
+    engine.w.joints[index].alive = False
+    edits.joint_changed(&engine.w, &engine.w.joints[index])
+
+
+def clear_fields(Engine engine):
+    engine.w.fields.clear()
+    engine.w.field_points.clear()
+    engine.wake_all()
+
+
+def add_field(Engine engine, int kind, gravity, int shape, int region, center, half, int body):
+    cdef Field field
+    field.kind, field.shape, field.body = <FieldKind>kind, shape, body
+    field.strength, field.unit_distance = gravity.gravity, gravity.unitDistance
+    field.direction, field.center = as_vector(gravity.direction), as_vector(gravity.center)
+    field.radius, field.replace, field.stop = gravity.radius, gravity.replace, gravity.stop
+    field.region, field.region_center = <Region>region, as_vector(center)
+    field.region_half = as_vector(half)
+    field.first_point = engine.w.field_points.size()
+    for point in gravity.points if gravity.type == "line" else ():
+        engine.w.field_points.push_back(as_vector(point))
+    field.point_count = engine.w.field_points.size() - field.first_point
+    engine.w.fields.push_back(field)

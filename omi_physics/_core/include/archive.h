@@ -1,0 +1,25 @@
+// Copies plain values and arrays of them to or from bytes, so that one list serves both ways.
+#pragma once
+#include <cstring>
+#include <string>
+#include <vector>
+
+struct Archive {
+    std::string bytes;
+    bool reading = false;
+    size_t at = 0;
+
+    void block(void* data, size_t size) {
+        if (!size) return;
+        if (reading) std::memcpy(data, bytes.data() + at, size), at += size;
+        else bytes.append(static_cast<char*>(data), size);
+    }
+
+    template <class T>
+    void array(std::vector<T>& items) {
+        size_t count = items.size();
+        block(&count, sizeof count);
+        items.resize(count);
+        block(items.data(), count * sizeof(T));
+    }
+};

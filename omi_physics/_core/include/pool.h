@@ -1,0 +1,145 @@
+// A thread pool whose threads claim blocks of a stage. The caller works too, and a stage ends when
+// its blocks are done, not when every thread has arrived: a descheduled thread delays nobody.
+#pragma once
+#include <unistd.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+// Does items first..last-1. `worker` is below the thread count, and 0 for the caller.
+typedef void (*Job)(void* context, int first, int last, int worker);
+
+class Crew {
+  public:
+    explicit Crew(int size) : shares(size) {
+        try {
+            for (int i = 1; i < size; i++) threads.emplace_back([this, i] { serve(i); });
+        } catch (const std::system_error&) {  // out of threads: the others take the shares
+        }
+    }
+
+    ~Crew() {
+        closing = true;
+        announce();
+        for (auto& thread : threads) thread.join();
+    }
+
+    int size() const { return int(shares.size()); }
+
+    void run(Job job_, void* context_, int first_, int last_, int grain_) {
+        job = job_, context = context_, first = first_, last = last_, grain = grain_;
+        uint64_t blocks = (last - first + grain - 1) / grain, count = shares.size();
+        pending.store(int(blocks), std::memory_order_relaxed);
+        for (uint64_t i = 0; i < count; i++) {
+            uint64_t range = (blocks * (i + 1) / count) << 32 | blocks * i / count;
+            shares[i].range.store(range, std::memory_order_release);
+        }
+        announce();
+        work(0);
+        for (int spins = 0; pending.load(std::memory_order_acquire); spins++) relax(spins);
+        if (out_of_memory.exchange(false)) throw std::bad_alloc();
+    }
+
+  private:
+    struct alignas(64) Share {
+        std::atomic<uint64_t> range{0};  // next block in the low half, end in the high half
+    };
+    static constexpr int PAUSES = 2000, YIELDS = 500;  // about half a millisecond before parking
+
+    static void relax(int spins) {
+        if (spins >= PAUSES) return std::this_thread::yield();
+#if defined(__x86_64__)
+        __builtin_ia32_pause();
+#endif
+    }
+
+    void announce() {
+        stage++;
+        if (parked) {
+            std::lock_guard<std::mutex> guard(lock);
+            bell.notify_all();
+        }
+    }
+
+    // Takes its own share from the front, which keeps its data in its cache, then steals from the
+    // back of the others. The job is read only after a claim, which keeps the stage from ending.
+    void work(int worker) {
+        int done = 0;
+        for (int i = 0; i < size(); i++) {
+            auto& range = shares[(worker + i) % size()].range;
+            uint64_t seen = range.load(std::memory_order_acquire);
+            while (uint32_t(seen) < seen >> 32) {
+                uint64_t rest = i ? seen - (uint64_t(1) << 32) : seen + 1;
+                if (!range.compare_exchange_weak(seen, rest)) continue;
+                int from = first + grain * int(i ? rest >> 32 : uint32_t(seen));
+                try {
+                    job(context, from, from + grain < last ? from + grain : last, worker);
+                } catch (const std::bad_alloc&) {
+                    out_of_memory = true;
+                }
+                done++;
+                seen = range.load(std::memory_order_acquire);
+            }
+        }
+        if (done) pending.fetch_sub(done, std::memory_order_release);
+    }
+
+    void serve(int worker) {
+        for (uint64_t seen = 0;;) {
+            for (int spins = 0; stage == seen && spins < PAUSES + YIELDS; spins++) relax(spins);
+            if (stage == seen) {
+                std::unique_lock<std::mutex> guard(lock);
+                parked++;
+                bell.wait(guard, [&] { return stage != seen; });
+                parked--;
+            }
+            seen = stage;
+            if (closing) return;
+            work(worker);
+        }
+    }
+
+    std::vector<Share> shares;
+    std::vector<std::thread> threads;
+    std::mutex lock;
+    std::condition_variable bell;
+    alignas(64) std::atomic<uint64_t> stage{0};
+    std::atomic<int> parked{0};
+    std::atomic<bool> closing{false}, out_of_memory{false};
+    Job job;
+    void* context;
+    int first, last, grain;
+    alignas(64) std::atomic<int> pending{0};
+};
+
+// Starts its threads when a stage first needs them.
+class Pool {
+  public:
+    int threads = 1;
+
+    ~Pool() { check(); }
+
+    // Call before each step. A forked child has the crew's memory but none of its threads.
+    void check() {
+        if (crew && owner != getpid()) (void)crew.release();
+        if (crew && crew->size() != threads) crew.reset();
+    }
+
+    // Runs `job` over first..last-1 in blocks of `grain` items.
+    void run(Job job, void* context, int first, int last, int grain) {
+        if (last <= first) return;
+        if (threads == 1 || last - first <= grain) return job(context, first, last, 0);
+        if (!crew) crew = std::make_unique<Crew>(threads), owner = getpid();
+        crew->run(job, context, first, last, grain);
+    }
+
+  private:
+    std::unique_ptr<Crew> crew;
+    pid_t owner = 0;
+};

@@ -1,0 +1,57 @@
+# The standard containers, declared without exception clauses: a failed allocation unwinds as C++
+# to the one guarded call that entered the core.
+
+ctypedef unsigned long long Key
+
+cdef extern from "<vector>" nogil:
+    cdef cppclass Array "std::vector" [T]:
+        T& operator[](Py_ssize_t)
+        T* data()
+        T& back()
+        int size()
+        bint empty()
+        void clear()
+        void push_back(const T&)
+        void emplace_back()
+        void pop_back()
+        void resize(size_t)
+        void assign(size_t, const T&)
+        void swap(Array[T]&)
+
+cdef extern from "<algorithm>" nogil:
+    # Only for integer keys: libraries order ties differently.
+    void sort "std::sort" (Key* first, Key* last)
+    void sort_ints "std::sort" (int* first, int* last)
+    Key* lower_bound "std::lower_bound" (Key* first, Key* last, Key value)
+
+cdef extern from * nogil:
+    int lowest_bit "__builtin_ctzll" (unsigned long long)
+    void prefetch "__builtin_prefetch" (const void*)
+
+
+cdef inline Key key_of(int high, int low) noexcept nogil:
+    return (<Key>high << 32) | <unsigned>low
+
+
+cdef inline int high_of(Key key) noexcept nogil:
+    return <int>(key >> 32)
+
+
+cdef inline int low_of(Key key) noexcept nogil:
+    return <int><unsigned>key
+
+
+cdef inline void sort_unique(Array[Key]* keys) noexcept nogil:
+    cdef int kept = 0
+    cdef Key* items = keys.data()
+    sort(items, items + keys.size())
+    for i in range(keys.size()):
+        if kept == 0 or items[i] != items[kept - 1]:
+            items[kept] = items[i]
+            kept += 1
+    keys.resize(kept)
+
+
+cdef inline int place_of(Array[Key]* keys, Key key) noexcept nogil:
+    """Where the key is, or belongs, among sorted keys."""
+    return lower_bound(keys.data(), keys.data() + keys.size(), key) - keys.data()

@@ -1,0 +1,43 @@
+cython_args = ['-3', '-X', 'cdivision=True,boundscheck=False,wraparound=False,infer_types=True',
+  '-X', 'initializedcheck=False,auto_pickle=False,binding=False']
+
+# The same bits everywhere: no fused multiply-add, which GCC's vectoriser emits even when told not
+# to contract, and no library call behind a square root.
+cpp_args = ['-ffp-contract=off', '-fno-tree-vectorize', '-fno-math-errno', '-fno-strict-aliasing',
+  '-Wno-sign-compare', '-Wno-maybe-uninitialized', '-Wno-class-memaccess']
+cpp_args += meson.get_compiler('cpp').get_supported_arguments(
+  '--param=max-inline-insns-single=1000', '--param=inline-unit-growth=1000',
+  '--param=large-function-growth=1000', '--param=large-stack-frame-growth=100000')
+
+modules = {
+  '.': ['geometry', 'engine', 'editing', 'queries'],
+  'shapes': ['tree', 'quickhull', 'hull', 'mesh'],
+  'collision': ['gjk', 'axis', 'patch', 'contact', 'overlap', 'rays'],
+  'dynamics': ['pairs', 'broadphase', 'narrowphase', 'links', 'islands', 'motion', 'backstop',
+    'sleep', 'edits', 'fields', 'events', 'step'],
+  'solver': ['coloring', 'impacts'],
+}
+
+foreach folder, names : modules
+  package = folder == '.' ? 'omi_physics/_core' : 'omi_physics/_core' / folder
+  py.install_sources(folder / '__init__.py', subdir: package)
+  foreach name : names
+    py.extension_module(name, folder / name + '.pyx',
+      cython_args: cython_args, cpp_args: cpp_args, include_directories: 'include',
+      dependencies: dependency('threads'), override_options: ['cython_language=cpp'],
+      install: true, subdir: package)
+  endforeach
+endforeach
+
+# The wide kernels, once for each instruction set. Never -march: it would bring fused multiply-add.
+widths = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64'
+  widths += {'avx2': ['-mavx2', '-DOMI_AVX2']}
+endif
+foreach name, flags : widths
+  py.extension_module(name, 'solver/substeps.pyx',
+    cython_args: cython_args + ['--module-name', 'omi_physics._core.solver.' + name],
+    cpp_args: cpp_args + flags + ['-O3'], include_directories: 'include',
+    dependencies: dependency('threads'), override_options: ['cython_language=cpp'],
+    install: true, subdir: 'omi_physics/_core/solver')
+endforeach

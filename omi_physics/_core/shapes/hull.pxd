@@ -1,0 +1,6 @@
+from .shape cimport Shape
+
+
+# Turns `shape.vertices`, at least two different points, into their hull. Points that span no
+# volume are thickened first; returns whether they were.
+cdef bint cook_hull(Shape* shape) noexcept nogil

@@ -1,0 +1,177 @@
+from libc.math cimport INFINITY, fabs
+
+from ..maths.containers cimport Array, Key, key_of, low_of, sort
+from ..maths.linear cimport V3, cross, dot, length, perpendicular, squared, unit, zero
+from .quickhull cimport triangulate
+from .shape cimport HULL, MAX_CORNERS, Face
+from .topology cimport area_vector, fill_adjacency, link_vertices, measure_bounds, measure_outer
+
+cdef const double COPLANAR = 4e-6  # of the hull's size: the grid's rounding, and float32's
+cdef const double FLAT = 1e-5  # of the hull's size
+cdef const double THICKNESS = 0.001  # m, given to a flat hull
+
+
+cdef V3 farthest_offset(Array[V3]* points, V3 origin, V3 u, V3 v) noexcept nogil:
+    """The longest offset from `origin`, once its parts along the unit vectors are taken out."""
+    cdef V3 best = zero(), offset
+    for p in range(points.size()):
+        offset = points[0][p] - origin
+        offset = offset - u * dot(u, offset) - v * dot(v, offset)
+        if squared(offset) > squared(best):
+            best = offset
+    return best
+
+
+cdef void extrude(Array[V3]* points, V3 offset) noexcept nogil:
+    for p in range(points.size()):
+        points.push_back(points[0][p] + offset * 0.5)
+        points[0][p] = points[0][p] - offset * 0.5
+
+
+cdef bint thicken(Array[V3]* points) noexcept nogil:
+    cdef V3 origin = points[0][0]
+    cdef V3 along = farthest_offset(points, origin, zero(), zero())
+    cdef V3 across = farthest_offset(points, origin, unit(along), zero())
+    cdef double size = length(along), thickness = max(min(THICKNESS, 0.01 * size), 4 * FLAT * size)
+    if length(across) < FLAT * size:
+        across = perpendicular(along)
+        extrude(points, across * thickness)
+    elif length(farthest_offset(points, origin, unit(along), unit(across))) >= FLAT * size:
+        return False
+    extrude(points, unit(cross(along, across)) * thickness)
+    return True
+
+
+cdef void keep_used_vertices(Shape* shape) noexcept nogil:
+    cdef Array[int] renamed
+    cdef int count = 0
+    renamed.assign(shape.vertices.size(), 0)
+    for t in range(shape.triangles.size()):
+        for k in range(3):
+            renamed[shape.triangles[t].corner[k]] = 1
+    for v in range(renamed.size()):
+        if renamed[v]:
+            shape.vertices[count], shape.snapped[count] = shape.vertices[v], shape.snapped[v]
+            renamed[v] = count
+            count += 1
+    shape.vertices.resize(count)
+    shape.snapped.resize(count)
+    for t in range(shape.triangles.size()):
+        for k in range(3):
+            shape.triangles[t].corner[k] = renamed[shape.triangles[t].corner[k]]
+
+
+cdef void outline(Shape* shape, Array[int]* members, Array[int]* face_of, Array[int]* following,
+                  Face* face, double tolerance) noexcept nogil:
+    """Walks the rim of the face's triangles, and leaves out corners that do not turn."""
+    cdef Array[int] rim
+    cdef int start = 0, edges = 0, vertex, count
+    cdef V3 before, here, after
+    for m in range(members.size()):
+        triangle = &shape.triangles[members[0][m]]
+        for k in range(3):
+            if face_of[0][triangle.across[k]] != shape.faces.size():
+                start = triangle.corner[k]
+                following[0][start] = triangle.corner[(k + 1) % 3]
+                edges += 1
+    vertex = start
+    for _ in range(edges):
+        rim.push_back(vertex)
+        vertex = following[0][vertex]
+        if vertex == start:
+            break
+    count = 0
+    before = shape.vertices[rim.back()]
+    for i in range(rim.size()):
+        here, after = shape.vertices[rim[i]], shape.vertices[rim[(i + 1) % rim.size()]]
+        if (count + rim.size() - i <= 3 or dot(cross(here - before, after - here), face.normal)
+                > tolerance * length(after - before)):
+            rim[count], before = rim[i], here
+            count += 1
+    face.first, face.count = shape.corners.size(), min(count, <int>MAX_CORNERS)
+    for i in range(face.count):
+        shape.corners.push_back(rim[i * count // face.count])
+
+
+cdef void merge_faces(Shape* shape) noexcept nogil:
+    """Grows each face from the largest triangle left, over neighbours that lie in its plane."""
+    cdef Array[Key] order, links
+    cdef Array[int] face_of, members, following
+    cdef Face face
+    cdef V3 area, origin
+    cdef V3* points = shape.snapped.data()
+    cdef double size = 2 * length(shape.half), tolerance = COPLANAR * size
+    cdef int count = shape.triangles.size(), m
+    for t in range(count):
+        share = length(area_vector(points, shape.triangles[t].corner)) / (size * size)
+        order.push_back(key_of(<int>((2 - share) * 1e9), t))
+    sort(order.data(), order.data() + count)
+    face_of.assign(count, -1)
+    following.resize(shape.vertices.size())
+    for i in range(count):
+        seed = low_of(order[i])
+        if face_of[seed] >= 0:
+            continue
+        face.normal = unit(area_vector(points, shape.triangles[seed].corner))
+        origin, area, m = points[shape.triangles[seed].corner[0]], zero(), 0
+        face_of[seed] = shape.faces.size()
+        members.assign(1, seed)
+        while m < members.size():
+            triangle = &shape.triangles[members[m]]
+            area = area + area_vector(shape.vertices.data(), triangle.corner)
+            m += 1
+            for k in range(3):
+                links.push_back(key_of(triangle.corner[k], shape.faces.size()))
+                other = triangle.across[k]
+                if face_of[other] < 0 and in_plane(points, shape.triangles[other].corner, origin,
+                                                   face.normal, tolerance):
+                    face_of[other] = shape.faces.size()
+                    members.push_back(other)
+        # The given points are more exact than the snapped ones, except on slivers.
+        if dot(unit(area), face.normal) > 1 - 1e-8:
+            face.normal = unit(area)
+        outline(shape, &members, &face_of, &following, &face, tolerance)
+        face.offset = -INFINITY
+        for k in range(face.first, face.first + face.count):
+            face.offset = max(face.offset, dot(face.normal, shape.vertices[shape.corners[k]]))
+        shape.faces.push_back(face)
+    fill_adjacency(&shape.faces_at, &links, shape.vertices.size())
+
+
+cdef bint in_plane(const V3* points, const int* corner, V3 origin, V3 normal,
+                   double tolerance) noexcept nogil:
+    cdef V3 point
+    for k in range(3):
+        point = points[corner[k]]
+        if fabs(dot(point - origin, normal)) > tolerance:
+            return False
+    return dot(area_vector(points, corner), normal) > 0
+
+
+cdef V3 centroid(Shape* shape) noexcept nogil:
+    cdef V3 moment = zero(), apex = shape.vertices[0], total
+    cdef double volume = 0
+    for t in range(shape.triangles.size()):
+        corner = &shape.triangles[t].corner[0]
+        piece = dot(area_vector(shape.vertices.data(), corner), shape.vertices[corner[0]] - apex)
+        total = shape.vertices[corner[0]] + shape.vertices[corner[1]] + shape.vertices[corner[2]]
+        moment = moment + (total + apex) * (piece / 4)
+        volume += piece
+    return moment * (1 / volume)
+
+
+cdef bint cook_hull(Shape* shape) noexcept nogil:
+    cdef bint flat = thicken(&shape.vertices)
+    if not triangulate(&shape.vertices, &shape.snapped, &shape.triangles):
+        return True  # too small for its distance from the origin; it is left without triangles
+    shape.kind = HULL
+    keep_used_vertices(shape)
+    measure_bounds(shape)
+    merge_faces(shape)
+    link_vertices(shape)
+    shape.center, shape.inner = centroid(shape), INFINITY
+    for f in range(shape.faces.size()):
+        face = &shape.faces[f]
+        shape.inner = min(shape.inner, face.offset - dot(face.normal, shape.center))
+    measure_outer(shape)
+    return flat

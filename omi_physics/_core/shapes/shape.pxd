@@ -1,0 +1,42 @@
+# A cooked shape: immutable, and shared by every collider that uses it.
+from ..maths.containers cimport Array
+from ..maths.linear cimport V3
+from .tree cimport Tree
+
+
+cdef enum ShapeKind:
+    SPHERE, CAPSULE, BOX, HULL, CYLINDER, TRIANGLE, PLANE, MESH
+
+cdef enum:
+    MAX_CORNERS = 32  # a hull's face keeps this many for clipping; its support keeps all vertices
+
+cdef struct Face:
+    V3 normal
+    double offset
+    int first, count  # in `corners`, anticlockwise seen from outside
+
+cdef struct Triangle:
+    int corner[3]
+    # Over edge k..k+1. In a hull, the neighbour; in a mesh, its far vertex, or -1 at a boundary.
+    int across[3]
+
+cdef struct Adjacency:  # the entries of vertex v are start[v]..start[v + 1]
+    Array[int] start, entries
+
+cdef struct Shape:
+    ShapeKind kind
+    double radius  # of the ball that is swept over the core: spheres and capsules
+    double half_height, bottom, top  # capsules and cylinders; bottom and top are radii
+    V3 half  # of the bounds
+    V3 middle  # of the bounds
+    V3 center  # a point well inside
+    double inner, outer  # radii about `center` of a ball that fits in, and of one that fits round
+    Array[V3] vertices
+    Array[Triangle] triangles
+    Adjacency ring  # neighbouring vertices
+    Array[V3] snapped  # hulls: the vertices on the grid, where the ring is exactly convex
+    Array[Face] faces
+    Array[int] corners
+    Adjacency faces_at
+    Tree tree  # meshes
+    bint closed  # a mesh with no boundary, which has an inside

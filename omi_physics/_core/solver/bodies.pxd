@@ -1,0 +1,131 @@
+# Integration of the bodies of a batch, in lanes.
+from libc.string cimport memset
+
+from ..dynamics.motion cimport acceleration_of
+from ..dynamics.records cimport Body
+from ..dynamics.state cimport Row, World
+from ..maths.lanes cimport (LANES, W3, Lanes, Mask, Octet, WQuat, below, gather, least, octet,
+                            reciprocal, root, scatter, set_lane, splat, wcompose, wconjugate,
+                            wcross, wdot, wpick, wquat, wrotate, wtimes, wzero)
+from ..maths.linear cimport (M3, V3, Quat, apply, compose, is_zero, matrix, narrow, times, unapply,
+                             uniform)
+from .rows cimport FREE, ROTATION, TRAVEL, VELOCITY, Pace, get_rotation, set_quat, set_vector
+
+
+cdef struct BodyBundle:
+    float* rows[<int>LANES]
+    bint damped, torqued, tumbles  # whether any lane is
+    W3 acceleration
+    W3 angular_acceleration
+    Lanes linear_damping, angular_damping, drag
+    WQuat principal  # in the world, at the start of the step
+    W3 moments, inverse_moments
+    Lanes middle  # of the inverse moments; 0 in lanes that do not tumble
+
+
+cdef inline void start_row(Row* row, V3 velocity, V3 spin) noexcept nogil:
+    memset(row, 0, sizeof(Row))
+    narrow(row.velocity, velocity)
+    narrow(row.spin, spin)
+    row.rotation[3] = 1
+
+
+cdef inline void load_body(World* w, Body* body, BodyBundle* bundle, int i) noexcept nogil:
+    cdef Row* row = <Row*>bundle.rows[i]
+    cdef V3 inverse = body.inverse_moments, x, y, z
+    cdef Quat frame
+    cdef M3 axes
+    start_row(row, body.velocity, body.spin)
+    row.inverse_mass = body.inverse_mass
+    set_vector(&bundle.acceleration, i, acceleration_of(w, body))
+    if body.linear_damping > 0 or body.angular_damping > 0 or body.drag > 0:
+        bundle.damped = True
+        set_lane(&bundle.linear_damping, i, body.linear_damping)
+        set_lane(&bundle.angular_damping, i, body.angular_damping)
+        set_lane(&bundle.drag, i, body.drag)
+    if inverse.x == inverse.y == inverse.z and is_zero(body.torque):
+        narrow(row.inverse_inertia, inverse)
+        return
+    frame = compose(body.orientation, body.principal)
+    axes = matrix(frame)
+    x, y, z = axes.x * inverse.x, axes.y * inverse.y, axes.z * inverse.z
+    narrow(row.inverse_inertia, times(x, axes.x) + times(y, axes.y) + times(z, axes.z))
+    narrow(row.inverse_inertia + 3, V3(x.y * axes.x.z + y.y * axes.y.z + z.y * axes.z.z,
+                                       x.z * axes.x.x + y.z * axes.y.x + z.z * axes.z.x,
+                                       x.x * axes.x.y + y.x * axes.y.y + z.x * axes.z.y))
+    if not is_zero(body.torque):
+        bundle.torqued = True
+        set_vector(&bundle.angular_acceleration, i,
+                   apply(&axes, times(unapply(&axes, body.torque), inverse)))
+    if body.tumbles:
+        bundle.tumbles = True
+        set_quat(&bundle.principal, i, frame)
+        set_vector(&bundle.inverse_moments, i, inverse)
+        set_vector(&bundle.moments, i, V3(1 / inverse.x, 1 / inverse.y, 1 / inverse.z))
+        set_lane(&bundle.middle, i, max(min(inverse.x, inverse.y),
+                                        min(max(inverse.x, inverse.y), inverse.z)))
+
+
+cdef inline Lanes decay_over(Lanes x) noexcept nogil:
+    cdef Lanes one = splat(1)
+    return one / (one + x * (one + x * (splat(0.5) + x * splat(1.0 / 6))))
+
+
+cdef inline W3 precess(BodyBundle* bundle, W3 spin, Lanes h) noexcept nogil:
+    """Euler's equations: in the body's frame the momentum turns, which keeps its length.
+
+    The part of the spin that is parallel to the momentum is taken out first, so that a rod's tiny
+    moment about its own axis gathers no error. The energy is not allowed to rise.
+    """
+    cdef WQuat frame = wcompose(get_rotation(bundle.rows), bundle.principal)
+    cdef W3 local = wrotate(wconjugate(frame), spin), after, half_turn, swept
+    cdef W3 momentum = wtimes(local, bundle.moments)
+    cdef W3 excess = bundle.inverse_moments - W3(bundle.middle, bundle.middle, bundle.middle)
+    excess = excess * (h * splat(0.5))
+    half_turn = wtimes(momentum + wcross(momentum, wtimes(momentum, excess)), excess)
+    swept = wcross(momentum, half_turn)
+    swept = momentum + (swept + wcross(swept, half_turn)) * (
+        splat(2) / (splat(1) + wdot(half_turn, half_turn)))
+    after = wtimes(swept, bundle.inverse_moments)
+    after = after * root(least(splat(1), wdot(momentum, local) * reciprocal(wdot(swept, after))))
+    return wpick(below(splat(0), bundle.middle), spin + wrotate(frame, after - local), spin)
+
+
+cdef inline void accelerate(BodyBundle* bundle, const Pace* pace, bint replay) noexcept nogil:
+    """Applies the forces and, with `replay`, again what the constraints did in the last sub-step.
+
+    That is their warm start, without a sweep over them.
+    """
+    cdef Octet now = gather(bundle.rows, VELOCITY), free
+    cdef Lanes h = splat(pace.h)
+    cdef W3 velocity = now.a, spin = now.b
+    if bundle.damped:
+        velocity = velocity * decay_over(h * (bundle.linear_damping
+                                              + bundle.drag * root(wdot(velocity, velocity))))
+        spin = spin * decay_over(h * bundle.angular_damping)
+    if bundle.tumbles:
+        spin = precess(bundle, spin, h)
+    if bundle.torqued:
+        spin = spin + bundle.angular_acceleration * h
+    velocity = velocity + bundle.acceleration * h
+    if replay:
+        free = gather(bundle.rows, FREE)
+        now.a, now.b = velocity + (now.a - free.a), spin + (now.b - free.b)
+    else:
+        now.a, now.b = velocity, spin
+    scatter(bundle.rows, FREE, octet(velocity, spin, now.s, now.t))
+    scatter(bundle.rows, VELOCITY, now)
+
+
+cdef inline void move(BodyBundle* bundle, const Pace* pace) noexcept nogil:
+    cdef Octet now = gather(bundle.rows, VELOCITY), travel = gather(bundle.rows, TRAVEL)
+    cdef Lanes h = splat(pace.h), one = splat(1)
+    cdef W3 turn = now.b * h
+    travel.a, travel.b = travel.a + now.a * h, travel.b + turn
+    scatter(bundle.rows, TRAVEL, travel)
+    # tan(θ/2)/θ as a Padé fraction, so that a fast spin keeps its whole angle
+    cdef Lanes x = least(wdot(turn, turn), splat(9))
+    cdef WQuat q = wcompose(wquat(turn * (splat(30) - x * splat(0.5)), splat(60) - x * splat(6)),
+                            get_rotation(bundle.rows))
+    x = one / root(wdot(q.v, q.v) + q.w * q.w)
+    scatter(bundle.rows, ROTATION, octet(q.v * x, W3(q.w * x, now.s, now.s), now.s, now.s))

@@ -1,0 +1,75 @@
+from libc.string cimport memset
+
+from ..dynamics.state cimport CONTACT_KINDS, Link
+from ..maths.containers cimport lowest_bit
+
+ctypedef unsigned long long Colors
+
+cdef enum:
+    COLORS = 64
+    # Links that found no free colour, on a body that touches very many: solved one at a time.
+    OVERFLOW = 47
+    # The colours above that are for links to what cannot be pushed. Solved last, those win.
+    KEYS = COLORS + COLORS * CONTACT_KINDS
+
+cdef const Colors BELOW_OVERFLOW = 0x7fffffffffffULL
+
+
+cdef inline int take_color(World* w, Link* link, Colors* used) noexcept nogil:
+    cdef Colors* one = used + w.seats[max(link.a, link.b)].row
+    cdef Colors* two = one
+    cdef Colors free = ~one[0] & ~BELOW_OVERFLOW << 1
+    if min(link.a, link.b) >= 0:
+        two = used + w.seats[min(link.a, link.b)].row
+        free = ~(one[0] | two[0]) & BELOW_OVERFLOW
+    if free == 0:
+        return OVERFLOW
+    one[0] |= free & -free
+    two[0] |= free & -free
+    return lowest_bit(free)
+
+
+cdef void cut(Worker* worker, int first, int last, int width, bint alone) noexcept nogil:
+    """Joints share a bundle only if their rows are alike."""
+    cdef int start = first
+    cdef Link* links = worker.links.data()
+    while start < last:
+        if alone or start == first:
+            worker.stages.push_back(worker.first_links.size())
+        worker.first_links.push_back(start)
+        end = min(start + (1 if alone else width), last)
+        while links[start].kind >= CONTACT_KINDS and links[end - 1].kind != links[start].kind:
+            end -= 1
+        start = end
+
+
+cdef void color_links(World* w, Batch* batch, int width, Worker* worker) noexcept nogil:
+    cdef int ends[<int>KEYS + 1]
+    cdef Link* links = w.batch_links.data() + batch.first_link
+    cdef int key, first = 0
+    memset(ends, 0, sizeof(ends))
+    worker.colors_used.assign(2 * batch.bodies, 0)
+    worker.sort_keys.resize(batch.links)
+    worker.links.resize(batch.links)
+    for i in range(batch.links):
+        if links[i].kind >= CONTACT_KINDS:
+            key = take_color(w, links + i, worker.colors_used.data() + batch.bodies)
+        else:  # by the number of points too, so that few lanes wait on points they don't have
+            key = (COLORS + take_color(w, links + i, worker.colors_used.data()) * CONTACT_KINDS
+                   + links[i].kind)
+        worker.sort_keys[i] = key
+        ends[key + 1] += 1
+    for key in range(<int>KEYS):
+        ends[key + 1] += ends[key]
+    for i in range(batch.links):
+        worker.links[ends[worker.sort_keys[i]]] = links[i]
+        ends[worker.sort_keys[i]] += 1
+    worker.stages.clear()
+    worker.first_links.clear()
+    for color in range(2 * COLORS):
+        key = color if color < COLORS else COLORS + (color - COLORS + 1) * CONTACT_KINDS - 1
+        if ends[key] > first:
+            cut(worker, first, ends[key], width, color % COLORS == OVERFLOW)
+            first = ends[key]
+    worker.stages.push_back(worker.first_links.size())
+    worker.first_links.push_back(batch.links)

@@ -1,0 +1,327 @@
+# Contact manifolds in lanes: a row for each point along the normal, and friction at their centre.
+from ..dynamics.records cimport Manifold
+from ..dynamics.state cimport Link, World
+from ..maths.containers cimport prefetch
+from ..maths.lanes cimport (LANES, W3, Lanes, Mask, Octet, Symmetric, at_most, below, bits, gather,
+                            lane, least, magnitude, most, octet, only, pick, reciprocal, root,
+                            set_lane, splat, wapply, wcross, wdot, wpick, wzero)
+from ..maths.linear cimport widen
+from .rows cimport TRAVEL, VELOCITY, Pace, Side, get_mass, put_velocities, seat, set_vector
+
+
+cdef enum:  # offsets from a Manifold's normal, in floats
+    GEOMETRY = 0
+    FRICTION = 8
+    POINTS = 16
+
+cdef struct PointLanes:
+    W3 arm_a, arm_b  # anchor × normal
+    W3 turn_a, turn_b  # the spin that a unit impulse gives
+    Lanes mass, impulse
+    Lanes separation, first_separation
+    Lanes lever  # from the centre of friction
+
+cdef struct Friction:
+    W3 u, v  # tangents
+    W3 center_a, center_b
+    Symmetric inertia_a, inertia_b  # inverse
+    Lanes mass_uu, mass_uv, mass_vv, least_mass, twist_mass
+    Lanes twist_by_u, twist_by_v  # the twisting speed that a unit impulse gives
+    Lanes along_u, along_v, twist  # impulses
+    Lanes target_u, target_v
+    Lanes static_limit, dynamic_limit, stuck
+    Lanes sum_u, sum_v, slip
+
+cdef struct ContactBundle:  # only `count` of the points are allocated
+    Side a, b
+    int count
+    bint one_sided  # no lane's `a` moves
+    W3 normal
+    Lanes mass_a, mass_b  # inverse
+    Lanes rate, scale, leak
+    Lanes approach, sum_normal
+    Friction friction
+    PointLanes points[4]
+
+cdef struct Motion:  # of both bodies
+    W3 velocity_a, spin_a, velocity_b, spin_b
+
+
+cdef inline int contact_bundle_size(int points) noexcept nogil:
+    return sizeof(ContactBundle) - (4 - points) * sizeof(PointLanes)
+
+
+cdef inline Motion get_motion(ContactBundle* c, int at, bint one_sided) noexcept nogil:
+    cdef Motion m
+    cdef Octet row = gather(c.b.source, at)
+    m.velocity_b, m.spin_b = row.a, row.b
+    if one_sided:
+        m.velocity_a = m.spin_a = wzero()
+    else:
+        row = gather(c.a.source, at)
+        m.velocity_a, m.spin_a = row.a, row.b
+    return m
+
+
+cdef inline void put_motion(ContactBundle* c, Motion* m, bint one_sided) noexcept nogil:
+    put_velocities(&c.b, m.velocity_b, m.spin_b)
+    if not one_sided:
+        put_velocities(&c.a, m.velocity_a, m.spin_a)
+
+
+cdef inline Lanes turning_at(PointLanes* p, Motion* m, bint one_sided) noexcept nogil:
+    if one_sided:
+        return wdot(p.arm_b, m.spin_b)
+    return wdot(p.arm_b, m.spin_b) - wdot(p.arm_a, m.spin_a)
+
+
+cdef inline void turn_by(PointLanes* p, Motion* m, Lanes impulse, bint one_sided) noexcept nogil:
+    m.spin_b = m.spin_b + p.turn_b * impulse
+    if not one_sided:
+        m.spin_a = m.spin_a - p.turn_a * impulse
+
+
+cdef inline void push_by(ContactBundle* c, Motion* m, W3 impulse, bint one_sided) noexcept nogil:
+    m.velocity_b = m.velocity_b + impulse * c.mass_b
+    if not one_sided:
+        m.velocity_a = m.velocity_a - impulse * c.mass_a
+
+
+cdef inline W3 sliding(Friction* f, Motion* m, bint one_sided) noexcept nogil:
+    cdef W3 velocity = m.velocity_b + wcross(m.spin_b, f.center_b)
+    return velocity if one_sided else velocity - (m.velocity_a + wcross(m.spin_a, f.center_a))
+
+
+cdef inline void rub_by(ContactBundle* c, Motion* m, Lanes u, Lanes v, Lanes twist,
+                        bint one_sided) noexcept nogil:
+    cdef Friction* f = &c.friction
+    cdef W3 impulse = f.u * u + f.v * v, torque = c.normal * twist
+    push_by(c, m, impulse, one_sided)
+    m.spin_b = m.spin_b + wapply(&f.inertia_b, wcross(f.center_b, impulse) + torque)
+    if not one_sided:
+        m.spin_a = m.spin_a - wapply(&f.inertia_a, wcross(f.center_a, impulse) + torque)
+
+
+cdef inline void prepare_friction(ContactBundle* c, Motion* m, Octet stored, Octet geometry,
+                                  const Pace* pace) noexcept nogil:
+    cdef Friction* f = &c.friction
+    cdef W3 n = c.normal, u_a, u_b, v_a, v_b, turn_a, turn_b, slip
+    cdef Lanes nothing = splat(0), linear = c.mass_a + c.mass_b, uu, uv, vv, scale
+    f.u = wpick(below(splat(0.57), magnitude(n.x)), W3(n.y, -n.x, nothing), W3(nothing, n.z, -n.y))
+    f.u = f.u * reciprocal(root(wdot(f.u, f.u)))
+    f.v = wcross(n, f.u)
+    u_a, u_b = wcross(f.center_a, f.u), wcross(f.center_b, f.u)
+    v_a, v_b = wcross(f.center_a, f.v), wcross(f.center_b, f.v)
+    turn_a, turn_b = wapply(&f.inertia_a, u_a), wapply(&f.inertia_b, u_b)
+    uu = linear + wdot(turn_a, u_a) + wdot(turn_b, u_b)
+    uv = wdot(turn_a, v_a) + wdot(turn_b, v_b)
+    f.twist_by_u = wdot(turn_a + turn_b, n)
+    turn_a, turn_b = wapply(&f.inertia_a, v_a), wapply(&f.inertia_b, v_b)
+    vv = linear + wdot(turn_a, v_a) + wdot(turn_b, v_b)
+    f.twist_by_v = wdot(turn_a + turn_b, n)
+    f.twist_mass = reciprocal(wdot(wapply(&f.inertia_a, n) + wapply(&f.inertia_b, n), n))
+    # Scaled by the trace, to stay in range, and kept invertible where a direction cannot move.
+    scale = reciprocal(uu + vv)
+    uu, uv, vv = uu * scale + splat(1e-6), uv * scale, vv * scale + splat(1e-6)
+    f.least_mass = scale * splat(2) / (uu + vv + root((uu - vv) * (uu - vv) + splat(4) * uv * uv))
+    scale = scale / (uu * vv - uv * uv)
+    f.mass_uu, f.mass_uv, f.mass_vv = vv * scale, -uv * scale, uu * scale
+    f.along_u, f.along_v = wdot(stored.a, f.u) * splat(pace.h), wdot(stored.a, f.v) * splat(pace.h)
+    f.twist = stored.b.x * splat(pace.h)
+    f.static_limit, f.dynamic_limit = geometry.s, geometry.t
+    f.sum_u = f.sum_v = nothing
+    slip = sliding(f, m, False)
+    uu, vv = wdot(slip, f.u), wdot(slip, f.v)
+    f.stuck = pick(below(stored.b.y, nothing),
+                   only(below(root(uu * uu + vv * vv), splat(pace.sticking)), splat(1)), stored.b.y)
+
+
+cdef inline unsigned prepare_contacts(World* w, ContactBundle* c, const Link* links, int count,
+                                      const Pace* pace) noexcept nogil:
+    """Returns a bit for each lane that is about to hit hard."""
+    cdef float* records[<int>LANES]
+    cdef W3 anchors[4]
+    cdef Lanes points = splat(0), nothing = splat(0), weight, total, load = nothing, speed
+    cdef Lanes nearest = splat(1e30), soonest = nearest
+    cdef W3 center = wzero(), surface = wzero()
+    cdef Octet geometry, point
+    cdef Mask present, fixed
+    cdef Friction* f = &c.friction
+    cdef Manifold* manifold
+    c.count, c.one_sided = links[count - 1].kind + 1, True
+    for i in range(<int>LANES):
+        manifold = &w.manifolds[links[i].index] if i < count else <Manifold*>pace.blank
+        records[i] = manifold.normal
+        seat(&c.a, i, links[i].a if i < count else -1, pace)
+        seat(&c.b, i, links[i].b if i < count else -1, pace)
+        c.one_sided &= i >= count or links[i].a < 0
+        set_lane(&points, i, manifold.count)
+        if manifold.conveys:
+            set_vector(&surface, i, widen(manifold.surface_velocity))
+    geometry = gather(records, GEOMETRY)
+    c.normal = geometry.a
+    c.mass_a, c.mass_b = get_mass(&c.a, &f.inertia_a), get_mass(&c.b, &f.inertia_b)
+    fixed = at_most(c.mass_a, nothing)
+    c.rate = pick(fixed, splat(pace.fixed_contact.rate), splat(pace.contact.rate))
+    c.scale = pick(fixed, splat(pace.fixed_contact.scale), splat(pace.contact.scale))
+    c.leak = pick(fixed, splat(pace.fixed_contact.leak), splat(pace.contact.leak))
+    cdef Motion m = get_motion(c, VELOCITY, c.one_sided)
+    c.approach = c.sum_normal = total = nothing
+    for k in range(c.count):
+        p, point, present = &c.points[k], gather(records, POINTS + 8 * k), below(splat(k), points)
+        anchors[k] = wpick(present, point.a, wzero())
+        p.arm_a, p.arm_b = wcross(anchors[k] + geometry.b, c.normal), wcross(anchors[k], c.normal)
+        p.turn_a, p.turn_b = wapply(&f.inertia_a, p.arm_a), wapply(&f.inertia_b, p.arm_b)
+        p.mass = only(present, reciprocal(c.mass_a + c.mass_b + wdot(p.arm_a, p.turn_a)
+                                          + wdot(p.arm_b, p.turn_b)))
+        p.separation = p.first_separation = pick(present, point.b.x, splat(1e9))
+        p.impulse = only(present, point.b.y) * splat(pace.h)
+        speed = only(present, wdot(c.normal, m.velocity_b - m.velocity_a) + turning_at(p, &m, False))
+        c.approach = most(c.approach, only(below(p.separation, splat(0.01) - speed * splat(pace.dt)),
+                                           -speed))
+        nearest, load = least(nearest, p.separation), load + p.impulse
+    # Friction acts at the centre of pressure, or before there is any among the nearest points.
+    load = reciprocal(load)
+    for k in range(c.count):
+        p = &c.points[k]
+        weight = p.impulse * load + splat(0.05) * most(
+            nothing, splat(1) - (p.separation - nearest) * splat(500))
+        weight = only(below(splat(k), points), weight)
+        center, total = center + anchors[k] * weight, total + weight
+    f.center_b = wpick(below(splat(1), points), center * reciprocal(total), anchors[0])
+    f.center_a = f.center_b + geometry.b
+    for k in range(c.count):
+        center = wcross(anchors[k] - f.center_b, c.normal)
+        c.points[k].lever = root(wdot(center, center))
+    prepare_friction(c, &m, gather(records, FRICTION), geometry, pace)
+    f.target_u, f.target_v = wdot(surface, f.u), wdot(surface, f.v)
+    return bits(below(splat(pace.impact_speed), c.approach))
+
+
+cdef inline void warm_contacts(ContactBundle* c, bint one_sided) noexcept nogil:
+    cdef Motion m = get_motion(c, VELOCITY, one_sided)
+    cdef Lanes total = splat(0)
+    for k in range(c.count):
+        turn_by(&c.points[k], &m, c.points[k].impulse, one_sided)
+        total = total + c.points[k].impulse
+    push_by(c, &m, c.normal * total, one_sided)
+    rub_by(c, &m, c.friction.along_u, c.friction.along_v, c.friction.twist, one_sided)
+    put_motion(c, &m, one_sided)
+
+
+cdef inline void push_contacts(ContactBundle* c, const Pace* pace, bint one_sided) noexcept nogil:
+    """The sweep before moving: gaps may just close, and overlaps are sprung apart."""
+    cdef Motion m = get_motion(c, VELOCITY, one_sided)
+    cdef Lanes speed = wdot(c.normal, m.velocity_b - m.velocity_a), total = splat(0)
+    cdef Lanes linear = c.mass_a + c.mass_b, bias, mass, kept, step
+    cdef Mask gap
+    for k in range(c.count):
+        p = &c.points[k]
+        gap = below(splat(0), p.separation)
+        bias = pick(gap, p.separation * splat(pace.per_h),
+                    most(p.separation * c.rate, splat(-pace.push_out)))
+        mass = pick(gap, p.mass, p.mass * c.scale)
+        kept = pick(gap, splat(0), p.impulse * -c.leak) - mass * bias
+        step = most(kept - mass * (speed + turning_at(p, &m, one_sided)), -p.impulse)
+        p.impulse = p.impulse + step
+        turn_by(p, &m, step, one_sided)
+        speed, total = speed + linear * step, total + step
+    push_by(c, &m, c.normal * total, one_sided)
+    put_motion(c, &m, one_sided)
+
+
+cdef inline void solve_friction(ContactBundle* c, Motion* m, Lanes load, Lanes leverage,
+                                const Pace* pace, bint one_sided) noexcept nogil:
+    """Sliding and twisting share one limit, so a spinning puck slides as far as it should.
+
+    If the impulse that would stop both is within it, the contact sticks. Otherwise one mass serves
+    all directions, which makes friction point against the slip whatever the body's shape.
+    """
+    cdef Friction* f = &c.friction
+    cdef Lanes nothing = splat(0), one = splat(1), size, step
+    cdef W3 slip = sliding(f, m, one_sided)
+    cdef Lanes slip_u = wdot(slip, f.u) - f.target_u, slip_v = wdot(slip, f.v) - f.target_v
+    cdef Lanes step_u = f.mass_uu * slip_u + f.mass_uv * slip_v
+    cdef Lanes step_v = f.mass_uv * slip_u + f.mass_vv * slip_v
+    cdef Lanes limit = load * pick(below(nothing, f.stuck), f.static_limit, f.dynamic_limit)
+    cdef Lanes held_u = f.along_u - step_u, held_v = f.along_v - step_v, held_twist = nothing
+    cdef Lanes held_size = held_u * held_u + held_v * held_v
+    cdef Lanes mass = f.least_mass, twist = nothing, spin, arm, per_arm
+    cdef Mask twists, holds
+    size = nothing
+    if c.count > 1:
+        twists = below(load * splat(1e-6), leverage) & below(splat(1e-30), leverage * f.twist_mass)
+        per_arm = only(twists, load / leverage)
+        arm = only(twists, leverage / load)
+        spin = wdot(c.normal, m.spin_b - m.spin_a)
+        held_twist = only(twists, f.twist - f.twist_mass * (
+            spin - f.twist_by_u * step_u - f.twist_by_v * step_v))
+        held_size = held_size + (held_twist * per_arm) * (held_twist * per_arm)
+        mass = pick(twists, least(mass, f.twist_mass * per_arm * per_arm), mass)
+        twist = only(twists, f.twist - mass * arm * arm * spin)
+        size = (twist * per_arm) * (twist * per_arm)
+    cdef Lanes u = f.along_u - mass * slip_u, v = f.along_v - mass * slip_v
+    size = root(size + (u * u + v * v))
+    step = least(limit / most(size, splat(1e-30)), one)
+    holds = at_most(held_size, limit * limit) & below(nothing, limit)
+    u, v = pick(holds, held_u, u * step), pick(holds, held_v, v * step)
+    twist = pick(holds, held_twist, twist * step)
+    rub_by(c, m, u - f.along_u, v - f.along_v, twist - f.twist, one_sided)
+    f.along_u, f.along_v, f.twist = u, v, twist
+    f.sum_u, f.sum_v = f.sum_u + u, f.sum_v + v
+    # What the limit cut off, over the mass, is the slip that is left.
+    f.stuck = only(holds | at_most(size - limit, mass * splat(pace.sticking)), one)
+    f.slip = pick(holds, nothing, slip_u * slip_u + slip_v * slip_v)
+
+
+cdef inline void relax_contacts(ContactBundle* c, const Pace* pace, bint one_sided) noexcept nogil:
+    """The sweep after moving: takes back the speed of pushing out, then applies friction.
+
+    Separations follow the same Jacobians as the speeds, which is exact for round shapes.
+    """
+    cdef Motion m = get_motion(c, TRAVEL, one_sided)
+    cdef Lanes moved = wdot(c.normal, m.velocity_b - m.velocity_a)
+    for k in range(c.count):
+        p = &c.points[k]
+        p.separation = p.first_separation + (moved + turning_at(p, &m, one_sided))
+    m = get_motion(c, VELOCITY, one_sided)
+    cdef Lanes speed = wdot(c.normal, m.velocity_b - m.velocity_a), linear = c.mass_a + c.mass_b
+    cdef Lanes total = splat(0), load = total, leverage = total, bias, step
+    for k in range(c.count):
+        p = &c.points[k]
+        bias = most(p.separation, splat(0)) * splat(pace.per_h)
+        step = most(-p.mass * ((speed + bias) + turning_at(p, &m, one_sided)), -p.impulse)
+        p.impulse = p.impulse + step
+        turn_by(p, &m, step, one_sided)
+        speed, total = speed + linear * step, total + step
+        load, leverage = load + p.impulse, leverage + p.impulse * p.lever
+    push_by(c, &m, c.normal * total, one_sided)
+    c.sum_normal = c.sum_normal + load
+    solve_friction(c, &m, load, leverage, pace, one_sided)
+    put_motion(c, &m, one_sided)
+
+
+cdef inline void store_contacts(World* w, ContactBundle* c, const Link* links, int count,
+                                const Pace* pace) noexcept nogil:
+    cdef Friction* f = &c.friction
+    cdef Lanes per_h = splat(pace.per_h), load = splat(0), strain = load, force
+    cdef Lanes twist = f.twist * per_h, slip = root(f.slip)
+    cdef Lanes rubbed = root(f.sum_u * f.sum_u + f.sum_v * f.sum_v)
+    cdef W3 friction = (f.u * f.along_u + f.v * f.along_v) * per_h
+    cdef Manifold* manifold
+    for k in range(c.count):
+        c.points[k].impulse = force = c.points[k].impulse * per_h
+        load, strain = load + force, strain + force * (force * reciprocal(c.points[k].mass))
+    strain = strain * pick(at_most(c.mass_a, splat(0)), splat(pace.contact_give / 4),
+                           splat(pace.contact_give))
+    for i in range(count):
+        manifold = &w.manifolds[links[i].index]
+        manifold.load, manifold.strain = lane(load, i), lane(strain, i)
+        manifold.approach, manifold.impulse = lane(c.approach, i), lane(c.sum_normal, i)
+        manifold.friction_impulse, manifold.slip = lane(rubbed, i), lane(slip, i)
+        manifold.friction[0], manifold.friction[1] = lane(friction.x, i), lane(friction.y, i)
+        manifold.friction[2] = lane(friction.z, i)
+        manifold.twist, manifold.stuck = lane(twist, i), lane(f.stuck, i)
+        for k in range(c.count):
+            manifold.points[k].separation = lane(c.points[k].separation, i)
+            manifold.points[k].force = lane(c.points[k].impulse, i)

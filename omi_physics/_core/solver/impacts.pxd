@@ -1,0 +1,6 @@
+from ..dynamics.state cimport Impact
+
+
+# Resolves the collisions that fall within the coming sub-step, each at its own moment, pair by
+# pair until none is left. Impacts between the same two rows must be next to each other.
+cdef void resolve_impacts(Impact* impacts, int count, double h) noexcept nogil

@@ -1,0 +1,202 @@
+"""Bounces and hard arrivals.
+
+A body struck at time t is given its new velocity from the start of the sub-step and is moved back
+by the change times t, so that it ends exactly where it would. Taking pairs in turn passes a blow
+along a row, and keeps it out of the forces that the solver carries from step to step.
+"""
+from libc.math cimport INFINITY
+
+from ..dynamics.records cimport Manifold
+from ..dynamics.state cimport Row
+from ..maths.linear cimport (V3, Quat, clamp, compose, cross, dot, inverse_or_zero, length, narrow,
+                             normalized, quat, unit, widen, zero)
+
+include "../tuning.pxi"
+
+cdef enum:
+    MOST_POINTS = 32
+    MOST_ROUNDS = 64  # what is left after that is absorbed by the solver
+
+cdef struct Hit:
+    Impact* impact
+    V3 normal, anchor_a, anchor_b
+    double separation, speed  # the speed is negative while closing
+    double mass, impulse
+
+cdef struct Change:  # of both bodies' velocities
+    V3 velocity_a, spin_a, velocity_b, spin_b
+
+
+cdef inline V3 turned_by(Row* row, V3 impulse) noexcept nogil:
+    cdef float* m = row.inverse_inertia
+    return V3(m[0] * impulse.x + m[5] * impulse.y + m[4] * impulse.z,
+              m[5] * impulse.x + m[1] * impulse.y + m[3] * impulse.z,
+              m[4] * impulse.x + m[3] * impulse.y + m[2] * impulse.z)
+
+
+cdef inline Change no_change() noexcept nogil:
+    cdef Change change
+    change.velocity_a = change.spin_a = change.velocity_b = change.spin_b = zero()
+    return change
+
+
+cdef inline void add_impulse(Change* change, Hit* at, V3 impulse) noexcept nogil:
+    cdef Row* a = at.impact.a
+    cdef Row* b = at.impact.b
+    change.velocity_a = change.velocity_a - impulse * a.inverse_mass
+    change.spin_a = change.spin_a - turned_by(a, cross(at.anchor_a, impulse))
+    change.velocity_b = change.velocity_b + impulse * b.inverse_mass
+    change.spin_b = change.spin_b + turned_by(b, cross(at.anchor_b, impulse))
+
+
+cdef inline V3 change_at(Change* change, Hit* at) noexcept nogil:
+    return (change.velocity_b + cross(change.spin_b, at.anchor_b)
+            - change.velocity_a - cross(change.spin_a, at.anchor_a))
+
+
+cdef inline V3 response(Hit* at, V3 impulse) noexcept nogil:
+    cdef Change change = no_change()
+    add_impulse(&change, at, impulse)
+    return change_at(&change, at)
+
+
+cdef inline V3 velocity_at(Hit* at) noexcept nogil:
+    cdef Row* a = at.impact.a
+    cdef Row* b = at.impact.b
+    return (widen(b.velocity) + cross(widen(b.spin), at.anchor_b)
+            - widen(a.velocity) - cross(widen(a.spin), at.anchor_a))
+
+
+cdef int find_hits(Impact* impacts, int count, double h, Hit* hits, double* time) noexcept nogil:
+    """The points that touch at the pair's first collision in the sub-step, if there is one."""
+    cdef Row* a = impacts.a
+    cdef Row* b = impacts.b
+    cdef Manifold* manifold
+    cdef int found = 0, kept = 0
+    time[0] = INFINITY
+    for m in range(count):
+        manifold = impacts[m].manifold
+        for i in range(min(manifold.count, MOST_POINTS - found)):
+            hit = &hits[found]
+            found += 1
+            hit.impact, hit.normal = &impacts[m], widen(manifold.normal)
+            hit.anchor_b = widen(manifold.points[i].anchor)
+            hit.anchor_a = hit.anchor_b + widen(manifold.offset)
+            hit.speed = dot(velocity_at(hit), hit.normal)
+            hit.separation = manifold.points[i].separation + dot(
+                widen(b.shift) + cross(widen(b.turn), hit.anchor_b)
+                - widen(a.shift) - cross(widen(a.turn), hit.anchor_a), hit.normal)
+            if hit.speed < -impacts[m].threshold and hit.separation + h * (
+                    hit.speed - h * max(impacts[m].closing_acceleration, 0)) < 0:
+                time[0] = min(time[0], clamp(-hit.separation / hit.speed, 0, h))
+    for i in range(found if time[0] <= h else 0):
+        hit = &hits[i]
+        if hit.separation + time[0] * hit.speed <= SLOP + h * h * max(
+                hit.impact.closing_acceleration, 0):
+            hit.speed -= time[0] * hit.impact.closing_acceleration
+            hit.mass = inverse_or_zero(dot(response(hit, hit.normal), hit.normal))
+            hit.impulse = 0
+            hits[kept] = hit[0]
+            kept += 1
+    return kept
+
+
+cdef void stop_closing(Hit* hits, int count) noexcept nogil:
+    """The impulses of a collision with no bounce.
+
+    They end scaled to take the most energy that their direction can, so that up to twice as much
+    can add none, however far from converged they are.
+    """
+    cdef Change change = no_change()
+    cdef double step, work = 0, stiffness = 0, total, moved
+    for _ in range(1 if count == 1 else 40):
+        total = moved = 0
+        for i in range(count):
+            hit = &hits[i]
+            step = max(-hit.impulse,
+                       -hit.mass * (hit.speed + dot(change_at(&change, hit), hit.normal)))
+            hit.impulse += step
+            add_impulse(&change, hit, hit.normal * step)
+            total, moved = total + hit.impulse, moved + max(step, -step)
+        if moved <= 1e-5 * total:
+            break
+    for i in range(count):
+        work -= hits[i].impulse * hits[i].speed
+        stiffness += hits[i].impulse * dot(change_at(&change, &hits[i]), hits[i].normal)
+    for i in range(count):
+        hits[i].impulse *= max(work, 0) * inverse_or_zero(stiffness)
+
+
+cdef void rub(Hit* center, double limit, Change* change) noexcept nogil:
+    """Friction at the centre of the blow: against the slip, and never more than stops it."""
+    cdef V3 slip = (velocity_at(center) + change_at(change, center)
+                    - widen(center.impact.manifold.surface_velocity))
+    slip = slip - center.normal * dot(slip, center.normal)
+    cdef V3 direction = unit(slip)
+    cdef double impulse = min(limit, length(slip) * inverse_or_zero(
+        dot(response(center, direction), direction)))
+    add_impulse(change, center, direction * -impulse)
+    center.impact.friction_impulse += impulse
+
+
+cdef void kick(Row* row, V3 velocity, V3 spin, double time) noexcept nogil:
+    cdef Quat rotation = normalized(compose(quat(spin * (-time / 2), 1),
+                                            quat(widen(row.rotation), row.rotation[3])))
+    narrow(row.velocity, widen(row.velocity) + velocity)
+    narrow(row.spin, widen(row.spin) + spin)
+    narrow(row.free_velocity, widen(row.free_velocity) + velocity)
+    narrow(row.free_spin, widen(row.free_spin) + spin)
+    narrow(row.shift, widen(row.shift) - velocity * time)
+    narrow(row.turn, widen(row.turn) - spin * time)
+    narrow(row.rotation, rotation.v)
+    row.rotation[3] = <float>rotation.w
+
+
+cdef bint collide(Impact* impacts, int count, double h) noexcept nogil:
+    cdef Hit hits[<int>MOST_POINTS]
+    cdef Hit center
+    cdef Change change = no_change()
+    cdef double time, total = 0, limit = 0, restitution = INFINITY, impulse
+    cdef int found = find_hits(impacts, count, h, hits, &time)
+    if found == 0:
+        return False
+    stop_closing(hits, found)
+    center.anchor_b = center.normal = zero()
+    for i in range(found):
+        restitution = min(restitution, hits[i].impact.manifold.restitution)
+    for i in range(found):
+        hit = &hits[i]
+        impulse = hit.impulse * (1 + restitution)
+        add_impulse(&change, hit, hit.normal * impulse)
+        hit.impact.impulse += impulse
+        total, limit = total + impulse, limit + impulse * hit.impact.manifold.dynamic_friction
+        center.anchor_b = center.anchor_b + hit.anchor_b * impulse
+        center.normal = center.normal + hit.normal * impulse
+    if not total > 0:
+        return False
+    center.impact, center.normal = hits[0].impact, unit(center.normal)
+    center.anchor_b = center.anchor_b * (1 / total)
+    center.anchor_a = center.anchor_b + widen(center.impact.manifold.offset)
+    rub(&center, limit, &change)
+    if impacts.a.inverse_mass > 0 or dot(change.spin_a, change.spin_a) > 0:
+        kick(impacts.a, change.velocity_a, change.spin_a, time)
+    kick(impacts.b, change.velocity_b, change.spin_b, time)
+    return True
+
+
+cdef void resolve_impacts(Impact* impacts, int count, double h) noexcept nogil:
+    cdef int first, last
+    cdef bint again = True, bouncy = False
+    for i in range(count):
+        bouncy |= impacts[i].manifold.restitution > 0
+    for _ in range(<int>MOST_ROUNDS if bouncy else 1):
+        first, again = 0, False
+        while first < count:
+            last = first + 1
+            while last < count and (impacts[last].a == impacts[first].a
+                                    and impacts[last].b == impacts[first].b):
+                last += 1
+            again |= collide(impacts + first, last - first, h)
+            first = last
+        if not again:
+            break

@@ -1,0 +1,113 @@
+# A bundle of joints with the same layout, and what their rows measure.
+from ..dynamics.records cimport (ANGLE, CONE, COSINE, OFFSET, POINT, RADIUS, TWIST, Coordinate,
+                                 JointRow)
+from ..maths.lanes cimport (W3, Lanes, Symmetric, WQuat, below, gather, magnitude, most, pick,
+                            reciprocal, root, splat, watan2, waxis, wcomponent, wcompose,
+                            wconjugate, wcross, wdot, wrotate, wzero)
+from .rows cimport TRAVEL, Side, get_rotation
+
+
+cdef struct RowLanes:  # its speed is linear·(vb − va) + angular_b·ωb − angular_a·ωa
+    W3 linear, angular_a, angular_b
+    Lanes value, impulse
+    Lanes mass  # with the locks before it solved
+    Lanes low
+
+cdef struct RangeLanes:  # for the rows that are not locks
+    Lanes high, stiffness, damping, target_velocity, max_impulse, by_mass, bounce
+    Lanes error  # of a spring, at the start of the sub-step
+    Lanes rebound  # the speed at which a stop throws the joint back in this sub-step
+
+cdef struct JointBundle:  # followed by its rows, its ranges, and the rows' square matrix
+    Side a, b
+    const JointRow* layout
+    int count, locks
+    bint framed  # whether any row needs the frames' rotations
+    Lanes mass_a, mass_b  # inverse
+    Symmetric inertia_a, inertia_b
+    W3 anchor_a, anchor_b, gap  # in the world at the start of the step
+    WQuat frame_a, frame_b
+
+cdef struct Stance:  # of both ends now
+    W3 anchor_a, anchor_b, gap
+    WQuat frame_a, frame_b
+
+
+cdef inline RowLanes* rows_of(JointBundle* j) noexcept nogil:
+    return <RowLanes*>(j + 1)
+
+cdef inline RangeLanes* ranges_of(JointBundle* j, int count) noexcept nogil:
+    return <RangeLanes*>(rows_of(j) + count)
+
+cdef inline Lanes* matrix_of(JointBundle* j, int count, int locks) noexcept nogil:
+    return <Lanes*>(ranges_of(j, count) + (count - locks))
+
+cdef inline int joint_bundle_size(int count, int locks) noexcept nogil:
+    return (sizeof(JointBundle) + count * sizeof(RowLanes) + (count - locks) * sizeof(RangeLanes)
+            + count * count * sizeof(Lanes))
+
+
+cdef inline Stance stance_of(JointBundle* j) noexcept nogil:
+    cdef Stance now
+    cdef WQuat turn_a = get_rotation(j.a.source), turn_b = get_rotation(j.b.source)
+    now.anchor_a, now.anchor_b = wrotate(turn_a, j.anchor_a), wrotate(turn_b, j.anchor_b)
+    now.gap = (j.gap + (gather(j.b.source, TRAVEL).a - gather(j.a.source, TRAVEL).a)
+               + ((now.anchor_b - j.anchor_b) - (now.anchor_a - j.anchor_a)))
+    if j.framed:
+        now.frame_a, now.frame_b = wcompose(turn_a, j.frame_a), wcompose(turn_b, j.frame_b)
+    return now
+
+
+cdef inline void measure_point(Stance* now, int axis, RowLanes* row) noexcept nogil:
+    row.linear, row.value = waxis(axis), wcomponent(now.gap, axis)
+    row.angular_a, row.angular_b = wcross(now.anchor_a, row.linear), wcross(now.anchor_b, row.linear)
+
+
+cdef inline void measure_linear(Stance* now, const JointRow* kind, RowLanes* row) noexcept nogil:
+    cdef W3 along = now.gap, axis
+    if kind.axis >= 0:
+        axis = wrotate(now.frame_a, waxis(kind.axis))
+        along = axis if kind.coordinate == OFFSET else along - axis * wdot(axis, along)
+    if kind.coordinate == RADIUS:
+        along = along * reciprocal(root(wdot(along, along)))
+    row.linear, row.value = along, wdot(along, now.gap)
+    row.angular_a, row.angular_b = wcross(now.anchor_a + now.gap, along), wcross(now.anchor_b, along)
+
+
+cdef inline Lanes nearest_turn(Lanes angle, Lanes near) noexcept nogil:
+    """The angle, plus the whole turns that bring it nearest."""
+    cdef Lanes rounder = splat(12582912)  # 1.5·2²³: adding it rounds a float32 to a whole number
+    cdef Lanes turns = ((near - angle) * splat(0.15915494309189535) + rounder) - rounder
+    return angle + turns * splat(6.283185307179586)
+
+
+cdef inline void measure_angular(Stance* now, const JointRow* kind, RowLanes* row) noexcept nogil:
+    cdef W3 on_a = wrotate(now.frame_a, waxis(kind.axis)), axis
+    cdef W3 on_b = wrotate(now.frame_b, waxis(kind.other_axis))
+    cdef Lanes cosine = wdot(on_a, on_b), sine
+    cdef WQuat turn
+    if kind.coordinate == COSINE:
+        axis, row.value = wcross(on_b, on_a), cosine
+    elif kind.coordinate == TWIST:
+        turn = wcompose(wconjugate(now.frame_a), now.frame_b)
+        row.value = nearest_turn(splat(2) * watan2(wcomponent(turn.v, kind.axis), turn.w), row.value)
+        axis = (on_a + on_b) * (splat(1) / most(splat(1) + cosine, splat(0.02)))
+    elif kind.coordinate == CONE:
+        axis = wcross(on_a, on_b)
+        sine = root(wdot(axis, axis))
+        axis, row.value = axis * reciprocal(sine), watan2(sine, cosine)
+    else:
+        turn = wcompose(now.frame_b, wconjugate(now.frame_a))
+        sine = root(wdot(turn.v, turn.v))
+        axis = turn.v * (reciprocal(sine) * pick(below(turn.w, splat(0)), splat(-1), splat(1)))
+        row.value = splat(2) * watan2(sine, magnitude(turn.w))
+    row.linear, row.angular_a, row.angular_b = wzero(), axis, axis
+
+
+cdef inline void measure(Stance* now, const JointRow* kind, RowLanes* row) noexcept nogil:
+    if kind.coordinate == POINT:
+        measure_point(now, kind.axis, row)
+    elif kind.coordinate <= RADIUS:
+        measure_linear(now, kind, row)
+    else:
+        measure_angular(now, kind, row)

@@ -1,0 +1,223 @@
+# The six-axis joint in lanes. All of a joint's rows are solved as one block: the locks exactly, by
+# an LDLᵀ factorisation, and the limits and springs on what the locks leave free. So a small body on
+# a long arm is as firmly hinged as any other.
+#
+# `count` and `locks` are passed in so that the compiler can unroll the common layouts.
+from libc.string cimport memset
+
+from ..dynamics.records cimport LIMIT, MAX_JOINT_ROWS, POINT, RADIUS, Joint, JointRow
+from ..dynamics.state cimport Link, World
+from ..maths.lanes cimport (LANES, W3, Lanes, Mask, Octet, WQuat, at_most, below, bounded, gather, lane,
+                            least, most, only, pick, reciprocal, root, set_lane, splat, wapply, wdot,
+                            wzero)
+from ..maths.linear cimport V3, Quat, compose, rotate, zero
+from .joint_geometry cimport (JointBundle, RangeLanes, RowLanes, Stance, joint_bundle_size,
+                              matrix_of, measure, ranges_of, rows_of, stance_of)
+from .rows cimport (VELOCITY, Pace, Softness, get_mass, put_velocities, seat, set_quat, set_vector)
+
+
+cdef struct Wrench:  # on b; a gets the opposite
+    W3 linear, angular_a, angular_b
+
+
+cdef inline V3 load_end(World* w, Joint* joint, int side, W3* anchor, WQuat* frame, bint framed,
+                        int i) noexcept nogil:
+    """Returns the anchor's place in the world."""
+    cdef V3 arm = joint.anchor[side]
+    if joint.body[side] < 0:
+        set_quat(frame, i, joint.frame[side])
+        return arm
+    body = &w.bodies[joint.body[side]]
+    arm = rotate(body.orientation, arm - body.local_center)
+    set_vector(anchor, i, arm)
+    if framed:
+        set_quat(frame, i, compose(body.orientation, joint.frame[side]))
+    return body.center + arm
+
+
+cdef inline void prepare_joints(World* w, JointBundle* j, const Link* links, int lanes,
+                                const Pace* pace) noexcept nogil:
+    cdef Joint* joint = &w.joints[links.index]
+    cdef int count = joint.row_count, locks = joint.locks
+    cdef JointRow* given
+    cdef V3 start
+    memset(j, 0, <char*>matrix_of(j, count, locks) - <char*>j)
+    j.layout, j.count, j.locks = &w.joint_rows[joint.first_row], count, locks
+    j.framed = count != 3 or j.layout.coordinate != POINT
+    for i in range(<int>LANES):
+        seat(&j.a, i, links[i].a if i < lanes else -1, pace)
+        seat(&j.b, i, links[i].b if i < lanes else -1, pace)
+    j.mass_a, j.mass_b = get_mass(&j.a, &j.inertia_a), get_mass(&j.b, &j.inertia_b)
+    for i in range(lanes):
+        joint = &w.joints[links[i].index]
+        start = load_end(w, joint, 0, &j.anchor_a, &j.frame_a, j.framed, i)
+        set_vector(&j.gap, i, load_end(w, joint, 1, &j.anchor_b, &j.frame_b, j.framed, i) - start)
+        for r in range(count):
+            given, row = &w.joint_rows[joint.first_row + r], rows_of(j) + r
+            set_lane(&row.impulse, i, given.force * pace.h)
+            set_lane(&row.value, i, given.angle)
+            set_lane(&row.low, i, given.low)
+            if r >= locks:
+                span = ranges_of(j, count) + (r - locks)
+                set_lane(&span.high, i, given.high)
+                set_lane(&span.stiffness, i, given.stiffness)
+                set_lane(&span.damping, i, given.damping)
+                set_lane(&span.target_velocity, i, given.target_velocity)
+                set_lane(&span.max_impulse, i, given.max_force * pace.h)
+                set_lane(&span.by_mass, i, given.by_mass)
+                set_lane(&span.bounce, i, given.bounce)
+
+
+cdef inline void factor_joints(JointBundle* j, int count, int locks) noexcept nogil:
+    """Measures the rows where the bodies are now, and eliminates the locks from their matrix."""
+    cdef Stance now = stance_of(j)
+    cdef RowLanes* rows = rows_of(j)
+    cdef Lanes* k = matrix_of(j, count, locks)
+    cdef Lanes linear = j.mass_a + j.mass_b, share
+    cdef W3 turn_a, turn_b
+    for r in range(count):
+        measure(&now, j.layout + r, rows + r)
+        turn_a, turn_b = wapply(&j.inertia_a, rows[r].angular_a), wapply(&j.inertia_b, rows[r].angular_b)
+        for c in range(r + 1):
+            k[r * count + c] = (linear * wdot(rows[r].linear, rows[c].linear)
+                                + wdot(turn_a, rows[c].angular_a) + wdot(turn_b, rows[c].angular_b))
+        rows[r].mass = k[r * count + r] * splat(1e-6)  # the least pivot that float32 can resolve
+    for c in range(count):
+        k[c * count + c] = most(k[c * count + c], rows[c].mass)
+        rows[c].mass = reciprocal(k[c * count + c])
+        for r in range(count - 1, c if c < locks else count, -1):
+            share = k[r * count + c] * rows[c].mass
+            for other in range(c + 1, r + 1):
+                k[r * count + other] = k[r * count + other] - share * k[other * count + c]
+            k[r * count + c] = share
+
+
+cdef inline Wrench wrench_of(JointBundle* j, Lanes* impulses, int count) noexcept nogil:
+    cdef Wrench total
+    cdef RowLanes* rows = rows_of(j)
+    total.linear = total.angular_a = total.angular_b = wzero()
+    for r in range(count):
+        total.linear = total.linear + rows[r].linear * impulses[r]
+        total.angular_a = total.angular_a + rows[r].angular_a * impulses[r]
+        total.angular_b = total.angular_b + rows[r].angular_b * impulses[r]
+    return total
+
+
+cdef inline void apply_impulses(JointBundle* j, Octet a, Octet b, Lanes* impulses,
+                                int count) noexcept nogil:
+    cdef Wrench total = wrench_of(j, impulses, count)
+    put_velocities(&j.a, a.a - total.linear * j.mass_a, a.b - wapply(&j.inertia_a, total.angular_a))
+    put_velocities(&j.b, b.a + total.linear * j.mass_b, b.b + wapply(&j.inertia_b, total.angular_b))
+
+
+cdef inline void warm_joints(JointBundle* j, int count) noexcept nogil:
+    cdef Lanes impulses[<int>MAX_JOINT_ROWS]
+    for r in range(count):
+        impulses[r] = rows_of(j)[r].impulse
+    apply_impulses(j, gather(j.a.source, VELOCITY), gather(j.b.source, VELOCITY), impulses, count)
+
+
+cdef inline Lanes stop_impulse(RowLanes* row, Lanes gap, Lanes speed, Lanes impulse, Lanes rebound,
+                               const Pace* pace, bint pushing) noexcept nogil:
+    """One side of a limit, like a contact: the gap, the speed and the impulse are all outward."""
+    cdef Lanes bias = most(gap, splat(0)) * splat(pace.per_h), sprung
+    bias = pick(below(splat(0), rebound), -rebound, bias)
+    if pushing:
+        sprung = impulse * splat(1 - pace.joint.leak) - row.mass * splat(pace.joint.scale) * (
+            speed + least(bias, most(gap * splat(pace.joint.rate), splat(-pace.push_out))))
+        return most(splat(0), pick(below(gap, splat(0)), sprung, impulse - row.mass * (speed + bias)))
+    return most(splat(0), impulse - row.mass * (speed + bias))
+
+
+cdef inline Lanes limit_impulse(RowLanes* row, RangeLanes* span, Lanes speed, Lanes give,
+                                const Pace* pace, bint pushing) noexcept nogil:
+    cdef Lanes above = row.value - row.low, under = span.high - row.value, free
+    if pushing:
+        free = speed - row.impulse * give
+        span.rebound = only(below(above + free * splat(pace.h), splat(0)) & below(free, splat(-0.1))
+                            | below(under - free * splat(pace.h), splat(0)) & below(splat(0.1), free),
+                            -free * span.bounce)
+    return (stop_impulse(row, above, speed, row.impulse, span.rebound, pace, pushing)
+            - stop_impulse(row, under, -speed, -row.impulse, -span.rebound, pace, pushing))
+
+
+cdef inline Lanes spring_impulse(RowLanes* row, RangeLanes* span, Lanes speed, Lanes give,
+                                 const Pace* pace, bint pushing) noexcept nogil:
+    """A gentle spring is stepped explicitly, which keeps its energy; a stiff one implicitly."""
+    cdef Lanes h = splat(pace.h), nothing = splat(0), one = splat(1)
+    cdef Lanes scale = pick(below(nothing, span.by_mass), row.mass, one) * h
+    cdef Lanes stiffness = span.stiffness * scale, damping = span.damping * scale
+    cdef Lanes ratio = stiffness * h * give, ahead = stiffness * h * (ratio / (one + ratio))
+    cdef Mask always = at_most(span.high, row.low)
+    if pushing:
+        span.error = row.value - bounded(row.value, row.low, span.high)
+    cdef Lanes wanted = damping * (span.target_velocity - speed) - stiffness * span.error - ahead * speed
+    return bounded(row.impulse + (wanted - row.impulse) / (one + (damping + ahead) * give),
+                   -only(always | below(nothing, span.error), span.max_impulse),
+                   only(always | below(span.error, nothing), span.max_impulse))
+
+
+cdef inline void solve_joints(JointBundle* j, const Pace* pace, bint pushing, int count,
+                              int locks) noexcept nogil:
+    cdef Lanes speeds[<int>MAX_JOINT_ROWS]
+    cdef Lanes steps[<int>MAX_JOINT_ROWS]
+    cdef RowLanes* rows = rows_of(j)
+    cdef Lanes* k = matrix_of(j, count, locks)
+    cdef Octet a = gather(j.a.source, VELOCITY), b = gather(j.b.source, VELOCITY)
+    cdef W3 relative = b.a - a.a
+    cdef Lanes carried, impulse
+    for r in range(count):
+        speeds[r] = (wdot(rows[r].linear, relative) + wdot(rows[r].angular_b, b.b)
+                     - wdot(rows[r].angular_a, a.b))
+        if pushing and r < locks:
+            speeds[r] = splat(pace.joint.scale) * (
+                speeds[r] + (rows[r].value - rows[r].low) * splat(pace.joint.rate))
+    for c in range(locks):
+        for r in range(c + 1, locks):
+            speeds[r] = speeds[r] - k[r * count + c] * speeds[c]
+        steps[c] = -speeds[c] * rows[c].mass
+        if pushing:
+            carried = rows[c].impulse
+            for r in range(c + 1, count):
+                carried = carried + k[r * count + c] * rows[r].impulse
+            steps[c] = steps[c] - carried * splat(pace.joint.leak)
+        for r in range(locks, count):
+            speeds[r] = speeds[r] + k[r * count + c] * (steps[c] * k[c * count + c])
+    for r in range(locks, count):  # springs come before limits, so the limits win
+        for c in range(locks, r):
+            speeds[r] = speeds[r] + k[r * count + c] * steps[c]
+        span = ranges_of(j, count) + (r - locks)
+        if j.layout[r].law == LIMIT:
+            impulse = limit_impulse(rows + r, span, speeds[r], k[r * count + r], pace, pushing)
+        else:
+            impulse = spring_impulse(rows + r, span, speeds[r], k[r * count + r], pace, pushing)
+        steps[r] = impulse - rows[r].impulse
+    for c in range(locks - 1, -1, -1):
+        for r in range(c + 1, count):
+            steps[c] = steps[c] - k[r * count + c] * steps[r]
+    for r in range(count):
+        rows[r].impulse = rows[r].impulse + steps[r]
+    apply_impulses(j, a, b, steps, count)
+
+
+cdef inline void store_joints(World* w, JointBundle* j, const Link* links, int lanes,
+                              const Pace* pace) noexcept nogil:
+    cdef Lanes forces[<int>MAX_JOINT_ROWS]
+    cdef RowLanes* rows = rows_of(j)
+    cdef W3 couple = wzero()
+    for r in range(j.count):
+        forces[r] = rows[r].impulse * splat(pace.per_h)
+        if j.layout[r].coordinate > RADIUS:
+            couple = couple + rows[r].angular_b * forces[r]
+    cdef Wrench total = wrench_of(j, forces, j.count)
+    cdef Lanes load = root(wdot(total.linear, total.linear)), torque = root(wdot(couple, couple))
+    cdef Lanes strain = splat(pace.joint_give) * (
+        load * (load * (j.mass_a + j.mass_b))
+        + wdot(wapply(&j.inertia_a, total.angular_a), total.angular_a)
+        + wdot(wapply(&j.inertia_b, total.angular_b), total.angular_b))
+    for i in range(lanes):
+        joint = &w.joints[links[i].index]
+        joint.load, joint.strain, joint.torque = lane(load, i), lane(strain, i), lane(torque, i)
+        for r in range(j.count):
+            w.joint_rows[joint.first_row + r].force = lane(forces[r], i)
+            w.joint_rows[joint.first_row + r].angle = lane(rows[r].value, i)

@@ -1,0 +1,67 @@
+# What all the wide kernels share: the pace of a batch, and bodies' rows in lanes.
+from ..dynamics.state cimport Row
+from ..maths.lanes cimport (LANES, W3, Lanes, Octet, Symmetric, WQuat, gather, octet, scatter,
+                            set_lane, splat, wquat)
+from ..maths.linear cimport V3, Quat
+
+
+cdef enum:  # offsets into a Row, in floats
+    VELOCITY = 0
+    TRAVEL = 8
+    ROTATION = 16
+    MASS = 24
+    FREE = 32
+
+cdef struct Softness:  # a stiff spring as a constraint: Δλ = −scale·m·(v + rate·C) − leak·λ
+    float rate, scale, leak
+
+cdef struct Pace:
+    float h, per_h, dt
+    Softness contact, fixed_contact, joint
+    float push_out, sticking, impact_speed
+    float contact_give, joint_give  # 1/Ω² at an effort of 1
+    Row* rows
+    Row* ground  # read in place of whatever does not move
+    Row* sink  # written in its place, and by spare lanes
+    void* blank  # a manifold of zeros, for spare lanes
+
+cdef struct Side:  # one end of a bundle of constraints
+    float* source[<int>LANES]
+    float* target[<int>LANES]
+
+
+cdef inline Softness softness(double stiffness, double damping, double h) noexcept nogil:
+    """`stiffness` is the angular frequency times the sub-step."""
+    cdef double a = 2 * damping + stiffness, leak = 1 / (1 + stiffness * a)
+    return Softness(stiffness / (h * a), 1 - leak, leak)
+
+
+cdef inline void seat(Side* side, int i, int row, const Pace* pace) noexcept nogil:
+    side.source[i] = <float*>(pace.rows + row if row >= 0 else pace.ground)
+    side.target[i] = <float*>(pace.rows + row if row >= 0 else pace.sink)
+
+
+cdef inline void put_velocities(Side* side, W3 velocity, W3 spin) noexcept nogil:
+    scatter(side.target, VELOCITY, octet(velocity, spin, splat(0), splat(0)))
+
+
+cdef inline Lanes get_mass(Side* side, Symmetric* inverse_inertia) noexcept nogil:
+    cdef Octet mass = gather(side.source, MASS)
+    inverse_inertia.diagonal, inverse_inertia.mixed = mass.a, mass.b
+    return mass.s
+
+
+cdef inline WQuat get_rotation(float** rows) noexcept nogil:
+    cdef Octet rotation = gather(rows, ROTATION)
+    return wquat(rotation.a, rotation.b.x)
+
+
+cdef inline void set_vector(W3* lanes, int i, V3 value) noexcept nogil:
+    set_lane(&lanes.x, i, value.x)
+    set_lane(&lanes.y, i, value.y)
+    set_lane(&lanes.z, i, value.z)
+
+
+cdef inline void set_quat(WQuat* lanes, int i, Quat value) noexcept nogil:
+    set_vector(&lanes.v, i, value.v)
+    set_lane(&lanes.w, i, value.w)

@@ -1,0 +1,50 @@
+# Every tolerance of the step, with its unit and its reason. Changing one changes trajectories, so
+# raise ENGINE_REVISION with it.
+
+# Contacts are made this far ahead of touching, so that a body pushed during a step meets what it
+# was about to meet. Small shapes get less, down to what gravity moves a body in one step.
+cdef const double MARGIN = 0.02  # m
+cdef const double LEAST_MARGIN = 0.004  # m
+
+# A pair keeps its contact points until it has moved by this share of its margin (contact recycling).
+cdef const double RECYCLE_SHARE = 0.5
+
+# Two depths within this are the same: the choice between faces, flush floors, a sweep's target.
+cdef const double SLOP = 0.0005  # m
+
+# Triangles have no inside to tell which way is out, so two meshes are kept this far apart.
+cdef const double MESH_SKIN = 0.002  # m
+
+# A pair that has begun to touch goes on touching until it is this far apart, so events don't flicker.
+cdef const double PARTED = 0.004  # m
+
+# Room round a moving collider's bounds, within which it moves without asking the broadphase.
+cdef const double FAT_MARGIN = 0.05  # m
+
+# Constraints are stiff springs. Their angular frequency times the sub-step is fixed, so more
+# sub-steps make them stiffer. Static contacts are twice as stiff, or piles would press into floors.
+cdef const double CONTACT_STIFFNESS = 0.7853981633974483  # 30 Hz at 240 sub-steps a second
+cdef const double CONTACT_DAMPING = 10  # ratio; with less, piles do not settle
+cdef const double JOINT_STIFFNESS = 1.5707963267948966  # 60 Hz
+cdef const double JOINT_DAMPING = 2
+cdef const double PUSH_OUT_SPEED = 3  # m/s, at most, for bodies inside each other
+
+# A contact that slips more slowly than this has static friction.
+cdef const double STICKING_SPEED = 0.02  # m/s
+
+# Arrivals faster than this are resolved as impacts even when they do not bounce.
+cdef const double IMPACT_SPEED = 1  # m/s
+# Nothing bounces below this plus two steps of gravity, so that bouncing ends.
+cdef const double BOUNCE_SPEED = 0.02  # m/s
+
+# An island gets sub-steps until its springs yield by no more than this share of its bodies' size.
+cdef const double SAG_SHARE = 0.008
+cdef const double LEAST_SAG = 0.00005  # m
+cdef const double MOST_SAG = 0.004  # m
+cdef const double SUBSTEP = 1.0 / 240  # s, the longest
+cdef const int MOST_EFFORT = 64  # times as many sub-steps
+# Constraints times effort. Past this an island of like masses stays at its pace and sags a little;
+# one of unlike masses, which would collapse, may go on to the second figure.
+cdef const double EFFORT_BUDGET = 1000
+cdef const double RATIO_BUDGET = 32000
+cdef const int EFFORT_HOLD = 30  # steps before effort is lowered, as each change is a small jolt

@@ -1,0 +1,193 @@
+"""Volume, centroid and inertia of every shape, as a solid of even density.
+
+An open mesh counts as its hull, a plane as nothing, and a compound's parts each count in full.
+Sums are exact (`fsum`), so the results have the same bits on every machine.
+"""
+
+from __future__ import annotations
+
+from math import fsum, pi, sqrt
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import checks, cooking, mathutil
+from .checks import Floats, Quat, Vec, Vec3
+from .model import IDENTITY, ORIGIN, Shape
+
+BARE_INERTIA = 0.1  # m² per kg, of a body with no volume: that of a solid ball 1 m across
+
+_GAUSS = ((-sqrt(0.6), 5 / 9), (0.0, 8 / 9), (sqrt(0.6), 5 / 9))  # exact up to the fifth degree
+
+
+class MassProperties(NamedTuple):
+    """In the body's frame: `moments` are about `center`, along the axes of `orientation`."""
+
+    mass: float
+    center: Vec3
+    moments: Vec3
+    orientation: Quat
+
+
+class _Solid(NamedTuple):
+    volume: float
+    centroid: Floats
+    spread: Floats  # the mean of r·rᵀ, with r measured from the centroid
+
+
+def volume(shape: Shape) -> float:
+    return _solid(shape).volume
+
+
+def centroid(shape: Shape) -> Floats:
+    return _solid(shape).centroid
+
+
+def inertia_tensor(shape: Shape, mass: float, about: Vec = ORIGIN) -> Floats:
+    solid = _solid(shape)
+    if solid.volume == 0:
+        return np.eye(3) * (BARE_INERTIA * mass)
+    arm = solid.centroid - checks.vector("about", about)
+    spread = solid.spread + arm[:, None] * arm
+    tensor = 0.0 - spread
+    x, y, z = np.diag(spread)
+    np.fill_diagonal(tensor, (y + z, z + x, x + y))
+    return tensor * mass
+
+
+def inertia_diagonal(shape: Shape | None, mass: float) -> Floats:
+    if shape is None:
+        return np.full(3, BARE_INERTIA * mass)
+    return np.diag(inertia_tensor(shape, mass)).copy()
+
+
+def principal_axes(tensor: ArrayLike) -> tuple[Vec3, Quat]:
+    """The moments, and the rotation from their axes to the tensor's, by Jacobi's method."""
+    matrix = np.array(tensor, np.float64).reshape(3, 3)
+    rotation = np.array(IDENTITY)
+    for axis in [0, 1, 2] * 16:
+        i, j = (axis + 1) % 3, (axis + 2) % 3
+        if abs(matrix[i, j]) <= 1e-12 * (abs(matrix[i, i]) + abs(matrix[j, j])):
+            continue
+        gap = matrix[i, i] - matrix[j, j]
+        angle = mathutil.atan2(2 * matrix[i, j] * (1 if gap >= 0 else -1), abs(gap)) / 2
+        turn = mathutil.quat_from_rotation_vector(np.eye(3)[axis] * angle)
+        matrix = _turned(matrix, mathutil.quat_conjugate(turn))
+        rotation = mathutil.quat_mul(rotation, turn)
+    return checks.vector("tensor", np.diag(matrix)), checks.quaternion("tensor", rotation)
+
+
+def bounds(shape: Shape) -> tuple[Floats, Floats]:
+    """The low and high corners of a box round the shape. A turned part may leave some room."""
+    if shape.type == "compound":
+        corners = []
+        for part in cooking.leaves(shape):
+            box = np.nan_to_num(bounds(part.shape), posinf=cooking.FAR, neginf=-cooking.FAR)
+            own = np.stack(np.meshgrid(*box.T), axis=-1).reshape(-1, 3)
+            corners.append(mathutil.quat_rotate(part.orientation, own) + part.position)
+        return np.concatenate(corners).min(axis=0), np.concatenate(corners).max(axis=0)
+    if shape.type in ("convex", "trimesh"):
+        vertices = cooking.cook(shape).vertices
+        return vertices.min(axis=0), vertices.max(axis=0)
+    if shape.type in ("box", "plane"):
+        half = np.array(shape.size) * (0.5, 0.5 * (shape.type == "box"), 0.5)
+        return -half, half
+    pieces = _profile(shape)
+    return (np.array([-shape.radius, pieces[0][0], -shape.radius]),
+            np.array([shape.radius, pieces[-1][1], shape.radius]))
+
+
+def is_flat(shape: Shape) -> bool:
+    """Whether it is a hull with no volume of its own, which the engine thickens."""
+    return shape.type == "convex" and cooking.hull_of(shape).flat
+
+
+def _solid(shape: Shape) -> _Solid:
+    if shape.type == "box":
+        x, y, z = shape.size
+        return _Solid(x * y * z, np.zeros(3), np.diag([x * x / 12, y * y / 12, z * z / 12]))
+    if shape.type == "sphere":
+        square = shape.radius * shape.radius
+        return _Solid(4 / 3 * pi * square * shape.radius, np.zeros(3), np.eye(3) * (square / 5))
+    if shape.type in ("capsule", "cylinder"):
+        return _revolved(shape)
+    if shape.type == "compound":
+        return _compound(shape)
+    return _Solid(0.0, np.zeros(3), np.zeros((3, 3))) if shape.type == "plane" else _faceted(shape)
+
+
+def _profile(shape: Shape) -> list[tuple[float, ...]]:
+    """A round shape from the bottom up: from y, to y, and a, b, c of radius² = a + b·y + c·y²."""
+    def ball(center: float, radius: float, low: float, high: float) -> tuple[float, ...]:
+        return (center + radius * low, center + radius * high,
+                radius * radius - center * center, 2 * center, -1.0)
+
+    def cone(low: float, high: float, start: float, end: float) -> tuple[float, ...]:
+        slope = (end - start) / (high - low)
+        waist = start - slope * low
+        return low, high, waist * waist, 2 * waist * slope, slope * slope
+
+    half, bottom, top = shape.height / 2, shape.radiusBottom, shape.radiusTop
+    if shape.type == "sphere":
+        return [ball(0, shape.radius, -1, 1)]
+    if shape.type == "cylinder":
+        return [cone(-half, half, bottom, top)]
+    if abs(bottom - top) >= shape.height:  # one ball holds the other
+        return [ball(half if top > bottom else -half, shape.radius, -1, 1)]
+    sine = (bottom - top) / shape.height
+    cosine = sqrt(1 - sine * sine)
+    side = cone(bottom * sine - half, top * sine + half, bottom * cosine, top * cosine)
+    return [ball(-half, bottom, -1, sine), side, ball(half, top, sine, 1)]
+
+
+def _revolved(shape: Shape) -> _Solid:
+    discs = []  # height, radius² and volume
+    for low, high, a, b, c in _profile(shape):
+        for place, weight in _GAUSS:
+            y = (low + high) / 2 + place * (high - low) / 2
+            square = a + b * y + c * y * y
+            discs.append((y, square, pi * square * weight * (high - low) / 2))
+    total = fsum(size for _, _, size in discs)
+    middle = 0.0
+    if shape.radiusBottom != shape.radiusTop:
+        middle = fsum(y * size for y, _, size in discs) / total
+    across = fsum(square / 4 * size for _, square, size in discs) / total
+    along = fsum((y - middle) * (y - middle) * size for y, _, size in discs) / total
+    return _Solid(total, np.array([0, middle, 0]), np.diag([across, along, across]))
+
+
+def _faceted(shape: Shape) -> _Solid:
+    surface = cooking.cook(shape)
+    sizes = cooking.signed_volumes(surface)
+    if shape.type == "trimesh" and not (surface.closed and abs(fsum(sizes)) > 1e-6 * fsum(abs(sizes))):
+        surface = cooking.hull_of(shape)
+        sizes = cooking.signed_volumes(surface)
+    total, vertices = fsum(sizes), surface.vertices
+    a, b, c = (vertices - vertices[0])[surface.triangles.T].transpose(0, 2, 1)
+    s = a + b + c
+    center = np.array([fsum(sizes * s[i]) for i in range(3)]) / (4 * total)
+    spread = np.array([[fsum(sizes * (a[i] * a[j] + b[i] * b[j] + c[i] * c[j] + s[i] * s[j]))
+                        for j in range(3)] for i in range(3)]) / (20 * total)
+    return _Solid(abs(total), center + vertices[0], spread - center[:, None] * center)
+
+
+def _compound(shape: Shape) -> _Solid:
+    parts = []
+    for part in cooking.leaves(shape):
+        own = _solid(part.shape)
+        parts.append(_Solid(own.volume,
+                            mathutil.quat_rotate(part.orientation, own.centroid) + part.position,
+                            _turned(own.spread, part.orientation)))
+    total = fsum(part.volume for part in parts)
+    center, spread = np.zeros(3), np.zeros((3, 3))
+    for solid in parts if total else ():
+        center = center + solid.centroid * (solid.volume / total)
+    for solid in parts if total else ():
+        arm = solid.centroid - center
+        spread = spread + (solid.spread + arm[:, None] * arm) * (solid.volume / total)
+    return _Solid(total, center, spread)
+
+
+def _turned(symmetric: Floats, rotation: ArrayLike) -> Floats:
+    return mathutil.quat_rotate(rotation, mathutil.quat_rotate(rotation, symmetric).T)
