@@ -2,7 +2,16 @@
 
 from . import mathutil, model
 from .scene import Scene, load_scene
+from .world import ENGINE_REVISION, PhysicsWorld
 
 __version__ = "0.1.0"
 
-__all__ = ["Scene", "__version__", "load_scene", "mathutil", "model"]
+__all__ = [
+    "ENGINE_REVISION",
+    "PhysicsWorld",
+    "Scene",
+    "__version__",
+    "load_scene",
+    "mathutil",
+    "model",
+]

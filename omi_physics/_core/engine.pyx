@@ -76,7 +76,7 @@ cdef class Column:
     cdef Py_ssize_t own_references
 
     def __init__(self, int capacity, size_t offset, int width, dtype):
-        self.array = np.zeros((capacity, width) if width > 1 else capacity, dtype)
+        self.array = np.zeros([capacity, width] if width > 1 else [capacity], dtype)
         self.data = <char*><size_t>self.array.__array_interface__["data"][0]
         self.offset, self.size = offset, width * self.array.itemsize
         self.own_references = Py_REFCNT(self.array)
@@ -289,6 +289,7 @@ cdef class Engine:
 
     cpdef read_columns(self):
         """Takes in what was written to the columns."""
+        cdef int body
         cdef Column column
         if not self.lent:
             return
