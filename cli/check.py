@@ -1,0 +1,118 @@
+"""`omi-sim check`."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from xml.etree import ElementTree
+
+import click
+
+from omi_physics.regression import CheckReport, check
+from omi_physics.regression.report import explanation
+from omi_physics.regression.workers import core_count
+
+from .options import PATH, asset_root_option, format_option, jobs_option, scheduler_option
+from .output import (
+    FINDINGS,
+    MISUSE,
+    github_annotation,
+    print_diagnostics,
+    print_json,
+    print_text,
+    printable,
+    progress,
+)
+
+_STALE = "no scene has this baseline any more; delete it"
+
+
+@click.command(epilog="Example: omi-sim check scenes/ --format github")
+@click.argument("paths", metavar="PATH...", type=PATH, nargs=-1, required=True)
+@click.option("--update", is_flag=True, help="Write the baselines instead of comparing with them.")
+@click.option(
+    "--html", type=PATH, metavar="DIR", help="Write a replay of each failure, beside its baseline."
+)
+@jobs_option
+@scheduler_option
+@asset_root_option
+@format_option("junit", "github")
+def command(
+    paths: tuple[Path, ...],
+    update: bool,
+    html: Path | None,
+    jobs: int | None,
+    scheduler: str | None,
+    asset_root: Path | None,
+    output_format: str,
+) -> None:
+    """Compare scenes with their baselines and expectations.
+
+    Beside NAME.gltf, NAME.baseline.jsonl records what the scene did, and the optional NAME.sim.toml
+    says how to run it and what must hold. Folders are searched for scenes.
+    """
+    with progress("Checking") as advance:
+        report = check(
+            paths,
+            update=update,
+            jobs=jobs or core_count(),
+            scheduler=scheduler,
+            asset_root=asset_root,
+            pages=html,
+            progress=advance,
+        )
+    print_diagnostics(
+        replace(found, message=f"{scene.path}: {found.message}")
+        for scene in report.scenes
+        for found in scene.diagnostics
+    )
+    counts = Counter(scene.status for scene in report.scenes)
+    if output_format == "json":
+        print_json({**vars(report), "counts": counts})
+    elif output_format == "junit":
+        click.echo(_junit(report))
+    else:
+        tally = ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))
+        lines = _annotations(report) if output_format == "github" else _text(report)
+        print_text("\n".join([*lines, tally]))
+    sys.exit(MISUSE if counts["error"] else FINDINGS if counts["failed"] else 0)
+
+
+def _text(report: CheckReport) -> list[str]:
+    lines = []
+    for scene in report.scenes:
+        lines.append(f"{scene.status if scene.ok else scene.status.upper():<8}{scene.path}")
+        lines += [f"    {line}" for line in explanation(scene)]
+    return lines + [f"stale   {path}: {_STALE}" for path in report.stale]
+
+
+def _annotations(report: CheckReport) -> list[str]:
+    lines = []
+    for scene in report.scenes:
+        if scene.status != "skipped" and (message := "\n".join(explanation(scene))):
+            level, title = "notice" if scene.ok else "error", f"omi-sim check: {scene.status}"
+            lines.append(github_annotation(level, scene.path.as_posix(), title, message))
+    stale = [path.as_posix() for path in report.stale]
+    return lines + [github_annotation("warning", path, "Stale baseline", _STALE) for path in stale]
+
+
+def _junit(report: CheckReport) -> bytes:
+    cases = [(scene.path, scene.status, explanation(scene)) for scene in report.scenes]
+    cases += [(path, "skipped", [_STALE]) for path in report.stale]
+    counts = Counter(status for _, status, _ in cases)
+    root = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(root, "testsuite", name="omi-sim check", tests=str(len(cases)))
+    for attribute, status in (("failures", "failed"), ("errors", "error"), ("skipped", "skipped")):
+        suite.set(attribute, str(counts[status]))  # type: ignore[index]
+    for path, status, lines in cases:
+        name = printable(path.as_posix())
+        case = ElementTree.SubElement(suite, "testcase", classname="omi-sim", name=name, file=name)
+        if lines:
+            tag = {"failed": "failure", "error": "error", "skipped": "skipped"}.get(status)
+            message = {"message": printable(lines[0])} if tag else {}
+            detail = ElementTree.SubElement(case, tag or "system-out", message)
+            detail.text = printable("\n".join(lines))
+    ElementTree.indent(root)
+    return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True))

@@ -1,0 +1,94 @@
+"""`omi-sim diff`."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+import click
+
+from omi_physics.diagnostics import InputError
+from omi_physics.files import suffix_of
+from omi_physics.gltf.container import SUFFIXES
+from omi_physics.recording.formats import READABLE
+from omi_physics.regression import Tolerance, compare_trajectories
+from omi_physics.regression.report import comparison_lines
+from omi_physics.scene import comparison, read_layout
+from omi_physics.scene.description import Description, describe
+from omi_physics.scene.settings import naming
+from omi_physics.scene.tables import non_negative
+
+from .options import PATH, asset_root_option, format_option
+from .output import FINDINGS, print_json, print_text
+
+
+@click.command(epilog="Example: omi-sim diff before.npz after.csv --position-tolerance 0.01")
+@click.argument("a", type=PATH)
+@click.argument("b", type=PATH)
+@click.option(
+    "--position-tolerance",
+    "position",
+    type=float,
+    metavar="METRES",
+    help=f"For trajectories: how far apart a body may be ({Tolerance.position:g}).",
+)
+@click.option(
+    "--angle-tolerance",
+    "angle",
+    type=float,
+    metavar="DEGREES",
+    help=f"For trajectories: how far turned a body may be ({Tolerance.angle:g}).",
+)
+@click.option(
+    "--tolerance",
+    type=float,
+    metavar="X",
+    help=f"For scenes: how far a number may be off, relatively above 1 ({comparison.TOLERANCE:g}). "
+    "For trajectories: the position tolerance.",
+)
+@asset_root_option
+@format_option()
+def command(
+    a: Path,
+    b: Path,
+    tolerance: float | None,
+    asset_root: Path | None,
+    output_format: str,
+    **limits: float | None,
+) -> None:
+    """Compare two trajectories, or the physics of two scenes.
+
+    A is what is expected, and B what was found. The exit status is 1 if they differ.
+    """
+    given = {name: limit for name, limit in limits.items() if limit is not None}
+    scenes = [suffix_of(path, (*READABLE, *SUFFIXES), "compared") in SUFFIXES for path in (a, b)]
+    if scenes[0] != scenes[1]:
+        message = "one is a scene and one a trajectory; record the scene with `omi-sim run -o`"
+        raise InputError("not-comparable", message)
+    if all(scenes):
+        if given:
+            raise click.UsageError("scenes take --tolerance alone")
+        allowed = (
+            comparison.TOLERANCE if tolerance is None else non_negative("tolerance", tolerance)
+        )
+        changes = comparison.compare(*(_physics(path, asset_root) for path in (a, b)), allowed)
+        same, lines = not changes, [*map(str, changes), comparison.summary(changes)]
+        details = {
+            "kind": "scenes",
+            "differences": [vars(c) | {"message": str(c)} for c in changes],
+        }
+    else:
+        within = Tolerance(**({} if tolerance is None else {"position": tolerance}) | given)
+        result = compare_trajectories(a, b, within)
+        same, lines = not result.differences, comparison_lines(result)
+        details = {"kind": "trajectories", **vars(result)}
+    if output_format == "json":
+        print_json({"a": a, "b": b, "same": same, **details})
+    else:
+        print_text("\n".join(lines))
+    sys.exit(0 if same else FINDINGS)
+
+
+def _physics(path: Path, asset_root: Path | None) -> Description:
+    with naming(path):
+        return describe(read_layout(path, asset_root=asset_root, need_physics=False))

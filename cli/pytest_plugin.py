@@ -1,0 +1,88 @@
+"""A pytest plugin: `--omi-sim` collects scenes as tests, and the `omi_sim` fixture compares.
+
+pytest imports this in every project of the environment, so the library is imported only on use.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from omi_physics.files import PathLike
+    from omi_physics.recording import Trajectory
+    from omi_physics.regression import SceneResult
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("omi-sim", "glTF physics scenes")
+    group.addoption("--omi-sim", action="store_true", help="Collect glTF scenes as tests.")
+    group.addoption(
+        "--omi-sim-update", action="store_true", help="Write the baselines of the scenes checked."
+    )
+    parser.addini("omi_sim", "Collect glTF scenes as tests.", type="bool", default=False)
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    if parent.config.getoption("--omi-sim") or parent.config.getini("omi_sim"):
+        from omi_physics.gltf.container import SUFFIXES
+
+        if file_path.suffix.lower() in SUFFIXES and not file_path.name.startswith("."):
+            return SceneFile.from_parent(parent, path=file_path)
+    return None
+
+
+class Comparer:
+    """Each method fails the test with the report that the command of its name would print."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._update = bool(config.getoption("--omi-sim-update"))
+
+    def check(self, *paths: PathLike) -> list[SceneResult]:
+        """Compares scenes with their baselines and expectations."""
+        from omi_physics.regression import check
+        from omi_physics.regression.report import explanation
+
+        scenes = check(paths, update=self._update).scenes
+        failed = [scene for scene in scenes if not scene.ok]
+        if failed:
+            reports = ("\n    ".join([str(scene.path), *explanation(scene)]) for scene in failed)
+            pytest.fail("\n".join(reports), pytrace=False)
+        return scenes
+
+    def diff(
+        self, expected: Trajectory | PathLike, found: Trajectory | PathLike, **tolerance: Any
+    ) -> None:
+        """Compares trajectories, within `position` metres and `angle` degrees."""
+        from omi_physics.regression import Tolerance, compare_trajectories
+        from omi_physics.regression.report import comparison_lines
+
+        result = compare_trajectories(expected, found, Tolerance(**tolerance))
+        if result.differences:
+            pytest.fail("\n".join(comparison_lines(result)), pytrace=False)
+
+
+@pytest.fixture
+def omi_sim(pytestconfig: pytest.Config) -> Comparer:
+    """`omi_sim.check(scene)` and `omi_sim.diff(expected, found)` for glTF physics."""
+    return Comparer(pytestconfig)
+
+
+class SceneFile(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        yield SceneItem.from_parent(self, name="check")
+
+
+class SceneItem(pytest.Item):
+    def runtest(self) -> None:
+        from omi_physics.regression.checking import is_plain_mesh
+
+        if is_plain_mesh(self.path):
+            pytest.skip("it has no physics")
+        Comparer(self.config).check(self.path)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, f"scene {self.path.name}"

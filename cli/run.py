@@ -1,0 +1,96 @@
+"""`omi-sim run`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import click
+
+from omi_physics.recording.runs import RunSummary, run_scene
+
+from .options import PATH, format_option
+from .output import FINDINGS, counted, print_diagnostics, print_json, print_text, progress
+from .simulation import settings_from, simulation_options
+
+_NAMES_SHOWN = 4
+
+
+@click.command(
+    epilog="Example: omi-sim run scenes/dominoes.gltf --seconds 5 -o run.npz -o run.html"
+)
+@click.argument("path", metavar="SCENE", type=PATH)
+@click.option(
+    "-o",
+    "--output",
+    "outputs",
+    type=PATH,
+    multiple=True,
+    metavar="FILE",
+    help="Write the run as .npz, .csv, .jsonl, .glb, .gltf or .html; repeatable.",
+)
+@click.option(
+    "--contacts", type=PATH, metavar="FILE", help="Log contacts and triggers as .jsonl or .csv."
+)
+@click.option("--persist", is_flag=True, help="Also log each step that a contact or overlap lasts.")
+@click.option("--every", type=click.IntRange(1), metavar="K", help="Record every Kth step (1).")
+@click.option(
+    "--body", "bodies", multiple=True, metavar="GLOB", help="Record only these; repeatable."
+)
+@simulation_options
+@format_option()
+def command(
+    path: Path,
+    outputs: tuple[Path, ...],
+    contacts: Path | None,
+    persist: bool,
+    output_format: str,
+    **options: Any,
+) -> None:
+    """Step a scene and say what happened.
+
+    Settings and timed inputs are read from NAME.sim.toml beside the scene, if there is one.
+    """
+    settings = settings_from(path, options)
+    scene = settings.load_scene(path)
+    print_diagnostics(scene.diagnostics)
+    with progress("Running") as report:
+        summary = run_scene(scene, settings, outputs, contacts, persist=persist, progress=report)
+    print_diagnostics(summary.diagnostics[len(scene.diagnostics) :])
+    written = [*outputs, *filter(None, [contacts])]
+    if output_format == "json":
+        print_json({"scene": path, **vars(summary), "outputs": written})
+    else:
+        print_text(_text(path, summary, written))
+    sys.exit(FINDINGS if summary.failure else 0)
+
+
+def _text(path: Path, summary: RunSummary, written: list[Path]) -> str:
+    parts = [f"{count} {kind}" for kind, count in summary.bodies.items() if count]
+    if summary.joints:
+        parts.append(counted(summary.joints, "joint"))
+    moved = [f"{name} ({metres:.3g} m)" for name, metres in summary.moved.items()]
+    rows = {
+        "bodies": ", ".join(parts),
+        "moved": _listed(moved) or "nothing",
+        "asleep": f"all {len(summary.asleep)}" if summary.at_rest and summary.asleep else "",
+        "awake": _listed(summary.awake),
+        "fell out": _listed(summary.fell),
+        "removed": _listed(summary.removed),
+        "events": "" if summary.events is None else str(summary.events),
+        "state hash": summary.state_hash,
+        "wrote": ", ".join(map(str, written)),
+    }
+    rows["asleep"] = rows["asleep"] or _listed(summary.asleep)
+    heading = (
+        f"{path}: {counted(summary.steps, 'step')}, {summary.time:g} s "
+        f"({summary.simd}, {counted(summary.threads, 'thread')})"
+    )
+    return "\n".join([heading, *(f"  {label:<11} {text}" for label, text in rows.items() if text)])
+
+
+def _listed(names: Collection[str]) -> str:
+    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(list(names)[:_NAMES_SHOWN]) + more

@@ -1,0 +1,224 @@
+"""Steps a scene and hands over its frames and events in batches."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..diagnostics import Diagnostic, NonFiniteState
+from ..scene.inputs import Timeline, steps_in
+from ..scene.select import select_bodies
+from ..scene.settings import Settings, naming
+from ..world import Frames, RecordingStopped
+from .events import Event
+from .trajectory import FRAME_COLUMNS, Trajectory
+
+if TYPE_CHECKING:
+    from ..scene import Scene
+
+# A batch cannot be interrupted, so its length follows the time that the last one took. The bound on
+# bodies times steps holds its memory down, and its time too when a sleeping pile wakes at once.
+_BATCH_SECONDS = 0.1
+_BATCH_BODY_STEPS = 20_000
+_FIRST_BATCH_STEPS = 16
+_BATCH_GROWTH = 8
+
+
+class RunStopped(NonFiniteState):
+    """A body's state stopped being finite. From `record`, `trajectory` has the frames before."""
+
+    trajectory: Trajectory | None = None
+
+    def __init__(self, body: int, step: int, name: str = "") -> None:
+        super().__init__(body, step)
+        self.name = name
+
+    def __str__(self) -> str:
+        return (
+            f"the state of {self.name!r} stopped being finite in step {self.step}; "
+            "look for a huge velocity, force, stiffness or gravity"
+        )
+
+    @property
+    def diagnostic(self) -> Diagnostic:
+        return Diagnostic("state-not-finite", "error", "", str(self))
+
+
+def recorded_rows(scene: Scene, patterns: Sequence[str] = ()) -> list[int]:
+    """The moving bodies that match any of `patterns`, or all of them, in node order."""
+    found = [select_bodies(scene, each, "", scene.recorded, "moving body") for each in patterns]
+    return sorted({row for rows in found for row in rows.values()} or scene.recorded)
+
+
+class Recorder:
+    """One run. Iterating gives Trajectory batches: the start first, and the last step last.
+
+    Where the state stops being finite, the good frames are given and then RunStopped is raised.
+    `rows` replaces the settings' choice of bodies; `after_step` is called after each single step.
+    """
+
+    def __init__(
+        self,
+        scene: Scene,
+        settings: Settings,
+        *,
+        rows: Sequence[int] | None = None,
+        contacts: bool = False,
+        persist: bool = False,
+        after_step: Callable[[], None] | None = None,
+    ) -> None:
+        self.scene, self.settings, self.world = scene, settings, scene.world
+        self._contacts, self._persist, self._after_step = contacts or persist, persist, after_step
+        self._rows = np.array(recorded_rows(scene, settings.bodies) if rows is None else rows, int)
+        self._node = np.array([scene.nodes[row] for row in self._rows], np.int64)
+        self._name = np.array([scene.names[row] for row in self._rows], np.str_)
+        with naming(settings.path):
+            self._timeline = Timeline(scene, settings.input, settings.dt)
+        self._first_step = self._last_frame = self.world.step_count
+        if settings.sleep is not None:
+            self.world.sleep_enabled = settings.sleep
+        if settings.threads is not None:
+            self.world.threads = settings.threads
+
+    @property
+    def steps_done(self) -> int:
+        return int(self.world.step_count - self._first_step)
+
+    def warnings(self) -> list[Diagnostic]:
+        """What the finished run left undone."""
+        found = []
+        for index, given in enumerate(self.settings.input):
+            if steps_in(given.at - self.world.time, self.settings.dt) >= 0:
+                message = f"the input at {given.at:g} s is unused: the run ends at "
+                message += f"{self.world.time:g} s; make it longer"
+                found.append(Diagnostic("input-unused", "warning", f"/input/{index}/at", message))
+        if self.settings.until_rest and not self._rests():
+            message = f"the scene is not at rest after {self.world.time:g} s; allow more seconds"
+            found.append(Diagnostic("not-at-rest", "warning", "", message))
+        return found
+
+    def __iter__(self) -> Iterator[Trajectory]:
+        world = self.world
+        most = max(1, _BATCH_BODY_STEPS // max(1, len(self.scene.recorded)))
+        size = min(most, _FIRST_BATCH_STEPS)
+        parts = [world.frame(self._rows)]
+        with self._reporting() if self._contacts else nullcontext():
+            while not self._finished():
+                started = time.perf_counter()
+                try:
+                    self._advance(size, parts)
+                except RecordingStopped as stop:
+                    yield self._batch([*parts, stop.frames], before=stop.step)
+                    raise RunStopped(stop.body, stop.step, self.scene.names[stop.body]) from None
+                if self._finished():
+                    break
+                yield self._batch(parts)
+                parts = []
+                growth = _BATCH_SECONDS / max(time.perf_counter() - started, 1e-9)
+                size = max(1, min(most, int(size * min(growth, _BATCH_GROWTH))))
+            if self.steps_done and world.step_count % self.settings.every:
+                parts.append(world.frame(self._rows))
+            yield self._batch(parts)
+
+    def _undisturbed(self) -> bool:
+        """Whether nothing from outside is still to come that could wake the scene."""
+        return self._timeline.next_step == np.inf and not self.scene.animating
+
+    def _rests(self) -> bool:
+        return self._undisturbed() and bool(self.world.at_rest)
+
+    def _finished(self) -> bool:
+        done = self.steps_done
+        return done >= self.settings.step_limit or (self.settings.until_rest and self._rests())
+
+    def _advance(self, steps: int, parts: list[Frames]) -> None:
+        world, settings = self.world, self.settings
+        end = min(world.step_count + steps, self._first_step + settings.step_limit)
+        while world.step_count < end and not self._finished():
+            self._timeline.apply()
+            stretch = int(min(end, self._timeline.next_step)) - world.step_count
+            if self.scene.animating or self._after_step:
+                stretch = 1
+                self.scene.animate(settings.dt)
+            until_rest = settings.until_rest and self._undisturbed()
+            parts.append(world.record(settings.dt, stretch, self._rows, settings.every, until_rest))
+            if self._after_step:
+                self._after_step()
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        world, log = self.world, self.world.contact_log
+        before = world.contact_reporting, world.report_persist, log.maxlen
+        world.contact_reporting, world.report_persist, log.maxlen = (
+            "all",
+            self._persist,
+            sys.maxsize,
+        )
+        try:
+            yield
+        finally:
+            world.contact_reporting, world.report_persist, log.maxlen = before
+
+    def _batch(self, parts: list[Frames], before: float = np.inf) -> Trajectory:
+        columns: dict[str, Any] = {c: [getattr(p, c) for p in parts] for c in FRAME_COLUMNS}
+        for column, arrays in columns.items():
+            columns[column] = np.concatenate(arrays) if len(arrays) > 1 else arrays[0]
+        logged = self.world.contact_log.drain() if self._contacts else []
+        events = [self._named(event) for event in logged if event.step < before]
+        columns |= {"node": self._node, "name": self._name, "removed": dict(self._timeline.removed)}
+        return Trajectory(events=events, scene=self.scene, **columns)
+
+    def _named(self, event: Any) -> Event:
+        contact = event.kind == "contact"
+        a, b = (event.a, event.b) if contact else (event.trigger, event.other)
+        names, nodes = self.scene.names, self.scene.nodes
+        who = names[a.index], names[b.index], nodes[a.index], nodes[b.index]
+        fields = [
+            event.step,
+            event.time,
+            event.kind,
+            event.phase,
+            *who,
+            tuple(event.point.tolist()),
+        ]
+        if contact:
+            fields += [tuple(event.normal.tolist()), *(getattr(event, f) for f in _MEASURED)]
+        return Event(*fields)
+
+
+_MEASURED = Event._fields[Event._fields.index("approach") :]
+
+
+def record(
+    scene: Scene,
+    steps: int | None = None,
+    *,
+    settings: Settings | None = None,
+    contacts: bool = False,
+    persist: bool = False,
+    **changes: Any,
+) -> Trajectory:
+    """Runs a scene on from its present state, and keeps the whole run in memory.
+
+    `changes` are keys of a .sim.toml: seconds, dt, until_rest, every, bodies, input, sleep.
+    """
+    if unusable := changes.keys() - _RUN_KEYS:
+        raise TypeError(f"a run takes {', '.join(_RUN_KEYS)}, not {min(unusable)}")
+    if steps is not None:
+        changes["steps"] = steps
+    settings = (settings or Settings()).overridden(**changes)
+    batches: list[Trajectory] = []
+    try:
+        batches.extend(Recorder(scene, settings, contacts=contacts, persist=persist))
+    except RunStopped as stop:
+        stop.trajectory = Trajectory.join(batches)
+        raise
+    return Trajectory.join(batches)
+
+
+_RUN_KEYS = ("seconds", "dt", "until_rest", "every", "bodies", "input", "sleep", "threads")

@@ -1,0 +1,106 @@
+"""Runs tasks on Dask distributed. Workers need this version of omi-sim, and no shared disk."""
+
+from __future__ import annotations
+
+import pickle
+import queue
+import time
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+from .. import ENGINE_REVISION, __version__
+from ..diagnostics import InputError
+from ..extras import require
+from .workers import Lost, Result, Task, attempt
+
+CONNECT_SECONDS = 10.0
+WORKERLESS_SECONDS = 60.0  # how long a cluster may have no worker before the run gives up
+_QUEUED_PER_THREAD = 3  # hides the way to the scheduler and back
+_POLL_SECONDS = 0.5
+
+
+def run_on_cluster(
+    function: Callable[[Task], Result], tasks: Iterable[Task], address: str
+) -> Iterator[tuple[Task, Result | Lost]]:
+    distributed = require("distributed", "dask")
+    try:
+        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        message = f"cannot reach a Dask scheduler at {address}: {error}; start `dask scheduler`"
+        raise InputError("no-scheduler", message) from None
+    with client:
+        # As a task's result it is computed again if its workers die; scattered data would be lost.
+        shared = client.submit(pickle.loads, pickle.dumps(function), pure=False)
+        cluster = _Cluster(client, shared)
+        suspects = []
+        for task, result in cluster.run(iter(tasks), _QUEUED_PER_THREAD):
+            if isinstance(result, distributed.KilledWorker):
+                suspects.append(task)
+            else:
+                yield task, _outcome(result)
+        # Dask blames all that a dying worker held, so each of those gets a try on its own.
+        for suspect in suspects:
+            for task, result in cluster.run(iter([suspect]), 1):
+                yield task, _outcome(result)
+
+
+def _outcome(result: Any) -> Any:
+    return Lost(f"{type(result).__name__}: {result}") if isinstance(result, Exception) else result
+
+
+def _attempt_remotely(function: Callable[[Task], Result], task: bytes, version: str) -> Any:
+    if version != _version():
+        return Lost(f"a worker has omi-sim {_version()}, not {version}; install the same on all")
+    return attempt(function, pickle.loads(task))
+
+
+def _version() -> str:
+    return f"{__version__} (engine revision {ENGINE_REVISION})"
+
+
+class _Cluster:
+    def __init__(self, client: Any, function: Any) -> None:
+        self._client, self._function = client, function
+        self._staffed_at = time.monotonic()
+
+    def run(self, tasks: Iterator[Task], depth: int) -> Iterator[tuple[Task, Any]]:
+        """Each task with its result, or with the exception that Dask has for it."""
+        pending: dict[Any, Task] = {}
+        finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        threads, counted_at = 0, -_POLL_SECONDS
+        while True:
+            if time.monotonic() - counted_at >= _POLL_SECONDS:
+                threads, counted_at = self._count_threads(), time.monotonic()
+            for task in islice(tasks, max(0, max(1, threads) * depth - len(pending))):
+                # As bytes, since Dask would search a task's containers and rebuild them.
+                arguments = self._function, pickle.dumps(task), _version()
+                future = self._client.submit(_attempt_remotely, *arguments, pure=False)
+                pending[future] = task
+                future.add_done_callback(finished.put)
+            if not pending:
+                return
+            try:
+                future = finished.get(timeout=_POLL_SECONDS)
+                result = future.result(timeout=CONNECT_SECONDS)
+            except queue.Empty:
+                continue
+            except TimeoutError:  # its worker died with the result, which is being computed again
+                future.add_done_callback(finished.put)
+                continue
+            except Exception as error:
+                self._count_threads()
+                result = error
+            yield pending.pop(future), result
+
+    def _count_threads(self) -> int:
+        address = self._client.scheduler.address if self._client.scheduler else "its address"
+        if self._client.status != "running":
+            raise InputError("no-scheduler", f"the scheduler at {address} has gone; start it again")
+        threads = int(sum(self._client.nthreads().values()))
+        if threads:
+            self._staffed_at = time.monotonic()
+        elif time.monotonic() - self._staffed_at > WORKERLESS_SECONDS:
+            message = f"the scheduler has no worker; start some with `dask worker {address}`"
+            raise InputError("no-workers", message)
+        return threads

@@ -1,0 +1,128 @@
+"""Compares the poses of two trajectories, body by body."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import mathutil
+from ..diagnostics import InputError
+from ..files import PathLike
+from ..recording.trajectory import Trajectory, degrees_between
+from ..scene.settings import Tolerance
+from . import baseline
+from .difference import Difference, shown, when
+
+_SAME_TIME = 5.1e-4  # s: a time that was written with three decimals
+_SAME_TIME_OF_A_STEP = 5.1e-3  # s: with two, which will do where step numbers agree as well
+
+
+@dataclass(frozen=True)
+class Comparison:
+    differences: list[Difference]  # one for each body that differs, earliest first
+    bodies: int  # in both
+    frames: int  # in both
+    position_error: float  # m: the largest
+    angle_error: float | None  # degrees: the largest; None where a side has no orientations
+
+
+def compare_trajectories(
+    expected: Trajectory | PathLike,
+    found: Trajectory | PathLike,
+    tolerance: Tolerance | None = None,
+) -> Comparison:
+    """Compares bodies of the same name at the times that both hold. A path may be a baseline's."""
+    expected, found = _loaded(expected), _loaded(found)
+    left, right = _common_frames(expected, found)
+    if len(left) < min(2, len(expected.time), len(found.time)):
+        raise InputError(
+            "no-common-times",
+            "the trajectories have no times in common after the start; record both at one rate",
+        )
+    result = compare_poses(expected.frames(left), found.frames(right), tolerance or Tolerance())
+    spans = [(float(each.time[0]), float(each.time[-1])) for each in (expected, found)]
+    # One side may be sampled more coarsely, or leave out the start.
+    slack = max(np.diff(each.time).max(initial=0) for each in (expected, found))
+    early, late = np.abs(np.subtract(*spans))
+    if early > slack + _SAME_TIME or late > max(slack - _SAME_TIME_OF_A_STEP, _SAME_TIME):
+        said = [f"{start:.4g} to {end:.4g} s" for start, end in spans]
+        message = f"the runs differ in length: expected {said[0]}, found {said[1]}"
+        result.differences.append(Difference("length", message, None, None, *spans))
+    return result
+
+
+def _loaded(source: Trajectory | PathLike) -> Trajectory:
+    if isinstance(source, Trajectory):
+        return source
+    if str(source).lower().endswith(baseline.SUFFIX):
+        return baseline.read_baseline(source).poses
+    return Trajectory.load(source)
+
+
+def _common_frames(a: Trajectory, b: Trajectory) -> tuple[NDArray[Any], NDArray[Any]]:
+    if "step" not in a.missing | b.missing:
+        _, left, right = np.intersect1d(a.step, b.step, return_indices=True)
+        if len(left) > 1 and (np.abs(a.time[left] - b.time[right]) <= _SAME_TIME_OF_A_STEP).all():
+            return left, right
+    nearest = np.searchsorted((b.time[1:] + b.time[:-1]) / 2, a.time)
+    spacing = min(np.median(np.diff(each.time)) if len(each.time) > 1 else 1 for each in (a, b))
+    left = np.flatnonzero(np.abs(b.time[nearest] - a.time) <= min(_SAME_TIME, spacing / 4))
+    return left, nearest[left]
+
+
+def compare_poses(
+    expected: Trajectory,
+    found: Trajectory,
+    tolerance: Tolerance,
+    horizons: Mapping[str, int] | None = None,
+) -> Comparison:
+    """Compares frame with frame; with `horizons`, each body only up to its step there."""
+    left = {name: column for column, name in enumerate(expected.name.tolist())}
+    right = {name: column for column, name in enumerate(found.name.tolist())}
+    names = [name for name in left if name in right]
+    a, b = [left[name] for name in names], [right[name] for name in names]
+    with np.errstate(invalid="ignore", over="ignore"):
+        errors = {"position": mathutil.length(found.position[:, b] - expected.position[:, a])}
+        if "orientation" not in expected.missing | found.missing:
+            turned = degrees_between(found.orientation[:, b], expected.orientation[:, a])
+            errors["orientation"] = turned
+    if horizons is not None:
+        beyond = expected.step[:, None] > [horizons[name] for name in names]
+        errors = {kind: np.where(beyond, 0.0, error) for kind, error in errors.items()}
+    allowed = {"position": tolerance.position, "orientation": tolerance.angle}
+    # Written so that NaN fails.
+    failing = {kind: ~(error <= allowed[kind]) for kind, error in errors.items()}
+    either = np.logical_or.reduce(list(failing.values()))
+    numbered = found if "step" in expected.missing else expected
+
+    def difference(frame: int, body: int) -> Difference:
+        kind = "position" if failing["position"][frame, body] else "orientation"
+        unit = " m" if kind == "position" else "°"
+        step = None if "step" in numbered.missing else int(numbered.step[frame])
+        was, now = getattr(expected, kind)[frame, a[body]], getattr(found, kind)[frame, b[body]]
+        message = (
+            f"{names[body]}: {kind} at {when(step, expected.time[frame])} is off by "
+            f"{errors[kind][frame, body]:.3g}{unit}, allowed {allowed[kind]:g}{unit}: "
+            f"expected {shown(was)}, found {shown(now)}"
+        )
+        return Difference(
+            kind, message, names[body], step, was.tolist(), now.tolist(), allowed[kind]
+        )
+
+    differences = [
+        Difference("body", f"{n}: expected, but not found", n) for n in left if n not in right
+    ]
+    differences += [
+        Difference("body", f"{n}: found, but not expected", n) for n in right if n not in left
+    ]
+    bodies = np.flatnonzero(either.any(axis=0))
+    firsts = sorted(zip(either.argmax(axis=0)[bodies].tolist(), bodies.tolist(), strict=True))
+    differences += [difference(frame, body) for frame, body in firsts]
+    worst = {kind: float(error.max(initial=0)) for kind, error in errors.items()}
+    return Comparison(
+        differences, len(names), len(expected.time), worst["position"], worst.get("orientation")
+    )

@@ -1,0 +1,42 @@
+"""The findings of `check` and `diff` in words."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .checking import SceneResult
+from .poses import Comparison
+
+_LINES_OF_A_KIND = 6
+_PATH_KINDS = ("position", "orientation", "body")
+
+
+def _first(items: Sequence[object], noun: str) -> list[str]:
+    more = len(items) - _LINES_OF_A_KIND
+    return [*map(str, items[:_LINES_OF_A_KIND]), *[f"... and {more} more {noun}"] * (more > 0)]
+
+
+def explanation(result: SceneResult) -> list[str]:
+    """Why a scene failed, or what is worth knowing though it passed; a finding a line."""
+    paths = [found for found in result.differences if found.kind in _PATH_KINDS]
+    others = [found for found in result.differences if found.kind not in _PATH_KINDS]
+    lines = [str(found) for found in result.diagnostics if found.severity == "error"]
+    lines += _first(paths, "bodies") + _first(others, "findings")
+    for what in ("asset", "settings", "engine"):
+        lines += _first([c for c in result.changes if c.what == what], f"changes of the {what}")
+    if result.compared and not result.ok:
+        same = {"asset", "settings", "engine"} - {change.what for change in result.changes}
+        lines += [f"unchanged since the baseline: {', '.join(sorted(same))}"] * bool(same)
+    return lines + result.notes + [f"replay: {result.page}"] * (result.page is not None)
+
+
+def comparison_lines(comparison: Comparison) -> list[str]:
+    worst = f"{comparison.position_error:.3g} m"
+    worst += "" if comparison.angle_error is None else f" and {comparison.angle_error:.3g}°"
+    verdict = "different" if comparison.differences else "the same"
+    scope = f"{comparison.bodies} bodies in {comparison.frames} frames"
+    if comparison.angle_error is None:
+        scope += ", positions only"
+    paths = [found for found in comparison.differences if found.kind in _PATH_KINDS]
+    others = [str(found) for found in comparison.differences if found.kind not in _PATH_KINDS]
+    return [*others, *_first(paths, "bodies"), f"{verdict}: {scope}; at most {worst} apart"]

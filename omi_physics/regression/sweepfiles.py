@@ -1,0 +1,86 @@
+"""A sweep's rows, the table that they go into, and the journal from which a sweep resumes."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from ..files import PathLike, atomic_write_text, suffix_of
+from ..recording.csvfile import HEADINGS
+from ..recording.jsonlines import json_line
+from ..recording.spreadsheet import csv_line
+
+FORMAT = 1
+_POSE = (*HEADINGS["position"], *HEADINGS["orientation"])
+
+
+@dataclass(frozen=True)
+class Row:
+    variant: int
+    values: dict[str, Any]
+    nudge: int | None = None
+    steps: int | None = None
+    time_to_rest: float | None = None  # s; None if something still moves at the end
+    moved: float | None = None  # m: the farthest that a body ends from its start
+    expectations_met: int | None = None
+    expectations: int | None = None
+    failed: list[str] = field(default_factory=list)  # BODY.RULE
+    state_hash: str | None = None
+    error: str | None = None  # why the rest is empty
+    poses: dict[str, list[float]] = field(default_factory=dict)  # final: x, y, z, qx, qy, qz, qw
+
+
+def table_writer(path: PathLike) -> Callable[[list[Row]], None]:
+    is_csv = suffix_of(path, (".csv", ".jsonl"), "a sweep's table") == ".csv"
+
+    def write(rows: list[Row]) -> None:
+        lines = (json_line({"format": FORMAT} | vars(row)) for row in rows)
+        with atomic_write_text(path) as file:
+            file.writelines(_csv_lines(rows) if is_csv else lines)
+
+    return write
+
+
+def _csv_lines(rows: list[Row]) -> Iterator[str]:
+    names = list(dict.fromkeys(name for row in rows for name in row.poses))
+    results = [column for column in vars(rows[0]) if column not in ("variant", "values", "poses")]
+    poses = [f"{name}.{part}" for name in names for part in _POSE]
+    yield csv_line(["variant", *rows[0].values, *results, *poses])
+    for row in rows:
+        values = [json.dumps(v) if isinstance(v, list) else v for v in row.values.values()]
+        cells = vars(row) | {"failed": " ".join(row.failed)}
+        final = [part for name in names for part in row.poses.get(name) or [None] * len(_POSE)]
+        yield csv_line([row.variant, *values, *(cells[column] for column in results), *final])
+
+
+class Journal:
+    """OUTPUT.partial: each row as it is finished, under a digest of all that the rows depend on."""
+
+    def __init__(self, output: PathLike, plan: str) -> None:
+        self.path = Path(f"{output}.partial")
+        self.rows: dict[int, Row] = {}
+        self._heading = json_line({"format": FORMAT, "sweep": plan})
+
+    def __enter__(self) -> Self:
+        # Reading stops at a line that an interruption tore, and the file is written again without.
+        with suppress(FileNotFoundError, ValueError, TypeError), self.path.open("rb") as file:
+            if file.readline() == self._heading.encode():
+                for line in file:
+                    row = Row(**json.loads(line))
+                    self.rows[row.variant] = row
+        with atomic_write_text(self.path) as text:
+            text.write(self._heading)
+            text.writelines(json_line(vars(row)) for row in self.rows.values())
+        self._file = self.path.open("ab", buffering=0)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def add(self, row: Row) -> None:
+        self.rows[row.variant] = row
+        self._file.write(json_line(vars(row)).encode(errors="backslashreplace"))

@@ -1,0 +1,172 @@
+"""Runs variants of a scene, and gives a row for each."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from .. import checks, mathutil
+from ..diagnostics import Diagnostic, InputError
+from ..files import PathLike, check_writable, refuse_overwrite
+from ..gltf.container import Asset, Source, read_asset
+from ..recording.recorder import Recorder
+from ..scene import overrides, read_layout
+from ..scene.layout import Layout
+from ..scene.settings import Settings
+from .provenance import Provenance, as_json, digest
+from .sweepfiles import Journal, Row, table_writer
+from .trial import nudge, run_trial
+from .workers import Lost, run_tasks
+
+MAX_VARIANTS = 1_000_000
+_SETTINGS = ("gravity", "dt")  # what can be varied besides BODY.FIELD
+
+
+@dataclass(frozen=True)
+class Nudges:
+    """`count` random starts, in which each dynamic body is off by up to so much along each axis."""
+
+    count: int
+    position: float = 0.001  # m
+    speed: float = 0.0  # m/s
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        checks.number("count", self.count, 1)
+        checks.number("nudge position", self.position, 0)
+        checks.number("nudge speed", self.speed, 0)
+
+
+@dataclass
+class SweepResult:
+    rows: list[Row]
+    resumed: int  # rows that an interrupted sweep had already made
+    diagnostics: list[Diagnostic]
+
+
+@dataclass
+class _Study:
+    """Called with a variant's number, gives its row. It is sent to each worker once."""
+
+    asset: Asset
+    settings: Settings
+    vary: dict[str, list[Any]]
+    nudges: Nudges | None
+    _layouts: dict[int, Layout] = field(default_factory=dict)  # by thread: Dask shares a study
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_layouts": {}}
+
+    @property
+    def shape(self) -> list[int]:
+        return [*map(len, self.vary.values()), self.nudges.count if self.nudges else 1]
+
+    def layout(self) -> Layout:
+        if (thread := threading.get_ident()) not in self._layouts:
+            self._layouts[thread] = read_layout(self.asset, scene=self.settings.scene)
+        return self._layouts[thread]
+
+    def blank(self, variant: int) -> Row:
+        *picks, draw = map(int, np.unravel_index(variant, self.shape))
+        values = {key: self.vary[key][pick] for key, pick in zip(self.vary, picks, strict=True)}
+        return Row(variant, values, draw if self.nudges else None)
+
+    def settings_for(self, values: Mapping[str, Any]) -> Settings:
+        own = {key: value for key, value in values.items() if key in _SETTINGS}
+        return self.settings.overridden(set={k: values[k] for k in values if k not in own}, **own)
+
+    def check(self) -> None:
+        """Raises for a mistake that would otherwise show in many rows, or after a long wait."""
+        if not (self.vary or self.nudges):
+            raise InputError("nothing-varied", "give values to vary, or a number of nudges")
+        if not 0 < math.prod(self.shape) <= MAX_VARIANTS:
+            message = f"that makes {math.prod(self.shape):,} variants; run 1 to {MAX_VARIANTS:,}"
+            raise InputError("too-large", message)
+        settings = self.settings_for(self.blank(0).values)
+        scene = settings.load_scene(self.layout())
+        Recorder(scene, settings)
+        for key, values in self.vary.items():
+            for value in values:
+                if key in _SETTINGS:
+                    self.settings_for({key: value})
+                else:
+                    overrides.override(scene.layout.edited(), key, value)
+
+    def __call__(self, variant: int) -> Row:
+        row = self.blank(variant)
+        settings = self.settings_for(row.values)
+        scene = settings.load_scene(self.layout())
+        if nudges := self.nudges:
+            nudge(scene, f"{nudges.seed} {row.nudge}", nudges.position, nudges.speed)
+        trial = run_trial(scene, settings, [0])
+        if trial.stopped:
+            return replace(row, error=trial.stopped.message)
+        poses = trial.poses
+        final = np.concatenate([poses.position[-1], poses.orientation[-1]], axis=-1)
+        return replace(
+            row,
+            steps=int(poses.step[-1]),
+            time_to_rest=trial.time_to_rest,
+            moved=float(mathutil.length(poses.position[-1] - poses.position[0]).max(initial=0)),
+            expectations=trial.claimed,
+            expectations_met=trial.claimed - len(trial.failures),
+            failed=[f"{failure.body}.{failure.kind}" for failure in trial.failures],
+            state_hash=trial.state_hash,
+            poses=dict(zip(poses.name.tolist(), final.tolist(), strict=True)),
+        )
+
+
+def sweep(
+    source: Source,
+    vary: Mapping[str, Sequence[Any]] | None = None,
+    nudges: Nudges | None = None,
+    *,
+    settings: Settings | None = None,
+    output: PathLike | None = None,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> SweepResult:
+    """Runs the product of the `vary` lists, such as {"Crate.mass": [1, 2]}, and of the `nudges`.
+
+    With an `output` (.csv or .jsonl), the same call resumes a sweep that was interrupted.
+    """
+    settings = settings or Settings()
+    if settings.threads is None and (jobs > 1 or scheduler):
+        settings = replace(settings, threads=1)
+    lists = {key: [np.asarray(v).tolist() for v in values] for key, values in (vary or {}).items()}
+    study = _Study(read_asset(source, settings.asset_root), settings, lists, nudges)
+    study.check()
+    journal = None
+    if output is not None:
+        write = table_writer(output)
+        check_writable(output)
+        refuse_overwrite(output, [*study.asset.files(), *filter(None, [settings.path])])
+        made_from = vars(Provenance.of(study.layout(), settings))
+        plan = [made_from, as_json(settings), list(lists.items()), nudges and vars(nudges)]
+        journal = Journal(output, digest(plan))
+    total = math.prod(study.shape)
+    with journal or nullcontext():
+        rows = dict(journal.rows) if journal else {}
+        resumed = len(rows)
+        waiting = [variant for variant in range(total) if variant not in rows]
+        for variant, row in run_tasks(study, waiting, min(jobs, len(waiting)), scheduler):
+            if isinstance(row, Lost):
+                row = replace(study.blank(variant), error=f"the run was lost: {row.reason}")
+            elif journal:
+                journal.add(row)
+            rows[variant] = row
+            if progress:
+                progress(len(rows), total)
+    table = [rows[variant] for variant in range(total)]
+    if journal:
+        write(table)
+        if len(journal.rows) == total:  # else the same command tries the lost variants again
+            journal.path.unlink()
+    return SweepResult(table, resumed, list(study.layout().diagnostics))

@@ -1,0 +1,47 @@
+"""Finding bodies and joints by a name or a pattern such as `Crate*`."""
+
+from __future__ import annotations
+
+import fnmatch
+import unicodedata
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, TypeVar
+
+from ..diagnostics import InputError
+from ..spelling import suggestion
+
+if TYPE_CHECKING:
+    from ..joints import SixAxisJoint
+    from .loading import Scene
+
+T = TypeVar("T")
+
+
+def select(pattern: str, named: Mapping[str, T], noun: str, pointer: str = "") -> dict[str, T]:
+    """The entry called `pattern`, or else all that it matches; at least one."""
+    pattern = unicodedata.normalize("NFC", pattern)
+    found = [pattern] if pattern in named else [n for n in named if fnmatch.fnmatchcase(n, pattern)]
+    if not found:
+        cure = suggestion(pattern, named) or "; `omi-sim inspect` lists them"
+        raise InputError(
+            f"unknown-{noun.split()[-1]}", f"there is no {noun} {pattern!r}{cure}", pointer
+        )
+    return {name: named[name] for name in found}
+
+
+def select_bodies(
+    scene: Scene,
+    pattern: str,
+    pointer: str = "",
+    among: Iterable[int] | None = None,
+    noun: str = "body",
+) -> dict[str, int]:
+    """Rows by name, from all of the scene's or from `among`."""
+    named = {scene.names[row]: row for row in (range(len(scene.names)) if among is None else among)}
+    if pattern not in named and scene.tree.find(pattern):  # such as NAME#INDEX, or a body's part
+        pattern = scene.names[scene.body(pattern)]
+    return select(pattern, named, noun, pointer)
+
+
+def select_joints(scene: Scene, pattern: str, pointer: str = "") -> dict[str, SixAxisJoint]:
+    return select(pattern, scene.joints, "joint", pointer)
