@@ -286,11 +286,13 @@ cdef inline void relax_contacts(ContactBundle* c, const Pace* pace, bint one_sid
         p.separation = p.first_separation + (moved + turning_at(p, &m, one_sided))
     m = get_motion(c, VELOCITY, one_sided)
     cdef Lanes speed = wdot(c.normal, m.velocity_b - m.velocity_a), linear = c.mass_a + c.mass_b
-    cdef Lanes total = splat(0), load = total, leverage = total, bias, step
+    cdef Lanes total = splat(0), load = total, leverage = total, bias, mass, step
     for k in range(c.count):
         p = &c.points[k]
         bias = most(p.separation, splat(0)) * splat(pace.per_h)
-        step = most(-p.mass * ((speed + bias) + turning_at(p, &m, one_sided)), -p.impulse)
+        # A gap that has not closed yet is left alone, so that an impact keeps its whole speed.
+        mass = only(at_most(bias, splat(0)) | below(splat(0), p.impulse), p.mass)
+        step = most(-mass * ((speed + bias) + turning_at(p, &m, one_sided)), -p.impulse)
         p.impulse = p.impulse + step
         turn_by(p, &m, step, one_sided)
         speed, total = speed + linear * step, total + step

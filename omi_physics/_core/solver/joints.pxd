@@ -126,7 +126,8 @@ cdef inline Lanes stop_impulse(RowLanes* row, Lanes gap, Lanes speed, Lanes impu
         sprung = impulse * splat(1 - pace.joint.leak) - row.mass * splat(pace.joint.scale) * (
             speed + least(bias, most(gap * splat(pace.joint.rate), splat(-pace.push_out))))
         return most(splat(0), pick(below(gap, splat(0)), sprung, impulse - row.mass * (speed + bias)))
-    return most(splat(0), impulse - row.mass * (speed + bias))
+    return only(at_most(gap, splat(0)) | below(splat(0), impulse),
+                most(splat(0), impulse - row.mass * (speed + bias)))
 
 
 cdef inline Lanes limit_impulse(RowLanes* row, RangeLanes* span, Lanes speed, Lanes give,
