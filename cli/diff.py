@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -60,7 +61,7 @@ def command(
 
     A is what is expected, and B what was found. The exit status is 1 if they differ.
     """
-    given = {name: limit for name, limit in limits.items() if limit is not None}
+    given: dict[str, Any] = {name: limit for name, limit in limits.items() if limit is not None}
     scenes = [suffix_of(path, (*READABLE, *SUFFIXES), "compared") in SUFFIXES for path in (a, b)]
     if scenes[0] != scenes[1]:
         message = "one is a scene and one a trajectory; record the scene with `omi-sim run -o`"
@@ -71,15 +72,16 @@ def command(
         allowed = (
             comparison.TOLERANCE if tolerance is None else non_negative("tolerance", tolerance)
         )
-        changes = comparison.compare(*(_physics(path, asset_root) for path in (a, b)), allowed)
+        changes = comparison.compare(_physics(a, asset_root), _physics(b, asset_root), allowed)
         same, lines = not changes, [*map(str, changes), comparison.summary(changes)]
         details = {
             "kind": "scenes",
             "differences": [vars(c) | {"message": str(c)} for c in changes],
         }
     else:
-        within = Tolerance(**({} if tolerance is None else {"position": tolerance}) | given)
-        result = compare_trajectories(a, b, within)
+        if tolerance is not None:
+            given.setdefault("position", tolerance)
+        result = compare_trajectories(a, b, Tolerance(**given))
         same, lines = not result.differences, comparison_lines(result)
         details = {"kind": "trajectories", **vars(result)}
     if output_format == "json":

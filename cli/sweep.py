@@ -92,7 +92,7 @@ def command(
 
 
 def _values(text: str) -> list[Any]:
-    values = []
+    values: list[Any] = []
     for item in re.split(r",(?![^\[]*\])", text):
         if not item.strip():
             raise click.BadParameter(f"{text!r} has an empty value", param_hint="--vary")

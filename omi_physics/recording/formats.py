@@ -34,8 +34,8 @@ def trajectory_writer(path: PathLike, warnings: list[Diagnostic]) -> AbstractCon
     suffix = suffix_of(path, WRITABLE, "a trajectory")
     if suffix in _REPLAYS:
         return _replay_writer(path, warnings, *_REPLAYS[suffix])
-    writer: AbstractContextManager[Write]
-    writer = importlib.import_module(f".{_DATA[suffix]}", __package__).writer(path)
+    module = importlib.import_module(f".{_DATA[suffix]}", __package__)
+    writer: AbstractContextManager[Write] = module.writer(path)
     return writer
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -27,6 +28,9 @@ _BATCH_SECONDS = 0.1
 _BATCH_BODY_STEPS = 20_000
 _FIRST_BATCH_STEPS = 16
 _BATCH_GROWTH = 8
+
+_RUN_KEYS = ("seconds", "dt", "until_rest", "every", "bodies", "input", "sleep", "threads")
+_measured = operator.attrgetter(*Event._fields[Event._fields.index("approach") :])
 
 
 class RunStopped(NonFiniteState):
@@ -178,20 +182,10 @@ class Recorder:
         a, b = (event.a, event.b) if contact else (event.trigger, event.other)
         names, nodes = self.scene.names, self.scene.nodes
         who = names[a.index], names[b.index], nodes[a.index], nodes[b.index]
-        fields = [
-            event.step,
-            event.time,
-            event.kind,
-            event.phase,
-            *who,
-            tuple(event.point.tolist()),
-        ]
+        rest: list[Any] = [tuple(event.point.tolist())]
         if contact:
-            fields += [tuple(event.normal.tolist()), *(getattr(event, f) for f in _MEASURED)]
-        return Event(*fields)
-
-
-_MEASURED = Event._fields[Event._fields.index("approach") :]
+            rest += [tuple(event.normal.tolist()), *_measured(event)]
+        return Event(event.step, event.time, event.kind, event.phase, *who, *rest)
 
 
 def record(
@@ -219,6 +213,3 @@ def record(
         stop.trajectory = Trajectory.join(batches)
         raise
     return Trajectory.join(batches)
-
-
-_RUN_KEYS = ("seconds", "dt", "until_rest", "every", "bodies", "input", "sleep", "threads")

@@ -25,9 +25,9 @@ FRAME_COLUMNS = ("step", "time", *STATE_COLUMNS)
 
 def degrees_between(a: Floats, b: Floats) -> Floats:
     """The turn from one orientation to another. q equals -q, and need not be of unit length."""
-    turn = mathutil.quat_mul(a, mathutil.quat_conjugate(b))
-    degrees = np.degrees(2 * np.arctan2(mathutil.length(turn[..., :3]), np.abs(turn[..., 3])))
-    return np.where(turn.any(axis=-1), degrees, np.nan)
+    a, b = mathutil.quat_normalize(a), mathutil.quat_normalize(b)
+    chords = np.sort([np.linalg.norm(a - b, axis=-1), np.linalg.norm(a + b, axis=-1)], axis=0)
+    return np.asarray(np.degrees(4 * np.arctan2(*chords)))  # exactly 0 where they are equal
 
 
 @dataclass(eq=False, repr=False)

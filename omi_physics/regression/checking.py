@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from ..diagnostics import Diagnostic, InputError
 from ..files import PathLike, atomic_write
@@ -138,7 +138,7 @@ def _error(path: Path, diagnostic: Diagnostic) -> SceneResult:
     return SceneResult(path, "error", diagnostics=[diagnostic])
 
 
-def _prepare(path: Path, update: bool, machine: dict[str, object]) -> _Task:
+def _prepare(path: Path, update: bool, machine: dict[str, Any]) -> _Task:
     settings = read_settings(path).overridden(**machine)
     recorded = beside(path, BASELINE_SUFFIX).exists()
     baseline = read_baseline(beside(path, BASELINE_SUFFIX)) if recorded and not update else None

@@ -47,11 +47,11 @@ def compare_trajectories(
     spans = [(float(each.time[0]), float(each.time[-1])) for each in (expected, found)]
     # One side may be sampled more coarsely, or leave out the start.
     slack = max(np.diff(each.time).max(initial=0) for each in (expected, found))
-    early, late = np.abs(np.subtract(*spans))
+    early, late = np.abs(np.subtract(spans[0], spans[1]))
     if early > slack + _SAME_TIME or late > max(slack - _SAME_TIME_OF_A_STEP, _SAME_TIME):
         said = [f"{start:.4g} to {end:.4g} s" for start, end in spans]
         message = f"the runs differ in length: expected {said[0]}, found {said[1]}"
-        result.differences.append(Difference("length", message, None, None, *spans))
+        result.differences.append(Difference("length", message, expected=spans[0], found=spans[1]))
     return result
 
 

@@ -53,7 +53,7 @@ def _csv_lines(rows: list[Row]) -> Iterator[str]:
     for row in rows:
         values = [json.dumps(v) if isinstance(v, list) else v for v in row.values.values()]
         cells = vars(row) | {"failed": " ".join(row.failed)}
-        final = [part for name in names for part in row.poses.get(name) or [None] * len(_POSE)]
+        final = [part for name in names for part in row.poses.get(name, ("",) * len(_POSE))]
         yield csv_line([row.variant, *values, *(cells[column] for column in results), *final])
 
 

@@ -25,6 +25,7 @@ from .trial import nudge, run_trial
 from .workers import Lost, run_tasks
 
 MAX_VARIANTS = 1_000_000
+_LARGEST_NUDGE = 1_000_000
 _SETTINGS = ("gravity", "dt")  # what can be varied besides BODY.FIELD
 
 
@@ -39,8 +40,9 @@ class Nudges:
 
     def __post_init__(self) -> None:
         checks.number("count", self.count, 1)
-        checks.number("nudge position", self.position, 0)
-        checks.number("nudge speed", self.speed, 0)
+        for name in ("position", "speed"):
+            if checks.number(f"nudge {name}", getattr(self, name), 0) > _LARGEST_NUDGE:
+                raise checks.FieldError(f"nudge {name}", f"must be at most {_LARGEST_NUDGE:,}")
 
 
 @dataclass

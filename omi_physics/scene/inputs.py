@@ -13,6 +13,7 @@ import numpy as np
 
 from ..checks import FieldError, Quat, Vec3
 from ..diagnostics import InputError
+from ..gltf.limits import LARGEST
 from ..model import DYNAMIC, KINEMATIC
 from . import tables
 from .select import select_bodies, select_joints
@@ -34,6 +35,13 @@ def steps_in(seconds: float, dt: float) -> int:
     return math.ceil(min(seconds / dt - 1e-6, 2.0**62))
 
 
+def _velocity(name: str, value: Any) -> Vec3:
+    velocity = tables.vector(name, value)
+    if max(map(abs, velocity)) > LARGEST:
+        raise FieldError(name, f"must be at most {LARGEST:g} in size, not {value!r}")
+    return velocity
+
+
 @dataclass(frozen=True, kw_only=True)
 class Input(Table):
     """Acts before the first step that starts at `at` seconds or later. Vectors are the world's."""
@@ -45,8 +53,8 @@ class Input(Table):
     angular_impulse: Vec3 | None = key(tables.vector)  # N·m·s
     force: Vec3 | None = key(tables.vector)  # N
     torque: Vec3 | None = key(tables.vector)  # N·m
-    velocity: Vec3 | None = key(tables.vector)  # m/s
-    angular_velocity: Vec3 | None = key(tables.vector)  # rad/s
+    velocity: Vec3 | None = key(_velocity)  # m/s
+    angular_velocity: Vec3 | None = key(_velocity)  # rad/s
     position: Vec3 | None = key(tables.vector)  # where a kinematic body goes
     orientation: Quat | None = key(tables.quaternion)
     duration: float | None = key(tables.positive)  # s; else a force stays, and a move takes a step
@@ -78,7 +86,10 @@ class Timeline:
 
     def __init__(self, scene: Scene, inputs: Iterable[Input], dt: float) -> None:
         self._scene, self._world, self._dt = scene, scene.world, dt
-        self._calls: dict[int, list[Callable[[], None]]] = defaultdict(list)
+        # By step, then by the input's pointer.
+        self._calls: dict[int, dict[str, list[Callable[[], None]]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
         self._loads: dict[tuple[str, int], list[Vec3]] = defaultdict(list)
         self._mover: dict[int, Input] = {}  # row -> the move that steers it now
         self._doomed: set[int] = set()  # rows that an input planned so far removes
@@ -95,8 +106,14 @@ class Timeline:
     def apply(self) -> None:
         """Makes the calls that are due."""
         while self.next_step <= self._world.step_count:
-            for call in self._calls[self._steps.pop()]:
-                call()
+            for pointer, calls in self._calls[self._steps.pop()].items():
+                try:
+                    for call in calls:
+                        call()
+                except ValueError as error:  # a size beyond what the engine takes
+                    raise InputError(
+                        "bad-input", f"the input is refused: {error}", pointer
+                    ) from None
 
     def _plan(self, given: Input, pointer: str) -> None:
         start = self._world.step_count + max(0, steps_in(given.at - self._world.time, self._dt))
@@ -108,7 +125,7 @@ class Timeline:
             bodies = select_bodies(self._scene, given.body, f"{pointer}/body")
             for name, row in bodies.items():
                 self._check_body(given, name, row, pointer)
-                self._plan_body(given, row, start)
+                self._plan_body(given, row, start, pointer)
 
     def _plan_drive(
         self, given: Input, name: str, joint: SixAxisJoint, start: int, pointer: str
@@ -121,7 +138,7 @@ class Timeline:
             raise InputError("bad-input", f"joint {name!r} has lost a body by then", pointer)
         targets = {"positionTarget": given.position_target, "velocityTarget": given.velocity_target}
         changed = {field: value for field, value in targets.items() if value is not None}
-        self._calls[start].append(
+        self._calls[start][pointer].append(
             partial(joint.set_drive, self._world, given.drive or 0, **changed)
         )
 
@@ -137,8 +154,8 @@ class Timeline:
                 message = f"{used[0]} needs a {' or '.join(kinds)} body, but {name!r} is {kind}"
                 raise InputError("bad-input", message, f"{pointer}/{used[0]}")
 
-    def _plan_body(self, given: Input, row: int, start: int) -> None:
-        world, now = self._world, self._calls[start]
+    def _plan_body(self, given: Input, row: int, start: int, pointer: str) -> None:
+        world, now = self._world, self._calls[start][pointer]
         steps = max(1, steps_in(given.duration or 0, self._dt))
         if given.given(*_VELOCITIES):
             now.append(partial(self._set_velocities, row, given.velocity, given.angular_velocity))
@@ -151,10 +168,10 @@ class Timeline:
             now.append(partial(self._change_load, kind, row, list.append, load))
             if given.duration is not None:
                 release = partial(self._change_load, kind, row, list.remove, load)
-                self._calls[start + steps].append(release)
+                self._calls[start + steps][pointer].append(release)
         if given.given(*_MOVES):
             now.append(partial(self._begin_move, row, given, steps))
-            self._calls[start + steps].append(partial(self._end_move, row, given))
+            self._calls[start + steps][pointer].append(partial(self._end_move, row, given))
         if given.remove:
             now.append(partial(self._remove, row))
             self._doomed.add(row)

@@ -1,0 +1,35 @@
+import os
+import subprocess
+import sys
+
+from support.gltf_files import document, node, saved
+from support.regression import project, yard
+
+USES_THE_FIXTURE = """
+from omi_physics import load_scene
+
+def test_same(omi_sim):
+    omi_sim.check("scene.gltf")
+
+def test_heavier(omi_sim):
+    runs = [load_scene("scene.gltf", overrides={"Crate.mass": m}).run(90) for m in (1, 2)]
+    omi_sim.diff(*runs, position=1, angle=90)
+    omi_sim.diff(*runs)
+"""
+
+
+def test_scenes_are_tests_only_when_asked(tmp_path):
+    def run_pytest(*arguments):
+        command = [sys.executable, "-m", "pytest", "-q", "-p", "omi_sim.pytest_plugin", *arguments]
+        env = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        return subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True).stdout
+
+    path = project(tmp_path, yard(), "steps = 90")
+    project(tmp_path, document([node("Mesh")]), name="plain")
+    assert "no tests ran" in run_pytest()
+    assert "1 passed, 1 skipped" in run_pytest("--omi-sim", "--omi-sim-update")
+    (tmp_path / "test_own.py").write_text(USES_THE_FIXTURE)
+    report = run_pytest("-o", "omi_sim=true")
+    assert "1 failed, 2 passed, 1 skipped" in report and "Crate: position at step" in report
+    saved(yard(mass=3), path)
+    assert "mass 1 -> 3" in run_pytest("--omi-sim", "scene.gltf")

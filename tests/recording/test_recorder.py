@@ -1,0 +1,82 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from support.gltf_files import G, drop
+from support.regression import floating, yard
+from support.trajectories import assert_identical
+
+from omi_physics.recording import RunStopped, recorder, run_scene
+from omi_physics.scene import load_scene
+from omi_physics.scene.settings import Settings
+
+
+def test_frames_are_those_of_single_steps():
+    path, scene = load_scene(yard()).run(90), load_scene(yard())
+    assert (path.name.tolist(), path.node.tolist()) == (["Puck", "Crate", "Bob"], [1, 2, 4])
+    assert path.step.tolist() == list(range(91))
+    for frame in range(91):
+        assert np.array_equal(path.position[frame], scene.world.position[scene.recorded])
+        scene.step()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_nothing_depends_on_the_size_of_a_batch(monkeypatch, seed):
+    random = np.random.default_rng(seed)
+    options = {
+        "every": int(random.integers(1, 20)),
+        "until_rest": seed % 2 == 0,
+        "input": [{"at": random.random() * 2, "body": "Crate", "impulse": [0, 3, 1]}],
+        "contacts": True,
+    }
+    usual = load_scene(drop()).run(300, **options)
+    monkeypatch.setattr(recorder, "_BATCH_BODY_STEPS", int(random.integers(1, 9)))
+    small = load_scene(drop()).run(300, **options)
+    assert_identical(small, usual)
+    assert small.events == usual.events != []
+
+
+def test_the_last_step_is_always_a_frame_and_a_second_run_goes_on():
+    scene = load_scene(yard())
+    assert scene.run(25, every=10).step.tolist() == [0, 10, 20, 25]
+    assert scene.run(15, every=10).step.tolist() == [25, 30, 40]
+    assert scene.run(0).step.tolist() == [40]
+
+
+def test_bodies_are_picked_by_pattern_and_stay_in_node_order():
+    assert load_scene(yard()).run(1, bodies=["B*", "Puck"]).name.tolist() == ["Puck", "Bob"]
+
+
+def test_events_are_named_and_recording_them_changes_nothing():
+    quiet, logged = load_scene(drop()), load_scene(drop())
+    quiet.run(120)
+    first = logged.run(120, contacts=True).events[0]
+    assert first[2:8] == ("contact", "begin", "Floor", "Crate", 0, 1)
+    assert first.time == pytest.approx(np.sqrt(2 * 1.5 / G), abs=1 / 60)
+    assert logged.world.state_hash() == quiet.world.state_hash()
+    assert logged.world.contact_reporting == "off"
+
+
+def test_no_event_is_lost_to_the_bound_of_the_log():
+    scene = load_scene(drop())
+    scene.world.contact_log.maxlen = 3
+    events = scene.run(100, persist=True, sleep=False).events
+    assert [event.step for event in events][-50:] == list(range(51, 101))
+
+
+def test_an_overflow_names_the_body_and_keeps_the_frames_before():
+    blast = {"at": 0.5, "body": "Ball", "force": [1e12, 0, 0]}
+    with pytest.raises(RunStopped, match="'Ball' stopped being finite in step 31") as stop:
+        load_scene(floating(mass=1e-6)).run(60, input=[blast])
+    assert stop.value.trajectory.step.tolist() == list(range(31))
+    assert np.isfinite(stop.value.trajectory.position).all()
+
+
+def test_a_long_run_is_not_held_in_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(recorder, "_BATCH_BODY_STEPS", 1000)
+    scene = load_scene(floating())
+    tracemalloc.start()
+    run_scene(scene, Settings(steps=50_000), [tmp_path / "t.npz"])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < (tmp_path / "t.npz").stat().st_size / 4

@@ -1,0 +1,70 @@
+"""Small scenes with the files that go beside them, for `run`, `check` and `sweep`."""
+
+import json
+import sys
+from pathlib import Path
+
+from click.testing import CliRunner
+from omi_sim.main import main
+
+from .gltf_files import BALL_JOINT, box, document, dynamic, node, saved, sphere
+
+SCENES = Path(__file__).resolve().parents[2] / "scenes"
+COMMAND = [sys.executable, "-m", "omi_sim"]
+
+
+def cli(*arguments):
+    """Runs the command in this process. An exception that would show a traceback is raised."""
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+def cli_json(*arguments):
+    return json.loads(cli(*arguments, "--format", "json").stdout)
+
+
+def yard(mass=1.0, friction=0.5, joint=True):
+    """A puck slides at 4 m/s through a trigger into a crate; apart from them a pendulum swings."""
+    hinge = {"joint": 0, "connectedNode": 6} if joint else None
+    rough = {"physicsMaterial": 0}
+    nodes = [
+        node("Floor", (0, -0.5, 0), shape=0, collider=rough),
+        node(
+            "Puck", (0, 0.25, 0), shape=1, collider=rough, motion=dynamic(linearVelocity=[4, 0, 0])
+        ),
+        node("Crate", (1.5, 0.25, 0), shape=1, collider=rough, motion=dynamic(mass=mass)),
+        node("Goal", (0.8, 0.5, 0), trigger={"shape": 2}),
+        node("Bob", (1, 3, 5), shape=3, motion=dynamic(), children=[5]),
+        node("Pivot", (-1, 0, 0), joint=hinge),
+        node("Hook", (0, 3, 5), shape=3),
+    ]
+    return document(
+        nodes,
+        [box(40, 1, 40), box(0.5, 0.5, 0.5), box(0.1, 1, 1), sphere(0.1)],
+        joints=[BALL_JOINT],
+        physicsMaterials=[{"staticFriction": friction, "dynamicFriction": friction}],
+    )
+
+
+def floating(**motion):
+    """A `Ball` of 2 kg that gravity leaves alone, and a kinematic `Lift` far from it."""
+    nodes = [
+        node("Ball", shape=0, motion=dynamic(**{"mass": 2, "gravityFactor": 0} | motion)),
+        node("Lift", (0, 0, 50), shape=0, motion={"type": "kinematic"}),
+    ]
+    return document(nodes, [sphere()])
+
+
+def project(folder, scene, settings=None, name="scene"):
+    """Writes NAME.gltf, and NAME.sim.toml if there are settings; returns the scene's path."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if settings is not None:
+        (folder / f"{name}.sim.toml").write_text(settings, encoding="utf-8")
+    return saved(scene, folder / f"{name}.gltf")
+
+
+def edit_baseline(scene, edit):
+    """Passes the list of a baseline's records to `edit`, and writes them back."""
+    path = scene.with_suffix(".baseline.jsonl")
+    records = list(map(json.loads, path.read_text().splitlines()))
+    edit(records)
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
