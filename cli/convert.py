@@ -6,18 +6,18 @@ from pathlib import Path
 
 import click
 
-from omi_physics.files import refuse_overwrite
 from omi_physics.gltf.container import read_asset
 from omi_physics.gltf.writer import TARGETS, Target
 from omi_physics.scene.convert import convert
 
 from .options import PATH, asset_root_option, format_option, in_place_option
 from .output import FINDINGS, counted, print_diagnostics, print_json, print_text
+from .rewriting import checked_output
 
 
 @click.command("convert", epilog="Example: omi-sim convert level.gltf level.glb --to khr")
 @click.argument("source", metavar="IN", type=PATH)
-@click.argument("output", metavar="OUT", type=PATH)
+@click.argument("output", metavar="OUT", type=PATH, required=False)
 @click.option(
     "--to",
     type=click.Choice(TARGETS, case_sensitive=False),
@@ -29,7 +29,7 @@ from .output import FINDINGS, counted, print_diagnostics, print_json, print_text
 @format_option()
 def command(
     source: Path,
-    output: Path,
+    output: Path | None,
     to: Target | None,
     allow_loss: bool,
     in_place: bool,
@@ -41,8 +41,7 @@ def command(
     OUT ends in .gltf or .glb. Everything but the physics is kept as it is.
     """
     asset = read_asset(source, asset_root)
-    if not in_place:
-        refuse_overwrite(output, asset.files(), "choose another name, or add --in-place")
+    output = checked_output(source, output, in_place, asset.files()[1:])
     result = convert(asset, output, to=to, allow_loss=allow_loss)
     if output_format == "json":
         diagnostics = result.diagnostics + result.losses

@@ -40,7 +40,7 @@ class Channel:
             return a
         if self.interpolation == "LINEAR":
             if self.path == "rotation":
-                return np.array(list(map(mathutil.quat_slerp, a, b, t[:, 0])))
+                return mathutil.quat_slerp(a, b, t[:, 0])
             return np.asarray(a + (b - a) * t)
         result: Floats = (
             a[:, 1]

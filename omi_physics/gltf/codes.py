@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..diagnostics import Severity
 
 _ERRORS = """
-    unreadable not-gltf cut-off too-large forbidden-uri bad-compression bad-hierarchy
+    unreadable not-gltf cut-off too-large forbidden-uri bad-compression missing-extra bad-hierarchy
     invalid-value missing-field dangling-index unsupported-dialect conflicting-fields
     degenerate-shape bad-trigger no-physics
 """

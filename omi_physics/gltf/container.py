@@ -218,7 +218,7 @@ def _nesting(text: bytes) -> int:
     return int(np.cumsum(steps, dtype=np.int32).max(initial=0))
 
 
-def find_assets(paths: Iterable[PathLike]) -> list[Path]:
+def find_assets(paths: Iterable[PathLike], suffixes: tuple[str, ...] = SUFFIXES) -> list[Path]:
     """Each file given, and the glTF files below each folder in order, hidden folders aside."""
     found: list[Path] = []
     for path in map(Path, paths):
@@ -226,6 +226,6 @@ def find_assets(paths: Iterable[PathLike]) -> list[Path]:
             found.append(path)
         for folder, inner, names in os.walk(path):
             inner[:] = sorted(name for name in inner if name[0] != "." and name != "node_modules")
-            wanted = (name for name in names if name.lower().endswith(SUFFIXES) and name[0] != ".")
+            wanted = (name for name in names if name.lower().endswith(suffixes) and name[0] != ".")
             found += (Path(folder, name) for name in sorted(wanted))
     return list(dict.fromkeys(found))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..checks import Vec
+from ..hull import convex_hull
 from ..model import IDENTITY, ORIGIN, Collider, JointAttach, Shape, ShapePart, Trigger
 from . import encoding, transforms
 from .document import NodeBody
@@ -33,15 +34,6 @@ class Draft:
 
     def lose(self, pointer: str, message: str) -> None:
         self.report.once("conversion-loss", pointer, message)
-
-    def origin(self, table: str, index: int) -> str:
-        """The pointer of an entry of the document in the source, if it was there."""
-        origins = self.reading.origins[table]
-        return origins[index] if index < len(origins) else ""
-
-    def place(self, node: int, part: str, field: str = "") -> str:
-        known = node < len(self.reading.tree)
-        return self.reading.pointer(node, part, field) if known else f"/nodes/{node}"
 
     def add_node(
         self,
@@ -140,18 +132,12 @@ class Draft:
 
     def _drop_compounds(self) -> None:
         """Each leaves its first part in its place, so that no index moves."""
-        for node, body in self.bodies.items():
-            if body.gravity and body.gravity.shape and body.gravity.shape.parts:
-                self.lose(f"/nodes/{node}", "gravity towards a turned or compound shape is dropped")
-                body.gravity = None
         for index, shape in enumerate(self.document.shapes):
             while shape.parts:
                 self.document.shapes[index] = shape = shape.parts[0].shape
 
     def store_meshes(self) -> None:
         """Adds a mesh for each shape that has only points."""
-        from ..hull import convex_hull
-
         for shape in self.document.shapes:
             if shape.points is not None and shape.mesh < 0:
                 points, triangles = shape.points, shape.indices

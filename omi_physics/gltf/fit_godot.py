@@ -5,6 +5,7 @@ from __future__ import annotations
 from math import inf
 
 from ..model import DYNAMIC, Shape
+from ..tessellate import surface
 from .document import NodeBody
 from .draft import Draft
 from .extensions import OMI_GRAVITY
@@ -18,7 +19,10 @@ def fit_godot(draft: Draft) -> None:
     _report_surfaces(draft)
     for node, body in draft.bodies.items():
         if body.motion and body.motion.type == DYNAMIC and body.motion.gravityFactor != 1:
-            draft.lose(draft.place(node, "motion", "gravityFactor"), "Godot ignores gravityFactor")
+            draft.lose(
+                draft.reading.pointer(node, "motion", "gravityFactor"),
+                "Godot ignores gravityFactor",
+            )
         if body.joint or body.gravity:
             _needs_add_on(draft, f"/nodes/{node}")
     if draft.document.global_gravity:
@@ -26,7 +30,7 @@ def fit_godot(draft: Draft) -> None:
     for index, joint in enumerate(draft.document.joints):
         if any(limit.stiffness < inf for limit in joint.limits):
             message = "Godot takes a limit's stiffness for a unitless softness, not for a spring"
-            draft.lose(draft.origin("joints", index), message)
+            draft.lose(draft.reading.origin("joints", index), message)
 
 
 def _needs_add_on(draft: Draft, pointer: str) -> None:
@@ -41,10 +45,8 @@ def is_tapered(shape: Shape) -> bool:
 def _hull_tapered_shapes(draft: Draft) -> None:
     for index, shape in enumerate(draft.document.shapes):
         if is_tapered(shape):
-            from ..tessellate import surface
-
             message = f"Godot has no tapered {shape.type}; it becomes a convex hull"
-            draft.lose(draft.origin("shapes", index), message)
+            draft.lose(draft.reading.origin("shapes", index), message)
             vars(shape).update(vars(Shape.convex(surface(shape)[0])))
 
 
@@ -75,6 +77,6 @@ def _report_surfaces(draft: Draft) -> None:
     names = [name for names in COEFFICIENTS.values() for name in names]
     for index in sorted({getattr(part, "physicsMaterial", -1) for part in parts} - {-1}):
         if any(getattr(document.materials[index], n) != getattr(NO_MATERIAL, n) for n in names):
-            draft.lose(draft.origin("materials", index), "Godot ignores physics materials")
+            draft.lose(draft.reading.origin("materials", index), "Godot ignores physics materials")
     if (index := separating_filter(document)) >= 0:
-        draft.lose(draft.origin("filters", index), "Godot ignores collision filters")
+        draft.lose(draft.reading.origin("filters", index), "Godot ignores collision filters")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..model import AVERAGE, COMBINE_MODES, Material
+from ..model import AVERAGE, MAXIMUM, MINIMUM, MULTIPLY, Material
 from .draft import Draft
 from .surfaces import COEFFICIENTS, NO_MATERIAL, Meetings, combined, has_preferences
 
@@ -27,7 +27,7 @@ def set_combine_modes(draft: Draft) -> None:
                 before, after, index, others, key
             ):
                 message = f"OMI cannot leave {key} unset; it becomes average, which beats the rest"
-                draft.lose(draft.origin("materials", index), message)
+                draft.lose(draft.reading.origin("materials", index), message)
     materials[:] = after[:-1]
 
 
@@ -35,7 +35,7 @@ def _choose(
     before: list[Material], after: list[Material], index: int, others: list[int], key: str
 ) -> bool:
     """Sets a mode in `after`. Returns whether every contact comes out as it did `before`."""
-    for mode in COMBINE_MODES:
+    for mode in (AVERAGE, MULTIPLY, MAXIMUM, MINIMUM):  # after the default, the weakest first
         after[index] = replace(after[index], **{key: mode})  # type: ignore[arg-type]
         if all(
             combined(after[index], after[other], key) == combined(before[index], before[other], key)

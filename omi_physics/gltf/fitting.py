@@ -74,7 +74,7 @@ def _fit_omi(draft: Draft) -> None:
     for index, shape in enumerate(draft.document.shapes):
         if shape.type == "plane":
             message = f"OMI has no planes; it becomes two triangles, at most {_WIDE:g} m wide"
-            draft.lose(draft.origin("shapes", index), message)
+            draft.lose(draft.reading.origin("shapes", index), message)
             x, _, z = (_WIDE / 2 if side == inf else side / 2 for side in shape.size)
             corners = [(-x, 0, -z), (-x, 0, z), (x, 0, z), (x, 0, -z)]
             vars(shape).update(vars(Shape.trimesh(corners, [0, 1, 2, 0, 2, 3])))
@@ -89,11 +89,11 @@ def _finite(draft: Draft, node: int, motion: Motion) -> Motion:
         return replace(motion, inertiaDiagonal=ORIGIN) if inf in motion.inertiaDiagonal else motion
     if motion.mass == inf:
         message = f"OMI has no infinite mass; it becomes {_HEAVY:g} kg with no gravity"
-        draft.lose(draft.place(node, "motion", "mass"), message)
+        draft.lose(draft.reading.pointer(node, "motion", "mass"), message)
         motion = replace(motion, mass=_HEAVY, gravityFactor=0.0)
     if inf in motion.inertiaDiagonal:
         message = f"OMI has no infinite inertia; it becomes {_HEAVY:g} kg·m²"
-        draft.lose(draft.place(node, "motion", "inertiaDiagonal"), message)
+        draft.lose(draft.reading.pointer(node, "motion", "inertiaDiagonal"), message)
         motion = replace(motion, inertiaDiagonal=np.minimum(motion.inertiaDiagonal, _HEAVY))
     return motion
 

@@ -31,7 +31,7 @@ class Labels:
 
     def part(self, node: int, part: str) -> Json:
         """Those of a node's "motion", "collider", "trigger", "joint", "gravity" or whole "body"."""
-        if self._reading is None or node >= len(self._reading.tree):
+        if self._reading is None:
             return {}
         holder = f"/nodes/{node}/extensions"
         if part == "gravity":
@@ -50,8 +50,7 @@ class Labels:
         return self._merged("/extensions", family)
 
     def _origin(self, table: str, index: int) -> str:
-        origins = self._reading.origins[table] if self._reading else []
-        return "".join(origins[index : index + 1]) or "/nowhere"  # for an entry that is new
+        return (self._reading and self._reading.origin(table, index)) or "/nowhere"
 
     def _merged(self, holder: str, names: tuple[str, ...]) -> Json:
         return {k: v for name in names for k, v in self._at(f"{holder}/{name}").items()}

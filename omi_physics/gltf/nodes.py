@@ -57,10 +57,14 @@ class NodeTree:
     def find(self, name: str) -> list[int]:
         """The nodes that a name, or NAME#INDEX, may mean."""
         name = unicodedata.normalize("NFC", name)
-        if name in self._by_name:
-            return self._by_name[name]
-        stem, _, number = name.rpartition("#")
-        return [node for node in self._by_name.get(stem, ()) if str(node) == number and "#" in name]
+        stem, mark, number = name.rpartition("#")
+        if mark and number.isdecimal() and len(number) < 9 and int(number) < len(self):
+            node = int(number)
+            if node_name(self.nodes[node]) == stem and (
+                self.names[node] == name or name not in self._by_name
+            ):
+                return [node]
+        return self._by_name.get(name, [])
 
     @cached_property
     def _by_name(self) -> dict[str, list[int]]:

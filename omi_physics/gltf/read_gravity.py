@@ -76,5 +76,9 @@ def read_volume(reading: Reading, raw: Any, pointer: str, shapes: Converter[int]
         return None
     if kind == "shaped":
         fields["shape"] = reading.document.shapes[shape]
+        if fields["shape"].parts:
+            message = "gravity towards a shape with an `axis` is not simulated; turn the node"
+            report.add("not-simulated", f"{pointer}/shape", message)
+            return None
     gravity = report.build(Gravity, fields, pointer)
     return gravity if complete else None

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..massprops import principal_axes
 from ..model import (
     DYNAMIC,
     KINEMATIC,
@@ -148,8 +149,6 @@ class OmiReader:
             )
             self.report.once("godot-inertia", f"{pointer}/inertiaDiagonal", message)
         if any(tensor := fields.pop("inertiaTensor", ())):
-            from ..massprops import principal_axes
-
             matrix = np.reshape(tensor, (3, 3))
             moments, axes = principal_axes((matrix + matrix.T) / 2)
             fields.update(inertiaDiagonal=tuple(moments), inertiaOrientation=tuple(axes))

@@ -8,7 +8,7 @@ from typing import Any
 from ..model import COMBINE_MODES, CollisionFilter, Joint, JointDrive, JointLimit, Material
 from . import limits, values
 from .reading import Reading
-from .values import Json
+from .report import Schema
 
 _COMBINES = ("frictionCombine", "restitutionCombine")
 _MODE = values.choice(*COMBINE_MODES)
@@ -32,6 +32,12 @@ _LIMIT = {
     "springDamping": _STRENGTH,
 }
 _CONSTRAINT = {**_AXES, **_SPRING, "lowerLimit": values.bound, "upperLimit": values.bound}
+_RENAMED = {
+    "springConstant": "stiffness",
+    "springDamping": "damping",
+    "lowerLimit": "min",
+    "upperLimit": "max",
+}
 _DRIVE = {
     "type": values.choice("linear", "angular"),
     "mode": values.choice("force", "acceleration"),
@@ -68,7 +74,7 @@ def read_joint(reading: Reading, raw: Any, pointer: str, *, godot: bool = False)
     joint = Joint()
     for index, item in enumerate(fields.get("limits", ())):
         place = f"{pointer}/limits/{index}"
-        if limit := _limit(reading, reading.report.fields(item, _LIMIT, place), place, godot):
+        if limit := _limit(reading, item, _LIMIT, place, godot):
             joint.limits.append(limit)
     for index, item in enumerate(fields.get("drives", ())):
         if drive := _drive(reading, item, f"{pointer}/drives/{index}"):
@@ -78,9 +84,7 @@ def read_joint(reading: Reading, raw: Any, pointer: str, *, godot: bool = False)
 
 def read_constraint(reading: Reading, raw: Any, pointer: str) -> JointLimit | None:
     """A constraint of OMI before November 2024: an absent bound is 0, not infinite."""
-    fields = reading.report.fields(raw, _CONSTRAINT, pointer)
-    fields.update(min=fields.pop("lowerLimit", 0.0), max=fields.pop("upperLimit", 0.0))
-    return _limit(reading, fields, pointer, True, {"min": "lowerLimit", "max": "upperLimit"})
+    return _limit(reading, raw, _CONSTRAINT, pointer, godot=True)
 
 
 def joint_of_constraints(constraints: list[JointLimit]) -> Joint:
@@ -98,11 +102,15 @@ def joint_of_constraints(constraints: list[JointLimit]) -> Joint:
 
 
 def _limit(
-    reading: Reading, fields: Json, pointer: str, godot: bool, spelt: dict[str, str] | None = None
+    reading: Reading, raw: Any, schema: Schema, pointer: str, godot: bool
 ) -> JointLimit | None:
-    for old, new in (("springConstant", "stiffness"), ("springDamping", "damping")):
+    errors, spelt = reading.report.errors, {}
+    fields = reading.report.fields(raw, schema, pointer)
+    if schema is _CONSTRAINT:
+        fields = {"lowerLimit": 0.0, "upperLimit": 0.0} | fields
+    for old, new in _RENAMED.items():
         if old in fields:
-            fields.setdefault(new, fields.pop(old))
+            fields[new], spelt[new] = fields.pop(old), old
     if fields.get("stiffness", inf) < 0:
         del fields["stiffness"]
     if godot:
@@ -114,7 +122,9 @@ def _limit(
             )
             reading.report.once("godot-stiffness", f"{pointer}/stiffness", message)
     limit = reading.report.build(JointLimit, fields, pointer, spelt)
-    if limit and not (limit.linearAxes or limit.angularAxes):
+    if limit is None or reading.report.errors > errors:
+        return None
+    if not (limit.linearAxes or limit.angularAxes):
         message = "a limit has no axis, so it does nothing; give it linearAxes or angularAxes"
         reading.report.add("ignored-field", pointer, message)
         return None

@@ -87,6 +87,11 @@ class Reading:
         self.origins[table].append(pointer)
         return len(self.origins[table]) - 1
 
+    def origin(self, table: str, index: int) -> str:
+        """The pointer of an entry of the document; empty for one that the file does not have."""
+        origins = self.origins[table]
+        return origins[index] if 0 <= index < len(origins) else ""
+
     def add_shape(self, read: Callable[[], Shape | None], pointer: str) -> int:
         errors = self.report.errors
         shape = read()
@@ -153,12 +158,12 @@ class Reading:
             for part in (body.collider, body.trigger, body.joint):
                 for table, key in _REFERENCES.items():
                     if (index := getattr(part, key, -1)) >= 0:
-                        users.setdefault(self.origins[table][index], node)
+                        users.setdefault(self.origin(table, index), node)
         return users
 
     def pointer(self, node: int, part: str, field: str = "") -> str:
         """Where a node's motion, collider, trigger or joint, or a field of it, is written."""
-        found = self.tree.nodes[node].get("extensions", {})
+        found = self.asset.json["nodes"][node].get("extensions", {})
         held = {name: found[name] for name in extensions.READ if type(found.get(name)) is dict}
         pointer, raw = f"/nodes/{node}", {}
         flat = {"motion": [extensions.OMI_BODY], "joint": [extensions.OMI_JOINT]}.get(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +11,7 @@ from ..gltf import transforms
 from ..gltf.animations import Channel
 from ..gltf.nodes import NodeTree
 from ..gltf.transforms import Transforms
-
-if TYPE_CHECKING:
-    from ..world import PhysicsWorld
+from ..world import PhysicsWorld
 
 _POSES_AHEAD = 8192  # NumPy is quick only on many at once, so coming steps are sampled together
 _STEPS_AHEAD = 128

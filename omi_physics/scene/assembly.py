@@ -7,6 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
+from .. import massprops
+from ..checks import FieldError
 from ..gltf import limits, transforms
 from ..gltf.animations import read_channels
 from ..gltf.document import NodeBody
@@ -15,7 +17,7 @@ from ..gltf.reading import Reading
 from ..gltf.transforms import Transforms
 from ..model import DYNAMIC, IDENTITY, ORIGIN, Gravity, Shape
 from .animation import Animation
-from .layout import Body, Frame, Layout, Link, Part, Volume, joined, relative
+from .layout import Body, Frame, Layout, Link, Part, Volume, relative
 from .masses import Weigher
 from .ownership import Ownership, ends_of_joint
 from .scaling import Scaler, scaled_field
@@ -53,14 +55,13 @@ class _Assembly:
         self.scaled = (world.stretch != np.eye(3)).any(axis=(1, 2)).tolist()
         self.ownership = Ownership(reading, self.nodes, animation.nodes)
         self.scaler = Scaler(reading)
-        self._hulls: dict[int, tuple[Shape, int]] = {}  # each distinct one, and its first node
+        self._hulls: dict[int, bool] = {}  # by the identity of a convex shape
         gravity = document.global_gravity or Gravity()
         self.layout = Layout(reading, animation, gravity, document.materials, document.filters)
         self._add_bodies()
         self._add_colliders()
         self._add_triggers()
         self._add_motions()
-        self._report_flat_hulls()
         self._add_joints_and_volumes()
 
     def _animation(self, nodes: list[int]) -> Animation:
@@ -134,9 +135,9 @@ class _Assembly:
             baked = self.scaler.baked(shape, self.world.transforms.stretch[node], node)
         else:
             baked = shape
-        if baked and baked.type == "convex":
-            self._hulls.setdefault(id(baked), (baked, node))
-        return [Part(node, baked, *frame, material, filter_)] if baked else []
+        if baked is None or (baked.type == "convex" and not self._has_hull(baked, node)):
+            return []
+        return [Part(node, baked, *frame, material, filter_)]
 
     def _add_colliders(self) -> None:
         layout, owners = self.layout, self.ownership.owner
@@ -188,15 +189,19 @@ class _Assembly:
                 )
                 self.report.once("no-collider", self.reading.pointer(node, "motion"), message)
 
-    def _report_flat_hulls(self) -> None:
-        for shape, node in self._hulls.values():
-            from .. import massprops
-
-            if massprops.is_flat(shape):
-                message = (
-                    "its convex shape is flat, so it is given a thickness of 1 mm; extrude the mesh"
-                )
-                self.report.add("flat-hull", f"/nodes/{node}", message)
+    def _has_hull(self, shape: Shape, node: int) -> bool:
+        """Builds the hull that the engine will use, and reports one that is flat or nothing."""
+        if id(shape) not in self._hulls:
+            self._hulls[id(shape)] = False
+            try:
+                if massprops.is_flat(shape):
+                    message = "its convex shape is flat, so it is made 1 mm thick; extrude the mesh"
+                    self.report.add("flat-hull", f"/nodes/{node}", message)
+                self._hulls[id(shape)] = True
+            except FieldError as error:
+                message = f"its mesh's {error}; check the mesh and its scale"
+                self.report.add("degenerate-shape", f"/nodes/{node}", message)
+        return self._hulls[id(shape)]
 
     def _add_joints_and_volumes(self) -> None:
         present = set(self.nodes)
@@ -252,7 +257,7 @@ class _Assembly:
             index = self._shape_indices[id(gravity.shape)]
             if not (parts := self._parts(node, index, (ORIGIN, IDENTITY), -1, -1)):
                 return
-            gravity = replace(gravity, shape=joined(tuple(parts)))
+            gravity = replace(gravity, shape=parts[0].shape)
         elif self.scaled[node]:
             gravity = scaled_field(gravity, self.world.transforms.stretch[node])
         self.layout.volumes.append(Volume(row, gravity))

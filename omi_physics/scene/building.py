@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..checks import FieldError
+from ..diagnostics import InputError
 from ..gravity import GravityVolume, TriggerRegion
 from ..joints import SixAxisJoint
 from ..model import Collider, Trigger
@@ -30,16 +32,30 @@ def build_world(layout: Layout) -> PhysicsWorld:
         return (shapes[key], first.material, first.filter) if plain else (shapes[key], -1, -1)
 
     for body in layout.bodies:
-        collider = Collider(*indices(body.colliders)) if body.colliders else None
-        trigger = Trigger(*indices(body.triggers)[::2]) if body.triggers else None
-        world.add_body(body.motion, collider, trigger, body.position, body.orientation, body.name)
+        try:
+            collider = Collider(*indices(body.colliders)) if body.colliders else None
+            trigger = Trigger(*indices(body.triggers)[::2]) if body.triggers else None
+            world.add_body(body.motion, collider, trigger, *body.frame, body.name)
+        except FieldError as error:
+            raise _refusal(layout, body.node, "motion", error) from None
     for row, body in enumerate(layout.bodies):
         if body.parent >= 0 and layout.bodies[body.parent].moves:
             world.attach(row, body.parent)
     for link in layout.joints:
-        world.add_joint_constraint(
-            SixAxisJoint(link.a, link.b, link.joint, link.frame_a, link.frame_b, link.collide)
-        )
+        joint = SixAxisJoint(link.a, link.b, link.joint, link.frame_a, link.frame_b, link.collide)
+        try:
+            world.add_joint_constraint(joint)
+        except FieldError as error:
+            raise _refusal(layout, link.node, "joint", error) from None
     for row, field in layout.volumes:
-        world.add_gravity_volume(GravityVolume(field, TriggerRegion(row)))
+        try:
+            world.add_gravity_volume(GravityVolume(field, TriggerRegion(row)))
+        except FieldError as error:
+            raise _refusal(layout, layout.bodies[row].node, "trigger", error) from None
     return world
+
+
+def _refusal(layout: Layout, node: int, part: str, error: FieldError) -> InputError:
+    """For a value that is valid in a file, but beyond what the engine can hold."""
+    pointer = layout.reading.pointer(node, part, error.field) if node >= 0 else ""
+    return InputError("invalid-value", str(error), pointer)

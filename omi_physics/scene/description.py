@@ -179,7 +179,7 @@ def field_of(gravity: Gravity) -> Json:
     fields = encoding.volume(gravity, -1)
     fields.update(fields.pop(gravity.type))
     if shape := gravity.shape:
-        fields["shape"] = measures(shape.parts[0].shape if shape.parts else shape)
+        fields["shape"] = measures(shape)
     return fields
 
 

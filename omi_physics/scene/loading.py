@@ -16,14 +16,15 @@ from ..gltf.nodes import NodeTree
 from ..gltf.reader import read_physics
 from ..gltf.reading import Reading
 from ..gltf.report import Report
+from ..joints import SixAxisJoint
 from ..spelling import suggestion
 from . import overrides as changes
 from .animation import Animation
 from .assembly import assemble
+from .building import build_world
 from .layout import Layout
 
 if TYPE_CHECKING:
-    from ..joints import SixAxisJoint
     from ..recording import Trajectory
 
 
@@ -36,8 +37,6 @@ class Scene:
     """
 
     def __init__(self, layout: Layout) -> None:
-        from .building import build_world
-
         self.layout = layout
         self.asset: Asset = layout.reading.asset
         self.tree: NodeTree = layout.reading.tree
@@ -84,8 +83,8 @@ class Scene:
         self.animate(dt)
         self.world.step(dt)
 
-    def run(self, steps: int = 600, **options: Any) -> Trajectory:
-        """Steps the scene and returns what happened. `options` are those of `recording.record`."""
+    def run(self, steps: int | None = None, **options: Any) -> Trajectory:
+        """Steps the scene, by default 600 times. `options` are those of `recording.record`."""
         from ..recording import record
 
         return record(self, steps, **options)
@@ -118,7 +117,11 @@ def load_scene(
             changes.add_ground(layout)
         for key, value in (overrides or {}).items():
             changes.override(layout, key, value)
-        return Scene(layout)
+        report = Report(layout.reading.asset)
+        with report.catching():  # to name the node
+            loaded = Scene(layout)
+        report.raise_first_error()
+        return loaded
 
 
 def read_layout(

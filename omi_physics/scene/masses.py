@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from .. import mathutil
+from .. import massprops, mathutil
 from ..checks import Floats, Vec
 from ..gltf import limits
 from ..gltf.document import DENSITY, NodeBody
@@ -31,7 +31,7 @@ class Weigher:
         if given.computed_mass or given.computed_center:
             volume, center = self._measure(body.colliders)
             if given.computed_mass and volume > 0:
-                changes["mass"] = min(max(DENSITY * volume, limits.SMALLEST), limits.LARGEST_MASS)
+                changes["mass"] = max(DENSITY * volume, limits.SMALLEST)
             if given.computed_center and center != ORIGIN:
                 changes["centerOfMass"] = center
         if stretch is not None and motion.centerOfMass != ORIGIN:
@@ -57,8 +57,6 @@ class Weigher:
 
     def _measure(self, parts: tuple[Part, ...]) -> tuple[float, Vec]:
         """The volume and centroid of those parts that have any."""
-        from .. import massprops
-
         parts = tuple(part for part in parts if part.shape.type != "plane")
         key = tuple((id(part.shape), part.position, part.orientation) for part in parts)
         if key not in self._measured:
@@ -71,8 +69,6 @@ class Weigher:
 
     def _with_whole_inertia(self, body: Body, motion: Motion) -> Motion:
         """Computes the moments that are 0 among others that are not, as Godot does."""
-        from .. import massprops
-
         pointer = self._reading.pointer(body.node, "motion", "inertiaDiagonal")
         message = "its moments of inertia that are 0 are computed; write all three, or none"
         self._reading.report.once("partial-inertia", pointer, message)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from copy import deepcopy
 from dataclasses import replace
 from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -34,11 +34,9 @@ from ..model import (
     ShapePart,
     Trigger,
 )
+from ..world import PhysicsWorld
 from .convert import finish
 from .layout import Frame, relative
-
-if TYPE_CHECKING:
-    from ..world import PhysicsWorld
 
 _EVERYWHERE = 2e7  # m: the side of the trigger that stands for a region with no bounds
 _COLUMNS = {
@@ -155,19 +153,17 @@ class _Saver:
         field, region = deepcopy(volume.field), volume.region
         parent, trigger, center = -1, Trigger(), np.zeros(3)
         if isinstance(region, TriggerRegion):
-            parent = self.nodes[region.row]
+            parent = self.nodes[region.body]
             owner = self.draft.bodies[parent]
             if not any(field.center) and not owner.gravity:
                 owner.gravity = field
                 return
             assert owner.trigger
             trigger, shape = replace(owner.trigger), self.document.shapes[owner.trigger.shape]
-        elif isinstance(region, SphereRegion | BoxRegion):
-            is_ball = isinstance(region, SphereRegion)
-            shape = (
-                Shape.sphere(region.radius) if is_ball else Shape.box(np.multiply(region.half, 2))
-            )
-            center = np.array(region.center)
+        elif isinstance(region, SphereRegion):
+            shape, center = Shape.sphere(region.radius), region.center
+        elif isinstance(region, BoxRegion):
+            shape, center = Shape.box(region.half * 2), region.center
         else:
             shape = Shape.box((_EVERYWHERE,) * 3)
         trigger.shape = len(self.document.shapes)

@@ -1,0 +1,113 @@
+import json
+
+import numpy as np
+import pytest
+from support.gltf_files import (
+    CUBE_POINTS,
+    CUBE_TRIANGLES,
+    G,
+    animated,
+    box,
+    document,
+    dynamic,
+    node,
+    shape,
+    sphere,
+    turn,
+    with_mesh,
+)
+from support.samples import sample, samples
+
+from omi_physics.gltf.container import read_asset
+from omi_physics.scene import read_layout
+from omi_physics.scene.comparison import compare, diff_scenes, summary
+from omi_physics.scene.description import describe
+
+
+def cart(mass=2, friction=0.5, radius=0.5, stop=1, name="Cart", sensor=True, gravity=G):
+    nodes = [
+        node("Level", children=[1, 2]),
+        node("Floor", shape=0, collider={"physicsMaterial": 0}),
+        node(name, (0, 2, 0), motion=dynamic(mass=mass), children=[3, 4, 5]),
+        node("Wheel", (1, 0, 0), shape=1),
+        node("Rope", **({"joint": {"joint": 0, "connectedNode": 1}} if stop else {})),
+        node("Sensor", **({"trigger": {"shape": 0}} if sensor else {})),
+    ]
+    return document(
+        nodes,
+        [box(), sphere(radius)],
+        joints=[{"limits": [{"linearAxes": [0, 1, 2], "max": stop}]}],
+        physicsMaterials=[{"dynamicFriction": friction}],
+        extensions={"OMI_physics_gravity": {"gravity": gravity}},
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "lines"),
+    [
+        ({}, []),
+        ({"mass": 2.000001}, []),
+        ({"name": "Wagon"}, []),
+        ({"mass": 3}, ["body Level/Cart: mass 2 -> 3"]),
+        ({"friction": 0.6}, ["collider Level/Floor: dynamicFriction 0.5 -> 0.6"]),
+        ({"radius": 0.4}, ["collider Level/Cart/Wheel: radius 0.5 -> 0.4"]),
+        ({"stop": 2}, ["joint Level/Cart/Rope: linear limit XYZ {max 1} -> {max 2}"]),
+        ({"stop": 0}, ["joint Level/Cart/Rope was lost"]),
+        ({"sensor": False}, ["trigger Level/Cart/Sensor was lost"]),
+        ({"gravity": 1.62}, ["world: gravity (0, -9.81, 0) -> (0, -1.62, 0)"]),
+    ],
+    ids=str,
+)
+def test_each_change_is_one_line(change, lines):
+    assert list(map(str, diff_scenes(cart(), cart(**change)))) == lines
+
+
+def test_a_description_survives_json():
+    described = describe(read_layout(cart()))
+    assert compare(json.loads(json.dumps(described, allow_nan=False)), described) == []
+
+
+def test_summary():
+    found = diff_scenes(cart(sensor=False), cart(mass=3, stop=0))
+    assert summary(found) == "1 joint lost; 1 trigger added; 1 body changed"
+
+
+def test_the_order_of_nodes_and_the_sign_of_quaternions_do_not_count():
+    a = [
+        node("A", shape=0, motion=dynamic(), rotation=turn((1, 0, 0), 30)),
+        node("B", (3, 0, 0), shape=0),
+    ]
+    b = [a[1], a[0] | {"rotation": np.negative(a[0]["rotation"]).tolist()}]
+    assert diff_scenes(document(a, [box()]), document(b, [box()])) == []
+
+
+def test_regrouped_static_colliders_are_the_same():
+    parts = [node("A", (1, 0, 0), shape=0), node("B", (3, 0, 0), shape=0)]
+    group = node("Walls", motion={"type": "static"}, children=[0, 1])
+    assert diff_scenes(document(parts, [box()]), document([*parts, group], [box()])) == []
+
+
+def test_a_mesh_may_be_reordered_but_not_simplified():
+    def rock(points, triangles):
+        return with_mesh(
+            document([node("Rock", shape=0)], [shape("trimesh", mesh=0)]), points, triangles
+        )
+
+    whole = rock(CUBE_POINTS, CUBE_TRIANGLES)
+    assert diff_scenes(whole, rock(CUBE_POINTS[::-1], 7 - CUBE_TRIANGLES[::-1])) == []
+    found = diff_scenes(whole, rock(CUBE_POINTS, CUBE_TRIANGLES[2:]))
+    assert "collider Rock: triangles 12 -> 10" in map(str, found)
+
+
+def test_a_dropped_animation_is_noticed():
+    given = document([node("Lift", shape=0, motion={"type": "kinematic"})], [box()])
+    moving = animated(read_asset(given), 0, "translation", [0, 1], [(0, 0, 0), (0, 1, 0)])
+    assert [each.field for each in diff_scenes(moving, given)] == ["animation"]
+
+
+@pytest.mark.parametrize(
+    "path",
+    samples("dialects/omi_*.gltf", "dialects/msft_*", "dialects/khr_[cir]*", "dialects/*4_3*"),
+)
+def test_one_scene_in_many_dialects_has_no_differences(path):
+    assert diff_scenes(sample("dialects/omi_current.gltf"), path) == []
