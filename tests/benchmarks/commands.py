@@ -3,6 +3,7 @@
 Each figure is the best of several runs, taken in turns. The exit status is 1 if a goal is missed.
 """
 
+import os
 import random
 import subprocess
 import sys
@@ -104,5 +105,7 @@ TOPICS = {topic.__name__: topic for topic in (startup, recording, sweeps)}
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
+        # An installed package has its bytecode, so one that runs from a checkout gets it too.
+        os.environ.update(PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=scratch)
         outcomes = [TOPICS[name](Path(scratch)) for name in sys.argv[1:] or TOPICS]
     sys.exit(not all(outcomes))
