@@ -29,7 +29,7 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     target = Path(os.path.realpath(path))
     temporary = target.with_name(f".omi-sim-{os.urandom(6).hex()}.tmp")
     try:
-        file = temporary.open("xb")
+        file = temporary.open("x+b")
     except OSError as error:
         raise InputError("unwritable", f"cannot write {path}: {error.strerror}") from None
     try:

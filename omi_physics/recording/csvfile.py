@@ -36,7 +36,7 @@ _TITLE_LINES = 20  # how far down the header may be
 
 
 @contextmanager
-def writer(path: PathLike) -> Iterator[Write]:
+def writer(path: PathLike, frames: int) -> Iterator[Write]:
     row = "%s%s" + "%r," * sum(map(len, HEADINGS.values())) + "%d\n"
 
     def write(batch: Trajectory) -> None:

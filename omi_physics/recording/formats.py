@@ -13,7 +13,7 @@ from .trajectory import Trajectory
 
 Write: TypeAlias = Callable[[Trajectory], None]
 
-# Modules with `writer(path)`, which streams, and `read(path)`.
+# Modules with `writer(path, frames)`, which streams, and `read(path)`.
 _DATA = {".npz": "npzfile", ".csv": "csvfile", ".jsonl": "jsonlfile"}
 # Functions that need the whole run and the scene that it came from.
 _REPLAYS = {
@@ -29,13 +29,18 @@ def shows_events(path: PathLike) -> bool:
     return suffix_of(path, WRITABLE, "a trajectory") == ".html"
 
 
-def trajectory_writer(path: PathLike, warnings: list[Diagnostic]) -> AbstractContextManager[Write]:
-    """Yields `write(batch)`, for consecutive parts of a run. The file appears at the end."""
+def trajectory_writer(
+    path: PathLike, frames: int, warnings: list[Diagnostic]
+) -> AbstractContextManager[Write]:
+    """Yields `write(batch)`, for consecutive parts of a run. The file appears at the end.
+
+    `frames` is how many are expected; a wrong guess only costs time.
+    """
     suffix = suffix_of(path, WRITABLE, "a trajectory")
     if suffix in _REPLAYS:
         return _replay_writer(path, warnings, *_REPLAYS[suffix])
     module = importlib.import_module(f".{_DATA[suffix]}", __package__)
-    writer: AbstractContextManager[Write] = module.writer(path)
+    writer: AbstractContextManager[Write] = module.writer(path, frames)
     return writer
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def writer(path: PathLike) -> Iterator[Write]:
+def writer(path: PathLike, frames: int) -> Iterator[Write]:
     def write(batch: Trajectory) -> None:
         bodies = {"node": batch.node.tolist(), "name": batch.name.tolist()}
         for frame in range(len(batch.step)):

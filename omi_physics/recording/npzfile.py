@@ -3,13 +3,9 @@
 from __future__ import annotations
 
 import os
-import shutil
-import tempfile
-import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,56 +13,39 @@ from numpy.lib import format as npy
 
 from ..diagnostics import InputError
 from ..files import PathLike, atomic_write
+from .npzstream import NpzStream
 from .reading import assemble, malformed
 from .trajectory import FRAME_COLUMNS, Trajectory
 
 if TYPE_CHECKING:
     from .formats import Write
 
-_COPY_BYTES = 1 << 18  # small enough to stay in the cache between reading, checksum and writing
+_FIXED = ("format", "node", "name")
 _MAX_INFLATED_BYTES = 1 << 32  # what a compressed archive may claim beyond its own size
 
 
 @contextmanager
-def writer(path: PathLike) -> Iterator[Write]:
-    # An archive holds one column after the other, so each waits in a file until the run ends.
-    with atomic_write(path) as file, ExitStack() as stack:
-        folder = Path(path).parent
-        spools = {c: stack.enter_context(tempfile.TemporaryFile(dir=folder)) for c in FRAME_COLUMNS}
-        last: Trajectory | None = None
-        frames = 0
+def writer(path: PathLike, frames: int) -> Iterator[Write]:
+    stream: NpzStream | None = None
 
-        def write(batch: Trajectory) -> None:
-            nonlocal last, frames
-            last, frames = batch, frames + len(batch.step)
-            for column, spool in spools.items():
-                spool.write(np.ascontiguousarray(getattr(batch, column)).data)
+    def write(batch: Trajectory) -> None:
+        nonlocal stream
+        columns = {column: getattr(batch, column) for column in FRAME_COLUMNS}
+        if stream is None:
+            fixed = {column: np.asarray(getattr(batch, column)) for column in _FIXED}
+            stream = NpzStream(file, fixed, columns, frames)
+        stream.append(columns)
 
+    with atomic_write(path) as file:
         yield write
-        assert last is not None
-        with zipfile.ZipFile(file, "w") as archive:
-            for column in ("format", "node", "name"):
-                with archive.open(_member(column), "w") as member:
-                    npy.write_array(member, np.asarray(getattr(last, column)))
-            for column, spool in spools.items():
-                array = getattr(last, column)
-                shape = (frames, *array.shape[1:])
-                header = {"descr": array.dtype.str, "fortran_order": False, "shape": shape}
-                with archive.open(_member(column), "w", force_zip64=True) as member, spool:
-                    npy.write_array_header_1_0(member, header)
-                    spool.seek(0)
-                    shutil.copyfileobj(spool, member, _COPY_BYTES)
-
-
-def _member(column: str) -> zipfile.ZipInfo:
-    """An entry with no date and no trace of the system, so that the bytes repeat."""
-    info = zipfile.ZipInfo(f"{column}.npy")
-    info.create_system = 3
-    return info
+        assert stream is not None
+        stream.finish()
 
 
 def read(path: PathLike) -> Trajectory:
-    wanted = {f"{column}.npy": column for column in ("format", "node", "name", *FRAME_COLUMNS)}
+    import zipfile
+
+    wanted = {f"{column}.npy": column for column in (*_FIXED, *FRAME_COLUMNS)}
     columns = {}
     try:
         with zipfile.ZipFile(path) as archive:

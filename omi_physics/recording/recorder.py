@@ -22,12 +22,14 @@ from .trajectory import FRAME_COLUMNS, Trajectory
 if TYPE_CHECKING:
     from ..scene import Scene
 
-# A batch cannot be interrupted, so its length follows the time that the last one took. The bound on
-# bodies times steps holds its memory down, and its time too when a sleeping pile wakes at once.
+# A call into the engine cannot be interrupted, so its length follows the time that the last one
+# took, within bounds that hold even when a scene suddenly gets dear, as when a sleeping pile wakes.
+_CALL_SECONDS = 0.05
+_FIRST_CALL_STEPS = 16
+_MOST_CALL_STEPS = 200
+# A batch is as many calls as fit both of these.
 _BATCH_SECONDS = 0.1
 _BATCH_BODY_STEPS = 20_000
-_FIRST_BATCH_STEPS = 16
-_BATCH_GROWTH = 8
 
 _RUN_KEYS = ("seconds", "dt", "until_rest", "every", "bodies", "input", "sleep", "threads")
 _measured = operator.attrgetter(*Event._fields[Event._fields.index("approach") :])
@@ -83,7 +85,7 @@ class Recorder:
         self._name = np.array([scene.names[row] for row in self._rows], np.str_)
         with naming(settings.path):
             self._timeline = Timeline(scene, settings.input, settings.dt)
-        self._first_step = self._last_frame = self.world.step_count
+        self._first_step, self._call_steps = self.world.step_count, _FIRST_CALL_STEPS
         if settings.sleep is not None:
             self.world.sleep_enabled = settings.sleep
         if settings.threads is not None:
@@ -108,23 +110,16 @@ class Recorder:
 
     def __iter__(self) -> Iterator[Trajectory]:
         world = self.world
-        most = max(1, _BATCH_BODY_STEPS // max(1, len(self.scene.recorded)))
-        size = min(most, _FIRST_BATCH_STEPS)
         parts = [world.frame(self._rows)]
         with self._reporting() if self._contacts else nullcontext():
-            while not self._finished():
-                started = time.perf_counter()
-                try:
-                    self._advance(size, parts)
-                except RecordingStopped as stop:
-                    yield self._batch([*parts, stop.frames], before=stop.step)
-                    raise RunStopped(stop.body, stop.step, self.scene.names[stop.body]) from None
-                if self._finished():
-                    break
-                yield self._batch(parts)
-                parts = []
-                growth = _BATCH_SECONDS / max(time.perf_counter() - started, 1e-9)
-                size = max(1, min(most, int(size * min(growth, _BATCH_GROWTH))))
+            try:
+                self._fill(parts)
+                while not self._finished():
+                    yield self._batch(parts)
+                    self._fill(parts := [])
+            except RecordingStopped as stop:
+                yield self._batch([*parts, stop.frames], before=stop.step)
+                raise RunStopped(stop.body, stop.step, self.scene.names[stop.body]) from None
             if self.steps_done and world.step_count % self.settings.every:
                 parts.append(world.frame(self._rows))
             yield self._batch(parts)
@@ -140,19 +135,30 @@ class Recorder:
         done = self.steps_done
         return done >= self.settings.step_limit or (self.settings.until_rest and self._rests())
 
-    def _advance(self, steps: int, parts: list[Frames]) -> None:
+    def _fill(self, parts: list[Frames]) -> None:
+        """Adds the frames of one batch."""
         world, settings = self.world, self.settings
-        end = min(world.step_count + steps, self._first_step + settings.step_limit)
+        room = max(1, _BATCH_BODY_STEPS // max(1, len(self.scene.recorded)))
+        end = min(world.step_count + room, self._first_step + settings.step_limit)
+        deadline = time.perf_counter() + _BATCH_SECONDS
         while world.step_count < end and not self._finished():
             self._timeline.apply()
-            stretch = int(min(end, self._timeline.next_step)) - world.step_count
+            steps = min(
+                int(min(end, self._timeline.next_step)) - world.step_count, self._call_steps
+            )
             if self.scene.animating or self._after_step:
-                stretch = 1
+                steps = 1
                 self.scene.animate(settings.dt)
             until_rest = settings.until_rest and self._undisturbed()
-            parts.append(world.record(settings.dt, stretch, self._rows, settings.every, until_rest))
+            started = time.perf_counter()
+            parts.append(world.record(settings.dt, steps, self._rows, settings.every, until_rest))
             if self._after_step:
                 self._after_step()
+            now = time.perf_counter()
+            affordable = int(steps * _CALL_SECONDS / max(now - started, 1e-9))
+            self._call_steps = max(1, min(affordable, _MOST_CALL_STEPS))
+            if now > deadline or 2 * steps >= room:  # long calls are not worth joining
+                return
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:

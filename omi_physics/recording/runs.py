@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ import numpy as np
 from .. import mathutil
 from ..diagnostics import Diagnostic, InputError
 from ..files import PathLike, refuse_overwrite, same_file
-from ..model import DYNAMIC, MOTION_TYPES
+from ..model import DYNAMIC
 from ..scene.settings import Settings
 from .contactlog import contact_writer
 from .formats import shows_events, trajectory_writer
@@ -74,10 +75,13 @@ def run_scene(
         scene, settings, rows=rows if outputs else (), contacts=with_events, persist=persist
     )
     start, events = _Start(scene), 0
+    frames = 1 + math.ceil(settings.step_limit / settings.every)
     findings: list[Diagnostic] = []
     with ExitStack() as files:
         writers = [files.enter_context(contact_writer(contacts))] if contacts else []
-        writers += [files.enter_context(trajectory_writer(path, findings)) for path in outputs]
+        writers += [
+            files.enter_context(trajectory_writer(path, frames, findings)) for path in outputs
+        ]
         try:
             for batch in recorder:
                 events += len(batch.events)
@@ -90,8 +94,8 @@ def run_scene(
             findings.append(stop.diagnostic)
     world = scene.world
     present = [row for row in scene.recorded if world.bodies[row] is not None]
-    dynamic = [row for row in present if MOTION_TYPES[world.motion_type[row]] == DYNAMIC]
-    awake = [row for row in dynamic if world.awake[row]]
+    dynamic = np.array([row for row in present if scene.layout.bodies[row].kind == DYNAMIC], int)
+    awake, asleep = (dynamic[world.awake[dynamic] == state].tolist() for state in (True, False))
     return RunSummary(
         steps=recorder.steps_done,
         dt=settings.dt,
@@ -99,7 +103,7 @@ def run_scene(
         bodies=start.counts,
         joints=start.joints,
         moved=start.moved(present),
-        asleep=[scene.names[row] for row in dynamic if not world.awake[row]],
+        asleep=[scene.names[row] for row in asleep],
         awake=[scene.names[row] for row in awake],
         fell=start.fell(awake),
         removed=[name for row, name in enumerate(scene.names) if world.bodies[row] is None],

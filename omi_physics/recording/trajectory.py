@@ -77,7 +77,7 @@ class Trajectory:
         from .formats import trajectory_writer
 
         warnings: list[Diagnostic] = []
-        with trajectory_writer(path, warnings) as write:
+        with trajectory_writer(path, len(self.step), warnings) as write:
             write(self)
         return warnings
 

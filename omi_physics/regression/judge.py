@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import mathutil
 from ..checks import Floats
+from ..model import DYNAMIC
 from ..recording.trajectory import Trajectory
 from ..scene import Scene
 from ..scene.expectations import EVENT_RULES, Claim
@@ -130,9 +131,11 @@ class Judge:
 
     def time_to_rest(self, name: str | None = None) -> float | None:
         """From when a body, or every dynamic one, stayed still; None if it moves at the end."""
-        bodies = self._scene.layout.bodies
-        dynamic = [bodies[row].kind == "dynamic" for row in self.rows]
-        last = self._last_moving[dynamic if name is None else [self._column[name]]].max(initial=-1)
+        if name is None:
+            dynamic = [self._scene.layout.bodies[row].kind == DYNAMIC for row in self.rows]
+            last = self._last_moving[dynamic].max(initial=-1)
+        else:
+            last = self._last_moving[self._column[name]]
         return None if last == self._scene.world.step_count else float(last + 1) * self._dt
 
     def failures(self) -> list[Difference]:

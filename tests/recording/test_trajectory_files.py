@@ -1,6 +1,7 @@
 """Each format gives back what was saved, and CSV also what other programs make of it."""
 
 import csv
+import itertools
 import json
 import zipfile
 
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 from support.trajectories import assert_identical, made_up
 
 from omi_physics.diagnostics import InputError
-from omi_physics.recording import Trajectory
+from omi_physics.recording import Trajectory, npzstream
 from omi_physics.recording.formats import trajectory_writer
 from omi_physics.recording.spreadsheet import cell_text, text_cell
 
@@ -30,7 +31,7 @@ def test_every_bit_and_name_survives(tmp_path, suffix):
 def test_the_bytes_do_not_depend_on_the_batches(tmp_path, suffix):
     run, whole, parts = made_up(), tmp_path / f"whole{suffix}", tmp_path / f"parts{suffix}"
     run.save(whole)
-    with trajectory_writer(parts, []) as write:
+    with trajectory_writer(parts, 7, []) as write:
         for part in (np.s_[:1], np.s_[1:1], np.s_[1:4], np.s_[4:]):
             write(run.frames(part))
     assert whole.read_bytes() == parts.read_bytes()
@@ -40,11 +41,26 @@ def test_the_bytes_do_not_depend_on_the_batches(tmp_path, suffix):
 def test_an_interrupted_writer_leaves_the_old_file_and_nothing_else(tmp_path, suffix):
     path = tmp_path / f"t{suffix}"
     path.write_text("old")
-    with pytest.raises(KeyboardInterrupt), trajectory_writer(path, []) as write:
+    with pytest.raises(KeyboardInterrupt), trajectory_writer(path, 7, []) as write:
         write(made_up())
         raise KeyboardInterrupt
     assert list(tmp_path.iterdir()) == [path]
     assert path.read_text() == "old"
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_npz_is_the_same_whatever_length_was_expected(tmp_path, monkeypatch, seed):
+    random = np.random.default_rng(seed)
+    monkeypatch.setattr(npzstream, "_PIECE", int(random.integers(10, 3000)))
+    monkeypatch.setattr(npzstream, "_MOST_RESERVED", 20_000)
+    run = made_up(NAMES[: seed % 5], frames=40)
+    run.save(tmp_path / "known.npz")
+    cuts = [0, *sorted(random.integers(0, 41, 5)), 40]
+    with trajectory_writer(tmp_path / "t.npz", [0, 1, 39, 41, 10**9, 12][seed % 6], []) as write:
+        for start, end in itertools.pairwise(cuts):
+            write(run.frames(np.s_[start:end]))
+    assert (tmp_path / "t.npz").read_bytes() == (tmp_path / "known.npz").read_bytes()
+    assert_identical(Trajectory.load(tmp_path / "t.npz"), run)
 
 
 def test_npz_opens_with_plain_numpy_and_has_no_date(tmp_path):

@@ -12,7 +12,7 @@ def made_up(names=("Ball", "Crate"), frames=7, seed=0):
         step=np.arange(frames),
         time=np.arange(frames) / 60,
         node=np.arange(len(names)),
-        name=np.array(names),
+        name=np.array(names, str),
         position=random.normal(size=(*shape, 3)),
         orientation=mathutil.quat_normalize(random.normal(size=(*shape, 4))),
         linear_velocity=random.normal(size=(*shape, 3)) * 1e-20,
