@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from omi_physics.files import refuse_overwrite
+from omi_physics.files import refuse_overwrite, same_file
 from omi_physics.gltf.packing import is_binary
 
 
@@ -21,5 +21,5 @@ def checked_output(
     is_binary(output)  # refuses any suffix but a glTF's
     if not in_place:
         refuse_overwrite(output, [path], "choose another name, or pass --in-place")
-    refuse_overwrite(output, companions)
+    refuse_overwrite(output, [each for each in companions if not same_file(each, path)])
     return output

@@ -46,5 +46,5 @@ def command(
         moved = counted(len(summary.moved), "body", "bodies")
         print_text(f"{path}: at rest after {summary.time:.3g} s; {moved} moved; wrote {output}")
     else:
-        print_text(f"{path}: not at rest after {summary.time:.3g} s, so nothing was written")
+        print_text(f"{path}: not at rest, so nothing was written")
     sys.exit(0 if settled.at_rest else FINDINGS)

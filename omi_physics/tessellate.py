@@ -78,21 +78,21 @@ def surface(shape: Shape, segments: int = 32) -> Mesh:
 def outline(shape: Shape, segments: int) -> Floats:
     """The (radius, y) points of a sphere, capsule or cylinder, from pole to pole upwards."""
     if shape.type == "sphere":
-        return _arc(shape.radius, 0, -np.pi / 2, np.pi / 2, segments // 2)
+        return _arc(shape.radius, 0, -np.pi / 2, np.pi / 2, segments)
     bottom, top, half = shape.radiusBottom, shape.radiusTop, shape.height / 2
     if shape.type == "cylinder":
         return np.array([(0, -half), (bottom, -half), (top, half), (0, half)])
     # The side leaves both spheres at this latitude; it is a pole if one sphere holds the other.
     slope = np.arctan2(bottom - top, np.sqrt(max(shape.height**2 - (bottom - top) ** 2, 0)))
-    lower = _arc(bottom, -half, -np.pi / 2, slope, segments // 4)
-    upper = _arc(top, half, slope, np.pi / 2, segments // 4)
+    lower = _arc(bottom, -half, -np.pi / 2, slope, segments)
+    upper = _arc(top, half, slope, np.pi / 2, segments)
     if shape.height < abs(bottom - top):
         return lower if bottom > top else upper
     return np.concatenate([lower, upper])
 
 
-def _arc(radius: float, height: float, start: float, end: float, steps: int) -> Floats:
-    angles = np.linspace(start, end, steps + 1)
+def _arc(radius: float, height: float, start: float, end: float, segments: int) -> Floats:
+    angles = np.linspace(start, end, max(round(segments * (end - start) / (2 * np.pi)), 1) + 1)
     return np.stack([radius * np.cos(angles).round(15), height + radius * np.sin(angles)], axis=1)
 
 

@@ -12,7 +12,7 @@ cd "$work"
 npm install --prefix . --silent --no-package-lock "three@$THREE" "esbuild@$ESBUILD"
 
 # Only the classes that the page names are bundled. The tests play baked files with the mixer.
-addons='GLTFLoader|MeshoptDecoder|OrbitControls|RoomEnvironment'
+addons='GLTFLoader|MeshoptDecoder|OrbitControls'
 names=$(grep -Eoh 'THREE\.[A-Za-z0-9]+' "$page"/web/*.js | cut -d. -f2 | grep -Evx "$addons" |
     LC_ALL=C sort -u | tr '\n' ,)
 cat > entry.js <<END
@@ -20,7 +20,6 @@ export { $names AnimationMixer, LoopOnce } from "three";
 export { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 export { MeshoptDecoder } from "three/addons/libs/meshopt_decoder.module.js";
 export { OrbitControls } from "three/addons/controls/OrbitControls.js";
-export { RoomEnvironment } from "three/addons/environments/RoomEnvironment.js";
 END
 node_modules/.bin/esbuild entry.js --bundle --minify --format=iife --global-name=THREE \
     --legal-comments=none --log-level=warning --banner:js="/* three.js $THREE */" \

@@ -78,14 +78,14 @@ def _read(path: Path) -> tuple[list[str], dict[str, Any]]:
     """The names of an .obj's objects, and the geometry, whose keys start with @ and their index."""
     data, kind, names = uris.read_file(path), path.suffix.lower()[1:], list[str]()
     if kind == "obj":
-        text = data.decode("utf-8-sig", errors="replace")
+        text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read()
 
         def numbered(line: re.Match[str]) -> str:
             names.append(line[1].strip() or path.stem)
             return f"o @{len(names) - 1}"
 
         keyword = "o" if re.search(r"^o[ \t]", text, re.MULTILINE) else "g"
-        data = re.sub(rf"^{keyword}[ \t]([^\r\n]*)", numbered, text, flags=re.MULTILINE).encode()
+        data = re.sub(rf"^{keyword}[ \t](.*)", numbered, text, flags=re.MULTILINE).encode()
     try:
         resolver = trimesh.resolvers.FilePathResolver(str(path))
         scene = trimesh.load_scene(

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from ..diagnostics import Diagnostic, InputError
-from ..files import PathLike
-from ..gltf.container import Source, read_asset
+from ..files import PathLike, suffix_of
+from ..gltf.container import SUFFIXES, Source, read_asset
 from ..gltf.document import NodeBody
 from ..gltf.placing import add_node
 from ..gltf.reader import read_physics
@@ -36,9 +36,8 @@ def cook_asset(
     asset_root: PathLike | None,
     progress: Callable[[int, int], None] | None,
 ) -> Cooked:
-    unitless = (
-        isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in MESH_SUFFIXES
-    )
+    is_path = isinstance(source, str | os.PathLike)
+    unitless = is_path and suffix_of(source, (*SUFFIXES, *MESH_SUFFIXES), "cooked") in MESH_SUFFIXES
     if unitless:
         asset, groups = import_mesh(Path(source), options)
     else:

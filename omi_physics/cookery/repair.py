@@ -112,7 +112,9 @@ def _rim(mesh: Mesh) -> NDArray[Any]:
     unique, index = np.unique(keys, return_inverse=True)
     excess = np.bincount(index, directions)
     ends = np.stack(np.divmod(unique, len(mesh.points)), axis=1)
-    return np.repeat(np.where(excess[:, None] < 0, ends[:, ::-1], ends), np.abs(excess).astype(np.int64), axis=0)
+    return np.repeat(
+        np.where(excess[:, None] < 0, ends[:, ::-1], ends), np.abs(excess).astype(np.int64), axis=0
+    )
 
 
 def _groups(count: int, a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:

@@ -18,7 +18,8 @@ from .trajectory import Trajectory
 
 SUFFIXES = (".png", ".svg")
 # The bodies that travel furthest get these; more colours could not be told apart.
-_COLOURS = ("C0", "C1", "C2", "C3", "C4", "C5", "C6", "C8", "C9", "black")
+_HUES = ("blue", "orange", "green", "red", "purple", "brown", "pink", "olive", "cyan")
+_COLOURS = (*(f"tab:{hue}" for hue in _HUES), "black")
 _GREY = "#c4c8ce"
 _MOST_GREY = 500  # more would only be a blot
 _LONGEST_NAME = 32

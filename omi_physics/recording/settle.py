@@ -23,6 +23,7 @@ from ..scene.settings import Settings
 from .runs import RunSummary, run_scene
 
 STILL = 0.01  # m/s and rad/s: what counts as rest where bodies may not sleep
+_NAMED = 20  # bodies in a message
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,16 @@ def settle(
         speeds = mathutil.length([world.linear_velocity, world.angular_velocity]).max(axis=0)
         restless = [name for name in restless if speeds[scene.body(name)] > STILL]
     diagnostics = [found for found in summary.diagnostics if found.code != "not-at-rest"]
+    if restless:
+        more = f" and {len(restless) - _NAMED} more" if len(restless) > _NAMED else ""
+        names = ", ".join(map(repr, restless[:_NAMED])) + more
+        cure = (
+            "what fell out of the world needs a floor: try --ground"
+            if summary.fell
+            else "allow more --seconds"
+        )
+        message = f"still moving after {summary.time:.3g} s: {names}; {cure}"
+        diagnostics.append(Diagnostic("not-at-rest", "error", "", message))
     if scene.animation.rows:
         message = "animated bodies keep their first pose, so what they carried may start in mid-air"
         diagnostics.append(Diagnostic("settled-on-animation", "warning", "/animations", message))

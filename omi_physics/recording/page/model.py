@@ -119,10 +119,11 @@ def _mend_textures(asset: Asset) -> None:
 def _edges(shape: Shape) -> Mesh:
     """Points, and the pairs of them that outline a shape."""
     if shape.type not in ("sphere", "capsule", "cylinder"):
-        return _creases(surface(shape))
+        return _sides(surface(shape), creases_only=shape.type != "trimesh")
     radius, y = outline(shape, _SEGMENTS).T
     angles = np.linspace(0, 2 * np.pi, _SEGMENTS + 1)
-    shoulders = {len(y) // 2, (len(y) - 1) // 2}
+    side = np.hypot(np.diff(radius), np.diff(y)).argmax()  # a capsule's straight part
+    shoulders = {"sphere": [len(y) // 2], "cylinder": [1, 2]}.get(shape.type, [side, side + 1])
 
     def around(radii: Floats, heights: Floats, turns: Floats) -> Floats:
         return np.stack(
@@ -130,12 +131,12 @@ def _edges(shape: Shape) -> Mesh:
         )
 
     lines = [around(radius, y, turn) for turn in angles[: -1 : _SEGMENTS // 4]]
-    lines += [around(radius[index], y[index], angles) for index in sorted(shoulders)]
+    lines += [around(radius[index], y[index], angles) for index in shoulders]
     points = np.concatenate([np.repeat(line, 2, axis=0)[1:-1] for line in lines])
     return Mesh(points, np.arange(len(points)).reshape(-1, 2))
 
 
-def _creases(mesh: Mesh) -> Mesh:
+def _sides(mesh: Mesh, creases_only: bool) -> Mesh:
     points, index = np.unique(mesh.points, axis=0, return_inverse=True)
     triangles = index.ravel()[mesh.triangles]
     sides = np.sort(np.stack([triangles, np.roll(triangles, 1, axis=1)], axis=-1).reshape(-1, 2))
@@ -144,5 +145,5 @@ def _creases(mesh: Mesh) -> Mesh:
     sums = np.zeros((len(keys), 3))
     np.add.at(sums, side_of, np.repeat(normals, 3, axis=0))
     creased = mathutil.dot(sums, sums) < 2 + 2 * _CREASE  # as is an edge with one face
-    drawn = keys[creased] if creased.any() else keys
+    drawn = keys[creased] if creases_only and creased.any() else keys
     return Mesh(points, np.stack(np.divmod(drawn, len(points)), axis=1))

@@ -40,6 +40,8 @@ def packed(run: Trajectory, ghost: Trajectory | None, step: int | None, body: st
         run = run.frames(wanted | (np.arange(len(wanted)) % stride == 0))
     events = [event for event in run.events if event.phase in _PHASES]
     if len(events) > MOST_EVENTS:
+        events = [event for event in events if event.phase != "persist"]
+    if len(events) > MOST_EVENTS:
         notices.append(f"Events after step {events[MOST_EVENTS].step} are left out.")
 
     starts = [each.position for each in layout.bodies if each.moves] or [(0, 0, 0)]

@@ -1,7 +1,5 @@
 // The meshes of the bodies. All copies of a mesh are one draw call, however many bodies show it.
 
-const AWAKE_TINT = new THREE.Color(1, 1, 1);
-const ASLEEP_TINT = new THREE.Color(0.16, 0.24, 0.5);
 const HIDDEN = new THREE.Matrix4().makeScale(0, 0, 0);
 const MIRROR = new THREE.Matrix4().makeScale(-1, 1, 1);
 
@@ -22,9 +20,17 @@ const SELECTED = {
   lines: glass(0xffffff, 0.9, { wireframe: true, depthTest: false }),
   faces: glass(0xffc56b, 0.35, IN_FRONT),
 };
+const ASLEEP = glass(0x27408b, 0.75, IN_FRONT);
 const GHOST = new THREE.MeshLambertMaterial({
   color: 0x2ab8ee, emissive: 0x0d5f80, transparent: true, opacity: 0.5, ...IN_FRONT,
 });
+
+function prepare(material) {
+  // Pushed back a little, so that an outline on a surface does not flicker.
+  Object.assign(material, { polygonOffset: true, polygonOffsetFactor: 1 });
+  // Bare metal would be black: an environment to reflect takes seconds to make without a GPU.
+  if (material.metalness) material.metalness *= 0.4;
+}
 
 const matrixOf = ([x, y, z, ...turn]) =>
   new THREE.Matrix4().makeRotationFromQuaternion(new THREE.Quaternion(...turn)).setPosition(x, y, z);
@@ -52,17 +58,15 @@ class Batches extends THREE.Group {
     }
   }
 
-  place(poseOf, tintOf) {
+  place(poseOf) {
     if (!this.visible) return;
     const matrix = new THREE.Matrix4();
     for (const batch of this.children) {
       batch.userData.members.forEach(({ body, offset }, i) => {
         matrix.multiplyMatrices(poseOf(body), offset);
         batch.setMatrixAt(i, batch.userData.mirrored ? matrix.premultiply(MIRROR) : matrix);
-        if (tintOf) batch.setColorAt(i, tintOf(body));
       });
       batch.instanceMatrix.needsUpdate = true;
-      if (tintOf) batch.instanceColor.needsUpdate = true;
       batch.boundingSphere = null;
     }
   }
@@ -92,6 +96,8 @@ class Figures extends THREE.Group {
     for (const [name, items] of Object.entries(this.items)) {
       this.add((this.drawn[name] = new Batches(items)));
     }
+    const sleeps = ({ body }) => run.bodies[body]?.type === "dynamic";
+    this.add((this.drawn.sleep = new Batches(this.items.meshes.filter(sleeps), () => ASLEEP)));
     const hasGhost = ({ body }) => run.ghost?.of[body] >= 0;
     this.add((this.drawn.ghost = new Batches(this.items.meshes.filter(hasGhost), () => GHOST)));
     this.add(this.loose, (this.selection = new Batches([])));
@@ -102,14 +108,13 @@ class Figures extends THREE.Group {
     const { body, layer } = tags;
     const offset = object.matrixWorld.clone();
     if (body >= 0) offset.premultiply(this.rest[body].clone().invert());
+    if (layer === "meshes" && object.isMesh) prepare(object.material);
     if (object.isBone || object.isSkinnedMesh || object.isPoints || object.isLine) {
       object.matrixWorldAutoUpdate = object.frustumCulled = false;
       object.castShadow = true;
       this.followers.push({ object, body, offset });
     } else if (object.isMesh) {
       const material = LAYERS[layer]?.[tags.lines ? "lines" : "faces"] ?? object.material;
-      // Pushed back a little, so that an outline on a surface does not flicker.
-      if (layer === "meshes") Object.assign(material, { polygonOffset: true, polygonOffsetFactor: 1 });
       object.geometry.morphAttributes = {};
       this.items[layer].push({ body, offset, material, geometry: object.geometry, lines: tags.lines });
     }
@@ -134,15 +139,12 @@ class Figures extends THREE.Group {
       else if (tracks.of[body] >= 0) tracks.pose(tracks.of[body], frame, pose);
       else pose.copy(this.starts[body]);
     });
-    const asleep = (body) =>
-      bodies[body]?.type === "dynamic" && !tracks.value(AWAKE, tracks.of[body], Math.floor(frame));
-    const tintOf = (body) => (shown.sleep && asleep(body) ? ASLEEP_TINT : AWAKE_TINT);
     for (const [name, layer] of Object.entries(this.drawn)) layer.visible = shown[name];
     this.loose.visible = shown.meshes;
-    this.drawn.meshes.place(this.poseOf, tintOf);
-    for (const layer of [this.drawn.colliders, this.drawn.triggers, this.selection]) {
-      layer.place(this.poseOf);
-    }
+    const { meshes, colliders, triggers, sleep } = this.drawn;
+    for (const layer of [meshes, colliders, triggers, this.selection]) layer.place(this.poseOf);
+    const awake = (body) => tracks.value(AWAKE, tracks.of[body], Math.floor(frame));
+    sleep.place((body) => (awake(body) ? HIDDEN : this.poses[body]));
     this.drawn.ghost.place((body) => this.#ghostPose(body, time));
     for (const { object, body, offset } of this.followers) {
       object.matrixWorld.multiplyMatrices(this.poseOf(body), offset);

@@ -50,9 +50,9 @@ class Overlays extends THREE.Group {
   constructor(run, figures, size) {
     super();
     Object.assign(this, { run, figures, size });
-    this.joints = new Sketch(0xffe14d, false);
+    this.joints = new Sketch(0xffb000, false);
     this.contacts = new Sketch(0xff5449, false);
-    this.trails = new Sketch(0xffffff, true);
+    this.trails = new Sketch(0x3d9bff, true);
     this.path = new Sketch(0xffa023, true);
     this.add(this.joints, this.contacts, this.trails, this.path);
   }

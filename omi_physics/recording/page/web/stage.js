@@ -1,7 +1,7 @@
 // The camera, the lights and the canvas.
 
 const VIEW_FROM = new THREE.Vector3(0.55, 0.5, 1).normalize();
-const SUN_FROM = new THREE.Vector3(-0.45, 1, 0.6).normalize();
+const SUN_FROM = new THREE.Vector3(-0.5, 1, 0.65).normalize();
 
 const corners = ({ min, max }) =>
   [min.x, max.x].flatMap((x) =>
@@ -56,14 +56,10 @@ class Stage {
   }
 
   #light() {
-    const room = new THREE.RoomEnvironment();
-    const generator = new THREE.PMREMGenerator(this.renderer);
-    this.scene.environment = generator.fromScene(room, 0.04, 0.1, 100, { size: 64 }).texture;
-    this.scene.environmentIntensity = 0.45;
-
+    this.scene.add(new THREE.HemisphereLight(0xe4edff, 0x807870, 1.55));
     const { center, radius } = this.action.getBoundingSphere(new THREE.Sphere());
     const [reach, depth] = [1.6 * radius, Math.min(diagonal(this.whole), 20 * radius) + 2 * radius];
-    const sun = new THREE.DirectionalLight(0xfff4e5, 2);
+    const sun = new THREE.DirectionalLight(0xfff4e5, 1.8);
     sun.target.position.copy(center);
     sun.position.copy(center).addScaledVector(SUN_FROM, reach);
     sun.castShadow = true;
