@@ -1,5 +1,9 @@
 """A rigid-body engine on the OMI glTF physics data model, with the same bits on every machine."""
 
+from ._checkout import built_package as _built_package
+
+__path__[0] = _built_package(__path__[0])
+
 from . import mathutil, model
 from .scene import Scene, load_scene
 from .world import ENGINE_REVISION, PhysicsWorld

@@ -4,8 +4,9 @@ cython_args = ['-3', '-X', 'cdivision=True,boundscheck=False,wraparound=False,in
 # The same bits everywhere: no fused multiply-add, which GCC's vectoriser emits even when told not
 # to contract, and no library call behind a square root.
 cpp_args = ['-ffp-contract=off', '-fno-tree-vectorize', '-fno-math-errno', '-fno-strict-aliasing',
-  '-Wno-sign-compare', '-Wno-maybe-uninitialized', '-Wno-class-memaccess']
+  '-Wno-sign-compare']
 cpp_args += meson.get_compiler('cpp').get_supported_arguments(
+  '-Wno-maybe-uninitialized', '-Wno-class-memaccess',
   '--param=max-inline-insns-single=1000', '--param=inline-unit-growth=1000',
   '--param=large-function-growth=1000', '--param=large-stack-frame-growth=100000')
 
@@ -26,6 +27,9 @@ foreach folder, names : modules
       cython_args: cython_args, cpp_args: cpp_args, include_directories: 'include',
       dependencies: dependency('threads'), override_options: ['cython_language=cpp'],
       install: true, subdir: package)
+    if fs.exists(folder / name + '.pyi')
+      py.install_sources(folder / name + '.pyi', subdir: package)
+    endif
   endforeach
 endforeach
 
