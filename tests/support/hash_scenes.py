@@ -1,0 +1,122 @@
+"""Worlds that between them reach every stage of the step, for comparing state hashes.
+
+`python -m support.hash_scenes [THREADS]` prints a name and a hash on each line. It needs only NumPy,
+and nothing in the set-up goes through libm.
+"""
+
+import sys
+from itertools import product
+from random import Random
+
+from omi_physics import massprops
+from omi_physics.gravity import GravityVolume, SphereRegion, TriggerRegion
+from omi_physics.model import KINEMATIC, POINT, Gravity, JointDrive, JointLimit, Shape
+
+from .solids import KINDS, cube, random_shape, random_turn, sheet, uniform
+from .worlds import DT, XYZ, add, add_floor, add_trigger, fix, join, lock, new_world, surface
+
+STEPS = 60
+
+
+def _scatter(world, rng, places, kinds=KINDS, **more):
+    for number, place in enumerate(places):
+        shape = random_shape(rng, kinds[number % len(kinds)])
+        add(world, shape, place, random_turn(rng), centerOfMass=massprops.centroid(shape),
+            mass=rng.uniform(0.5, 4), velocity=uniform(rng, -2, 2), spin=uniform(rng, -3, 3), **more)
+
+
+def pyramid():
+    """One island, large enough for threads to share its colours."""
+    world = new_world(sleep=False)
+    add_floor(world)
+    for level in range(11):
+        for x, z in product(range(11 - level), repeat=2):
+            add(world, cube(), (1.02 * (x + level / 2), level + 0.5, 1.02 * (z + level / 2)))
+    add(world, Shape.sphere(1), (-6, 4, 5), mass=8, velocity=(20, 0, 0))
+    return world
+
+
+def rubble():
+    """Every kind of shape on a rough mesh: many islands, that merge and split."""
+    world, rng = new_world(), Random(1)
+    fix(world, sheet(30, 24, lambda x, z: (x * x + z * z) / 100 + (x * z % 1) / 5))
+    _scatter(world, rng, [(1.3 * x - 6, 1.3 * y + 2, 1.3 * z - 6)
+                          for x, y, z in product(range(10), range(3), range(9))],
+             material=surface(0.4, 0.3, static=0.6))
+    return world
+
+
+def mechanisms():
+    """Chains with every kind of joint row, and unlike masses."""
+    world, rng = new_world(), Random(2)
+    fix(world, Shape.plane(), (0, -1.5, 0))
+    kinds = [
+        [lock(XYZ)],
+        [lock(XYZ, XYZ)],
+        [lock(XYZ, (0, 1)), JointLimit((), (2,), -0.4, 0.4)],
+        [lock(XYZ), JointLimit((), (1, 2), 0, 0.5), JointLimit((), (0,), -0.2, 0.2, 50, 1)],
+        [JointLimit(XYZ, (), 0, 0.1), JointLimit((), XYZ, 0, 0.6)],
+        [lock((1, 2), XYZ), JointDrive("linear", "force", 0, 80, 0.1, None, 300, 10)],
+        [lock(XYZ, (1, 2)), JointDrive("angular", "acceleration", 0, 5, None, 3, 0, 20)],
+    ]
+    for chain in range(42):
+        previous = fix(world, None, (0, 0, chain))
+        for link in range(1, 8):
+            body = add(world, Shape.box((0.4, 0.2, 0.2)), (0.5 * link, 0, chain),
+                       mass=30 if link == 7 and chain % 5 == 0 else 1, spin=uniform(rng, -1, 1))
+            join(world, previous, body, *kinds[(chain + link * (chain % 2)) % len(kinds)],
+                 on_a=(0.25, 0, 0), on_b=(-0.25, 0, 0))
+            previous = body
+    return world
+
+
+def shooting_range():
+    """Fast bodies, a turning paddle, triggers, gravity volumes and drag, with events on."""
+    world, rng = new_world(), Random(3)
+    world.contact_reporting = "all"
+    add_floor(world, material=surface(restitution=0.8))
+    fix(world, Shape.box((0.02, 10, 30)), (8, 5, 0))
+    add(world, Shape.box((6, 1, 0.2)), (0, 0.6, 0), type=KINEMATIC, spin=(0, 3, 0))
+    lift = add_trigger(world, cube(4), (4, 2, 0))
+    world.add_gravity_volume(GravityVolume(Gravity(gravity=-15), TriggerRegion(lift)))
+    world.add_gravity_volume(GravityVolume(Gravity(POINT, 6, center=(0, 4, 0), unitDistance=2),
+                                           SphereRegion((0, 4, 0), 5)))
+    _scatter(world, rng, [(1.3 * x - 3, 2, 1.3 * z - 3) for x, z in product(range(5), repeat=2)],
+             linearDamping=0.1, angularDamping=0.2, quadraticDrag=0.05)
+    for shot in range(20):
+        add(world, random_shape(rng, KINDS[shot % len(KINDS)], 0.2), (-20, 1.8, 0.5 * shot - 5),
+            mass=0.1, velocity=(rng.uniform(50, 200), 0, 0), spin=uniform(rng, -20, 20))
+    return world
+
+
+def dormitory():
+    """Stacks that fall asleep far from the origin, and a ball that wakes some."""
+    world, far = new_world(), 1e6
+    fix(world, Shape.box((100, 1, 100)), (far, -0.5, far))
+    for x, y, z in product(range(8), range(3), range(8)):
+        add(world, cube(), (far + 2 * x, y + 0.5, far + 2 * z))
+    add(world, Shape.sphere(), (far - 8, 3, far + 1), mass=5, velocity=(10, 0, 2))
+    return world
+
+
+SCENES = {build.__name__: build
+          for build in (pyramid, rubble, mechanisms, shooting_range, dormitory)}
+
+
+def hash_after(world, steps=STEPS):
+    world.record(DT, steps, [])
+    return world.state_hash()
+
+
+def hashes(threads=1):
+    found = {}
+    for name, build in SCENES.items():
+        world = build()
+        world.threads = threads
+        found[name] = hash_after(world)
+    return found
+
+
+if __name__ == "__main__":
+    for line in hashes(*map(int, sys.argv[1:])).items():
+        print(*line)
