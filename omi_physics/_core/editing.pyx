@@ -3,6 +3,7 @@ from libc.string cimport memset
 
 from .dynamics cimport edits
 from .dynamics.events cimport emit_events, forget_unreported
+from .dynamics.motion cimport free_axes, spin_from
 from .dynamics.records cimport (DYNAMIC, KINEMATIC, REMOVED, STATIC, Body, Combine, Coordinate,
                                 Field, FieldKind, Filter, Follower, Joint, JointRow, Law, Material,
                                 Mode, PairFriction, Region)
@@ -145,13 +146,12 @@ def push(Engine engine, int index, impulse, angular_impulse, point):
     cdef Body* body = &engine.w.bodies[index]
     engine.read_body(index)
     cdef V3 linear = as_vector(impulse), angular = as_vector(angular_impulse)
-    cdef Quat frame = compose(body.orientation, body.principal)
     if body.mode != DYNAMIC:
         return
     if point is not None:
         angular = angular + cross(as_vector(point) - body.center, linear)
-    body.velocity = body.velocity + linear * body.inverse_mass
-    body.spin = body.spin + rotate(frame, times(unrotate(frame, angular), body.inverse_moments))
+    body.velocity = body.velocity + times(linear, free_axes(body.locks)) * body.inverse_mass
+    body.spin = body.spin + spin_from(body, angular)
     edits.velocity_changed(&engine.w, index)
     wake(&engine.w, index)
 
@@ -211,6 +211,7 @@ def add_joint(Engine engine, int index, bodies, frames, rows, int locks, int lay
         joint.anchor[side], joint.frame[side] = as_vector(frames[side][0]), as_quat(frames[side][1])
     joint.row_count, joint.locks, joint.layout = len(rows), locks, layout
     joint.alive, joint.collide, joint.load, joint.strain, joint.torque = True, collide, -1, 0, 0
+    joint.break_force = joint.break_torque = joint.rate = joint.give = 0
     for r in range(joint.row_count):
         row = &w.joint_rows[joint.first_row + r]
         set_row(row, rows[r])

@@ -50,7 +50,7 @@ cdef void find_islands(World* w) noexcept nogil:
         island.weight += mass
         island.heaviest = max(island.heaviest, seat.mass)
         island.lightest = min(island.lightest, seat.mass if mass > 0 else INFINITY)
-        island.least_effort = max(island.least_effort, body.least_effort)
+        island.least_effort = max(island.least_effort, body.least_effort, w.settings.least_effort)
         if body.effort > island.effort:
             island.effort, island.effort_age = body.effort, body.effort_age
 
@@ -115,7 +115,7 @@ cdef void choose_effort(Island* island, double gravity) noexcept nogil:
         island.effort_age += 1
         if island.effort_age > EFFORT_HOLD:
             island.effort, island.effort_age = wanted, 0
-    island.effort = max(island.effort, island.least_effort)
+    island.effort = max(island.effort, min(island.least_effort, MOST_EFFORT))
 
 
 cdef void fill_batches(World* w, double gravity) noexcept nogil:

@@ -55,7 +55,7 @@ cdef inline void arrive(World* w, int index, V3 shift, Quat orientation, V3 turn
         body.position = body.center - rotate(orientation, body.local_center)
     publish(w, index)
     # A body that was thrown off its expected path may have passed through something unseen.
-    if collider >= 0 and 4 * min(squared(shift), squared(
+    if collider >= 0 and not body.discrete and 4 * min(squared(shift), squared(
             shift - w.colliders[collider].travel.shift)) > body.inner * body.inner:
         worker.strays.push_back(index)
         behind = -shift
@@ -82,11 +82,6 @@ cdef void land(World* w, const int* slots, const Row* rows, int count, int worke
         body.effort = w.islands[seat.island].effort
         body.effort_age = w.islands[seat.island].effort_age
         seat.drowsy = is_drowsy(w, body, True)
-
-
-cdef inline double decay_over(double x) noexcept nogil:
-    """exp(-x) for a sub-step's damping: third order, and between 0 and 1 for any x."""
-    return 1 / (1 + x * (1 + x * (0.5 + x / 6)))
 
 
 cdef inline V3 drift(Body* body, V3 acceleration, double dt) noexcept nogil:
@@ -137,13 +132,10 @@ cdef Quat tumble(Body* body, double dt) noexcept nogil:
 
 
 cdef inline void spin_up(Body* body, double dt) noexcept nogil:
-    cdef Quat frame
     if body.angular_damping > 0:
         body.spin = body.spin * decay_over(body.angular_damping * dt)
     if not is_zero(body.torque):
-        frame = compose(body.orientation, body.principal)
-        body.spin = body.spin + rotate(
-            frame, times(unrotate(frame, body.torque), body.inverse_moments)) * dt
+        body.spin = body.spin + spin_from(body, body.torque * dt)
 
 
 cdef void fly_some(void* context, int first, int last, int worker) noexcept nogil:
@@ -157,11 +149,13 @@ cdef void fly_some(void* context, int first, int last, int worker) noexcept nogi
         body = &w.bodies[index]
         dynamic, shift, orientation = body.mode == DYNAMIC, body.velocity * dt, body.orientation
         if dynamic:
+            if body.special:
+                restrain(body, dt)
             shift = drift(body, acceleration_of(w, body), dt)
             spin_up(body, dt / 2)
         turn = body.spin * dt
         if 0 < squared(turn) < HUGE:
-            if dynamic and body.tumbles:
+            if dynamic and body.tumbles and not body.locks >> 3:
                 orientation = tumble(body, dt)
             else:
                 orientation = normalized(compose(turning(turn), orientation))

@@ -46,8 +46,7 @@ cdef inline void set_surface(World* w, int first, int second, Manifold* manifold
             manifold.static_friction = rule.static_friction
             manifold.dynamic_friction = rule.dynamic_friction
     manifold.static_friction = max(manifold.static_friction, manifold.dynamic_friction)
-    narrow(manifold.surface_velocity, zero())
-    manifold.conveys, manifold.bounce_speed = False, 0
+    manifold.surface = -1
 
 
 cdef inline void describe(Patch* patch, Collider* a, Collider* b, bint flipped,
@@ -174,6 +173,7 @@ cdef void replace_manifolds(World* w, Worker* worker) noexcept nogil:
 
 cdef void update_pairs(World* w) noexcept nogil:
     cdef int kept = 0, index
+    w.surfaces.clear()
     w.outcome.resize(w.active.size())
     w.pool.run(examine, w, 0, w.active.size(), 128)
     for k in range(w.workers.size()):
@@ -191,3 +191,14 @@ cdef void update_pairs(World* w) noexcept nogil:
                 destroy_pair(w, index)
     w.active.resize(kept)
     w.outcome.resize(kept)
+
+
+cdef void set_pair_surface(World* w, int pair, Surface surface) noexcept nogil:
+    cdef int index = w.pairs[pair].manifold
+    w.pairs[pair].slack = -1  # so the next step starts from the materials again
+    while index >= 0:
+        manifold = &w.manifolds[index]
+        manifold.surface, manifold.restitution = w.surfaces.size(), surface.restitution
+        manifold.static_friction = max(surface.friction[0], surface.friction[1])
+        manifold.dynamic_friction, index = manifold.static_friction, manifold.next
+    w.surfaces.push_back(surface)

@@ -2,7 +2,7 @@ from ..collision.convex cimport forget
 from ..maths.containers cimport low_of, place_of, sort_unique
 from ..maths.linear cimport widen
 from ..shapes.shape cimport MESH
-from .records cimport (DEAD, DIRTY, DYNAMIC, END, REPORTED, STATIC, TRIGGER, UNSOLVED, Collider,
+from .records cimport (DEAD, DIRTY, DOMINATED, DYNAMIC, END, REPORTED, STATIC, TRIGGER, UNSOLVED, Collider,
                        Filter)
 from .state cimport CONTACT_KINDS, Link
 
@@ -66,7 +66,7 @@ cdef bint has_pair(World* w, int a, int b) noexcept nogil:
 
 cdef inline int precedence(World* w, int collider) noexcept nogil:
     cdef Collider* own = &w.colliders[collider]
-    return 4 * own.trigger + 2 * (w.bodies[own.body].mode != DYNAMIC) + (own.placed.kind == MESH)
+    return 8 * own.trigger + 4 * (w.bodies[own.body].mode != DYNAMIC) + (own.placed.kind == MESH)
 
 
 cdef void create_pair(World* w, int a, int b) noexcept nogil:
@@ -76,12 +76,15 @@ cdef void create_pair(World* w, int a, int b) noexcept nogil:
     else:
         index = w.free_pairs.back()
         w.free_pairs.pop_back()
-    if precedence(w, b) > precedence(w, a):
+    cdef int rank = precedence(w, a) - precedence(w, b), lead = 0
+    if -2 < rank < 2:  # both are dynamic
+        lead = w.bodies[w.colliders[a].body].dominance - w.bodies[w.colliders[b].body].dominance
+    if (lead or rank) < 0:
         a, b = b, a
     cdef Pair* pair = &w.pairs[index]
     pair.a, pair.b, pair.manifold, pair.slack = a, b, -1, -1
     pair.body[0], pair.body[1] = w.colliders[a].body, w.colliders[b].body
-    pair.flags = DIRTY | (TRIGGER if w.colliders[a].trigger else 0)
+    pair.flags = DIRTY | (TRIGGER if w.colliders[a].trigger else 0) | (DOMINATED if lead else 0)
     forget(&pair.memory)
     for side in range(2):
         body = &w.bodies[pair.body[side]]
@@ -132,7 +135,7 @@ cdef void index_joints(World* w) noexcept nogil:
     cdef Link link
     if not w.joints_changed:
         return
-    w.joints_changed = False
+    w.joints_changed = w.breakable = False
     w.keys.clear()
     w.exempt.clear()
     w.joint_order.clear()
@@ -140,6 +143,7 @@ cdef void index_joints(World* w) noexcept nogil:
         joint = &w.joints[j]
         if joint.alive and joint.row_count:
             w.keys.push_back(key_of(joint.layout, j))
+        w.breakable |= joint.alive and joint.break_force + joint.break_torque > 0
         if joint.alive and not joint.collide:
             w.exempt.push_back(unordered_key(joint.body[0], joint.body[1]))
     sort_unique(&w.keys)

@@ -52,6 +52,8 @@ cdef inline bint fits(const Box* box, V3 low, V3 high, V3 most_room) noexcept no
 cdef inline void bound_collider(Body* body, Collider* own, int index, double dt, double fat,
                                 V3 behind, Array[int]* moved) noexcept nogil:
     """Predicts the coming step's travel. If the fat box won't hold it, lists the collider."""
+    if body.discrete:
+        dt = 0
     cdef V3 low, high, shift = body.velocity * dt, room
     own.travel.shift, own.travel.turn = shift, body.spin * dt
     own.travel.swing = swing_of(own, own.travel.turn)

@@ -24,6 +24,11 @@ cdef struct Body:
     V3 gravity  # of the fields where the body is
     double gravity_factor, linear_damping, angular_damping, drag
     V3 force, torque
+    bint special  # whether either of the next two is set
+    int locks  # bits 0 to 2 hold it still along the world's axes, bits 3 to 5 about them
+    V3 axis_damping  # 1/s, of its spin about its own axes
+    int dominance  # of two that touch, the higher is not pushed; drop its pairs to change it
+    bint discrete  # no continuous collision
     V3 inverse_moments  # about the principal axes
     Quat principal  # those axes in the body's frame
     bint tumbles  # its moments are finite and unequal
@@ -74,6 +79,7 @@ cdef enum PairFlag:
     REPORTED = 128  # TOUCHING as of the last event
     CROSSED = 256  # passed right through the trigger within the step
     JUDGED = 512  # the contact filter has let it be solved
+    DOMINATED = 1024  # `a` is dynamic, but has the higher dominance
 
 cdef struct Pair:  # two colliders whose fat boxes overlap; if one cannot be pushed, it is `a`
     int a, b
@@ -102,9 +108,8 @@ cdef struct Manifold:  # from `normal` on, lanes read it eight floats at a time
     float restitution
     float load, strain  # see Link
     float approach, impulse, friction_impulse, slip  # of the last step, for events
-    float surface_velocity[3]  # at which a carries b along
-    bint conveys  # whether that is not zero
-    float bounce_speed  # m/s below which it does not bounce
+    int surface  # in this step's `surfaces`, or -1
+    int padding[4]
     float normal[3]
     float offset[3]  # added to an anchor, measures it from a's centre of mass
     float static_friction, dynamic_friction
@@ -113,6 +118,15 @@ cdef struct Manifold:  # from `normal` on, lanes read it eight floats at a time
     float stuck  # 1 or 0; -1 until it is first solved
     float unused[3]
     ContactPoint points[4]
+
+cdef struct Surface:  # how a pair meets in one step, in place of its materials
+    V3 direction  # of the first friction, or zero for any; the second is along normal × direction
+    double friction[2]
+    double speed[2]  # m/s at which a carries b along those directions
+    double slip[2]  # m/s for each newton of friction
+    double restitution, bounce_speed
+    double softness  # m/s for each newton along the normal; negative for the default
+    double correction  # the share of an overlap taken out in a step; negative for the default
 
 cdef enum Coordinate:  # what a joint's row measures
     POINT  # the gap between the anchors along a world axis
@@ -149,6 +163,9 @@ cdef struct Joint:
     bint alive, collide
     float load, strain  # see Link; the load is negative until it is first solved
     float torque  # N·m about b's anchor
+    float force[3]  # N on b
+    float break_force, break_torque  # 0 for never
+    float rate, give  # of its locks: 1/s of correction, m/s for each newton; 0 for the default
 
 cdef enum Combine:  # the lower wins
     AVERAGE, MINIMUM, MAXIMUM, MULTIPLY, UNSET
@@ -189,7 +206,8 @@ cdef enum Phase:
     BEGIN, PERSIST, END, REMOVED
 
 cdef struct Event:  # all doubles, so that NumPy reads a list of them as one table
-    double trigger, phase, step, time
+    double trigger  # 0 for a contact, 1 for a trigger, 2 for the joint `a` that broke
+    double phase, step, time
     double a, a_generation, b, b_generation
     V3 point, normal
     double approach, impulse, friction_impulse, slip, depth, points, solved

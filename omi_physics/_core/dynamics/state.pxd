@@ -5,7 +5,7 @@ from ..maths.linear cimport V3
 from ..shapes.shape cimport Shape
 from ..shapes.tree cimport Leaf, Tree
 from .records cimport (Body, Collider, Event, Field, Filter, Follower, Joint, JointRow, Manifold,
-                       Material, Pair, PairFriction)
+                       Material, Pair, PairFriction, Surface)
 
 
 cdef extern from "pool.h" nogil:
@@ -28,6 +28,8 @@ cdef struct Settings:
     double sleep_speed, sleep_spin, sleep_after
     Reporting reporting
     bint report_persist
+    double push_out_speed  # m/s; 0 for the default
+    int least_effort
 
 cdef struct Clock:
     long long step
@@ -74,11 +76,12 @@ cdef struct Row:  # a body as the solver sees it, relative to the start of the s
     float rotation[4]
     float unused_c[4]
     float inverse_inertia[6]  # in the world: xx, yy, zz, yz, zx, xy
-    float inverse_mass
-    float unused_d
+    float unused_d[2]
     float free_velocity[3]  # as forces and impacts alone left them in the last sub-step
     float free_spin[3]
-    float unused_e[10]
+    float unused_e[2]
+    float inverse_mass[3]  # along each axis: 0 where it is locked
+    float unused_f[5]
 
 cdef struct Impact:
     Manifold* manifold
@@ -141,13 +144,14 @@ cdef struct World:
     Tree trees[2]
     long long tree_visits[2]  # since each was built
     int tree_size[2]
-    bint joints_changed
+    bint joints_changed, breakable
     Array[Link] joint_order  # by layout, with bodies in place of slots
     Array[Key] exempt  # pairs of bodies that a joint keeps from colliding, sorted
     Columns columns
 
     # One step's.
     Array[int] outcome  # of each active pair: its first manifold, or less than 0
+    Array[Surface] surfaces
     Array[Link] links, batch_links
     Array[Seat] seats
     Array[Island] islands
@@ -162,3 +166,10 @@ cdef struct World:
     Pool pool
     bint profiling
     double seconds[<int>STAGES]
+
+
+cdef inline V3 turned_by(Row* row, V3 impulse) noexcept nogil:
+    cdef float* m = row.inverse_inertia
+    return V3(m[0] * impulse.x + m[5] * impulse.y + m[4] * impulse.z,
+              m[5] * impulse.x + m[1] * impulse.y + m[3] * impulse.z,
+              m[4] * impulse.x + m[3] * impulse.y + m[2] * impulse.z)

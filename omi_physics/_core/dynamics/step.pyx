@@ -2,7 +2,7 @@
 from ..maths.containers cimport sort_ints
 from .backstop cimport catch_stray
 from .broadphase cimport find_pairs
-from .edits cimport velocity_changed
+from .edits cimport joint_changed, velocity_changed
 from .events cimport emit_events, sense
 from .fields cimport apply_fields
 from .islands cimport plan_step
@@ -11,8 +11,8 @@ from .motion cimport fly, follow
 from .narrowphase cimport update_pairs
 from .records cimport END
 from .sleep cimport put_to_sleep
-from .state cimport (BROADPHASE, EVENTS, FLIGHT, ISLANDS, NARROWPHASE, OFF, SLEEP, SOLVER, STAGES,
-                     Stage)
+from .state cimport (BROADPHASE, CONTACT_KINDS, EVENTS, FLIGHT, ISLANDS, NARROWPHASE, OFF, SLEEP,
+                     SOLVER, STAGES, Stage)
 
 cdef extern from "<chrono>" nogil:
     """
@@ -68,6 +68,20 @@ cdef void collect_findings(World* w) noexcept nogil:
     sort_ints(strays.data(), strays.data() + strays.size())
 
 
+cdef void break_joints(World* w) noexcept nogil:
+    for i in range(w.links.size() if w.breakable else 0):
+        if w.links[i].kind < CONTACT_KINDS:
+            continue
+        joint = &w.joints[w.links[i].index]
+        if 0 < joint.break_force < joint.load or 0 < joint.break_torque < joint.torque:
+            joint.alive = False
+            joint_changed(w, joint)
+            w.events.emplace_back()
+            event = &w.events.back()
+            event.trigger, event.step, event.time = 2, w.clock.step, w.clock.time
+            event.a, event.impulse, event.friction_impulse = w.links[i].index, joint.load, joint.torque
+
+
 cdef void advance(World* w, Solver solve) noexcept nogil:
     cdef double since = 0
     lap(w, STAGES, &since)
@@ -93,4 +107,5 @@ cdef void advance(World* w, Solver solve) noexcept nogil:
         emit_events(w, END)
     lap(w, EVENTS, &since)
     put_to_sleep(w)
+    break_joints(w)
     lap(w, SLEEP, &since)

@@ -1,14 +1,13 @@
 # Integration of the bodies of a batch, in lanes.
 from libc.string cimport memset
 
-from ..dynamics.motion cimport acceleration_of
+from ..dynamics.motion cimport acceleration_of, free_axes, load_inertia, restrain
 from ..dynamics.records cimport Body
-from ..dynamics.state cimport Row, World
+from ..dynamics.state cimport Row, World, turned_by
 from ..maths.lanes cimport (LANES, W3, Lanes, Mask, Octet, WQuat, below, gather, least, octet,
                             reciprocal, root, scatter, set_lane, splat, wcompose, wconjugate,
                             wcross, wdot, wpick, wquat, wrotate, wtimes, wzero)
-from ..maths.linear cimport (M3, V3, Quat, apply, compose, is_zero, matrix, narrow, times, unapply,
-                             uniform)
+from ..maths.linear cimport V3, compose, is_zero, narrow
 from .rows cimport FREE, ROTATION, TRAVEL, VELOCITY, Pace, get_rotation, set_quat, set_vector
 
 
@@ -32,34 +31,27 @@ cdef inline void start_row(Row* row, V3 velocity, V3 spin) noexcept nogil:
 
 cdef inline void load_body(World* w, Body* body, BodyBundle* bundle, int i) noexcept nogil:
     cdef Row* row = <Row*>bundle.rows[i]
-    cdef V3 inverse = body.inverse_moments, x, y, z
-    cdef Quat frame
-    cdef M3 axes
+    cdef V3 inverse = body.inverse_moments
+    if body.special:
+        restrain(body, w.clock.dt)
     start_row(row, body.velocity, body.spin)
-    row.inverse_mass = body.inverse_mass
+    narrow(row.inverse_mass, free_axes(body.locks) * body.inverse_mass)
     set_vector(&bundle.acceleration, i, acceleration_of(w, body))
     if body.linear_damping > 0 or body.angular_damping > 0 or body.drag > 0:
         bundle.damped = True
         set_lane(&bundle.linear_damping, i, body.linear_damping)
         set_lane(&bundle.angular_damping, i, body.angular_damping)
         set_lane(&bundle.drag, i, body.drag)
-    if inverse.x == inverse.y == inverse.z and is_zero(body.torque):
+    if inverse.x == inverse.y == inverse.z and is_zero(body.torque) and not body.locks:
         narrow(row.inverse_inertia, inverse)
         return
-    frame = compose(body.orientation, body.principal)
-    axes = matrix(frame)
-    x, y, z = axes.x * inverse.x, axes.y * inverse.y, axes.z * inverse.z
-    narrow(row.inverse_inertia, times(x, axes.x) + times(y, axes.y) + times(z, axes.z))
-    narrow(row.inverse_inertia + 3, V3(x.y * axes.x.z + y.y * axes.y.z + z.y * axes.z.z,
-                                       x.z * axes.x.x + y.z * axes.y.x + z.z * axes.z.x,
-                                       x.x * axes.x.y + y.x * axes.y.y + z.x * axes.z.y))
+    load_inertia(body, row)
     if not is_zero(body.torque):
         bundle.torqued = True
-        set_vector(&bundle.angular_acceleration, i,
-                   apply(&axes, times(unapply(&axes, body.torque), inverse)))
-    if body.tumbles:
+        set_vector(&bundle.angular_acceleration, i, turned_by(row, body.torque))
+    if body.tumbles and not body.locks >> 3:
         bundle.tumbles = True
-        set_quat(&bundle.principal, i, frame)
+        set_quat(&bundle.principal, i, compose(body.orientation, body.principal))
         set_vector(&bundle.inverse_moments, i, inverse)
         set_vector(&bundle.moments, i, V3(1 / inverse.x, 1 / inverse.y, 1 / inverse.z))
         set_lane(&bundle.middle, i, max(min(inverse.x, inverse.y),

@@ -4,8 +4,8 @@ from ..dynamics.state cimport Link, World
 from ..maths.containers cimport prefetch
 from ..maths.lanes cimport (LANES, W3, Lanes, Mask, Octet, Symmetric, at_most, below, bits, gather,
                             lane, least, magnitude, most, octet, only, pick, reciprocal, root,
-                            set_lane, splat, wapply, wcross, wdot, wpick, wzero)
-from ..maths.linear cimport widen
+                            set_lane, splat, wapply, wcross, wdot, wpick, wtimes, wzero)
+from ..maths.linear cimport inverse_or_zero
 from .rows cimport TRAVEL, VELOCITY, Pace, Side, get_mass, put_velocities, seat, set_vector
 
 
@@ -28,16 +28,19 @@ cdef struct Friction:
     Lanes mass_uu, mass_uv, mass_vv, least_mass, twist_mass
     Lanes twist_by_u, twist_by_v  # the twisting speed that a unit impulse gives
     Lanes along_u, along_v, twist  # impulses
-    Lanes target_u, target_v
     Lanes static_limit, dynamic_limit, stuck
     Lanes sum_u, sum_v, slip
+    W3 direction  # from here on, only in a bundle with custom surfaces
+    Lanes share_u, share_v, target_u, target_v, give_u, give_v
 
 cdef struct ContactBundle:  # only `count` of the points are allocated
     Side a, b
     int count
     bint one_sided  # no lane's `a` moves
+    bint custom  # some lane has a Surface
     W3 normal
-    Lanes mass_a, mass_b  # inverse
+    Lanes linear  # the inverse mass along the normal, of both
+    W3 mass_a, mass_b  # inverse, along each axis
     Lanes rate, scale, leak
     Lanes approach, sum_normal
     Friction friction
@@ -49,6 +52,10 @@ cdef struct Motion:  # of both bodies
 
 cdef inline int contact_bundle_size(int points) noexcept nogil:
     return sizeof(ContactBundle) - (4 - points) * sizeof(PointLanes)
+
+
+cdef inline Mask is_fixed(ContactBundle* c) noexcept nogil:
+    return at_most(c.mass_a.x + c.mass_a.y + c.mass_a.z, splat(0))
 
 
 cdef inline Motion get_motion(ContactBundle* c, int at, bint one_sided) noexcept nogil:
@@ -82,9 +89,9 @@ cdef inline void turn_by(PointLanes* p, Motion* m, Lanes impulse, bint one_sided
 
 
 cdef inline void push_by(ContactBundle* c, Motion* m, W3 impulse, bint one_sided) noexcept nogil:
-    m.velocity_b = m.velocity_b + impulse * c.mass_b
+    m.velocity_b = m.velocity_b + wtimes(impulse, c.mass_b)
     if not one_sided:
-        m.velocity_a = m.velocity_a - impulse * c.mass_a
+        m.velocity_a = m.velocity_a - wtimes(impulse, c.mass_a)
 
 
 cdef inline W3 sliding(Friction* f, Motion* m, bint one_sided) noexcept nogil:
@@ -105,21 +112,28 @@ cdef inline void rub_by(ContactBundle* c, Motion* m, Lanes u, Lanes v, Lanes twi
 cdef inline void prepare_friction(ContactBundle* c, Motion* m, Octet stored, Octet geometry,
                                   const Pace* pace) noexcept nogil:
     cdef Friction* f = &c.friction
-    cdef W3 n = c.normal, u_a, u_b, v_a, v_b, turn_a, turn_b, slip
-    cdef Lanes nothing = splat(0), linear = c.mass_a + c.mass_b, uu, uv, vv, scale
+    cdef W3 n = c.normal, u_a, u_b, v_a, v_b, turn_a, turn_b, slip, linear = c.mass_a + c.mass_b
+    cdef Lanes nothing = splat(0), uu, uv, vv, scale
     f.u = wpick(below(splat(0.57), magnitude(n.x)), W3(n.y, -n.x, nothing), W3(nothing, n.z, -n.y))
+    if c.custom:
+        slip = f.direction - n * wdot(f.direction, n)
+        f.u = wpick(below(splat(1e-8), wdot(slip, slip)), slip, f.u)
     f.u = f.u * reciprocal(root(wdot(f.u, f.u)))
     f.v = wcross(n, f.u)
+    if c.custom:  # shortening a tangent lowers the friction along it
+        f.u, f.v = f.u * f.share_u, f.v * f.share_v
     u_a, u_b = wcross(f.center_a, f.u), wcross(f.center_b, f.u)
     v_a, v_b = wcross(f.center_a, f.v), wcross(f.center_b, f.v)
     turn_a, turn_b = wapply(&f.inertia_a, u_a), wapply(&f.inertia_b, u_b)
-    uu = linear + wdot(turn_a, u_a) + wdot(turn_b, u_b)
-    uv = wdot(turn_a, v_a) + wdot(turn_b, v_b)
+    uu = wdot(wtimes(linear, f.u), f.u) + wdot(turn_a, u_a) + wdot(turn_b, u_b)
+    uv = wdot(wtimes(linear, f.u), f.v) + wdot(turn_a, v_a) + wdot(turn_b, v_b)
     f.twist_by_u = wdot(turn_a + turn_b, n)
     turn_a, turn_b = wapply(&f.inertia_a, v_a), wapply(&f.inertia_b, v_b)
-    vv = linear + wdot(turn_a, v_a) + wdot(turn_b, v_b)
+    vv = wdot(wtimes(linear, f.v), f.v) + wdot(turn_a, v_a) + wdot(turn_b, v_b)
     f.twist_by_v = wdot(turn_a + turn_b, n)
     f.twist_mass = reciprocal(wdot(wapply(&f.inertia_a, n) + wapply(&f.inertia_b, n), n))
+    if c.custom:
+        uu, vv = uu + f.give_u, vv + f.give_v
     # Scaled by the trace, to stay in range, and kept invertible where a direction cannot move.
     scale = reciprocal(uu + vv)
     uu, uv, vv = uu * scale + splat(1e-6), uv * scale, vv * scale + splat(1e-6)
@@ -127,6 +141,9 @@ cdef inline void prepare_friction(ContactBundle* c, Motion* m, Octet stored, Oct
     scale = scale / (uu * vv - uv * uv)
     f.mass_uu, f.mass_uv, f.mass_vv = vv * scale, -uv * scale, uu * scale
     f.along_u, f.along_v = wdot(stored.a, f.u) * splat(pace.h), wdot(stored.a, f.v) * splat(pace.h)
+    if c.custom:
+        f.along_u = f.along_u * reciprocal(f.share_u * f.share_u)
+        f.along_v = f.along_v * reciprocal(f.share_v * f.share_v)
     f.twist = stored.b.x * splat(pace.h)
     f.static_limit, f.dynamic_limit = geometry.s, geometry.t
     f.sum_u = f.sum_v = nothing
@@ -136,19 +153,47 @@ cdef inline void prepare_friction(ContactBundle* c, Motion* m, Octet stored, Oct
                    only(below(root(uu * uu + vv * vv), splat(pace.sticking)), splat(1)), stored.b.y)
 
 
+cdef inline void prepare_surfaces(World* w, ContactBundle* c, const Link* links, int count,
+                                  const Pace* pace) noexcept nogil:
+    cdef Friction* f = &c.friction
+    cdef double leak, u, v
+    f.direction, f.share_u, f.share_v = wzero(), splat(1), splat(1)
+    f.target_u = f.target_v = f.give_u = f.give_v = splat(0)
+    for i in range(count):
+        manifold = &w.manifolds[links[i].index]
+        if manifold.surface < 0:
+            continue
+        surface = &w.surfaces[manifold.surface]
+        u = surface.friction[0] * inverse_or_zero(manifold.dynamic_friction)
+        v = surface.friction[1] * inverse_or_zero(manifold.dynamic_friction)
+        set_vector(&f.direction, i, surface.direction)
+        set_lane(&f.share_u, i, u)
+        set_lane(&f.share_v, i, v)
+        set_lane(&f.target_u, i, surface.speed[0] * u)
+        set_lane(&f.target_v, i, surface.speed[1] * v)
+        set_lane(&f.give_u, i, surface.slip[0] * pace.per_h * u * u)
+        set_lane(&f.give_v, i, surface.slip[1] * pace.per_h * v * v)
+        if surface.correction >= 0:
+            set_lane(&c.rate, i, surface.correction / pace.dt)
+        if surface.softness >= 0:
+            leak = surface.softness * pace.per_h * lane(c.points[0].mass, i)
+            set_lane(&c.scale, i, 1 / (1 + leak))
+            set_lane(&c.leak, i, leak / (1 + leak))
+
+
 cdef inline unsigned prepare_contacts(World* w, ContactBundle* c, const Link* links, int count,
                                       const Pace* pace) noexcept nogil:
     """Returns a bit for each lane that is about to hit hard."""
     cdef float* records[<int>LANES]
     cdef W3 anchors[4]
     cdef Lanes points = splat(0), nothing = splat(0), weight, total, load = nothing, speed
-    cdef Lanes nearest = splat(1e30), soonest = nearest
-    cdef W3 center = wzero(), surface = wzero()
+    cdef Lanes nearest = splat(1e30)
+    cdef W3 center = wzero()
     cdef Octet geometry, point
     cdef Mask present, fixed
     cdef Friction* f = &c.friction
     cdef Manifold* manifold
-    c.count, c.one_sided = links[count - 1].kind + 1, True
+    c.count, c.one_sided, c.custom = links[count - 1].kind + 1, True, False
     for i in range(<int>LANES):
         manifold = &w.manifolds[links[i].index] if i < count else <Manifold*>pace.blank
         records[i] = manifold.normal
@@ -156,12 +201,12 @@ cdef inline unsigned prepare_contacts(World* w, ContactBundle* c, const Link* li
         seat(&c.b, i, links[i].b if i < count else -1, pace)
         c.one_sided &= i >= count or links[i].a < 0
         set_lane(&points, i, manifold.count)
-        if manifold.conveys:
-            set_vector(&surface, i, widen(manifold.surface_velocity))
+        c.custom |= i < count and manifold.surface >= 0
     geometry = gather(records, GEOMETRY)
     c.normal = geometry.a
     c.mass_a, c.mass_b = get_mass(&c.a, &f.inertia_a), get_mass(&c.b, &f.inertia_b)
-    fixed = at_most(c.mass_a, nothing)
+    c.linear = wdot(wtimes(c.mass_a + c.mass_b, c.normal), c.normal)
+    fixed = is_fixed(c)
     c.rate = pick(fixed, splat(pace.fixed_contact.rate), splat(pace.contact.rate))
     c.scale = pick(fixed, splat(pace.fixed_contact.scale), splat(pace.contact.scale))
     c.leak = pick(fixed, splat(pace.fixed_contact.leak), splat(pace.contact.leak))
@@ -172,7 +217,7 @@ cdef inline unsigned prepare_contacts(World* w, ContactBundle* c, const Link* li
         anchors[k] = wpick(present, point.a, wzero())
         p.arm_a, p.arm_b = wcross(anchors[k] + geometry.b, c.normal), wcross(anchors[k], c.normal)
         p.turn_a, p.turn_b = wapply(&f.inertia_a, p.arm_a), wapply(&f.inertia_b, p.arm_b)
-        p.mass = only(present, reciprocal(c.mass_a + c.mass_b + wdot(p.arm_a, p.turn_a)
+        p.mass = only(present, reciprocal(c.linear + wdot(p.arm_a, p.turn_a)
                                           + wdot(p.arm_b, p.turn_b)))
         p.separation = p.first_separation = pick(present, point.b.x, splat(1e9))
         p.impulse = only(present, point.b.y) * splat(pace.h)
@@ -193,8 +238,9 @@ cdef inline unsigned prepare_contacts(World* w, ContactBundle* c, const Link* li
     for k in range(c.count):
         center = wcross(anchors[k] - f.center_b, c.normal)
         c.points[k].lever = root(wdot(center, center))
+    if c.custom:
+        prepare_surfaces(w, c, links, count, pace)
     prepare_friction(c, &m, gather(records, FRICTION), geometry, pace)
-    f.target_u, f.target_v = wdot(surface, f.u), wdot(surface, f.v)
     return bits(below(splat(pace.impact_speed), c.approach))
 
 
@@ -209,11 +255,20 @@ cdef inline void warm_contacts(ContactBundle* c, bint one_sided) noexcept nogil:
     put_motion(c, &m, one_sided)
 
 
+cdef inline void measure_contacts(ContactBundle* c, bint one_sided) noexcept nogil:
+    """Separations follow the same Jacobians as the speeds, which is exact for round shapes."""
+    cdef Motion m = get_motion(c, TRAVEL, one_sided)
+    cdef Lanes moved = wdot(c.normal, m.velocity_b - m.velocity_a)
+    for k in range(c.count):
+        p = &c.points[k]
+        p.separation = p.first_separation + (moved + turning_at(p, &m, one_sided))
+
+
 cdef inline void push_contacts(ContactBundle* c, const Pace* pace, bint one_sided) noexcept nogil:
     """The sweep before moving: gaps may just close, and overlaps are sprung apart."""
     cdef Motion m = get_motion(c, VELOCITY, one_sided)
     cdef Lanes speed = wdot(c.normal, m.velocity_b - m.velocity_a), total = splat(0)
-    cdef Lanes linear = c.mass_a + c.mass_b, bias, mass, kept, step
+    cdef Lanes linear = c.linear, bias, mass, kept, step
     cdef Mask gap
     for k in range(c.count):
         p = &c.points[k]
@@ -240,7 +295,10 @@ cdef inline void solve_friction(ContactBundle* c, Motion* m, Lanes load, Lanes l
     cdef Friction* f = &c.friction
     cdef Lanes nothing = splat(0), one = splat(1), size, step
     cdef W3 slip = sliding(f, m, one_sided)
-    cdef Lanes slip_u = wdot(slip, f.u) - f.target_u, slip_v = wdot(slip, f.v) - f.target_v
+    cdef Lanes slip_u = wdot(slip, f.u), slip_v = wdot(slip, f.v)
+    if c.custom:
+        slip_u = slip_u - f.target_u + f.give_u * f.along_u
+        slip_v = slip_v - f.target_v + f.give_v * f.along_v
     cdef Lanes step_u = f.mass_uu * slip_u + f.mass_uv * slip_v
     cdef Lanes step_v = f.mass_uv * slip_u + f.mass_vv * slip_v
     cdef Lanes limit = load * pick(below(nothing, f.stuck), f.static_limit, f.dynamic_limit)
@@ -275,17 +333,10 @@ cdef inline void solve_friction(ContactBundle* c, Motion* m, Lanes load, Lanes l
 
 
 cdef inline void relax_contacts(ContactBundle* c, const Pace* pace, bint one_sided) noexcept nogil:
-    """The sweep after moving: takes back the speed of pushing out, then applies friction.
-
-    Separations follow the same Jacobians as the speeds, which is exact for round shapes.
-    """
-    cdef Motion m = get_motion(c, TRAVEL, one_sided)
-    cdef Lanes moved = wdot(c.normal, m.velocity_b - m.velocity_a)
-    for k in range(c.count):
-        p = &c.points[k]
-        p.separation = p.first_separation + (moved + turning_at(p, &m, one_sided))
-    m = get_motion(c, VELOCITY, one_sided)
-    cdef Lanes speed = wdot(c.normal, m.velocity_b - m.velocity_a), linear = c.mass_a + c.mass_b
+    """The sweep after moving: takes back the speed of pushing out, then applies friction."""
+    measure_contacts(c, one_sided)
+    cdef Motion m = get_motion(c, VELOCITY, one_sided)
+    cdef Lanes speed = wdot(c.normal, m.velocity_b - m.velocity_a), linear = c.linear
     cdef Lanes total = splat(0), load = total, leverage = total, bias, mass, step
     for k in range(c.count):
         p = &c.points[k]
@@ -314,8 +365,7 @@ cdef inline void store_contacts(World* w, ContactBundle* c, const Link* links, i
     for k in range(c.count):
         c.points[k].impulse = force = c.points[k].impulse * per_h
         load, strain = load + force, strain + force * (force * reciprocal(c.points[k].mass))
-    strain = strain * pick(at_most(c.mass_a, splat(0)), splat(pace.contact_give / 4),
-                           splat(pace.contact_give))
+    strain = strain * pick(is_fixed(c), splat(pace.contact_give / 4), splat(pace.contact_give))
     for i in range(count):
         manifold = &w.manifolds[links[i].index]
         manifold.load, manifold.strain = lane(load, i), lane(strain, i)

@@ -7,9 +7,9 @@ along a row, and keeps it out of the forces that the solver carries from step to
 from libc.math cimport INFINITY
 
 from ..dynamics.records cimport Manifold
-from ..dynamics.state cimport Row
+from ..dynamics.state cimport Row, turned_by
 from ..maths.linear cimport (V3, Quat, clamp, compose, cross, dot, inverse_or_zero, length, narrow,
-                             normalized, quat, unit, widen, zero)
+                             normalized, quat, squared, times, unit, widen, zero)
 
 include "../tuning.pxi"
 
@@ -27,13 +27,6 @@ cdef struct Change:  # of both bodies' velocities
     V3 velocity_a, spin_a, velocity_b, spin_b
 
 
-cdef inline V3 turned_by(Row* row, V3 impulse) noexcept nogil:
-    cdef float* m = row.inverse_inertia
-    return V3(m[0] * impulse.x + m[5] * impulse.y + m[4] * impulse.z,
-              m[5] * impulse.x + m[1] * impulse.y + m[3] * impulse.z,
-              m[4] * impulse.x + m[3] * impulse.y + m[2] * impulse.z)
-
-
 cdef inline Change no_change() noexcept nogil:
     cdef Change change
     change.velocity_a = change.spin_a = change.velocity_b = change.spin_b = zero()
@@ -43,9 +36,9 @@ cdef inline Change no_change() noexcept nogil:
 cdef inline void add_impulse(Change* change, Hit* at, V3 impulse) noexcept nogil:
     cdef Row* a = at.impact.a
     cdef Row* b = at.impact.b
-    change.velocity_a = change.velocity_a - impulse * a.inverse_mass
+    change.velocity_a = change.velocity_a - times(impulse, widen(a.inverse_mass))
     change.spin_a = change.spin_a - turned_by(a, cross(at.anchor_a, impulse))
-    change.velocity_b = change.velocity_b + impulse * b.inverse_mass
+    change.velocity_b = change.velocity_b + times(impulse, widen(b.inverse_mass))
     change.spin_b = change.spin_b + turned_by(b, cross(at.anchor_b, impulse))
 
 
@@ -129,8 +122,7 @@ cdef void stop_closing(Hit* hits, int count) noexcept nogil:
 
 cdef void rub(Hit* center, double limit, Change* change) noexcept nogil:
     """Friction at the centre of the blow: against the slip, and never more than stops it."""
-    cdef V3 slip = (velocity_at(center) + change_at(change, center)
-                    - widen(center.impact.manifold.surface_velocity))
+    cdef V3 slip = velocity_at(center) + change_at(change, center)
     slip = slip - center.normal * dot(slip, center.normal)
     cdef V3 direction = unit(slip)
     cdef double impulse = min(limit, length(slip) * inverse_or_zero(
@@ -177,16 +169,17 @@ cdef bint collide(Impact* impacts, int count, double h) noexcept nogil:
     center.impact, center.normal = hits[0].impact, unit(center.normal)
     center.anchor_b = center.anchor_b * (1 / total)
     center.anchor_a = center.anchor_b + widen(center.impact.manifold.offset)
-    rub(&center, limit, &change)
-    if impacts.a.inverse_mass > 0 or dot(change.spin_a, change.spin_a) > 0:
+    if center.impact.manifold.surface < 0:  # friction that is not even is left to the solver
+        rub(&center, limit, &change)
+    if squared(change.velocity_a) + squared(change.spin_a) > 0:
         kick(impacts.a, change.velocity_a, change.spin_a, time)
     kick(impacts.b, change.velocity_b, change.spin_b, time)
     return True
 
 
-cdef void resolve_impacts(Impact* impacts, int count, double h) noexcept nogil:
+cdef bint resolve_impacts(Impact* impacts, int count, double h) noexcept nogil:
     cdef int first, last
-    cdef bint again = True, bouncy = False
+    cdef bint again, bouncy = False, bounced = False
     for i in range(count):
         bouncy |= impacts[i].manifold.restitution > 0
     for _ in range(<int>MOST_ROUNDS if bouncy else 1):
@@ -200,3 +193,5 @@ cdef void resolve_impacts(Impact* impacts, int count, double h) noexcept nogil:
             first = last
         if not again:
             break
+        bounced = bouncy
+    return bounced

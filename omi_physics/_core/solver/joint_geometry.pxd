@@ -23,7 +23,8 @@ cdef struct JointBundle:  # followed by its rows, its ranges, and the rows' squa
     const JointRow* layout
     int count, locks
     bint framed  # whether any row needs the frames' rotations
-    Lanes mass_a, mass_b  # inverse
+    W3 mass_a, mass_b  # inverse, along each axis
+    Lanes rate, give  # of the locks
     Symmetric inertia_a, inertia_b
     W3 anchor_a, anchor_b, gap  # in the world at the start of the step
     WQuat frame_a, frame_b

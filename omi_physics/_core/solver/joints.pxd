@@ -9,7 +9,7 @@ from ..dynamics.records cimport LIMIT, MAX_JOINT_ROWS, POINT, RADIUS, Joint, Joi
 from ..dynamics.state cimport Link, World
 from ..maths.lanes cimport (LANES, W3, Lanes, Mask, Octet, WQuat, at_most, below, bounded, gather, lane,
                             least, most, only, pick, reciprocal, root, set_lane, splat, wapply, wdot,
-                            wzero)
+                            wtimes, wzero)
 from ..maths.linear cimport V3, Quat, compose, rotate, zero
 from .joint_geometry cimport (JointBundle, RangeLanes, RowLanes, Stance, joint_bundle_size,
                               matrix_of, measure, ranges_of, rows_of, stance_of)
@@ -52,6 +52,8 @@ cdef inline void prepare_joints(World* w, JointBundle* j, const Link* links, int
         joint = &w.joints[links[i].index]
         start = load_end(w, joint, 0, &j.anchor_a, &j.frame_a, j.framed, i)
         set_vector(&j.gap, i, load_end(w, joint, 1, &j.anchor_b, &j.frame_b, j.framed, i) - start)
+        set_lane(&j.rate, i, min(joint.rate, pace.per_h) if joint.rate > 0 else pace.joint.rate)
+        set_lane(&j.give, i, joint.give * pace.per_h)
         for r in range(count):
             given, row = &w.joint_rows[joint.first_row + r], rows_of(j) + r
             set_lane(&row.impulse, i, given.force * pace.h)
@@ -73,14 +75,17 @@ cdef inline void factor_joints(JointBundle* j, int count, int locks) noexcept no
     cdef Stance now = stance_of(j)
     cdef RowLanes* rows = rows_of(j)
     cdef Lanes* k = matrix_of(j, count, locks)
-    cdef Lanes linear = j.mass_a + j.mass_b, share
-    cdef W3 turn_a, turn_b
+    cdef Lanes share
+    cdef W3 linear = j.mass_a + j.mass_b, push, turn_a, turn_b
     for r in range(count):
         measure(&now, j.layout + r, rows + r)
-        turn_a, turn_b = wapply(&j.inertia_a, rows[r].angular_a), wapply(&j.inertia_b, rows[r].angular_b)
+        push, turn_a = wtimes(linear, rows[r].linear), wapply(&j.inertia_a, rows[r].angular_a)
+        turn_b = wapply(&j.inertia_b, rows[r].angular_b)
         for c in range(r + 1):
-            k[r * count + c] = (linear * wdot(rows[r].linear, rows[c].linear)
-                                + wdot(turn_a, rows[c].angular_a) + wdot(turn_b, rows[c].angular_b))
+            k[r * count + c] = (wdot(push, rows[c].linear) + wdot(turn_a, rows[c].angular_a)
+                                + wdot(turn_b, rows[c].angular_b))
+        if r < locks:
+            k[r * count + r] = k[r * count + r] + j.give
         rows[r].mass = k[r * count + r] * splat(1e-6)  # the least pivot that float32 can resolve
     for c in range(count):
         k[c * count + c] = most(k[c * count + c], rows[c].mass)
@@ -106,8 +111,10 @@ cdef inline Wrench wrench_of(JointBundle* j, Lanes* impulses, int count) noexcep
 cdef inline void apply_impulses(JointBundle* j, Octet a, Octet b, Lanes* impulses,
                                 int count) noexcept nogil:
     cdef Wrench total = wrench_of(j, impulses, count)
-    put_velocities(&j.a, a.a - total.linear * j.mass_a, a.b - wapply(&j.inertia_a, total.angular_a))
-    put_velocities(&j.b, b.a + total.linear * j.mass_b, b.b + wapply(&j.inertia_b, total.angular_b))
+    put_velocities(&j.a, a.a - wtimes(total.linear, j.mass_a),
+                   a.b - wapply(&j.inertia_a, total.angular_a))
+    put_velocities(&j.b, b.a + wtimes(total.linear, j.mass_b),
+                   b.b + wapply(&j.inertia_b, total.angular_b))
 
 
 cdef inline void warm_joints(JointBundle* j, int count) noexcept nogil:
@@ -170,9 +177,11 @@ cdef inline void solve_joints(JointBundle* j, const Pace* pace, bint pushing, in
     for r in range(count):
         speeds[r] = (wdot(rows[r].linear, relative) + wdot(rows[r].angular_b, b.b)
                      - wdot(rows[r].angular_a, a.b))
-        if pushing and r < locks:
-            speeds[r] = splat(pace.joint.scale) * (
-                speeds[r] + (rows[r].value - rows[r].low) * splat(pace.joint.rate))
+        if r < locks:
+            speeds[r] = speeds[r] + j.give * rows[r].impulse
+            if pushing:
+                speeds[r] = splat(pace.joint.scale) * (
+                    speeds[r] + (rows[r].value - rows[r].low) * j.rate)
     for c in range(locks):
         for r in range(c + 1, locks):
             speeds[r] = speeds[r] - k[r * count + c] * speeds[c]
@@ -213,12 +222,14 @@ cdef inline void store_joints(World* w, JointBundle* j, const Link* links, int l
     cdef Wrench total = wrench_of(j, forces, j.count)
     cdef Lanes load = root(wdot(total.linear, total.linear)), torque = root(wdot(couple, couple))
     cdef Lanes strain = splat(pace.joint_give) * (
-        load * (load * (j.mass_a + j.mass_b))
+        wdot(wtimes(total.linear, j.mass_a + j.mass_b), total.linear)
         + wdot(wapply(&j.inertia_a, total.angular_a), total.angular_a)
         + wdot(wapply(&j.inertia_b, total.angular_b), total.angular_b))
     for i in range(lanes):
         joint = &w.joints[links[i].index]
         joint.load, joint.strain, joint.torque = lane(load, i), lane(strain, i), lane(torque, i)
+        joint.force[0], joint.force[1] = lane(total.linear.x, i), lane(total.linear.y, i)
+        joint.force[2] = lane(total.linear.z, i)
         for r in range(j.count):
             w.joint_rows[joint.first_row + r].force = lane(forces[r], i)
             w.joint_rows[joint.first_row + r].angle = lane(rows[r].value, i)

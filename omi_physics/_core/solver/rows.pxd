@@ -11,6 +11,7 @@ cdef enum:  # offsets into a Row, in floats
     ROTATION = 16
     MASS = 24
     FREE = 32
+    LINEAR_MASS = 40
 
 cdef struct Softness:  # a stiff spring as a constraint: Δλ = −scale·m·(v + rate·C) − leak·λ
     float rate, scale, leak
@@ -45,10 +46,10 @@ cdef inline void put_velocities(Side* side, W3 velocity, W3 spin) noexcept nogil
     scatter(side.target, VELOCITY, octet(velocity, spin, splat(0), splat(0)))
 
 
-cdef inline Lanes get_mass(Side* side, Symmetric* inverse_inertia) noexcept nogil:
+cdef inline W3 get_mass(Side* side, Symmetric* inverse_inertia) noexcept nogil:
     cdef Octet mass = gather(side.source, MASS)
     inverse_inertia.diagonal, inverse_inertia.mixed = mass.a, mass.b
-    return mass.s
+    return gather(side.source, LINEAR_MASS).a
 
 
 cdef inline WQuat get_rotation(float** rows) noexcept nogil:

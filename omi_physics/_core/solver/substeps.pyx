@@ -15,8 +15,8 @@ from ..maths.lanes cimport LANES
 from ..maths.linear cimport V3, dot, widen, zero
 from .bodies cimport BodyBundle, accelerate, load_body, move, start_row
 from .coloring cimport color_links
-from .contacts cimport (ContactBundle, contact_bundle_size, prepare_contacts, push_contacts,
-                        relax_contacts, store_contacts, warm_contacts)
+from .contacts cimport (ContactBundle, contact_bundle_size, measure_contacts, prepare_contacts,
+                        push_contacts, relax_contacts, store_contacts, warm_contacts)
 from .impacts cimport resolve_impacts
 from .joint_geometry cimport JointBundle, joint_bundle_size
 from .joints cimport factor_joints, prepare_joints, solve_joints, store_joints, warm_joints
@@ -193,6 +193,11 @@ cdef void warm(void* context, int first, int last, int worker) noexcept nogil:
             warm_contacts(c, False)
 
 
+cdef void measure(void* context, int first, int last, int worker) noexcept nogil:
+    for b in range(first, last):
+        measure_contacts(<ContactBundle*>bundle_at(<Run*>context, b), False)
+
+
 cdef void push(void* context, int first, int last, int worker) noexcept nogil:
     cdef Run* run = <Run*>context
     for b in range(first, min(last, run.joint_bundles)):
@@ -280,9 +285,14 @@ cdef void list_impacts(Run* run) noexcept nogil:
                                           normal)
         impact.threshold, impact.impulse, impact.friction_impulse = IMPACT_SPEED, 0, 0
         if impact.manifold.restitution > 0:
-            impact.threshold = max(impact.manifold.bounce_speed, BOUNCE_SPEED + 2 * run.pace.dt * max(
+            impact.threshold = BOUNCE_SPEED + 2 * run.pace.dt * max(
                 abs(dot(falling(run, link.a, False), normal)),
-                abs(dot(falling(run, link.b, False), normal))))
+                abs(dot(falling(run, link.b, False), normal)))
+        if impact.manifold.surface >= 0:
+            surface = &run.w.surfaces[impact.manifold.surface]
+            impact.threshold = max(impact.threshold, surface.bounce_speed)
+            if surface.softness > 0 and surface.restitution == 0:
+                continue
         home.impacts.push_back(impact)
     home.keys.clear()
 
@@ -291,14 +301,16 @@ cdef void run_batch(World* w, Batch* batch, int worker, bint shared) noexcept no
     cdef Run run
     run.w, run.batch, run.home, run.shared = w, batch, &w.workers[worker], shared
     set_pace(&run.pace, w.clock.dt, batch.substeps)
+    if w.settings.push_out_speed > 0:
+        run.pace.push_out = w.settings.push_out_speed
     lay_out(&run)
     spread(&run, load_bodies, 0, run.body_bundles)
     spread(&run, prepare, 0, run.bundles)
     list_impacts(&run)
     impacts = &run.home.impacts
     for substep in range(batch.substeps):
-        if not impacts.empty():
-            resolve_impacts(impacts.data(), impacts.size(), run.pace.h)
+        if not impacts.empty() and resolve_impacts(impacts.data(), impacts.size(), run.pace.h):
+            spread(&run, measure, run.joint_bundles, run.bundles)
         run.replay = substep % REPLAYS != 0 and not batch.jointed  # joints' rows turn as they go
         spread(&run, accelerate_bodies, 0, run.body_bundles)
         if not run.replay:
