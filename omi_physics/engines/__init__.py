@@ -1,0 +1,62 @@
+"""Other engines behind the same world.
+
+A package adds one by naming a `Stepper` class in the entry point group `omi_physics.engines`.
+"""
+
+from __future__ import annotations
+
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
+
+from ..capability import OWN_ENGINE, Capability
+from ..diagnostics import InputError
+from ..spelling import suggestion
+from ..world import PhysicsWorld
+from .foreign import ForeignWorld
+from .needs import Shortfall
+from .seam import Piece, Stepper, Touch
+
+__all__ = [
+    "Capability",
+    "ForeignWorld",
+    "Piece",
+    "Shortfall",
+    "Stepper",
+    "Touch",
+    "capabilities",
+    "names",
+    "new_world",
+]
+
+_GROUP = "omi_physics.engines"
+_RAPIER = EntryPoint("rapier", f"{__name__}.rapier:RapierStepper", _GROUP)
+
+
+def names() -> list[str]:
+    """Every engine that is known here, whether or not what it needs is installed."""
+    return [OWN_ENGINE, *sorted(_entries().keys() - {OWN_ENGINE})]
+
+
+def capabilities(engine: str = OWN_ENGINE) -> frozenset[Capability]:
+    return new_world(engine).capabilities()
+
+
+def new_world(engine: str = OWN_ENGINE, **settings: Any) -> PhysicsWorld:
+    """An empty world that `engine` steps. `settings` are those of PhysicsWorld."""
+    name = engine.casefold()
+    if name == OWN_ENGINE:
+        return PhysicsWorld(**settings)
+    entry = _entries().get(name)
+    if entry is None:
+        cure = suggestion(name, names()) or f"; choose from {', '.join(names())}"
+        raise InputError("unknown-engine", f"there is no engine {engine!r}{cure}")
+    try:
+        stepper = entry.load()
+    except (ImportError, AttributeError) as error:
+        message = f"engine {name!r} cannot be loaded from {entry.value}: {error}"
+        raise InputError("unknown-engine", message) from error
+    return ForeignWorld(name, stepper(), **settings)
+
+
+def _entries() -> dict[str, EntryPoint]:
+    return {entry.name.casefold(): entry for entry in (*entry_points(group=_GROUP), _RAPIER)}

@@ -1,0 +1,244 @@
+"""A PhysicsWorld that another engine steps."""
+
+from __future__ import annotations
+
+import hashlib
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import checks, mathutil, model
+from ..capability import Capability
+from ..checks import FARTHEST, Floats, Vec
+from ..diagnostics import InputError, NonFiniteState
+from ..world import Frames, PhysicsWorld, RecordingStopped
+from ..world._stepping import STATE_COLUMNS, _checked_dt
+from .handover import Handover
+from .needs import Shortfall
+from .reports import Tracker
+from .seam import Stepper
+
+# What works as it is inherited. Any other call of PhysicsWorld would answer for a core that is
+# never stepped, so it is refused.
+_INHERITED = """
+    add_shape add_material add_filter add_joint add_body add_joint_constraint add_gravity_volume
+    remove_joint_constraint joint_constraints material_for filter_for body_count live_body_count
+    ref alive handle_of is_sensor mass_properties dynamic_mask aabb_min aabb_max overlaps
+    position orientation linear_velocity angular_velocity force torque gravity_factor
+    linear_damping angular_damping quadratic_drag motion_type mass inv_mass inv_inertia
+    collider_shape collider_material collider_filter trigger_shape trigger_filter
+    place_body move_kinematic apply_impulse apply_angular_impulse set_force set_torque threads
+    contact_reporting report_contacts reports_pair report_contact_events add_contact_listener
+    remove_contact_listener add_trigger_listener engine
+"""
+
+
+class ForeignWorld(PhysicsWorld):
+    """Our core checks and holds the bodies and their columns, but only the `stepper` moves them."""
+
+    def __init__(self, engine: str, stepper: Stepper, **settings: Any) -> None:
+        if "backend" in settings:
+            raise checks.FieldError("backend", f"is for the default engine, not for {engine!r}")
+        super().__init__(**settings)
+        self.engine, self._stepper = engine, stepper
+        self._handover, self._tracker = Handover(self, stepper), Tracker(self)
+        self._steps_taken, self._elapsed = 0, 0.0
+        self._asleep: set[int] = set()
+        self._offsets: dict[int, tuple[Floats, Floats]] = {}  # of each follower, in its parent
+
+    def capabilities(self) -> frozenset[Capability]:
+        return self._stepper.capabilities
+
+    def shortfalls(self) -> list[Shortfall]:
+        """What the engine lacks for the bodies and joints that it has not been given yet."""
+        with self._lock:
+            return self._handover.shortfalls()
+
+    def hand_over(self) -> list[Shortfall]:
+        """Gives the engine what is new. A step does so too, and warns of what this returns."""
+        with self._lock:
+            return self._handover.update()
+
+    @property
+    def simd(self) -> str:
+        return "unknown"
+
+    @property
+    def time(self) -> float:
+        return self._elapsed
+
+    @property
+    def step_count(self) -> int:
+        return self._steps_taken
+
+    @property
+    def awake(self) -> NDArray[np.bool_]:  # type: ignore[override]
+        """Read-only here, and as of the last step."""
+        moving = self.linear_velocity.any(axis=1) | self.angular_velocity.any(axis=1)
+        awake = self.dynamic_mask().copy()
+        awake[list(self._asleep)] = False
+        awake |= moving & (self.motion_type != model.MOTION_TYPES.index(model.STATIC))
+        awake.flags.writeable = False
+        return awake
+
+    @property
+    def at_rest(self) -> bool:
+        return not (self.awake & self.dynamic_mask()).any()
+
+    def wake(self, i: int) -> None:
+        with self._lock:
+            row = self._row(i)
+            self._sync()
+            self._stepper.write(row, "linear_velocity", tuple(self.linear_velocity[row].tolist()))
+            self._asleep.discard(row)
+
+    def attach(self, i: int, parent: int) -> None:
+        with self._lock:
+            super().attach(i, parent)
+            back = mathutil.quat_conjugate(self.orientation[parent])
+            self._offsets[i] = (mathutil.quat_rotate(back, self.position[i] - self.position[parent]),
+                                mathutil.quat_mul(back, self.orientation[i]))
+
+    def remove_body(self, i: int) -> None:
+        with self._lock:
+            row = self._row(i)
+            events = self._tracker.removal_events(row)
+            super().remove_body(row)
+            self._handover.remove(row)
+            self._asleep.discard(row)
+            self._offsets = {follower: offset for follower, offset in self._offsets.items()
+                             if follower != row and self._body(follower).parent >= 0}
+            self.report_contact_events(events)
+
+    def step(self, dt: float) -> None:
+        if dt == 0:
+            return
+        dt = _checked_dt(dt)
+        with self._lock:
+            self._sync()
+            before = None if self.contact_reporting == "off" else self.frame(range(self.body_count))
+            self._stepper.step(dt)
+            self._steps_taken, self._elapsed = self._steps_taken + 1, self._elapsed + dt
+            broken = self._read_back()
+            if before is None:
+                self._tracker.forget()
+            else:
+                self.report_contact_events([
+                    *self._tracker.contact_events(self._stepper.touches(), before),
+                    *self._tracker.trigger_events(self._trigger_overlaps())])
+            if broken >= 0:
+                raise NonFiniteState(broken, self.step_count)
+
+    def frame(self, rows: Sequence[int] | NDArray[Any]) -> Frames:
+        with self._lock:
+            return super().frame(rows)._replace(awake=self.awake[self._checked_rows(rows)][None])
+
+    def record(
+        self, dt: float, steps: int, rows: Sequence[int] | NDArray[Any], every: int = 1,
+        until_rest: bool = False,
+    ) -> Frames:
+        checks.number("steps", steps, 0)
+        checks.number("every", every, 1)
+        with self._lock:
+            frames = [self.frame(rows)]  # for the shapes alone
+            try:
+                for _ in range(steps):
+                    self.step(_checked_dt(dt))
+                    if self.step_count % every == 0:
+                        frames.append(self.frame(rows))
+                    if until_rest and self.at_rest:
+                        break
+            except NonFiniteState as error:
+                stopped = RecordingStopped(error.body, error.step)
+                stopped.frames = _after_the_first(frames)
+                raise stopped from None
+            return _after_the_first(frames)
+
+    def state_hash(self) -> str:
+        """It is the same on another machine only if the engine is deterministic."""
+        state = self.frame(range(self.body_count))
+        columns = (np.add(getattr(state, name), 0.0, dtype="<f8") for name in STATE_COLUMNS)
+        return hashlib.blake2b(b"".join(map(bytes, columns)), digest_size=8).hexdigest()
+
+    def _sync(self) -> None:
+        for message in dict.fromkeys(map(str, self._handover.update())):
+            warnings.warn(message, stacklevel=3)
+
+    def _read_back(self) -> int:
+        """Copies the engine's state into the columns. Returns a body that overflowed, or -1."""
+        bodies = self._handover.bodies
+        rows = np.array([row for row in bodies if bodies[row].motion.type != model.STATIC], int)
+        read = [self._stepper.read(row) for row in rows.tolist()]
+        self._asleep = {row for row, (_, awake) in zip(rows.tolist(), read, strict=True) if not awake}
+        state = np.array([numbers for numbers, _ in read]).reshape(-1, 13)
+        sound = (np.abs(state) <= FARTHEST).all(axis=1)
+        parts = np.split(state[sound], (3, 7, 10), axis=1)
+        for name, values in zip(STATE_COLUMNS, parts, strict=False):
+            getattr(self, name)[rows[sound]] = values
+        for row, (position, orientation) in self._offsets.items():
+            self.place_body(row, *self._placed(self._body(row).parent, position, orientation))
+        self._handover.note_columns()
+        for row in rows[~sound].tolist():
+            self.linear_velocity[row] = self.angular_velocity[row] = 0
+            for name in STATE_COLUMNS[:4]:
+                self._stepper.write(row, name, tuple(getattr(self, name)[row].tolist()))
+        return min(rows[~sound].tolist(), default=-1)
+
+    def _placed(self, row: int, position: Vec, orientation: Vec) -> tuple[Floats, Floats]:
+        """A frame of a body, in the world."""
+        turn = self.orientation[row]
+        return (self.position[row] + mathutil.quat_rotate(turn, position),
+                mathutil.quat_mul(turn, orientation))
+
+    def _trigger_overlaps(self) -> Iterator[tuple[int, int]]:
+        for row, pieces in self._handover.triggers.items():
+            own = (row, self._body(row).parent)
+            for piece in pieces:
+
+                def accepts(
+                    other: int, rule: model.CollisionFilter, own: Any = own, piece: Any = piece
+                ) -> bool:
+                    moves = self._handover.bodies[other].motion.type != model.STATIC
+                    return moves and other not in own and piece.filter.collides_with(rule)
+
+                position, orientation = self._placed(row, piece.position, piece.orientation)
+                placed = piece._replace(position=position, orientation=orientation)
+                yield from ((row, other) for other in self._stepper.overlapping(placed, accepts))
+
+    def _cast_rays(
+        self, starts: Floats, paths: Floats, skip: Iterable[int], filter: model.CollisionFilter | None
+    ) -> tuple[NDArray[Any], NDArray[Any], Floats, Floats]:
+        skipped = set(skip)
+
+        def accepts(row: int, rule: model.CollisionFilter) -> bool:
+            return row not in skipped and (filter is None or filter.collides_with(rule))
+
+        bodies, triangles = np.full((2, len(starts)), -1)
+        fractions, normals = np.ones(len(starts)), np.zeros_like(paths)
+        with self._lock:
+            self._sync()
+            for i, reach in enumerate(mathutil.length(paths).tolist()):
+                direction = paths[i] / reach
+                if hit := self._stepper.cast_ray(starts[i], direction, reach, accepts):
+                    bodies[i], distance, normal, triangles[i] = hit
+                    fractions[i], normals[i] = distance / reach, normal if distance else -direction
+        return bodies, triangles, fractions, normals
+
+
+def _after_the_first(frames: list[Frames]) -> Frames:
+    return Frames._make(np.concatenate(column)[1:] for column in zip(*frames, strict=True))
+
+
+def _refusal(name: str) -> property:
+    def refuse(world: ForeignWorld, *_: Any) -> NoReturn:
+        raise InputError("engine-cannot", f"engine {world.engine!r} has no {name}; use the default")
+
+    return property(refuse, refuse)
+
+
+for _name in {*dir(PhysicsWorld)} - {*vars(ForeignWorld), *_INHERITED.split()}:
+    if not _name.startswith("_"):
+        setattr(ForeignWorld, _name, _refusal(_name))

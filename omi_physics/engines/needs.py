@@ -1,0 +1,113 @@
+"""What a world needs of an engine, and the stand-ins for what can be done without."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from math import inf, isfinite, pi
+from typing import NamedTuple
+
+from ..capability import Capability
+from ..joints import SixAxisJoint
+from ..joints.rows import Coordinate, Law, rows_of
+from ..model import Joint, JointLimit, Shape
+from ..tessellate import surface
+from .seam import Piece
+
+_HULL_SIDES = 32
+_HALF_TURN = pi + 1e-4  # files round π up
+
+_LACKS = {
+    Capability.GRAVITY_VOLUMES: "gravity volumes",
+    Capability.QUADRATIC_DRAG: "quadratic drag",
+    Capability.STATIC_FRICTION: "static friction apart from the dynamic",
+    Capability.TAPERED_SHAPES: "tapered capsules or cylinders",
+    Capability.SOFT_LIMITS: "soft joint limits",
+    Capability.LEAST_DISTANCE: "joint limit on how near two points may come",
+    Capability.TOTAL_ANGLE: "joint limit on three angular axes together",
+    Capability.WHOLE_TURNS: "joint limits or targets beyond half a turn",
+    Capability.FULL_API: "sensors, locked axes, dominance, or joints that break or bounce",
+}
+_STAND_INS = {
+    Capability.STATIC_FRICTION: "the dynamic coefficient is used for both",
+    Capability.TAPERED_SHAPES: f"a hull with {_HULL_SIDES} sides stands in",
+    Capability.SOFT_LIMITS: "the limit is hard",
+}
+
+
+class Shortfall(NamedTuple):
+    """Something that `owner`, a body's row or a joint, needs and `engine` lacks."""
+
+    engine: str
+    capability: Capability
+    owner: int | SixAxisJoint
+
+    @property
+    def fatal(self) -> bool:
+        """Whether nothing can stand in for it."""
+        return self.capability not in _STAND_INS
+
+    @property
+    def code(self) -> str:
+        return "engine-cannot" if self.fatal else "engine-approximates"
+
+    def __str__(self) -> str:
+        outcome = _STAND_INS.get(self.capability)
+        ending = f", so {outcome}" if outcome else "; do without, or use the default engine"
+        return f"engine {self.engine!r} has no {_LACKS[self.capability]}{ending}"
+
+
+def needs_of_piece(piece: Piece) -> Iterator[Capability]:
+    shape, material = piece.shape, piece.material
+    if material.staticFriction > material.dynamicFriction:
+        yield Capability.STATIC_FRICTION
+    if shape.type in ("capsule", "cylinder") and shape.radiusBottom != shape.radiusTop:
+        is_cone = shape.type == "cylinder" and 0 in (shape.radiusBottom, shape.radiusTop)
+        if not is_cone:
+            yield Capability.TAPERED_SHAPES
+
+
+def needs_of_joint(joint: Joint) -> Iterator[Capability]:
+    if any(map(_is_soft_range, joint.limits)):
+        yield Capability.SOFT_LIMITS
+    for row in rows_of(joint).rows:
+        is_spring = row.law == Law.SPRING and row.low == row.high
+        if row.coordinate == Coordinate.RADIUS and row.low > 0 and not is_spring:
+            yield Capability.LEAST_DISTANCE
+        elif row.coordinate == Coordinate.ANGLE:
+            yield Capability.TOTAL_ANGLE
+        elif row.coordinate == Coordinate.TWIST and not (is_spring and row.stiffness == 0):
+            ends = abs(row.low), abs(row.high)
+            if max(ends) > _HALF_TURN and any(map(isfinite, ends)):
+                yield Capability.WHOLE_TURNS
+
+
+def fitted_piece(piece: Piece, capabilities: Collection[Capability]) -> Piece:
+    lacking = set(needs_of_piece(piece)).difference(capabilities)
+    if Capability.STATIC_FRICTION in lacking:
+        sliding = replace(piece.material, staticFriction=piece.material.dynamicFriction)
+        piece = piece._replace(material=sliding)
+    if Capability.TAPERED_SHAPES in lacking:
+        piece = piece._replace(shape=Shape.convex(surface(piece.shape, _HULL_SIDES).points))
+    return piece
+
+
+def fitted_joint(joint: SixAxisJoint, capabilities: Collection[Capability]) -> SixAxisJoint:
+    if Capability.SOFT_LIMITS in capabilities:
+        return joint
+    limits = [
+        replace(limit, stiffness=inf) if _is_soft_range(limit) else limit
+        for limit in joint.joint.limits
+    ]
+    fitted = copy.copy(joint)
+    fitted.joint = replace(joint.joint, limits=limits)
+    return fitted
+
+
+def _is_soft_range(limit: JointLimit) -> bool:
+    """A soft limit that is more than a plain spring along or about an axis, or between points."""
+    return any(
+        row.law == Law.SPRING and (row.low != row.high or row.coordinate >= Coordinate.CONE)
+        for row in rows_of(Joint([limit])).rows
+    )

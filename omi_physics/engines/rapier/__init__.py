@@ -1,0 +1,9 @@
+"""Rapier, through the package rapier3d."""
+
+from ...extras import require
+
+require("rapier3d", "rapier")
+
+from .stepper import RapierStepper  # noqa: E402
+
+__all__ = ["RapierStepper"]

@@ -1,0 +1,43 @@
+"""The model's shapes and frames as Rapier's."""
+
+from __future__ import annotations
+
+from math import inf
+from typing import Any
+
+import numpy as np
+import rapier3d as rapier
+
+from ... import cooking
+from ...checks import Vec
+from ...model import Shape
+
+_UPSIDE_DOWN = (1.0, 0.0, 0.0, 0.0)
+
+
+def pose(position: Vec, orientation: Vec) -> Any:
+    return rapier.Isometry3(tuple(map(float, position)), tuple(map(float, orientation)))
+
+
+def shared_shape(shape: Shape) -> Any:
+    make = rapier.SharedShape
+    if shape.type == "box":
+        return make.cuboid(*(side / 2 for side in shape.size))
+    if shape.type == "sphere" or (shape.type == "capsule" and shape.height == 0):
+        return make.ball(shape.radius)
+    if shape.type == "capsule":
+        return make.capsule_y(shape.height / 2, shape.radius)
+    if shape.type == "cylinder" and shape.radiusBottom == shape.radiusTop:
+        return make.cylinder(shape.height / 2, shape.radius)
+    if shape.type == "cylinder":
+        cone = make.cone(shape.height / 2, shape.radius)
+        return make.compound([(pose((0, 0, 0), _UPSIDE_DOWN), cone)]) if shape.radiusTop else cone
+    if shape.type == "plane" and shape.size[0] == shape.size[2] == inf and not shape.doubleSided:
+        return make.halfspace((0, 1, 0))
+    if shape.type == "convex":  # cooked first, which gives a flat hull a thickness
+        return make.convex_hull(cooking.hull_of(shape).vertices.astype(np.float32))
+    if shape.type == "plane":
+        cooked = cooking.cook(shape)
+        shape = Shape.trimesh(cooked.vertices, cooked.triangles)
+    return make.trimesh(np.array(shape.points, np.float32), np.array(shape.indices, np.uint32),
+                        rapier.TriMeshFlags.FIX_INTERNAL_EDGES_TWO_SIDED)

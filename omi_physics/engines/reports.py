@@ -1,0 +1,107 @@
+"""Turns what touches and overlaps after each step into events that begin, last and end."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .. import mathutil
+from ..checks import Floats
+from ..contactevents import ContactEvent, TriggerEvent
+from ..world import Frames, PhysicsWorld
+from .seam import Touch
+
+_PARTED = 0.004  # m: a pair goes on touching until it is this far apart, so events do not flicker
+
+
+class Tracker:
+    """Remembers the event that each touching or overlapping pair last had."""
+
+    def __init__(self, world: PhysicsWorld) -> None:
+        self._world = world
+        self._contacts: dict[tuple[int, int], ContactEvent] = {}
+        self._overlaps: dict[tuple[int, int], TriggerEvent] = {}
+
+    def forget(self) -> None:
+        self._contacts, self._overlaps = {}, {}
+
+    def contact_events(self, touches: Iterable[Touch], before: Frames) -> list[ContactEvent]:
+        """`before` is every body's state as the step began."""
+        world, events = self._world, []
+        pairs: dict[tuple[int, int], list[Touch]] = defaultdict(list)
+        for touch in touches:
+            pair = min(touch.a, touch.b), max(touch.a, touch.b)
+            reach = _PARTED if pair in self._contacts else 0.0
+            if (touch.impulse > 0 or touch.depth >= -reach) and world.reports_pair(*pair):
+                pairs[pair].append(touch)
+        for pair in sorted(pairs.keys() | self._contacts.keys()):
+            if pair not in pairs:
+                events.append(self._ended(self._contacts.pop(pair), "separated"))
+            elif pair not in self._contacts or world.report_persist:
+                phase = "persist" if pair in self._contacts else "begin"
+                self._contacts[pair] = self._measured(phase, *pair, pairs[pair], before)
+                events.append(self._contacts[pair])
+        return [event for event in events if world.reports_pair(event.a.index, event.b.index)]
+
+    def trigger_events(self, overlaps: Iterable[tuple[int, int]]) -> list[TriggerEvent]:
+        world, events, pairs = self._world, [], set(overlaps)
+        for pair in sorted(pairs | self._overlaps.keys()):
+            if not world.reports_pair(*pair):
+                self._overlaps.pop(pair, None)
+            elif pair not in pairs:
+                del self._overlaps[pair]
+                events.append(self._trigger_event("exit", *pair))
+            elif pair not in self._overlaps or world.report_persist:
+                phase = "stay" if pair in self._overlaps else "enter"
+                self._overlaps[pair] = self._trigger_event(phase, *pair)
+                events.append(self._overlaps[pair])
+        return events
+
+    def removal_events(self, row: int) -> list[Any]:
+        """For a body that is about to be removed."""
+        contacts = [self._contacts.pop(pair) for pair in sorted(self._contacts) if row in pair]
+        events: list[Any] = [self._ended(event, "removed") for event in contacts]
+        for pair in [pair for pair in sorted(self._overlaps) if row in pair]:
+            del self._overlaps[pair]
+            events.append(self._trigger_event("exit", *pair))
+        return events
+
+    def _trigger_event(self, phase: str, trigger: int, other: int) -> TriggerEvent:
+        world = self._world
+        return TriggerEvent(phase, world.ref(trigger), world.ref(other), world.step_count,
+                            world.time, world.position[other].copy())
+
+    def _ended(self, last: ContactEvent, reason: str) -> ContactEvent:
+        return replace(last, phase="end", point=last.point.copy(), normal=last.normal.copy(),
+                       approach=0.0, impulse=0.0, friction_impulse=0.0, slip=0.0, depth=0.0,
+                       points=0, step=self._world.step_count, time=self._world.time, reason=reason)
+
+    def _measured(
+        self, phase: str, a: int, b: int, touches: list[Touch], before: Frames
+    ) -> ContactEvent:
+        world = self._world
+        points = np.concatenate([touch.points for touch in touches])
+        hardest = max(touches, key=lambda touch: (touch.impulse, touch.depth))
+        normal = np.multiply(hardest.normal, 1 if hardest.a == a else -1)
+        velocities = self._velocity(b, points, before) - self._velocity(a, points, before)
+        closing = -mathutil.dot(velocities, normal)
+        frictions: list[Any] = [touch.friction_impulse for touch in touches]
+        friction: Any = None if None in frictions else sum(frictions)
+        return ContactEvent(
+            phase, world.ref(a), world.ref(b), points.mean(axis=0), normal,
+            approach=max(float(closing.max()), 0.0),
+            impulse=sum(touch.impulse for touch in touches),
+            friction_impulse=friction,
+            slip=float(mathutil.length(velocities + closing[:, None] * normal).max()),
+            depth=max(0.0, *(touch.depth for touch in touches)),
+            points=len(points), step=world.step_count, time=world.time)
+
+    def _velocity(self, row: int, points: Floats, state: Frames) -> Floats:
+        center = state.position[0, row] + mathutil.quat_rotate(
+            state.orientation[0, row], self._world.mass_properties(row).center)
+        turning = mathutil.cross(state.angular_velocity[0, row], points - center)
+        return np.asarray(state.linear_velocity[0, row] + turning)
