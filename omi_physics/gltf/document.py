@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from ..model import (
     Collider,
@@ -17,6 +18,15 @@ from ..model import (
 )
 
 DENSITY = 1000.0  # kg/m³, for a body whose file leaves its mass to the engine
+
+T = TypeVar("T")
+
+
+def altered(value: T, **changes: Any) -> T:
+    """`dataclasses.replace` at a tenth of the cost, for changes that need no checking."""
+    twin = object.__new__(type(value))
+    twin.__dict__ = value.__dict__ | changes
+    return twin
 
 
 @dataclass(slots=True)
@@ -33,6 +43,20 @@ class NodeBody:
     joint_bodies: tuple[int, int] | None = None
     computed_mass: bool = False  # from the colliders' volume and DENSITY, not `motion.mass`
     computed_center: bool = False  # the colliders' centroid, not `motion.centerOfMass`
+
+    def copy(self) -> NodeBody:
+        """One whose parts can be changed without changing this one's."""
+        return NodeBody(
+            self.motion and altered(self.motion),
+            self.collider and altered(self.collider),
+            self.trigger and altered(self.trigger),
+            self.gravity and altered(self.gravity),
+            self.joint and altered(self.joint),
+            self.trigger_nodes,
+            self.joint_bodies,
+            self.computed_mass,
+            self.computed_center,
+        )
 
 
 @dataclass

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..checks import Floats, Vec
+from ..checks import Floats
 from ..model import IDENTITY, ORIGIN
 from .container import Asset
 from .transforms import Transforms, from_matrices
@@ -14,14 +14,14 @@ from .values import Json
 _DEFAULTS = {"translation": ORIGIN, "rotation": IDENTITY, "scale": (1.0, 1.0, 1.0)}
 
 
-def matrix_of(position: Vec = ORIGIN, rotation: Vec = IDENTITY, scale: Vec = (1, 1, 1)) -> Floats:
+def matrix_of(position: ArrayLike, rotation: ArrayLike, scale: ArrayLike = (1, 1, 1)) -> Floats:
     return Transforms.of(position, rotation, scale).matrices()
 
 
 def affine(linear: Floats) -> Floats:
-    """A 3 x 3 matrix as a 4 x 4 one."""
-    matrix = np.eye(4)
-    matrix[:3, :3] = linear
+    """Matrices (..., 3, 3) as (..., 4, 4)."""
+    matrix = np.tile(np.eye(4), (*linear.shape[:-2], 1, 1))
+    matrix[..., :3, :3] = linear
     return matrix
 
 
@@ -55,18 +55,24 @@ def set_transform(
     return node
 
 
-def set_matrix(node: Json, matrix: Floats) -> Json:
-    """As `set_transform`, from a matrix with no shear."""
-    position, rotation, stretch = split(matrix[None]).take(0)
-    return set_transform(node, position, rotation, np.diagonal(stretch))
+def add_nodes(asset: Asset, nodes: list[Json], parents: list[int], matrices: Floats) -> list[int]:
+    """Adds nodes, each at a matrix in its parent's space. With a parent of -1 one is in no scene."""
+    indices = []
+    for node, parent, matrix, *parts in zip(
+        nodes, parents, matrices, *split(matrices), strict=True
+    ):
+        position, rotation, stretch = parts
+        if is_sheared(stretch):
+            turn = unshearing_turn(matrix[:3, :3])
+            outer = add_node(asset, {}, parent, matrix @ turn.T)
+            indices.append(add_node(asset, node, outer, turn))
+            continue
+        set_transform(node, position, rotation, stretch.diagonal())
+        indices.append(asset.append("nodes", node))
+        if parent >= 0:
+            asset.json["nodes"][parent].setdefault("children", []).append(indices[-1])
+    return indices
 
 
 def add_node(asset: Asset, node: Json, parent: int, matrix: Floats) -> int:
-    """Adds `node` at `matrix` in the space of `parent`. With a parent of -1 it is in no scene."""
-    if is_sheared(split(matrix[None]).stretch):
-        turn = unshearing_turn(matrix[:3, :3])
-        parent, matrix = add_node(asset, {}, parent, matrix @ turn.T), turn
-    index = asset.append("nodes", set_matrix(node, matrix))
-    if parent >= 0:
-        asset.json["nodes"][parent].setdefault("children", []).append(index)
-    return index
+    return add_nodes(asset, [node], [parent], matrix[None])[0]

@@ -64,7 +64,6 @@ class KhrReader:
             "convexHull": values.boolean,
         }
         self._mesh_shapes: dict[tuple[str, int, bool], int] = {}
-        self._moving: dict[int, Motion] = {}
 
     def read(self, name: str, raw: Any, pointer: str, node: int, body: NodeBody) -> None:
         report = self.report
@@ -118,8 +117,8 @@ class KhrReader:
         body.computed_mass = "mass" not in fields and fields["type"] == DYNAMIC
         body.computed_center = "centerOfMass" not in fields
         body.motion = self.report.build(Motion, fields, pointer, spelt)
-        if body.motion and ("linearVelocity" in fields or "angularVelocity" in fields):
-            self._moving[node] = body.motion
+        if any(fields.get("linearVelocity", ())) or any(fields.get("angularVelocity", ())):
+            self.reading.node_velocities.add(node)
 
     def _shaped(self, parts: Json, part: str, schema: Schema, pointer: str) -> Json:
         """The fields of a collider or trigger, with its geometry as a `shape`."""
@@ -185,17 +184,18 @@ class KhrReader:
         mirrored = transforms.determinant(place.stretch[0]) < 0
         return Geometry(place.apply(points), triangles[:, ::-1] if mirrored else triangles)
 
-    def finish(self) -> None:
-        """Turns the velocities from node space into the world's."""
-        if not self._moving:
-            return
-        rotations = self.reading.tree.world.rotation[list(self._moving)]
-        given = [
-            (motion.linearVelocity, motion.angularVelocity) for motion in self._moving.values()
-        ]
-        turned = mathutil.quat_rotate(rotations[:, None], np.array(given)).tolist()
-        for motion, (linear, angular) in zip(self._moving.values(), turned, strict=True):
-            motion.linearVelocity, motion.angularVelocity = tuple(linear), tuple(angular)
+
+def turn_velocities(reading: Reading) -> None:
+    """From node space into the world's, for all the nodes at once."""
+    bodies = reading.document.node_bodies
+    motions = {node: motion for node in reading.node_velocities if (motion := bodies[node].motion)}
+    if not motions:
+        return
+    given = np.array([(each.linearVelocity, each.angularVelocity) for each in motions.values()])
+    with np.errstate(all="ignore"):  # a node whose transform overflows is reported later
+        turned = mathutil.quat_rotate(reading.tree.world.rotation[list(motions), None], given)
+    for motion, (linear, angular) in zip(motions.values(), turned.tolist(), strict=True):
+        motion.linearVelocity, motion.angularVelocity = tuple(linear), tuple(angular)
 
 
 def _inverse(value: float) -> float:

@@ -151,7 +151,9 @@ class OmiReader:
         if any(tensor := fields.pop("inertiaTensor", ())):
             matrix = np.reshape(tensor, (3, 3))
             moments, axes = principal_axes((matrix + matrix.T) / 2)
-            fields.update(inertiaDiagonal=tuple(moments), inertiaOrientation=tuple(axes))
+            noise = 1e-12 * max(moments)  # what rounding leaves of a moment of 0
+            diagonal = tuple(moment if abs(moment) > noise else 0.0 for moment in moments)
+            fields.update(inertiaDiagonal=diagonal, inertiaOrientation=axes)
         if self._from_blender and any(any(fields.get(key, ())) for key in _VECTORS):
             message = (
                 "Blender's OMI add-on leaves velocities and the centre of mass with Z up, and they"

@@ -2,47 +2,61 @@
 
 from __future__ import annotations
 
+import marshal
 import re
 from typing import Any
 
 from . import extensions, values
 from .container import Asset
 from .document import NodeBody
-from .read_khr import KhrReader, khr_readers
+from .read_khr import KhrReader, khr_readers, turn_velocities
 from .read_omi import OmiReader
 from .reading import Reading
 from .report import Report
 
 _LOOKS_PHYSICAL = re.compile(r"physics|collider|collision|rigid|vehicle", re.IGNORECASE)
+_REMEMBERED = 4096
 
 
 def read_physics(asset: Asset, report: Report | None = None) -> Reading:
     """Faults go to the reading's report. Only one that stops all reading raises InputError."""
     reading = Reading(asset, report or Report(asset))
     omi, khr = OmiReader(reading), khr_readers(reading)
-    readers: dict[str, OmiReader | KhrReader] = {**dict.fromkeys(extensions.OMI, omi), **khr}
-    bodies, used = reading.document.node_bodies, reading.extensions
-    for node, raw in enumerate(reading.tree.nodes):
-        if "extensions" not in raw:
-            continue
-        found = reading.report.get(raw, "extensions", values.mapping, f"/nodes/{node}", {})
-        if len(found) > 1:
-            found = _one_dialect(reading, found, node)
-        for name, extension in found.items():
-            if name in readers:
-                used[name] = None
-                body = bodies.get(node) or bodies.setdefault(node, NodeBody())
-                readers[name].read(name, extension, f"/nodes/{node}/extensions/{name}", node, body)
-            else:
-                _name_unread(reading.report, name, f"/nodes/{node}")
+    _read_nodes(reading, {**dict.fromkeys(extensions.OMI, omi), **khr})
     omi.finish()
-    for reader in khr.values():
-        reader.finish()
+    turn_velocities(reading)
     _group_triggers(reading, omi.trigger_bodies)
     _inherit_surfaces(reading)
     _check_declarations(reading)
     reading.report.users = reading.first_users
     return reading
+
+
+def _read_nodes(reading: Reading, readers: dict[str, OmiReader | KhrReader]) -> None:
+    report, bodies = reading.report, reading.document.node_bodies
+    # Large scenes are mostly copies of a few props, which need checking only once. The key is
+    # marshal's because that is quick and, unlike ==, tells true from 1.
+    known: dict[bytes, NodeBody] = {}
+    for node, raw in enumerate(reading.tree.nodes):
+        if "extensions" not in raw:
+            continue
+        key = marshal.dumps(raw["extensions"], 2)
+        if key in known:
+            bodies[node] = known[key].copy()
+            continue
+        remarks, body = report.remarks, NodeBody()
+        found = report.get(raw, "extensions", values.mapping, f"/nodes/{node}", {})
+        if len(found) > 1:
+            found = _one_dialect(reading, found, node)
+        for name, extension in found.items():
+            if name in readers:
+                reading.extensions[name], bodies[node] = None, body
+                readers[name].read(name, extension, f"/nodes/{node}/extensions/{name}", node, body)
+            else:
+                _name_unread(report, name, f"/nodes/{node}")
+        ordinary = report.remarks == remarks and node not in reading.node_velocities
+        if ordinary and node in bodies and len(known) < _REMEMBERED:
+            known[key] = body
 
 
 def _one_dialect(reading: Reading, found: dict[str, Any], node: int) -> dict[str, Any]:

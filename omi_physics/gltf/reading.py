@@ -42,6 +42,7 @@ class Reading:
         self.legacy: dict[str, None] = {}  # the outdated forms met
         # For each list of the document: the pointer of each entry in the file.
         self.origins: dict[str, list[str]] = {table: [] for table in _REFERENCES}
+        self.node_velocities: set[int] = set()  # nodes whose velocities were in their own space
         self.broken_shapes: set[int] = set()  # reported already, and only holding their places
 
     @property

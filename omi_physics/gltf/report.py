@@ -46,6 +46,7 @@ class Report:
     def __init__(self, asset: Asset) -> None:
         self.asset = asset
         self.errors = 0
+        self.remarks = 0  # of any severity, with the repeats
         # The first node to use each shape, material, filter or joint, by that entry's pointer.
         self.users: Callable[[], Mapping[str, int]] = dict
         self._found: dict[tuple[str, ...], Diagnostic] = {}
@@ -66,11 +67,11 @@ class Report:
     def once(self, code: str, pointer: str, message: str) -> None:
         """Reports the first place with this message, and only counts the others."""
         key = (code, message)
-        if key not in self._found:
-            self._keep(key, Diagnostic(code, SEVERITY[code], pointer, message))
+        self._keep(key, Diagnostic(code, SEVERITY[code], pointer, message))
         self._repeats.setdefault(key, set()).add(pointer)
 
     def _keep(self, key: tuple[str, ...], found: Diagnostic) -> None:
+        self.remarks += 1
         if key not in self._found:
             self._found[key] = found
             self.errors += found.severity == "error"

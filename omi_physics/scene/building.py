@@ -10,7 +10,7 @@ from ..gravity import GravityVolume, TriggerRegion
 from ..joints import SixAxisJoint
 from ..model import Collider, Trigger
 from ..world import PhysicsWorld
-from .layout import Layout, Part, joined
+from .layout import Layout, Part, figure, joined
 
 
 def build_world(layout: Layout) -> PhysicsWorld:
@@ -26,7 +26,7 @@ def build_world(layout: Layout) -> PhysicsWorld:
         """The shape, material and filter of a collider or trigger with these parts."""
         first = parts[0]
         plain = len(parts) == 1 and first.centered
-        key = id(first.shape) if plain else tuple((id(p.shape), *p[2:]) for p in parts)
+        key = id(first.shape) if plain else figure(parts)
         if key not in shapes:
             shapes[key] = world.add_shape(joined(parts))
         return (shapes[key], first.material, first.filter) if plain else (shapes[key], -1, -1)

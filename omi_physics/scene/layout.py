@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from math import inf
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -59,6 +60,11 @@ class Part(NamedTuple):
         return self.position == ORIGIN and self.orientation == IDENTITY
 
 
+def figure(parts: tuple[Part, ...]) -> tuple[Any, ...]:
+    """A key that is equal for copies of one prop, while their shapes are alive."""
+    return tuple([(id(part.shape), part[2:]) for part in parts])
+
+
 def joined(parts: tuple[Part, ...]) -> Shape:
     """The one shape that a body's parts make."""
     if len(parts) == 1 and parts[0].centered:
@@ -66,20 +72,34 @@ def joined(parts: tuple[Part, ...]) -> Shape:
     return Shape.compound(ShapePart(*part[1:]) for part in parts)
 
 
-def reach(part: Part, directions: Floats, body: Frame = (ORIGIN, IDENTITY)) -> Floats:
-    """How far a part extends along each unit direction. An endless plane counts as its origin."""
-    position, orientation = placed(body, (part.position, part.orientation))
-    shape, own = part.shape, mathutil.quat_rotate(mathutil.quat_conjugate(orientation), directions)
-    extent: Any = shape.radius
+def reach(parts: Sequence[Part], bodies: Sequence[Frame], directions: Floats) -> Floats:
+    """How far the parts, each in a body at that frame, extend along each unit direction."""
+    origins, turns = map(np.array, zip(*bodies, strict=True))
+    positions = origins + mathutil.quat_rotate(turns, np.array([part.position for part in parts]))
+    turns = mathutil.quat_mul(turns, np.array([part.orientation for part in parts]))
+    own = mathutil.quat_rotate(mathutil.quat_conjugate(turns)[:, None], directions)
+    result = mathutil.dot(positions[:, None], directions)
+    alike: dict[int, list[int]] = {}
+    for index, part in enumerate(parts):
+        alike.setdefault(id(part.shape), []).append(index)
+    for rows in alike.values():
+        result[rows] += _extent(parts[rows[0]].shape, own[rows])
+    return np.asarray(result.max(axis=0))
+
+
+def _extent(shape: Shape, directions: Floats) -> Floats | float:
+    """An endless plane counts as its origin."""
     if shape.points is not None:
-        extent = [mathutil.dot(shape.points, direction).max() for direction in own]
-    elif shape.type in ("box", "plane"):
-        extent = mathutil.dot([0 if side == inf else side for side in shape.size], np.abs(own)) / 2
-    elif shape.type != "sphere":
-        rim = 1.0 if shape.type == "capsule" else mathutil.length(own * (1, 0, 1))
-        rise = own[:, 1] * shape.height / 2
-        extent = np.maximum(rim * shape.radiusTop + rise, rim * shape.radiusBottom - rise)
-    return np.asarray(mathutil.dot(position, directions) + extent)
+        extents = [mathutil.dot(shape.points, each).max() for each in directions.reshape(-1, 3)]
+        return np.reshape(extents, directions.shape[:-1])
+    if shape.type in ("box", "plane"):
+        half = [0 if side == inf else side / 2 for side in shape.size]
+        return mathutil.dot(half, np.abs(directions))
+    if shape.type == "sphere":
+        return shape.radius
+    rim = 1.0 if shape.type == "capsule" else mathutil.length(directions * (1, 0, 1))
+    rise = directions[..., 1] * shape.height / 2
+    return np.maximum(rim * shape.radiusTop + rise, rim * shape.radiusBottom - rise)
 
 
 @dataclass(slots=True)

@@ -13,8 +13,8 @@ from ..checks import Floats
 from ..gltf import surfaces
 from ..gltf.extensions import OMI_BODY, OMI_SHAPE
 from ..gltf.reading import Reading
-from ..model import AVERAGE, DYNAMIC, Motion
-from .layout import Body, Layout, joined, reach
+from ..model import AVERAGE, DYNAMIC, IDENTITY, ORIGIN, Motion
+from .layout import Body, Layout, figure, joined, reach
 from .loading import Scene
 
 _OVERLAP = 0.01  # m: engines let resting bodies sink about half as far
@@ -92,9 +92,8 @@ def _masses(layout: Layout) -> None:
     for body in layout.bodies:
         if not (motion := body.motion) or body.kind != DYNAMIC:
             continue
-        parts = tuple((id(part.shape), part.position, part.orientation) for part in body.colliders)
         inertia = (motion.mass, motion.inertiaDiagonal) if any(motion.inertiaDiagonal) else None
-        key = parts, motion.centerOfMass, inertia
+        key = figure(body.colliders), motion.centerOfMass, inertia
         if key not in judged:
             judged[key] = _judge(body, motion)
         for code, field, message in judged[key]:
@@ -140,7 +139,7 @@ def _outside(body: Body, point: Floats, middle: Floats) -> float:
     if not (distance := mathutil.length(point - middle)):
         return 0.0
     directions = np.array([*_DIRECTIONS, (point - middle) / distance])
-    extents = np.max([reach(part, directions) for part in body.colliders], axis=0)
+    extents = reach(body.colliders, [(ORIGIN, IDENTITY)], directions)
     return float((mathutil.dot(point, directions) - extents).max())
 
 
@@ -148,6 +147,8 @@ def _capsules(reading: Reading) -> None:
     for index, pointer in enumerate(reading.origins["shapes"]):
         shape = reading.document.shapes[index]
         if OMI_SHAPE not in pointer or shape.type not in ("capsule", "cylinder"):
+            continue
+        if index in reading.broken_shapes:
             continue
         raw = reading.asset.at(pointer)
         given = raw | raw.get(shape.type, {})
@@ -173,11 +174,8 @@ def _combine_modes(reading: Reading) -> None:
         if (mode := getattr(material, key)) in (None, AVERAGE):
             continue
         for other in meetings.partners(index):
-            if (
-                other >= 0
-                and OMI_BODY in origins[other]
-                and key not in reading.asset.at(origins[other])
-            ):
+            raw = reading.asset.at(origins[other]) if other >= 0 else None
+            if type(raw) is dict and key not in raw and OMI_BODY in origins[other]:
                 message = (
                     f"its {key} {mode} loses to material {other}, whose unset mode means average;"
                     " give that material a mode too"

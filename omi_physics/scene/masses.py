@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
 from .. import massprops, mathutil
 from ..checks import Floats, Vec
 from ..gltf import limits
-from ..gltf.document import DENSITY, NodeBody
+from ..gltf.document import DENSITY, NodeBody, altered
 from ..gltf.reading import Reading
 from ..gltf.transforms import stretched
 from ..model import DYNAMIC, KINEMATIC, ORIGIN, STATIC, Motion, Shape
-from .layout import Body, Part, joined
+from .layout import Body, Part, figure, joined
+
+_SYMMETRIC = ("box", "sphere", "plane")
 
 
 class Weigher:
@@ -20,7 +23,7 @@ class Weigher:
 
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
-        self._measured: dict[tuple[Any, ...], tuple[float, Vec]] = {}
+        self._measured: dict[Hashable, tuple[float, Vec]] = {}
 
     def motion(self, body: Body, given: NodeBody, stretch: Floats | None) -> Motion | None:
         """The motion to simulate. `stretch` is the node's, or None where it has no scale."""
@@ -35,7 +38,7 @@ class Weigher:
             if given.computed_center and center != ORIGIN:
                 changes["centerOfMass"] = center
         if stretch is not None and motion.centerOfMass != ORIGIN:
-            changes["centerOfMass"] = stretched(stretch, motion.centerOfMass)
+            changes["centerOfMass"] = tuple(stretched(stretch, motion.centerOfMass).tolist())
         if body.animated:
             if motion.type == DYNAMIC:
                 message = "it is animated, so it follows the animation as a kinematic body"
@@ -46,7 +49,7 @@ class Weigher:
             report.once("ignored-field", self._reading.pointer(body.node, "motion"), message)
             changes.update(linearVelocity=ORIGIN, angularVelocity=ORIGIN)
         if changes:
-            motion = replace(motion, **changes)
+            motion = altered(motion, **changes)
         if (
             motion.type == DYNAMIC
             and any(motion.inertiaDiagonal)
@@ -56,15 +59,12 @@ class Weigher:
         return motion
 
     def _measure(self, parts: tuple[Part, ...]) -> tuple[float, Vec]:
-        """The volume and centroid of those parts that have any."""
-        parts = tuple(part for part in parts if part.shape.type != "plane")
-        key = tuple((id(part.shape), part.position, part.orientation) for part in parts)
+        """The volume and the centroid."""
+        key = figure(parts)
         if key not in self._measured:
-            self._measured[key] = 0.0, ORIGIN
-            if parts:
-                shape = joined(parts)
-                center = tuple(massprops.centroid(shape).tolist())
-                self._measured[key] = massprops.volume(shape), center
+            shape = joined(parts) if parts else Shape.plane()
+            center = ORIGIN if shape.type in _SYMMETRIC else massprops.centroid(shape).tolist()
+            self._measured[key] = massprops.volume(shape), tuple(center)
         return self._measured[key]
 
     def _with_whole_inertia(self, body: Body, motion: Motion) -> Motion:

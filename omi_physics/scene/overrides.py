@@ -69,10 +69,9 @@ def add_probes(layout: Layout, points: Iterable[Vec]) -> None:
 
 def add_ground(layout: Layout) -> None:
     """An endless static plane named Ground: at y = 0, or lower if a solid reaches below that."""
-    depths = [
-        reach(part, _DOWN, body.frame)[0] for body in layout.bodies for part in body.colliders
-    ]
-    height = 0.0 - max([0.0, *depths])
+    parts = [part for body in layout.bodies for part in body.colliders]
+    frames = [body.frame for body in layout.bodies for _ in body.colliders]
+    height = min(0.0, -float(reach(parts, frames, _DOWN)[0])) if parts else 0.0
     name, plane = _free_name(layout, "Ground"), (Part(-1, Shape.plane()),)
     layout.bodies.append(Body(-1, name, None, (0.0, height, 0.0), IDENTITY, plane))
 
@@ -108,8 +107,13 @@ def override(layout: Layout, key: str, value: Any) -> None:
             for index in _joints(layout, target):
                 layout.joints[index] = _changed_joint(layout.joints[index], field, value)
         else:
-            for row in _rows(layout, target, field):
-                _change_body(layout, row, field, _with_axis(layout.bodies[row], field, axis, value))
+            before = {row: layout.bodies[row] for row in _rows(layout, target, field)}
+            for row, body in before.items():
+                layout.bodies[row] = _changed(
+                    layout, body, field, _with_axis(body, field, axis, value)
+                )
+            if field in _POSE:
+                _carry_triggers(layout, before)
     except (FieldError, values.Refused) as error:
         raise InputError("bad-override", f"cannot set {key!r}: {field} {error.problem}") from None
 
@@ -165,25 +169,28 @@ def _with_axis(body: Body, field: str, axis: int | None, value: Any) -> Any:
     return tuple(vector)
 
 
-def _change_body(layout: Layout, row: int, field: str, value: Any) -> None:
-    body = layout.bodies[row]
+def _changed(layout: Layout, body: Body, field: str, value: Any) -> Body:
     if field in _POSE:
         value = checks.quaternion(field, value) if field == "orientation" else value
-        layout.bodies[row] = moved = replace(body, **{field: value})
-        for other, rider in enumerate(layout.bodies):
-            if rider.parent == row:
-                position, orientation = placed(moved.frame, relative(body.frame, rider.frame))
-                layout.bodies[other] = replace(rider, position=position, orientation=orientation)
-    elif field in _SURFACE:
+        return replace(body, **{field: value})
+    if field in _SURFACE:
         parts = [_resurfaced(layout, part, field, value) for part in body.colliders]
-        layout.bodies[row] = replace(body, colliders=tuple(parts))
-    else:
-        motion, changes = body.motion or Motion(STATIC), {field: value}
-        if field == "mass" and value > 0 and motion.mass < inf:  # the same body, denser
-            changes["inertiaDiagonal"] = np.multiply(motion.inertiaDiagonal, value / motion.mass)
-        elif value == STATIC:
-            changes.update(linearVelocity=ORIGIN, angularVelocity=ORIGIN)
-        layout.bodies[row] = replace(body, motion=replace(motion, **changes))
+        return replace(body, colliders=tuple(parts))
+    motion, changes = body.motion or Motion(STATIC), {field: value}
+    if field == "mass" and value > 0 and motion.mass < inf:  # the same body, denser
+        changes["inertiaDiagonal"] = np.multiply(motion.inertiaDiagonal, value / motion.mass)
+    elif value == STATIC:
+        changes.update(linearVelocity=ORIGIN, angularVelocity=ORIGIN)
+    return replace(body, motion=replace(motion, **changes))
+
+
+def _carry_triggers(layout: Layout, before: dict[int, Body]) -> None:
+    """Moves the triggers of bodies that were moved; `before` has those as they were."""
+    for row, rider in enumerate(layout.bodies):
+        if rider.parent in before:
+            within = relative(before[rider.parent].frame, before.get(row, rider).frame)
+            position, orientation = placed(layout.bodies[rider.parent].frame, within)
+            layout.bodies[row] = replace(rider, position=position, orientation=orientation)
 
 
 def _resurfaced(layout: Layout, part: Part, field: str, value: Any) -> Part:

@@ -21,13 +21,11 @@ from ..gltf.report import Report
 from ..gltf.writer import TARGETS, Target
 from ..gravity import BoxRegion, GravityVolume, SphereRegion, TriggerRegion
 from ..model import (
-    DIRECTIONAL,
     DYNAMIC,
     IDENTITY,
     MOTION_TYPES,
     ORIGIN,
     STATIC,
-    Gravity,
     JointAttach,
     Motion,
     Shape,
@@ -103,13 +101,7 @@ class _Saver:
             )
         for volume in world.gravity_volumes:
             self._add_volume(volume)
-        if world.gravity.type == DIRECTIONAL:
-            document.global_gravity = world.gravity
-        else:  # the world's field comes after every volume's
-            document.global_gravity = Gravity(gravity=0)
-            last = min((volume.field.priority for volume in world.gravity_volumes), default=0)
-            field = replace(world.gravity, priority=last, replace=False, stop=False)
-            self._add_volume(GravityVolume(field))
+        document.global_gravity = world.gravity
         self.draft.asset.json.update(scene=0, scenes=[{"nodes": self.roots} if self.roots else {}])
 
     def _add(self, parent: int, name: str, body: NodeBody | None, frame: Frame) -> int:

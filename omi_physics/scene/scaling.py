@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 from itertools import product
-from math import inf
+from math import inf, sqrt
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -39,8 +40,9 @@ class Scaler:
 
     def _bake(self, shape: Shape, stretch: Floats, node: int) -> tuple[Shape | None, str, str]:
         """The shape, and the code and message of anything to be said about it."""
-        x, y, z = factors = mathutil.length(stretch.T).tolist()
-        if not stretch.diagonal().all() or not min(factors):
+        columns = stretch.T.tolist()
+        x, y, z = factors = [sqrt(a * a + b * b + c * c) for a, b, c in columns]
+        if not all(columns[axis][axis] and factors[axis] for axis in range(3)):
             return None, "zero-scale", "its scale is 0 along an axis, so its shape is left out"
         sheared = np.count_nonzero(stretch) > 3
         code = message = ""
@@ -56,7 +58,7 @@ class Scaler:
             points = stretched(stretch, _CORNERS * shape.size)
             fields, sizes = {"type": "convex", "points": points}, [np.ptp(points, axis=0).max()]
         elif shape.type in ("box", "plane"):
-            size = tuple((np.array(shape.size) * factors).tolist())
+            size = tuple(map(mul, shape.size, factors))
             fields, sizes = {"size": size}, [side for side in size if 0 < side < inf]
         else:
             radial = max(factors) if shape.type == "sphere" else max(x, z)

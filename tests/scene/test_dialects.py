@@ -5,7 +5,6 @@ from math import inf
 
 import numpy as np
 import pytest
-from omi_physics.raycast import raycast
 from pytest import approx
 from support.gltf_files import (
     BALL_JOINT,
@@ -26,6 +25,7 @@ from support.running import Run
 from omi_physics import load_scene, massprops, mathutil
 from omi_physics.diagnostics import InputError
 from omi_physics.omi_gltf import load_document
+from omi_physics.raycast import raycast
 from omi_physics.scene.convert import convert
 
 GODOT = "Godot Engine v4.3.stable"
@@ -218,6 +218,13 @@ def test_the_space_of_velocities(khr, expected):
     world = load_scene(document([body], [box()], khr=khr)).world
     assert world.linear_velocity[0] == approx(expected)
     assert world.angular_velocity[0] == approx(expected)
+
+
+def test_copies_of_a_khr_body_each_turn_their_own_velocity():
+    body = {"shape": 0, "motion": {"linearVelocity": [1, 0, 0]}, "khr": True}
+    nodes = [node("A", rotation=turn((0, 0, 1), angle), **body) for angle in (90, 180)]
+    found = load_scene(document(nodes, [box()], khr=True)).world.linear_velocity
+    assert found == approx(np.array([(0, 1, 0), (-1, 0, 0)]))
 
 
 def test_a_geometry_node_brings_its_children_but_not_its_own_transform():

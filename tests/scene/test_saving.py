@@ -116,7 +116,8 @@ def test_removed_bodies_are_left_out(tmp_path):
 
 def test_gravity_fields(tmp_path):
     world = playground()
-    world.gravity = Gravity("point", 5, center=(0, -30, 0))
+    world.gravity = Gravity(gravity=0)
+    world.add_gravity_volume(GravityVolume(Gravity("point", 5, center=(0, -30, 0))))
     zone = world.add_body(
         trigger=Trigger(world.add_shape(Shape.box((2, 9, 2)))), position=(0, 3, 0)
     )

@@ -212,6 +212,16 @@ def test_near_misses_are_clean(given):
     assert codes(given) == []
 
 
+def test_copies_of_a_node_are_each_checked():
+    masses = [1, 1, True, -1, -1]
+    nodes = [
+        node("A", (2 * i, 0, 0), shape=0, motion=dynamic(mass=m)) for i, m in enumerate(masses)
+    ]
+    assert [each.pointer[:8] for each in validate(document(nodes, [box()]))] == [
+        f"/nodes/{index}" for index in (2, 3, 4)
+    ]
+
+
 def test_ignoring_codes():
     assert validate(drop(Mass=2), ignore=["unknown-field"]) == []
     with pytest.raises(InputError, match="did you mean 'unknown-field'"):
