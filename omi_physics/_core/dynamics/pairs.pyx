@@ -82,7 +82,7 @@ cdef void create_pair(World* w, int a, int b) noexcept nogil:
     if (lead or rank) < 0:
         a, b = b, a
     cdef Pair* pair = &w.pairs[index]
-    pair.a, pair.b, pair.manifold, pair.slack = a, b, -1, -1
+    pair.a, pair.b, pair.manifold, pair.slack, pair.turned = a, b, -1, -1, 0
     pair.body[0], pair.body[1] = w.colliders[a].body, w.colliders[b].body
     pair.flags = DIRTY | (TRIGGER if w.colliders[a].trigger else 0) | (DOMINATED if lead else 0)
     forget(&pair.memory)

@@ -80,7 +80,7 @@ cdef int find_hits(Impact* impacts, int count, double h, Hit* hits, double* time
                 widen(b.shift) + cross(widen(b.turn), hit.anchor_b)
                 - widen(a.shift) - cross(widen(a.turn), hit.anchor_a), hit.normal)
             if hit.speed < -impacts[m].threshold and hit.separation + h * (
-                    hit.speed - h * max(impacts[m].closing_acceleration, 0)) < 0:
+                    hit.speed - h * max(impacts[m].closing_acceleration, 0)) < 0.1 * SLOP:
                 time[0] = min(time[0], clamp(-hit.separation / hit.speed, 0, h))
     for i in range(found if time[0] <= h else 0):
         hit = &hits[i]
