@@ -7,7 +7,7 @@ from ..diagnostics import Severity
 _ERRORS = """
     unreadable not-gltf cut-off too-large forbidden-uri bad-compression missing-extra bad-hierarchy
     invalid-value missing-field dangling-index unsupported-dialect conflicting-fields
-    degenerate-shape bad-trigger no-physics
+    degenerate-shape bad-trigger no-physics unknown-engine engine-cannot
 """
 _WARNINGS = """
     unknown-field not-simulated undeclared-extension outside-scene missing-motion-type
@@ -15,7 +15,7 @@ _WARNINGS = """
     ignored-field zero-scale non-uniform-scale flat-hull deformed-mesh no-collider idle-joint
     animation-ignored starts-overlapping joint-frames-apart center-of-mass-outside
     impossible-inertia extreme-mass-ratio godot-misreads-capsule combine-overridden
-    moving-trimesh image-left-behind needs-add-on conversion-loss
+    moving-trimesh image-left-behind needs-add-on conversion-loss engine-approximates
 """
 _INFOS = "legacy-dialect animated-body sheared-box other-scene"
 

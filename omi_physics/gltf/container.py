@@ -195,10 +195,10 @@ def _parsed(text: bytes) -> Json:
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
+        message = f"this is neither a GLB nor valid JSON: {error}"
         if text.startswith(b"version https://git-lfs"):
             message = "this is a Git LFS pointer, not the file; run `git lfs pull`"
-            raise InputError("not-gltf", message) from None
-        raise InputError("not-gltf", f"this is neither a GLB nor valid JSON: {error}") from None
+        raise InputError("not-gltf", message if text else "the file is empty") from None
     if type(document) is not dict or type(document.get("asset")) is not dict:
         raise InputError("not-gltf", "this JSON is not glTF: it has no `asset` object")
     version = document["asset"].get("version")

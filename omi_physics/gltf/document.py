@@ -41,8 +41,8 @@ class NodeBody:
     trigger_nodes: tuple[int, ...] = ()  # descendants whose triggers are part of this one
     # Old OMI joints name two bodies, or -1 for the world; this node's pose is the frame on both.
     joint_bodies: tuple[int, int] | None = None
-    computed_mass: bool = False  # from the colliders' volume and DENSITY, not `motion.mass`
-    computed_center: bool = False  # the colliders' centroid, not `motion.centerOfMass`
+    computed_mass: bool = False  # `motion.mass` is to be the colliders' volume at DENSITY
+    computed_center: bool = False  # `motion.centerOfMass` is to be the colliders' centroid
 
     def copy(self) -> NodeBody:
         """One whose parts can be changed without changing this one's."""

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import numpy as np
+
 from ..checks import Vec
 from ..hull import convex_hull
 from ..model import IDENTITY, ORIGIN, Collider, JointAttach, Shape, ShapePart, Trigger
@@ -71,6 +73,8 @@ class Draft:
             placed = transforms.relative(tree.world.take([parent]), placed)
         position, rotation, stretch = placed.take(0)
         scale = stretch.diagonal() if body and not body.joint else (1, 1, 1)  # only shapes need it
+        if body and not body.joint and np.count_nonzero(stretch) > 3:
+            self.lose(f"/nodes/{node}", "its shape moves up to its body, without its shear")
         index = self.add_node(parent, self.name_for(node, role), body, position, rotation, scale)
         if parent < 0:
             root = [node, *tree.ancestors(node)][-1]

@@ -6,6 +6,7 @@ from math import inf
 
 from ..model import DYNAMIC, Shape
 from ..tessellate import surface
+from .animations import read_channels
 from .document import NodeBody
 from .draft import Draft
 from .extensions import OMI_GRAVITY
@@ -56,16 +57,24 @@ def _lift_shapes(draft: Draft) -> None:
     groups = {node for node, body in bodies.items() if body.collider and body.collider.shape < 0}
     motions = {node for node, body in bodies.items() if body.motion}
     owner, group = tree.nearest(motions), tree.nearest(groups)
+    channels = read_channels(draft.reading, range(len(draft.reading.tree)))
+    driver = tree.nearest({channel.node for channel in channels})
+
+    def lifted(node: int, holder: int, role: str, body: NodeBody) -> int:
+        if driver[node] != driver[holder]:
+            draft.lose(f"/nodes/{node}", "its shape moves up to its body, without its animation")
+        return draft.twin(tree, node, holder, role, body)
+
     for node, body in list(bodies.items()):
         holder = owner[node] if owner[node] >= 0 else group[node]
         if body.collider and node not in groups and holder not in (-1, node, tree.parent[node]):
-            draft.twin(tree, node, holder, "Shape", NodeBody(collider=body.collider))
+            lifted(node, holder, "Shape", NodeBody(collider=body.collider))
             body.collider = None
         members = []
         for member in body.trigger_nodes:
             given = bodies[member]
             if tree.parent[member] != node and not given.trigger_nodes:
-                member = draft.twin(tree, member, node, "Trigger", NodeBody(trigger=given.trigger))
+                member = lifted(member, node, "Trigger", NodeBody(trigger=given.trigger))
                 given.trigger = None
             members.append(member)
         body.trigger_nodes = tuple(members)

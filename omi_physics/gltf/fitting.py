@@ -24,7 +24,7 @@ _HEAVY = 1e12  # kg or kg·m²: what an infinite mass or moment is given
 def write_physics(reading: Reading, target: writer.Target) -> None:
     """Replaces the physics in a reading's asset with its document, which may have been edited.
 
-    Masses and centres must be explicit, unless the target is KHR. Each loss goes to the report.
+    Masses and centres of mass must be explicit. Each loss goes to the report.
     """
     draft, labels = Draft(reading), Labels(reading)
     _report_dropped(draft)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..capability import OWN_ENGINE
 from ..checks import FieldError
 from ..diagnostics import InputError
 from ..gravity import GravityVolume, TriggerRegion
@@ -13,9 +14,14 @@ from ..world import PhysicsWorld
 from .layout import Layout, Part, figure, joined
 
 
-def build_world(layout: Layout) -> PhysicsWorld:
+def build_world(layout: Layout, engine: str = OWN_ENGINE) -> PhysicsWorld:
     """A world whose rows, materials, filters and joints have the layout's indices."""
-    world = PhysicsWorld(gravity=layout.gravity)
+    if engine == OWN_ENGINE:
+        world = PhysicsWorld(gravity=layout.gravity)
+    else:
+        from ..engines import new_world
+
+        world = new_world(engine, gravity=layout.gravity)
     for material in layout.materials:
         world.add_material(material)
     for filter_ in layout.filters:

@@ -15,7 +15,6 @@ from ..gltf.read_shapes import FULL_HEIGHT
 from ..gltf.reader import read_physics
 from ..gltf.reading import Reading
 from ..gltf.report import Report
-from ..gltf.transforms import unstretched
 from ..gltf.writer import TARGETS, Target
 from .assembly import assemble
 from .loading import report_no_physics
@@ -79,8 +78,7 @@ def write_back(reading: Reading) -> Asset:
         target = "khr"
     elif FULL_HEIGHT in reading.legacy and not any(map(is_tapered, document.shapes)):
         target = "godot"  # where it came from; today's capsules would be misread there
-    if target != "khr":
-        make_masses_explicit(reading)
+    make_masses_explicit(reading)
     write_physics(reading, target)
     return reading.asset
 
@@ -90,10 +88,6 @@ def make_masses_explicit(reading: Reading) -> None:
     layout = assemble(reading, reading.tree.parents_first(), animated=False)
     for body in layout.bodies:
         given = reading.document.node_bodies.get(body.node)
-        if not (given and given.motion and body.motion):
-            continue
-        center = given.motion.centerOfMass
-        if given.computed_center:
-            center = unstretched(reading.tree.world.stretch[body.node], body.motion.centerOfMass)
-        given.motion = replace(body.motion, centerOfMass=center)
-        given.computed_mass = given.computed_center = False
+        if given and given.motion and body.motion:
+            given.motion = replace(body.motion, centerOfMass=given.motion.centerOfMass)
+            given.computed_mass = given.computed_center = False

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from ..capability import OWN_ENGINE
 from ..checks import Vec
 from ..diagnostics import Diagnostic, InputError
 from ..files import PathLike
@@ -36,13 +37,13 @@ class Scene:
     warnings and notes of loading.
     """
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, engine: str = OWN_ENGINE) -> None:
         self.layout = layout
         self.asset: Asset = layout.reading.asset
         self.tree: NodeTree = layout.reading.tree
         self.animation: Animation = layout.animation
         self.diagnostics: list[Diagnostic] = list(layout.diagnostics)
-        self.world = build_world(layout)
+        self.world = build_world(layout, engine)
         self.names = [body.name for body in layout.bodies]
         self.nodes = [body.node for body in layout.bodies]
         self.recorded = [row for row, body in enumerate(layout.bodies) if body.moves]
@@ -99,11 +100,13 @@ def load_scene(
     ground: bool = False,
     probes: Iterable[Vec] = (),
     overrides: Mapping[str, Any] | None = None,
+    engine: str = OWN_ENGINE,
 ) -> Scene:
     """Loads a path, a dict or a pygltflib.GLTF2. Raises InputError for one that cannot be run.
 
     `scene` picks one of the file's scenes. `gravity` is in m/s². `ground` adds a floor, and each of
-    `probes` a small ball at that point. `overrides` are such as {"Crate.mass": 5}.
+    `probes` a small ball at that point. `overrides` are such as {"Crate.mass": 5}. `engine`
+    names the engine that steps it.
     To make many variants of one file, pass its `read_layout` as the source.
     """
     with _uncollected():
@@ -119,8 +122,12 @@ def load_scene(
             changes.override(layout, key, value)
         report = Report(layout.reading.asset)
         with report.catching():  # to name the node
-            loaded = Scene(layout)
+            loaded = Scene(layout, engine)
         report.raise_first_error()
+        if engine != OWN_ENGINE:
+            from .porting import hand_over
+
+            loaded.diagnostics += hand_over(loaded.world, layout)
         return loaded
 
 

@@ -11,8 +11,8 @@ from ..checks import Floats, Vec
 from ..gltf import limits
 from ..gltf.document import DENSITY, NodeBody, altered
 from ..gltf.reading import Reading
-from ..gltf.transforms import stretched
-from ..model import DYNAMIC, KINEMATIC, ORIGIN, STATIC, Motion, Shape
+from ..gltf.transforms import stretched, unstretched
+from ..model import DYNAMIC, IDENTITY, KINEMATIC, ORIGIN, STATIC, Motion, Shape
 from .layout import Body, Part, figure, joined
 
 _SYMMETRIC = ("box", "sphere", "plane")
@@ -26,17 +26,16 @@ class Weigher:
         self._measured: dict[Hashable, tuple[float, Vec]] = {}
 
     def motion(self, body: Body, given: NodeBody, stretch: Floats | None) -> Motion | None:
-        """The motion to simulate. `stretch` is the node's, or None where it has no scale."""
+        """The motion to simulate; a computed mass or centre also goes into `given`.
+
+        `stretch` is the node's, or None where it has no scale.
+        """
         motion, report = given.motion, self._reading.report
         if motion is None:
             return Motion(KINEMATIC) if body.animated else None
-        changes: dict[str, Any] = {}
         if given.computed_mass or given.computed_center:
-            volume, center = self._measure(body.colliders)
-            if given.computed_mass and volume > 0:
-                changes["mass"] = max(DENSITY * volume, limits.SMALLEST)
-            if given.computed_center and center != ORIGIN:
-                changes["centerOfMass"] = center
+            given.motion = motion = self._completed(motion, given, body.colliders, stretch)
+        changes: dict[str, Any] = {}
         if stretch is not None and motion.centerOfMass != ORIGIN:
             changes["centerOfMass"] = tuple(stretched(stretch, motion.centerOfMass).tolist())
         if body.animated:
@@ -48,6 +47,12 @@ class Weigher:
             message = "a static body's velocity is ignored; to move it, make it kinematic"
             report.once("ignored-field", self._reading.pointer(body.node, "motion"), message)
             changes.update(linearVelocity=ORIGIN, angularVelocity=ORIGIN)
+        if motion.inertiaOrientation != IDENTITY and not any(motion.inertiaDiagonal):
+            pointer = self._reading.pointer(body.node, "motion", "inertiaOrientation")
+            message = (
+                "inertiaOrientation does nothing without inertiaDiagonal; give both or neither"
+            )
+            report.once("ignored-field", pointer, message)
         if changes:
             motion = altered(motion, **changes)
         if (
@@ -57,6 +62,20 @@ class Weigher:
         ):
             return self._with_whole_inertia(body, motion)
         return motion
+
+    def _completed(
+        self, motion: Motion, given: NodeBody, parts: tuple[Part, ...], stretch: Floats | None
+    ) -> Motion:
+        """In the node's space, as a file would give it, so that converting changes no bit."""
+        volume, center = self._measure(parts)
+        changes: dict[str, Any] = {}
+        if given.computed_mass and volume > 0:
+            changes["mass"] = max(DENSITY * volume, limits.SMALLEST)
+        if given.computed_center:
+            if stretch is not None and center != ORIGIN:
+                center = tuple(unstretched(stretch, center).tolist())
+            changes["centerOfMass"] = center
+        return altered(motion, **changes)
 
     def _measure(self, parts: tuple[Part, ...]) -> tuple[float, Vec]:
         """The volume and the centroid."""

@@ -21,11 +21,13 @@ from ..gltf.report import Report
 from ..gltf.writer import TARGETS, Target
 from ..gravity import BoxRegion, GravityVolume, SphereRegion, TriggerRegion
 from ..model import (
+    DIRECTIONAL,
     DYNAMIC,
     IDENTITY,
     MOTION_TYPES,
     ORIGIN,
     STATIC,
+    Gravity,
     JointAttach,
     Motion,
     Shape,
@@ -101,7 +103,13 @@ class _Saver:
             )
         for volume in world.gravity_volumes:
             self._add_volume(volume)
-        document.global_gravity = world.gravity
+        if world.gravity.type == DIRECTIONAL:
+            document.global_gravity = world.gravity
+        else:  # a file's own gravity is directional; this field comes after every volume's
+            document.global_gravity = Gravity(gravity=0)
+            last = min((volume.priority for volume in world.gravity_volumes), default=0)
+            field = replace(world.gravity, priority=last, replace=False, stop=False)
+            self._add_volume(GravityVolume(field))
         self.draft.asset.json.update(scene=0, scenes=[{"nodes": self.roots} if self.roots else {}])
 
     def _add(self, parent: int, name: str, body: NodeBody | None, frame: Frame) -> int:

@@ -134,7 +134,7 @@ def test_a_glb_cut_anywhere_is_refused():
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        (b"", "nor valid JSON"),
+        (b"", "is empty"),
         (b"\xff\xfe\xfd", "nor valid JSON"),
         (b'{"asset": {"version": "2.0"},}', "line 1"),
         (b"{}", "no `asset`"),

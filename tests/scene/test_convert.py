@@ -25,9 +25,10 @@ from omi_physics import load_scene
 from omi_physics.diagnostics import InputError
 from omi_physics.gltf.accessors import AccessorReader
 from omi_physics.gltf.container import read_asset
+from omi_physics.gltf.reader import read_physics
 from omi_physics.scene import read_layout
 from omi_physics.scene.comparison import diff_scenes, summary
-from omi_physics.scene.convert import convert
+from omi_physics.scene.convert import convert, write_back
 
 ALL = ("omi/**/*.gltf", "khr/*/*.gltf", "khr-tests/*/*.gltf", "dialects/*.gltf")
 # What the other dialect has no way to say.
@@ -87,7 +88,7 @@ def test_every_sample_moves_the_same_in_the_other_dialect_and_back(path, tmp_pat
     assert LOSSY[path.stem] in said if path.stem in LOSSY else not said
     expected = poses(path)
     for converted in (there, back):
-        assert_allclose(poses(converted), expected, atol=0.01 if said else 1e-5)
+        assert_allclose(poses(converted), expected, rtol=0, atol=0.01 if said else 1e-6)
         assert said or diff_scenes(path, converted) == []
         assert "legacy-dialect" not in codes(converted, "info")
 
@@ -248,6 +249,16 @@ def test_a_spring_is_not_taken_for_godots_softness(tmp_path):
     given = document(nodes, [sphere()], khr=True, joints=[joint], generator="Godot Engine v4.4")
     convert(given, tmp_path / "a.gltf", to="omi")
     assert load_scene(tmp_path / "a.gltf").joint("Bob").joint.limits[0].stiffness == 50
+
+
+def test_writing_back_keeps_the_dialect_and_the_computed_masses():
+    godot = document(
+        [node("A", shape=0, motion=dynamic())], [shape("capsule", radius=0.2, height=1)]
+    )
+    for given in (khr_drop({}), godot):
+        asset = write_back(read_physics(read_asset(given)))
+        assert asset.json["extensions"] == given["extensions"]
+        assert diff_scenes(given, asset) == []
 
 
 def test_faulty_physics_can_be_repacked_but_not_rewritten(tmp_path):

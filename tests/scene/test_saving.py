@@ -3,6 +3,7 @@
 import json
 from math import inf
 
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from support.gltf_files import (
@@ -35,6 +36,8 @@ from omi_physics.model import (
 from omi_physics.scene.comparison import diff_scenes
 from omi_physics.world import PhysicsWorld
 
+ROCK = np.random.default_rng(0).uniform(-0.7, 0.7, (40, 3)).astype(np.float32)  # as glTF stores it
+
 
 def playground(floor=None):
     world = PhysicsWorld(gravity=Gravity(gravity=7))
@@ -56,7 +59,7 @@ def playground(floor=None):
     )
     add(
         "Rock",
-        Shape.convex(CUBE_POINTS * (1, 0.5, 2)),
+        Shape.convex(ROCK),
         (3, 2, 0),
         Motion(angularVelocity=(1, 2, 3)),
     )

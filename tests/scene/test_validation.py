@@ -168,6 +168,7 @@ CASES = [
         "ignored-field",
         document([node("A", shape=0, gravity={"type": "point", "gravity": 1})], [box()]),
     ),
+    ("ignored-field", drop(inertiaOrientation=[0, 1, 0, 0])),
     ("deformed-mesh", morphed()),
     ("no-collider", edited(drop(), f"{CRATE}/collider", {})),
     ("idle-joint", pendulum(bob={"type": "kinematic"})),
