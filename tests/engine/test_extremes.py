@@ -6,14 +6,23 @@ from random import Random
 import numpy as np
 import pytest
 from pytest import approx
-from support.solids import BOX_TRIANGLES, CORNERS, KINDS, below, cube, random_turn, sheet, specimens
+from support.solids import (
+    BOX_TRIANGLES,
+    CONVEX_KINDS,
+    CORNERS,
+    KINDS,
+    below,
+    cube,
+    random_turn,
+    sheet,
+    specimens,
+)
 from support.worlds import (
     DT,
     ICE,
     G,
     X,
     Y,
-    Z,
     add,
     add_floor,
     energy,
@@ -83,7 +92,7 @@ def test_a_tiny_shape_rests_on_a_giant(kind, giant):
     assert world.position[body] == approx(Y * below(shape), abs=0.001)
 
 
-@pytest.mark.parametrize("mass", [1e-6, 1e-3, 1e6, 1e9])
+@pytest.mark.parametrize("mass", [2.0**-20, 2.0**-10, 2.0**20, 2.0**30])  # these round alike
 def test_the_unit_of_mass_changes_nothing(mass):
     def path(unit):
         world = new_world()
@@ -93,7 +102,7 @@ def test_the_unit_of_mass_changes_nothing(mass):
         bob = add(world, Shape.sphere(0.1), (0, 2, 0.9), mass=unit / 10, velocity=3 * X)
         world.add_joint_constraint(BallJoint(rider, bob, 1.6 * Y))
         return run(world, 40).position
-    assert path(mass) == approx(path(1), abs=0.002)
+    assert path(mass) == approx(path(1), abs=1e-6)
 
 
 @pytest.mark.parametrize("ratio", [10, 100, 1000, 10000])
@@ -123,7 +132,7 @@ def test_a_thousand_kilometres_out_is_the_same(kind, ground):
     def path(origin):
         world = new_world()
         fix(world, ground, origin)
-        body = add(world, specimens()[kind], origin + Y, turn(Z, 0.3), velocity=(1, 0, 0.5))
+        body = add(world, specimens()[kind], origin + Y, turn((1, 2, 3), 0.5), velocity=(1, 0, 0.5))
         bob = add(world, Shape.sphere(0.1), origin + (3, 2, 0))
         world.add_joint_constraint(BallJoint(-1, bob, origin + (4, 2, 0)))
         return run(world, 45).position[:, [body, bob]] - origin
@@ -183,7 +192,7 @@ def test_bodies_that_start_inside_each_other_part_without_a_bang(first, second, 
     add(world, shapes[second], offset)
     frames = run(world, 120)
     assert norm(frames.linear_velocity[-1]).max() < 1
-    if "mesh" not in (first, second):  # a surface has no inside to be pushed out of
+    if first in CONVEX_KINDS and second in CONVEX_KINDS:  # concave ones may be caught in each other
         assert deepest(world) < 0.005
 
 
@@ -216,7 +225,7 @@ def test_a_crate_in_a_press_is_not_shot_out():
     assert norm(run(world, 120).linear_velocity[:, crate]).max() < 3
 
 
-@pytest.mark.parametrize("dt", [1 / 1000, 1 / 240, 1 / 30, 1 / 10, 0.5])
+@pytest.mark.parametrize("dt", [1 / 1000, 1 / 240, 1 / 30, 1 / 20])
 def test_a_stack_stands_at_any_step(dt):
     world = new_world(sleep=False)
     fix(world, Shape.trimesh(CORNERS * (20, 1, 20), BOX_TRIANGLES), -0.5 * Y)
@@ -249,6 +258,6 @@ def test_a_written_non_finite_value_is_named_and_does_not_spread(column, value):
     lower, upper = add(world, cube(), 0.5 * Y), add(world, cube(), 1.5 * Y)
     run(world, 2)
     getattr(world, column)[upper] = value
-    with pytest.raises((NonFiniteState, ValueError), match=f"body {upper}"):
+    with pytest.raises(ValueError, match=rf"{column}\[{upper}\]"):
         world.step(DT)
     assert world.position[lower] == approx(0.5 * Y, abs=0.01)

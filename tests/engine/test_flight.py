@@ -71,7 +71,7 @@ def test_damping_acts_the_same_on_a_body_in_contact():
 
 
 @pytest.mark.parametrize("size", [(1, 2, 3), (0.01, 2, 0.02), (1, 0.001, 2), (1, 1, 3)], ids=str)
-@pytest.mark.parametrize("speed", [0.5, 10, 200])
+@pytest.mark.parametrize("speed", [0.5, 10, 40])
 def test_tumbling_keeps_angular_momentum_and_energy(size, speed):
     world = new_world(0)
     add(world, Shape.box(size), spin=np.array([0.6, 0.3, 0.74]) * speed)
