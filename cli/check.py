@@ -33,7 +33,7 @@ _STALE = "no scene has this baseline any more; delete it"
 @click.argument("paths", metavar="PATH...", type=PATH, nargs=-1, required=True)
 @click.option("--update", is_flag=True, help="Write the baselines instead of comparing with them.")
 @click.option(
-    "--html", type=PATH, metavar="DIR", help="Write a replay of each failure, beside its baseline."
+    "--html", type=PATH, metavar="DIR", help="Write a replay of each failure into this folder."
 )
 @jobs_option
 @scheduler_option

@@ -78,7 +78,7 @@ class SceneFile(pytest.File):
 
 class SceneItem(pytest.Item):
     def runtest(self) -> None:
-        from omi_physics.regression.checking import is_plain_mesh
+        from omi_physics.regression.discovery import is_plain_mesh
 
         if is_plain_mesh(self.path):
             pytest.skip("it has no physics")

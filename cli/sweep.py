@@ -47,7 +47,7 @@ _BODIES_SHOWN = 2
     metavar="FILE",
     help="Write the table as .csv or .jsonl. With it, the same command resumes if interrupted.",
 )
-@click.option("--body", "bodies", multiple=True, metavar="GLOB", help="Give only these poses.")
+@click.option("--body", "bodies", multiple=True, metavar="GLOB", help="Tabulate only these.")
 @jobs_option
 @scheduler_option
 @simulation_options

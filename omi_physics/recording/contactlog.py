@@ -9,22 +9,21 @@ from ..files import PathLike, atomic_write_text, suffix_of
 from .events import Event
 from .jsonlines import json_line
 from .spreadsheet import csv_line
-from .trajectory import Trajectory
 
 _VECTORS = ("point", "normal")
 _TRIGGER_FIELDS = Event._fields[: Event._fields.index("point") + 1]
 
 
 @contextmanager
-def contact_writer(path: PathLike) -> Iterator[Callable[[Trajectory], None]]:
-    """Yields `write(batch)`, which logs the batch's events. The file appears at the block's end."""
+def contact_writer(path: PathLike) -> Iterator[Callable[[list[Event]], None]]:
+    """Yields `write(events)`, to call as they come. The file appears at the block's end."""
     is_csv = suffix_of(path, (".jsonl", ".csv"), "a contact log") == ".csv"
     line = _csv_line if is_csv else _json_line
     with atomic_write_text(path) as file:
         if is_csv:
             headings = {f: [f"{f}_{axis}" for axis in "xyz"] for f in _VECTORS}
             file.write(csv_line([h for f in Event._fields for h in headings.get(f, [f])]))
-        yield lambda batch: file.writelines(map(line, batch.events))
+        yield lambda events: file.writelines(map(line, events))
 
 
 def _json_line(event: Event) -> str:

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..checks import Floats
 from ..files import PathLike, atomic_write_text, reading_text
-from .reading import assemble, malformed
+from .reading import assemble, composed, malformed
 from .spreadsheet import cell_text, quoted
 from .trajectory import Trajectory
 
@@ -109,7 +109,7 @@ def _read_rows(path: PathLike, file: TextIO) -> tuple[list[str], Any, dict[str, 
         line = header_line + rows.line_num
         if len(row) < width or any(map(str.strip, row[len(headings) :])):
             raise malformed(path, f"line {line} has {len(row)} cells, the header {len(headings)}")
-        body.append(names.setdefault(row[name_at], len(names)))
+        body.append(names.setdefault(composed(row[name_at]), len(names)))
         try:
             values.extend([float(row[at]) for at in numeric.values()])
         except ValueError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -19,13 +20,20 @@ def malformed(path: PathLike, problem: str) -> InputError:
     return InputError("trajectory-malformed", f"{path}: {problem}")
 
 
+def composed(name: str) -> str:
+    """As the loader makes a node's name, so that accents match however they were typed."""
+    return unicodedata.normalize("NFC", name)
+
+
 def assemble(path: PathLike, columns: Mapping[str, Any]) -> Trajectory:
     """A Trajectory from a file's columns. Those beyond REQUIRED may be absent."""
     for column in REQUIRED:
         if column not in columns:
             raise malformed(path, f"has no {column!r}, so it is not a trajectory")
     if not np.array_equal(columns.get("format", Trajectory.format), Trajectory.format):
-        raise malformed(path, f"has format {columns['format']}, which needs a newer omi-sim")
+        raise malformed(
+            path, f"has format {columns['format']!s:.20}; this omi-sim reads the number 1"
+        )
     frames, bodies = np.size(columns["time"]), np.size(columns["name"])
     layout: dict[str, tuple[type, tuple[int, ...], Any]] = {
         "step": (np.int64, (frames,), np.arange(frames)),
@@ -51,7 +59,9 @@ def assemble(path: PathLike, columns: Mapping[str, Any]) -> Trajectory:
         raise malformed(path, "holds no frames")
     if not (np.isfinite(trajectory.time).all() and (np.diff(trajectory.time) > 0).all()):
         raise malformed(path, "its times must be finite and rise from frame to frame")
-    for name, count in Counter(trajectory.name.tolist()).items():
+    names = list(map(composed, trajectory.name.tolist()))
+    trajectory.name = np.array(names, np.str_)
+    for name, count in Counter(names).items():
         if count > 1:
             raise malformed(path, f"{count} bodies are called {name!r}; give each its own name")
     return trajectory

@@ -31,6 +31,8 @@ _MOST_CALL_STEPS = 200
 _BATCH_SECONDS = 0.1
 _BATCH_BODY_STEPS = 20_000
 
+_PERSIST_BODY_STEPS = 30_000
+
 _RUN_KEYS = ("seconds", "dt", "until_rest", "every", "bodies", "input", "sleep", "threads")
 _measured = operator.attrgetter(*Event._fields[Event._fields.index("approach") :])
 
@@ -59,6 +61,11 @@ def recorded_rows(scene: Scene, patterns: Sequence[str] = ()) -> list[int]:
     """The moving bodies that match any of `patterns`, or all of them, in node order."""
     found = [select_bodies(scene, each, "", scene.recorded, "moving body") for each in patterns]
     return sorted({row for rows in found for row in rows.values()} or scene.recorded)
+
+
+def affords_persist(scene: Scene, settings: Settings) -> bool:
+    """Whether a run is small enough for its replay to show each contact at every step."""
+    return len(scene.recorded) * settings.step_limit <= _PERSIST_BODY_STEPS
 
 
 class Recorder:

@@ -17,7 +17,7 @@ from ..model import DYNAMIC
 from ..scene.settings import Settings
 from .contactlog import contact_writer
 from .formats import shows_events, trajectory_writer
-from .recorder import Recorder, RunStopped, recorded_rows
+from .recorder import Recorder, RunStopped, affords_persist, recorded_rows
 from .trajectory import degrees_between
 
 if TYPE_CHECKING:
@@ -67,24 +67,32 @@ def run_scene(
     A state that stops being finite ends the run as its `failure`, with the frames so far saved.
     """
     _check_paths([*outputs, *filter(None, [contacts])], scene, settings)
-    with_events = any([contacts is not None, *map(shows_events, outputs)])
+    has_page = any(map(shows_events, outputs))
+    with_events = has_page or contacts is not None
     if persist and not with_events:
         raise InputError("unused-option", "lasting contacts need a contact log or an .html output")
     rows = recorded_rows(scene, settings.bodies)
     recorder = Recorder(
-        scene, settings, rows=rows if outputs else (), contacts=with_events, persist=persist
+        scene,
+        settings,
+        rows=rows if outputs else (),
+        contacts=with_events,
+        persist=persist or (has_page and affords_persist(scene, settings)),
     )
     start, events = _Start(scene), 0
     frames = 1 + math.ceil(settings.step_limit / settings.every)
     findings: list[Diagnostic] = []
     with ExitStack() as files:
-        writers = [files.enter_context(contact_writer(contacts))] if contacts else []
-        writers += [
+        log = files.enter_context(contact_writer(contacts)) if contacts else None
+        writers = [
             files.enter_context(trajectory_writer(path, frames, findings)) for path in outputs
         ]
         try:
             for batch in recorder:
-                events += len(batch.events)
+                asked = [e for e in batch.events if persist or e.phase not in ("persist", "stay")]
+                events += len(asked)
+                if log:
+                    log(asked)
                 for write in writers:
                     write(batch)
                 if progress:

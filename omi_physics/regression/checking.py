@@ -9,14 +9,14 @@ from typing import Any, Literal, TypeAlias
 
 from ..diagnostics import Diagnostic, InputError
 from ..files import PathLike, atomic_write
-from ..gltf.container import Asset, find_assets, read_asset
+from ..gltf.container import Asset, read_asset
 from ..scene import read_layout
-from ..scene.settings import SUFFIX as SETTINGS_SUFFIX
 from ..scene.settings import Settings, beside, read_settings
 from .baseline import SUFFIX as BASELINE_SUFFIX
 from .baseline import Baseline, read_baseline
 from .behaviour import departures, make_baseline
 from .difference import Difference
+from .discovery import find_scenes, is_plain_mesh, stale_baselines
 from .provenance import Change, Provenance
 from .trial import Trial, run_trial
 from .workers import Lost, run_tasks
@@ -101,37 +101,13 @@ def check(
             _add_page(results[task.path], task, Path(pages))
         if progress:
             progress(len(results), len(scenes))
-    report = CheckReport([results[path] for path in scenes], _stale(given))
+    report = CheckReport([results[path] for path in scenes], stale_baselines(given))
     if all(result.status == "skipped" for result in report.scenes):
         stale = "".join(f"; {path} is stale" for path in report.stale)
         message = f"there is no glTF with physics in {', '.join(map(str, given))}{stale}"
         raise InputError("no-scenes", message)
     _write_baselines(report.scenes, baselines)
     return report
-
-
-def find_scenes(paths: list[Path]) -> list[Path]:
-    for path in paths:
-        if not path.exists():
-            raise InputError("unreadable", f"there is no file or folder {path}")
-    return list({path.parent.resolve() / path.name: path for path in find_assets(paths)}.values())
-
-
-def is_plain_mesh(path: Path) -> bool:
-    """Whether a file has no physics, and nothing beside it says that it should have."""
-    if any(beside(path, suffix).exists() for suffix in (SETTINGS_SUFFIX, BASELINE_SUFFIX)):
-        return False
-    try:
-        read_layout(path)
-    except InputError as error:
-        return error.diagnostic.code == "no-physics"
-    return False
-
-
-def _stale(paths: list[Path]) -> list[Path]:
-    folders = [path for path in paths if path.is_dir()]
-    owned = {beside(scene, BASELINE_SUFFIX) for scene in find_assets(folders)}
-    return [path for path in find_assets(folders, (BASELINE_SUFFIX,)) if path not in owned]
 
 
 def _error(path: Path, diagnostic: Diagnostic) -> SceneResult:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import pickle
 import queue
 import time
@@ -25,11 +26,15 @@ def run_on_cluster(
 ) -> Iterator[tuple[Task, Result | Lost]]:
     distributed = require("distributed", "dask")
     try:
+        # Checked first, as a Client that fails on its address hangs when it is collected.
+        if not 0 < distributed.comm.get_address_host_port(address)[1] < 1 << 16:
+            raise ValueError("there is no such port")
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         message = f"cannot reach a Dask scheduler at {address}: {error}; start `dask scheduler`"
         raise InputError("no-scheduler", message) from None
-    with client:
+    # Dask would log a traceback for each trouble that is reported here in a line.
+    with distributed.utils.silence_logging_cmgr(logging.CRITICAL + 1), client:
         # As a task's result it is computed again if its workers die; scattered data would be lost.
         shared = client.submit(pickle.loads, pickle.dumps(function), pure=False)
         cluster = _Cluster(client, shared)

@@ -26,8 +26,8 @@ class Difference:
 
 def shown(vector: Any) -> str:
     """A vector to six decimals, with no trailing zeros."""
-    values = np.asarray(vector, dtype=np.float64)
-    return f"({', '.join(f'{round(value, 6) + 0:.9g}' for value in values.tolist())})"
+    parts = (np.format_float_positional(round(float(v), 6) + 0, trim="-") for v in vector)
+    return f"({', '.join(parts)})"
 
 
 def when(step: int | None, time: float) -> str:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from ..files import PathLike
 from ..gltf.container import Asset
 from ..recording.page import write_page
-from ..recording.recorder import RunStopped, record
+from ..recording.recorder import RunStopped, affords_persist, record
 from ..scene.settings import Settings
 from .baseline import Baseline
 from .difference import Difference
@@ -23,8 +23,10 @@ def write_ghost_page(
 ) -> None:
     """Runs the scene again, to the same bits, so that a check that passes never keeps frames."""
     settings = replace(settings, bodies=())
+    scene = settings.load_scene(asset)
     try:
-        run = record(settings.load_scene(asset), settings=settings, contacts=True)
+        lasting = affords_persist(scene, settings)
+        run = record(scene, settings=settings, contacts=True, persist=lasting)
     except RunStopped as stop:
         assert stop.trajectory is not None
         run = stop.trajectory

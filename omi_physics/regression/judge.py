@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from .. import mathutil
 from ..checks import Floats
-from ..model import DYNAMIC
 from ..recording.trajectory import Trajectory
 from ..scene import Scene
 from ..scene.expectations import EVENT_RULES, Claim
@@ -129,13 +128,9 @@ class Judge:
         inside = np.clip(position, *region) if isinstance(region, tuple) else self._start[columns]
         return mathutil.length(position - inside)
 
-    def time_to_rest(self, name: str | None = None) -> float | None:
-        """From when a body, or every dynamic one, stayed still; None if it moves at the end."""
-        if name is None:
-            dynamic = [self._scene.layout.bodies[row].kind == DYNAMIC for row in self.rows]
-            last = self._last_moving[dynamic].max(initial=-1)
-        else:
-            last = self._last_moving[self._column[name]]
+    def time_to_rest(self, names: Iterable[str]) -> float | None:
+        """From when these bodies all stayed still; None if one moves at the end."""
+        last = max((self._last_moving[self._column[name]] for name in names), default=-1)
         return None if last == self._scene.world.step_count else float(last + 1) * self._dt
 
     def failures(self) -> list[Difference]:
@@ -147,7 +142,7 @@ class Judge:
         return found
 
     def _rest(self, claim: Claim, name: str) -> Difference | None:
-        time, world = self.time_to_rest(name), self._scene.world
+        time, world = self.time_to_rest([name]), self._scene.world
         if time is None:
             problem = f"as it still moves when the run ends, at {world.time:.4g} s"
         elif time > (claim.expectation.at_rest_by or 0) + _TIME_SLACK:

@@ -53,7 +53,7 @@ class Provenance:
 
     def changes_since(self, old: Provenance) -> list[Change]:
         physics = compare(old.physics, self.physics)
-        changes = [Change("asset", summary(physics))] if len(physics) > 1 else []
+        changes = [Change("asset", summary(physics))] if len(physics) > 2 else []
         changes += [Change("asset", str(difference)) for difference in physics]
         if not physics and (self.document, self.physics) != (old.document, old.physics):
             changes.append(Change("asset", "it was edited, but its physics is the same"))

@@ -25,7 +25,7 @@ class Trial:
     events: list[Occurrence]  # sorted; empty unless asked for
     failures: list[Difference]  # expectations that were not met
     claimed: int  # expectations in all
-    time_to_rest: float | None
+    time_to_rest: float | None  # of those bodies that are dynamic
     state_hash: str
     stopped: Difference | None  # the state stopped being finite, so nothing was judged
     warnings: list[Diagnostic]
@@ -56,7 +56,9 @@ def run_trial(
         contacts=events or judge.needs_events,
         after_step=judge.measure_joints if judge.needs_steps else None,
     )
-    columns = np.searchsorted(judge.rows, recorded_rows(scene, settings.bodies))
+    rows = recorded_rows(scene, settings.bodies)
+    columns = np.searchsorted(judge.rows, rows)
+    dynamic = [scene.names[row] for row in rows if scene.layout.bodies[row].kind == DYNAMIC]
     kept: list[Trajectory] = []
     occurred: list[Occurrence] = []
     stopped = None
@@ -81,7 +83,7 @@ def run_trial(
         events=sorted(occurred),
         failures=[] if stopped else judge.failures(),
         claimed=judge.claimed,
-        time_to_rest=None if stopped else judge.time_to_rest(),
+        time_to_rest=None if stopped else judge.time_to_rest(dynamic),
         state_hash=scene.world.state_hash(),
         stopped=stopped,
         warnings=[] if stopped else recorder.warnings(),

@@ -80,11 +80,11 @@ def test_all_formats_agree_and_repeat_byte_for_byte(tmp_path):
 
 def test_the_contact_log(tmp_path):
     path = project(tmp_path, yard())
-    cli("run", path, "--contacts", "c.jsonl")
+    count = cli_json("run", path, "--contacts", "c.jsonl", "-o", "t.html")["events"]
     cli("run", path, "--contacts", "c.csv", "--persist")
     events = list(map(json.loads, (tmp_path / "c.jsonl").read_text().splitlines()))
     steps = [event["step"] for event in events]
-    assert steps == sorted(steps) and steps[0] == 1
+    assert steps == sorted(steps) and steps[0] == 1 and len(steps) == count
     goal = [(e["phase"], e["a"], e["b"], e["a_node"]) for e in events if e["kind"] == "trigger"]
     assert goal == [("enter", "Goal", "Puck", 3), ("exit", "Goal", "Puck", 3)]
     hit = next(event for event in events if (event["a"], event["b"]) == ("Puck", "Crate"))

@@ -21,7 +21,7 @@ def rows(*arguments):
 def test_a_puck_slides_as_far_as_its_friction_lets_it(tmp_path):
     path = project(tmp_path, yard(), "seconds = 2\n[[expect]]\nbody = 'Puck'\nstays_within = 1")
     vary = "--vary", "*.friction=0.1:0.3:0.1", "--vary", "Puck.linearVelocity=[-2,0,0],[-1,0,0]"
-    result = cli("sweep", path, *vary, "--set", "Bob.type=static", "-j", 1, "-o", "out.csv")
+    result = cli("sweep", path, *vary, "--body", "Puck", "-j", 1, "-o", "out.csv")
     assert result.exit_code == 0 and "Puck.stays_within fails in 2" in result.stdout
     with open("out.csv", newline="") as file:
         table = list(csv.DictReader(file))

@@ -128,6 +128,11 @@ def test_csv_of_another_engine_says_what_it_lacks(tmp_path):
     assert {"step", "orientation", "linear_velocity"} <= read.missing
 
 
+def test_accents_match_however_they_were_typed(tmp_path):
+    made_up(["Co\u0302te"]).save(tmp_path / "t.csv")
+    assert Trajectory.load(tmp_path / "t.csv").name.tolist() == ["C\xf4te"]
+
+
 HEAD = "time,name,x,y,z\n"
 FRAME = json.dumps({"time": 0, "name": ["A"], "position": [[0, 0, 0]]}) + "\n"
 
@@ -152,7 +157,7 @@ FRAME = json.dumps({"time": 0, "name": ["A"], "position": [[0, 0, 0]]}) + "\n"
         (".jsonl", FRAME + FRAME, "rise from frame to frame"),
         (".jsonl", FRAME + FRAME.replace("A", "B"), "line 2 has other keys or bodies"),
         (".jsonl", FRAME.replace("0, 0, 0", "0, 0"), "shape (1, 1, 3)"),
-        (".jsonl", FRAME.replace("{", '{"format": 2, '), "newer omi-sim"),
+        (".jsonl", FRAME.replace("{", '{"format": 2, '), "has format 2"),
         (".npz", "not a zip", "cannot be read as .npz"),
         (".txt", "", "must end in .npz, .csv, .jsonl"),
     ],

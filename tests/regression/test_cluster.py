@@ -102,6 +102,13 @@ def test_workers_need_no_file_of_the_scene(dask, tmp_path):
     assert sweep(asset, {"Crate.mass": [1, 2]}, scheduler=dask.address).rows == local
 
 
+def test_a_worker_of_another_version_gives_no_result(dask, monkeypatch):
+    dask.staff(1)
+    monkeypatch.setattr(cluster, "ENGINE_REVISION", -1)
+    ((_, result),) = run_tasks(abs, [1], scheduler=dask.address)
+    assert "install the same on all" in result.reason
+
+
 def test_a_worker_killed_part_way_costs_nothing(dask):
     dask.staff(2)
 
@@ -121,6 +128,12 @@ def test_tasks_blamed_for_a_death_get_another_try(dask, tmp_path):
     results = dict(run_tasks(partial(square, tmp_path), tasks, scheduler=dask.address))
     assert "one is refused" in results.pop(1).reason
     assert results == {number: number**2 for number in tasks[1:]}
+
+
+@pytest.mark.parametrize("address", ["", "127.0.0.1", "foo://127.0.0.1:0", "127.0.0.1:99999"])
+def test_a_mistyped_address_is_refused_at_once(address):
+    with pytest.raises(InputError, match="cannot reach a Dask scheduler"):
+        list(run_tasks(abs, [1], scheduler=address))
 
 
 def test_a_scheduler_that_is_not_there_is_one_line(tmp_path, monkeypatch):

@@ -1,0 +1,36 @@
+"""Which of the files under some paths are scenes to check, and which baselines have no scene."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ..diagnostics import InputError
+from ..gltf.container import find_assets
+from ..scene import read_layout
+from ..scene.settings import SUFFIX as SETTINGS_SUFFIX
+from ..scene.settings import beside
+from .baseline import SUFFIX as BASELINE_SUFFIX
+
+
+def find_scenes(paths: list[Path]) -> list[Path]:
+    for path in paths:
+        if not path.exists():
+            raise InputError("unreadable", f"there is no file or folder {path}")
+    return list({path.parent.resolve() / path.name: path for path in find_assets(paths)}.values())
+
+
+def is_plain_mesh(path: Path) -> bool:
+    """Whether a file has no physics, and nothing beside it says that it should have."""
+    if any(beside(path, suffix).exists() for suffix in (SETTINGS_SUFFIX, BASELINE_SUFFIX)):
+        return False
+    try:
+        read_layout(path)
+    except InputError as error:
+        return error.diagnostic.code == "no-physics"
+    return False
+
+
+def stale_baselines(paths: list[Path]) -> list[Path]:
+    folders = [path for path in paths if path.is_dir()]
+    owned = {beside(scene, BASELINE_SUFFIX) for scene in find_assets(folders)}
+    return [path for path in find_assets(folders, (BASELINE_SUFFIX,)) if path not in owned]
