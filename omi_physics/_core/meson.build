@@ -16,6 +16,7 @@ modules = {
   'collision': ['gjk', 'axis', 'patch', 'contact', 'overlap', 'rays'],
   'dynamics': ['pairs', 'broadphase', 'narrowphase', 'links', 'islands', 'motion', 'backstop',
     'sleep', 'edits', 'fields', 'events', 'step'],
+  'maths': [],
   'solver': ['coloring', 'impacts'],
 }
 
