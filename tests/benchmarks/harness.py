@@ -1,0 +1,81 @@
+"""What yardstick.py and scale.py share: the options, a process for each run, and the table."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parents[1]
+PINS = ["robox3d==0.1.0", "rapier3d==0.36.1", "culverin==0.15.0", "scipy"]
+EVERY_ENGINE = "omi-sim,box3d,rapier,jolt"
+
+
+def add_options(parser: argparse.ArgumentParser, repeat: int, timeout: float) -> None:
+    add = parser.add_argument
+    add("--engines", help=f"of {EVERY_ENGINE}")
+    add("--threads", type=int, default=1)
+    add("--seed", type=int, default=0, help="varies every scene a little")
+    add("--repeat", type=int, default=repeat, help="timed rounds; the best counts")
+    add("--timeout", type=float, default=timeout, help="seconds for one run")
+    peers = TESTS.parent / "build" / "peers"
+    add("--peers", type=Path, default=peers, help="the peers' environment, made on first use")
+    add("--python", default="python3.12", help="the Python 3.12 that makes it")
+
+
+def peers_python(args: argparse.Namespace) -> Path:
+    """The peers live in an environment of their own, as they need a newer Python than we do."""
+    python, ready = args.peers.absolute() / "bin" / "python", args.peers / "ready"
+    if not ready.exists():
+        create = [args.python, "-m", "venv", args.peers]
+        if not shutil.which(args.python) or subprocess.call(create):
+            sys.exit("the peers need Python 3.12: name it with --python")
+        subprocess.run([python, "-m", "pip", "install", "-qq", *PINS], check=True)
+        ready.touch()
+    return python
+
+
+def measure(args: argparse.Namespace, kind: str, engine: str, name: str, *more: Path) -> dict:
+    """What measure.py's function `kind` returns, or why it failed."""
+    python = sys.executable if engine == "omi-sim" else peers_python(args)
+    command = [python, "-m", "benchmarks.measure", kind, engine, name]
+    command += [str(args.threads), str(args.seed), *more]
+    try:
+        done = subprocess.run(
+            command, cwd=TESTS, capture_output=True, text=True, timeout=args.timeout
+        )
+    except subprocess.TimeoutExpired:
+        return {"sound": False, "failed": "timeout"}
+    if done.returncode:
+        last = done.stderr.strip().splitlines()[-1:] or [f"exit {done.returncode}"]
+        print(f"{engine} on {name}: {last[0]}", file=sys.stderr)
+        return {"sound": False, "failed": "error"}
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def fastest(
+    args: argparse.Namespace, kind: str, engines: list[str], name: str, *more: Path
+) -> dict[str, dict]:
+    """Each engine's best round. The engines take turns, so that a slow spell hits them all."""
+    rounds = [
+        {engine: measure(args, kind, engine, name, *more) for engine in engines}
+        for _ in range(args.repeat)
+    ]
+    return {
+        engine: min((r[engine] for r in rounds), key=lambda r: r.get("ms", float("inf")))
+        for engine in engines
+    }
+
+
+def cell(result: dict, key: str) -> str:
+    if "failed" in result:
+        return result["failed"]
+    value = result[key]
+    return f"{value:{'.0f' if 999 < value < 1e9 else '.3g'}}{'' if result['sound'] else ' x'}"
+
+
+def row(*cells: str, width: int = 14) -> None:
+    print(f"{cells[0]:<{width}}" + "".join(f"{c:>12}" for c in cells[1:]), flush=True)
