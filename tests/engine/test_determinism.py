@@ -88,7 +88,9 @@ def test_the_thread_pool_survives_a_fork(expected):
 def test_a_pile_of_compounds_resumes_in_another_process(tmp_path):
     world = new_world()
     add_floor(world)
-    ell = Shape.compound([(Shape.box((0.6, 0.2, 0.2)),), (Shape.box((0.2, 0.4, 0.2)), (0.2, 0.3, 0))])
+    ell = Shape.compound(
+        [(Shape.box((0.6, 0.2, 0.2)),), (Shape.box((0.2, 0.4, 0.2)), (0.2, 0.3, 0))]
+    )
     for k in range(6):
         add(world, ell, (0.05 * k, 0.5 + 0.7 * k, 0.03 * k))
     saved = [pickle.dumps(world)]

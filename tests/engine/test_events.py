@@ -159,7 +159,12 @@ def test_a_trigger_reports_the_steps_of_entry_and_exit_and_pushes_nothing(zone, 
     body = add(world, shape, 2.025 * Y, velocity=-3 * Y)
     run(world, 80)
     enter, leave = events(world)
-    assert (enter.phase, leave.phase, enter.trigger.index, enter.other.index) == ("enter", "exit", 0, 1)
+    assert (enter.phase, leave.phase, enter.trigger.index, enter.other.index) == (
+        "enter",
+        "exit",
+        0,
+        1,
+    )
     assert enter.step == np.ceil((2.025 - above(volume) - below(shape)) / 0.05)
     assert leave.step == np.ceil((2.025 + below(volume) + above(shape)) / 0.05)
     assert world.position[body] == approx(-1.975 * Y)
@@ -202,7 +207,9 @@ def test_a_body_wholly_inside_a_closed_mesh_trigger_is_in_it():
 
 def test_overlapping_parts_of_a_compound_trigger_act_as_one():
     world = reporting(0)
-    add_trigger(world, Shape.compound([(cube(), 0.9 * i * X) for i in range(4)] + [(cube(), 7 * X)]))
+    add_trigger(
+        world, Shape.compound([(cube(), 0.9 * i * X) for i in range(4)] + [(cube(), 7 * X)])
+    )
     add(world, Shape.sphere(0.1), -2 * X, velocity=6 * X)
     run(world, 120)
     assert phases(world) == ["enter", "exit"] * 2

@@ -68,7 +68,9 @@ def test_a_stack_of_any_size_stands(size, kind):
     stack = [add(world, shape, (0.02 * size * (i % 2), below(shape) + i * height, 0),
                  mass=1000 * size**3) for i in range(5)]
     frames = run(world, 300)
-    assert norm(frames.position[-1, stack] - frames.position[0, stack]).max() < min(0.1 * size, 0.05)
+    assert norm(frames.position[-1, stack] - frames.position[0, stack]).max() < min(
+        0.1 * size, 0.05
+    )
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -169,15 +171,24 @@ def test_thin_things_land_calmly(name, ground):
 def test_sheets_stack():
     world = new_world()
     add_floor(world)
-    sheets = [add(world, Shape.box((0.3, 0.002, 0.2)), 0.02 * (i + 1) * Y, turn(Y, 0.2 * i), mass=0.05)
-              for i in range(10)]
+    sheets = [
+        add(world, Shape.box((0.3, 0.002, 0.2)), 0.02 * (i + 1) * Y, turn(Y, 0.2 * i), mass=0.05)
+        for i in range(10)
+    ]
     run(world, 180)
     assert world.position[sheets, 1] == approx(0.002 * np.arange(10) + 0.001, abs=0.0009)
 
 
 def test_degenerate_and_repeated_triangles_are_harmless():
     world, plain = new_world(), sheet(10, 4)
-    junk = [(0, 0, 0), (12, 12, 13), (11, 12, 13), (7, 12, 17), *plain.indices, *plain.indices[:, ::-1]]
+    junk = [
+        (0, 0, 0),
+        (12, 12, 13),
+        (11, 12, 13),
+        (7, 12, 17),
+        *plain.indices,
+        *plain.indices[:, ::-1],
+    ]
     fix(world, Shape.trimesh(plain.points, [*plain.indices, *junk]), material=ICE)
     body = add(world, cube(0.5), (-3, 0.25, 0.1), velocity=3 * X, material=ICE)
     assert run(world, 120).position[:, body, 1] == approx(0.25, abs=0.002)
@@ -249,8 +260,19 @@ def test_a_state_that_overflows_stops_the_run_and_names_the_body_and_the_step(to
     assert np.isfinite(world.position).all()
 
 
-@pytest.mark.parametrize("column", ["position", "orientation", "linear_velocity", "angular_velocity",
-                                    "force", "torque", "gravity_factor", "linear_damping"])
+@pytest.mark.parametrize(
+    "column",
+    [
+        "position",
+        "orientation",
+        "linear_velocity",
+        "angular_velocity",
+        "force",
+        "torque",
+        "gravity_factor",
+        "linear_damping",
+    ],
+)
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 def test_a_written_non_finite_value_is_named_and_does_not_spread(column, value):
     world = new_world()

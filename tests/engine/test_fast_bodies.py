@@ -74,8 +74,11 @@ def test_pellets_on_crossing_paths_meet_only_if_they_are_there_together():
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("obstacle", [ring(), Shape.compound([(cube(), 0.6 * X), (cube(), -0.6 * X)])],
-                         ids=["ring", "slot"])
+@pytest.mark.parametrize(
+    "obstacle",
+    [ring(), Shape.compound([(cube(), 0.6 * X), (cube(), -0.6 * X)])],
+    ids=["ring", "slot"],
+)
 def test_a_pellet_flies_through_a_gap_untouched(kind, obstacle):
     world = new_world(0)
     fix(world, obstacle)

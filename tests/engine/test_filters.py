@@ -41,7 +41,9 @@ def test_each_part_of_a_compound_has_its_own_filter():
     world = new_world()
     grate = world.add_filter(FILTERS["not_red"])
     fix(world, Shape.compound([(cube(), -X, IDENTITY, -1, grate), (cube(), X)]))
-    through, stopped = (add(world, Shape.sphere(0.2), (x, 1, 0), group=FILTERS["red"]) for x in (-1, 1))
+    through, stopped = (
+        add(world, Shape.sphere(0.2), (x, 1, 0), group=FILTERS["red"]) for x in (-1, 1)
+    )
     run(world, 60)
     assert world.position[through, 1] < -3
     assert world.position[stopped, 1] == approx(0.7, abs=0.002)

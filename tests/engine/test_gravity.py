@@ -36,7 +36,9 @@ def with_fields(*fields, region=None, gravity=0):
     ({"type": "shaped", "shape": cup(3)}, (0.3, 1, 0), (0.5, 1, 0)),
 ])
 @pytest.mark.parametrize("unit_distance", [0, 2])
-def test_a_field_pulls_towards_the_nearest_point_of_its_figure(figure, place, nearest, unit_distance):
+def test_a_field_pulls_towards_the_nearest_point_of_its_figure(
+    figure, place, nearest, unit_distance
+):
     way = np.subtract(nearest, place)
     strength = 3 * (unit_distance / norm(way)) ** 2 if unit_distance else 3
     world = with_fields(Gravity(gravity=3, unitDistance=unit_distance, **figure))

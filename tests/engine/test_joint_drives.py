@@ -175,8 +175,12 @@ def test_a_cart_with_driven_wheels_goes_straight_at_their_speed():
     add_floor(world)
     chassis = add(world, Shape.box((2, 0.3, 1)), 0.4 * Y, mass=200)
     for at in [(x, 0, z) for x in (-0.8, 0.8) for z in (-0.7, 0.7)]:
-        wheel = add(world, Shape.compound([(Shape.cylinder(0.2, 0.4), (0, 0, 0), turn(X, np.pi / 2))]),
-                    at + 0.4 * Y, mass=10)
+        wheel = add(
+            world,
+            Shape.compound([(Shape.cylinder(0.2, 0.4), (0, 0, 0), turn(X, np.pi / 2))]),
+            at + 0.4 * Y,
+            mass=10,
+        )
         join(world, chassis, wheel, lock(XYZ, (0, 1)),
              JointDrive("angular", axis=2, velocityTarget=-10, damping=500, maxForce=80), on_a=at)
     run(world, 240)

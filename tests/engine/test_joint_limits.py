@@ -144,7 +144,9 @@ def test_a_negative_least_value_bounds_linear_axes_one_by_one():
 
 
 def test_a_lock_away_from_zero_brings_the_body_there():
-    world = jointed(JointLimit((0,), (), 0.5, 0.5), lock((1, 2), (0, 1)), JointLimit((), (2,), 1, 1))
+    world = jointed(
+        JointLimit((0,), (), 0.5, 0.5), lock((1, 2), (0, 1)), JointLimit((), (2,), 1, 1)
+    )
     run(world, 90)
     assert world.position[0] == approx(0.5 * X, abs=0.001)
     assert angle_between(world.orientation[0], turn(Z, 1)) < 0.002

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from pytest import approx
+from support import gltf_files as gltf
 from support.solids import cube, grid, tapered
 from support.worlds import (
     DT,
@@ -25,14 +26,16 @@ from support.worlds import (
     twist,
 )
 
-from omi_physics import mathutil
+from omi_physics import load_scene, mathutil
 from omi_physics.model import KINEMATIC, JointLimit, Shape
 from omi_physics.raycast import raycast
+
+FLAT_MESH = grid(np.linspace(-1, 9, 41), np.linspace(-2, 2, 17))
 
 
 def path_over_flat_mesh(shape, offset=(0, 0, 0), material=None, spin=(0, 0, 0)):
     world = new_world()
-    fix(world, grid(np.linspace(-1, 9, 41), np.linspace(-2, 2, 17)), offset, material=material)
+    fix(world, FLAT_MESH, offset, material=material)
     body = add(world, shape, np.add(offset, (0, 0.25, 0.1)), material=material, velocity=(3, 0, 0),
                spin=spin)
     return run(world, 120).position[:, body] - offset
@@ -54,6 +57,17 @@ def test_a_flat_mesh_has_no_bumps(body):
 def test_nothing_jitters_far_from_the_origin(body):
     far = path_over_flat_mesh(offset=(0, 0, 586507), **body)
     assert norm(far - path_over_flat_mesh(**body)).max() <= 0.001
+
+
+def test_a_file_under_a_far_root_writes_the_same_path(tmp_path):
+    offset, rolling = (0, 0, 586507), {"linearVelocity": [3, 0, 0], "angularVelocity": [0, 0, -12]}
+    nodes = [gltf.node("Root", offset, children=[1, 2]), gltf.node("Ground", shape=0),
+             gltf.node("Ball", (0, 0.25, 0.1), shape=1, motion=gltf.dynamic(**rolling))]
+    document = gltf.document(nodes, [gltf.shape("trimesh", mesh=0), gltf.sphere(0.25)])
+    scene = load_scene(gltf.with_mesh(document, FLAT_MESH.points, FLAT_MESH.indices))
+    scene.run(120).save(tmp_path / "run.csv")
+    written = np.loadtxt(tmp_path / "run.csv", delimiter=",", skiprows=1, usecols=(4, 5, 6))
+    assert norm(written - offset - path_over_flat_mesh(**ROLLING_BALL)).max() <= 0.001
 
 
 @pytest.mark.parametrize("shape", [Shape.sphere(0.1), cube(0.2)], ids=["ball", "cube"])

@@ -30,19 +30,37 @@ CLOSED_FORMS = {  # shape, volume, height of the centroid, moments of 1 kg about
     "box": (Shape.box(BRICK), 6, 0, BRICK_MOMENTS),
     "hull": (Shape.convex([*(CORNERS * BRICK), (0, 0, 0)]), 6, 0, BRICK_MOMENTS),
     "mesh": (Shape.trimesh(CORNERS * BRICK, BOX_TRIANGLES), 6, 0, BRICK_MOMENTS),
-    "inside_out_mesh": (Shape.trimesh(CORNERS * BRICK, BOX_TRIANGLES[:, ::-1]), 6, 0, BRICK_MOMENTS),
+    "inside_out_mesh": (
+        Shape.trimesh(CORNERS * BRICK, BOX_TRIANGLES[:, ::-1]),
+        6,
+        0,
+        BRICK_MOMENTS,
+    ),
     "open_mesh": (Shape.trimesh(CORNERS * BRICK, BOX_TRIANGLES[2:]), 6, 0, BRICK_MOMENTS),
-    "halves": (Shape.compound([(Shape.box((1, 1, 3)), y * Y) for y in (-0.5, 0.5)]), 6, 0,
-               BRICK_MOMENTS),
-    "turned_part": (Shape.compound([(Shape.box((2, 1, 3)), Y, turn(Z, PI / 2))]), 6, 1, BRICK_MOMENTS),
+    "halves": (
+        Shape.compound([(Shape.box((1, 1, 3)), y * Y) for y in (-0.5, 0.5)]),
+        6,
+        0,
+        BRICK_MOMENTS,
+    ),
+    "turned_part": (
+        Shape.compound([(Shape.box((2, 1, 3)), Y, turn(Z, PI / 2))]),
+        6,
+        1,
+        BRICK_MOMENTS,
+    ),
     "sphere": (Shape.sphere(2), 32 * PI / 3, 0, (1.6, 1.6, 1.6)),
     "cylinder": (Shape.cylinder(3, 2), 12 * PI, 0, (21 / 12, 2, 21 / 12)),
     "cone": (tapered("cylinder", 4, 2, 0), 16 * PI / 3, -1, (0.6 + 0.6, 1.2, 0.6 + 0.6)),
     "funnel": (tapered("cylinder", 4, 0, 2), 16 * PI / 3, 1, (0.6 + 0.6, 1.2, 0.6 + 0.6)),
     "capsule": (Shape.capsule(2, 1), 10 * PI / 3, 0, (CAPSULE_SIDE, 0.3 + 0.16, CAPSULE_SIDE)),
     "swallowed_capsule": (tapered("capsule", 1, 2, 0.5), 32 * PI / 3, -0.5, (1.6, 1.6, 1.6)),
-    "pyramid": (Shape.convex([(0, 4, 0), *((x, 0, z) for x in (-1, 1) for z in (-1, 1))]), 16 / 3, 1,
-                (0.8, 0.4, 0.8)),
+    "pyramid": (
+        Shape.convex([(0, 4, 0), *((x, 0, z) for x in (-1, 1) for z in (-1, 1))]),
+        16 / 3,
+        1,
+        (0.8, 0.4, 0.8),
+    ),
 }
 
 

@@ -170,7 +170,9 @@ def test_a_turntable_carries_a_crate_round():
 def test_each_part_of_a_compound_has_its_own_material():
     world = new_world()
     rubber = world.add_material(Material(restitution=0.9, restitutionCombine="maximum"))
-    fix(world, Shape.compound([(cube(2), (-2, -1, 0), (0, 0, 0, 1), rubber), (cube(2), (2, -1, 0))]))
+    fix(
+        world, Shape.compound([(cube(2), (-2, -1, 0), (0, 0, 0, 1), rubber), (cube(2), (2, -1, 0))])
+    )
     balls = [add(world, Shape.sphere(), (x, 1.5, 0), material=Material(restitutionCombine=None))
              for x in (-2, 2)]
     heights = run(world, 70).position[30:, balls, 1] - 0.5
@@ -185,7 +187,9 @@ def test_a_square_landing_rebounds_to_the_height_that_restitution_gives(kind, re
     add_floor(world, material=material)
     body = add(world, shape, (0, below(shape) + 2, 0), material=material)
     frames = run(world, 85)
-    assert frames.position[40:, body, 1].max() - below(shape) == approx(2 * restitution**2, rel=0.01)
+    assert frames.position[40:, body, 1].max() - below(shape) == approx(
+        2 * restitution**2, rel=0.01
+    )
     assert norm(frames.angular_velocity[:50]).max() < 0.05
 
 

@@ -99,7 +99,7 @@ def assert_passive(world, frames):
     assert (joules - np.minimum.accumulate(joules)).max() <= ENERGY_RISE * joules[0]
 
 
-@each_seed
+@pytest.mark.parametrize("seed", [*range(12), 19, 55, 61])  # the last three wedge a mesh
 def test_a_heap_stays_in_its_room_and_gains_no_energy(seed):
     world = heap(Random(seed))
     frames = run(world, 240)

@@ -76,7 +76,9 @@ def test_a_loaded_crate_pushed_over_rough_tiles_does_not_trip(mass):
 def test_a_real_step_stops_a_slab(height, mesh):
     world = new_world()
     if mesh:
-        points = [(x, y, z) for x, y in [(-5, 0), (0, 0), (0, height), (5, height)] for z in (-2, 2)]
+        points = [
+            (x, y, z) for x, y in [(-5, 0), (0, 0), (0, height), (5, height)] for z in (-2, 2)
+        ]
         fix(world, Shape.trimesh(points, grid(range(4), range(2)).indices), material=ICE)
     else:
         fix(world, cube(4), (-2, -2, 0), material=ICE)
@@ -105,8 +107,11 @@ def test_a_ball_rests_in_a_mesh_valley_and_on_nothing_deeper(slope):
     assert world.position[ball] == approx(0.5 * np.hypot(1, slope) * Y, abs=0.003)
 
 
-@pytest.mark.parametrize("summit", [lambda x, z: -abs(x), lambda x, z: -abs(x) - abs(z),
-                                    lambda x, z: -0.02 * abs(x)], ids=["ridge", "peak", "low_ridge"])
+@pytest.mark.parametrize(
+    "summit",
+    [lambda x, z: -abs(x), lambda x, z: -abs(x) - abs(z), lambda x, z: -0.02 * abs(x)],
+    ids=["ridge", "peak", "low_ridge"],
+)
 @pytest.mark.parametrize("kind", ["box", "sphere", "cylinder", "hull", "mesh"])
 def test_a_ridge_or_a_peak_of_a_mesh_bears_a_shape(summit, kind):
     world, shape = new_world(), SHAPES[kind]

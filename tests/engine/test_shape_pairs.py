@@ -147,7 +147,9 @@ def test_a_bounded_plane_ends():
     assert world.position[[on, off], 1] == approx([0.1, 1 - G / 2], abs=0.002)
 
 
-@pytest.mark.parametrize("shape", [Shape.plane(double_sided=True), sheet(4, 4)], ids=["plane", "mesh"])
+@pytest.mark.parametrize(
+    "shape", [Shape.plane(double_sided=True), sheet(4, 4)], ids=["plane", "mesh"]
+)
 def test_two_sided_surfaces_stop_a_ball_from_below(shape):
     world = new_world(gravity=-G)
     fix(world, shape)

@@ -1,11 +1,15 @@
 """Islands sleep and wake whole, and nothing sleeps that should move."""
 
+from itertools import product
+from random import Random
+
 import numpy as np
 import pytest
 from pytest import approx
-from support.solids import KINDS, below, cube, sheet, specimens
+from support.solids import KINDS, below, cube, random_shape, random_turn, sheet, specimens
 from support.worlds import DT, G, X, Y, Z, add, add_floor, fix, new_world, norm, run, surface, turn
 
+from omi_physics import massprops
 from omi_physics.gravity import GravityVolume
 from omi_physics.joints import BallJoint
 from omi_physics.model import KINEMATIC, Gravity, Shape
@@ -32,20 +36,35 @@ def test_a_sleeper_is_frozen(asleep):
     assert not frames.linear_velocity.any() and not frames.angular_velocity.any()
 
 
-@pytest.mark.parametrize("disturb", [
-    lambda world: world.wake(3),
-    lambda world: world.apply_impulse(3, 0.01 * X),
-    lambda world: world.apply_angular_impulse(3, 0.01 * Y),
-    lambda world: world.set_force(3, X),
-    lambda world: world.set_torque(3, 0.1 * Y),
-    lambda world: world.linear_velocity.__setitem__(3, 0.1 * X),
-    lambda world: world.gravity_factor.__setitem__(3, 2),
-    lambda world: world.place_body(3, (0.1, 2.5, 0)),
-    lambda world: add(world, Shape.sphere(), 3.5 * Y, velocity=-Y),
-    lambda world: fix(world, cube(), 3.45 * Y),
-    lambda world: world.add_joint_constraint(BallJoint(-1, 3, 3 * Y)),
-], ids=["wake", "impulse", "angular_impulse", "force", "torque", "velocity", "gravity_factor", "place",
-        "hit", "new_obstacle", "new_joint"])
+@pytest.mark.parametrize(
+    "disturb",
+    [
+        lambda world: world.wake(3),
+        lambda world: world.apply_impulse(3, 0.01 * X),
+        lambda world: world.apply_angular_impulse(3, 0.01 * Y),
+        lambda world: world.set_force(3, X),
+        lambda world: world.set_torque(3, 0.1 * Y),
+        lambda world: world.linear_velocity.__setitem__(3, 0.1 * X),
+        lambda world: world.gravity_factor.__setitem__(3, 2),
+        lambda world: world.place_body(3, (0.1, 2.5, 0)),
+        lambda world: add(world, Shape.sphere(), 3.5 * Y, velocity=-Y),
+        lambda world: fix(world, cube(), 3.45 * Y),
+        lambda world: world.add_joint_constraint(BallJoint(-1, 3, 3 * Y)),
+    ],
+    ids=[
+        "wake",
+        "impulse",
+        "angular_impulse",
+        "force",
+        "torque",
+        "velocity",
+        "gravity_factor",
+        "place",
+        "hit",
+        "new_obstacle",
+        "new_joint",
+    ],
+)
 def test_disturbing_one_body_wakes_its_island_and_no_other(asleep, disturb):
     disturb(asleep)
     run(asleep, 2)
@@ -165,3 +184,14 @@ def test_every_shape_falls_asleep_on_a_mesh(kind):
     fix(world, sheet(10, 23))
     add(world, shape, (0.1, below(shape) + 0.1, 0.2), centerOfMass=-0.3 * Y)
     assert len(world.record(DT, 600, [], until_rest=True).step) < 120
+
+
+@pytest.mark.parametrize("kind", ["box", "hull", "mesh"])
+def test_rocks_come_to_rest_on_rolling_ground(kind):
+    world, rng = new_world(), Random(kind)
+    fix(world, sheet(30, 60, lambda x, z: 0.15 * np.sin(2 * x) * np.cos(1.7 * z)))
+    for x, z in product(range(-10, 11, 4), repeat=2):
+        shape = random_shape(rng, kind)
+        add(world, shape, (x, 1.2, z), random_turn(rng), centerOfMass=massprops.centroid(shape))
+    world.record(DT, 900, [], until_rest=True)
+    assert not world.awake.any()

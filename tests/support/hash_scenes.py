@@ -1,7 +1,7 @@
 """Worlds that between them reach every stage of the step, for comparing state hashes.
 
-`python -m support.hash_scenes [THREADS]` prints a name and a hash on each line. It needs only NumPy,
-and nothing in the set-up goes through libm.
+`python -m support.hash_scenes [THREADS]` prints a name and a hash on each line. It needs only
+NumPy, and nothing in the set-up goes through libm.
 """
 
 import sys
@@ -21,8 +21,17 @@ STEPS = 60
 def _scatter(world, rng, places, kinds=KINDS, **more):
     for number, place in enumerate(places):
         shape = random_shape(rng, kinds[number % len(kinds)])
-        add(world, shape, place, random_turn(rng), centerOfMass=massprops.centroid(shape),
-            mass=rng.uniform(0.5, 4), velocity=uniform(rng, -2, 2), spin=uniform(rng, -3, 3), **more)
+        add(
+            world,
+            shape,
+            place,
+            random_turn(rng),
+            centerOfMass=massprops.centroid(shape),
+            mass=rng.uniform(0.5, 4),
+            velocity=uniform(rng, -2, 2),
+            spin=uniform(rng, -3, 3),
+            **more,
+        )
 
 
 def pyramid():

@@ -52,7 +52,9 @@ def widest_gap(a, b):
     """The gap and its direction, by random search: never more than the truth, and close to it."""
     best = SPHERE[np.argsort(gap_along(a, b, SPHERE))[-_SEARCHES:]]
     for round_ in range(_ROUNDS):
-        steps = SPHERE[round_ * _TRIES:][:_TRIES] * np.linspace(0, 0.2 * 0.75**round_, _TRIES)[:, None]
+        steps = (
+            SPHERE[round_ * _TRIES :][:_TRIES] * np.linspace(0, 0.2 * 0.75**round_, _TRIES)[:, None]
+        )
         tries = _unit(best[:, None] + steps)
         best = tries[np.arange(_SEARCHES), gap_along(a, b, tries).argmax(axis=1)]
     gaps = gap_along(a, b, best)

@@ -111,8 +111,16 @@ def random_shape(rng, kind, size=1.0):
         count = rng.randint(8, 30)
         return Shape.convex(uniform(rng, -0.5, 0.5, 3 * count).reshape(-1, 3) * (a, b, c))
     if kind == "compound":
-        return Shape.compound([(random_shape(rng, rng.choice(CONVEX_KINDS), 0.6 * size),
-                                uniform(rng, -0.2, 0.2) * size, random_turn(rng)) for _ in range(3)])
+        return Shape.compound(
+            [
+                (
+                    random_shape(rng, rng.choice(CONVEX_KINDS), 0.6 * size),
+                    uniform(rng, -0.2, 0.2) * size,
+                    random_turn(rng),
+                )
+                for _ in range(3)
+            ]
+        )
     if kind == "mesh":
         return voxels([(0, 0, 0), (1, 0, 0), (0, 1, 0), (0, 0, 1)][:rng.randint(3, 4)],
                       np.array([a, b, c]) / 2)

@@ -72,7 +72,9 @@ def join(world, a, b, *rules, on_a=ORIGIN, on_b=ORIGIN, axes=IDENTITY, collide=F
     """Joins two bodies by limits and drives. `axes` turns the frame on each."""
     joint = Joint([rule for rule in rules if isinstance(rule, JointLimit)],
                   [rule for rule in rules if isinstance(rule, JointDrive)])
-    return world.add_joint_constraint(SixAxisJoint(a, b, joint, (on_a, axes), (on_b, axes), collide))
+    return world.add_joint_constraint(
+        SixAxisJoint(a, b, joint, (on_a, axes), (on_b, axes), collide)
+    )
 
 
 def run(world, steps, dt=DT):
