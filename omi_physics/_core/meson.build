@@ -18,6 +18,7 @@ modules = {
     'sleep', 'edits', 'fields', 'events', 'step'],
   'maths': [],
   'solver': ['coloring', 'impacts'],
+  'game': ['sweep', 'slide', 'movers', 'walkers'],
 }
 
 foreach folder, names : modules

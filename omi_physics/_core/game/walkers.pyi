@@ -1,0 +1,23 @@
+from typing import TypeAlias
+
+from ...checks import Vec, Vec3
+from ..engine import Engine
+from ..geometry import Geometry
+
+Footing: TypeAlias = tuple[int, int, Vec3, Vec3]
+Ground: TypeAlias = tuple[Vec3, Vec3, Footing]
+Touches: TypeAlias = dict[int, tuple[float, Vec3, Vec3]]
+
+SKIN: float
+
+def point(name: str, value: Vec) -> Vec3: ...
+def stride(
+    engine: Engine, capsule: Geometry, position: Vec3, footing: Footing | None, motion: Vec3,
+    flying: bool, slope_degrees: float, step_height: float, touch_reach: float,
+) -> tuple[Vec3, Vec3, bool, Ground | None, list[tuple[int, Vec3]], Touches | None]: ...
+def fits(engine: Engine, capsule: Geometry, position: Vec3) -> bool: ...
+def has_ground(engine: Engine, capsule: Geometry, position: Vec3, depth: float) -> bool: ...
+def seat(
+    engine: Engine, capsule: Geometry, position: Vec3, search: float, slope_degrees: float
+) -> tuple[Vec3, Ground | None] | None: ...
+def place_sensor(engine: Engine, index: int, position: Vec3, velocity: Vec3) -> None: ...

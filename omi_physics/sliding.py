@@ -1,0 +1,134 @@
+"""Moves a kinematic body by sweeping its collider: to the first thing in its way, or on along it."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from . import checks, model
+from ._core.game import movers
+from .checks import FieldError, Floats, Vec, Vec3
+from .tunable import size, within
+from .world import PhysicsWorld
+
+__all__ = ["Slide", "SweepHit", "move_and_collide", "move_and_slide"]
+
+_FLOOR, _WALL, _CEILING = range(3)
+_MOST_SLIDES = 64
+_MOST_PUSH = 1000.0
+
+
+@dataclass(frozen=True)
+class SweepHit:
+    body: int
+    distance: float  # m that the mover had travelled
+    point: Floats  # on `body`
+    normal: Floats  # faces the mover
+
+
+@dataclass(frozen=True)
+class Slide:
+    """What came of a `move_and_slide`."""
+
+    velocity: Floats  # deflected by what was hit: the start for the next move
+    on_floor: bool
+    on_wall: bool
+    on_ceiling: bool
+    floor_normal: Floats | None
+    collisions: list[SweepHit]  # in the order of meeting them
+
+
+def move_and_collide(
+    world: PhysicsWorld,
+    body: int,
+    velocity: Vec,
+    dt: float = 1.0,
+    *,
+    skin_width: float = 0.0,
+    skip: Iterable[int] = (),
+    one_way: Mapping[int, Vec] | None = None,
+) -> SweepHit | None:
+    """Moves the body by `velocity * dt` at once, or until something opposes it, and returns that.
+
+    It passes through the bodies of `skip`. One of `one_way` blocks only from the side given for it.
+    """
+    motion = _motion(velocity, dt)
+    skin = within("skin_width", skin_width)
+    passing = _passing(skip, one_way)
+    with world._lock:
+        hit = movers.collide(world._engine, _mover(world, body), motion, skin, *passing)
+    return None if hit is None else _sweep_hit(*hit)
+
+
+def move_and_slide(
+    world: PhysicsWorld,
+    body: int,
+    velocity: Vec,
+    dt: float,
+    *,
+    up_direction: Vec | None = (0.0, 1.0, 0.0),
+    slope_limit: float = 45.0,
+    step_height: float = 0.0,
+    max_slides: int = 4,
+    skin_width: float = 0.001,
+    mass: float = 70.0,
+    push_factor: float = 1.0,
+    skip: Iterable[int] = (),
+    one_way: Mapping[int, Vec] | None = None,
+) -> Slide:
+    """Moves the body by `velocity * dt` at once, sliding along what it meets.
+
+    A surface that faces within `slope_limit` degrees of `up_direction` is a floor, one that faces
+    as nearly down is a ceiling, and the rest are walls; with no `up_direction`, all are. A dynamic
+    wall or ceiling gets `push_factor` times the impulse of an inelastic blow from `mass`.
+    """
+    velocity, dt = checks.place("velocity", velocity), checks.number("dt", dt, 0)
+    _motion(velocity, dt)
+    up = model.ORIGIN if up_direction is None else checks.direction("up_direction", up_direction)
+    slope_limit = within("slope_limit", slope_limit, 0, 90)
+    step_height = within("step_height", step_height)
+    max_slides = int(within("max_slides", max_slides, 1, _MOST_SLIDES))
+    skin = size("skin_width", skin_width)
+    mass = checks.positive("mass", mass)
+    push_factor = within("push_factor", push_factor, 0, _MOST_PUSH)
+    passing = _passing(skip, one_way)
+    with world._lock:
+        deflected, floor, touches = movers.collide_and_slide(
+            world._engine, _mover(world, body), velocity, dt, up, slope_limit, step_height,
+            max_slides, skin, *passing)
+        for kind, approach, other, _, _, normal in touches:
+            struck = world._body(other)
+            if kind != _FLOOR and push_factor * approach and struck.motion.type == model.DYNAMIC:
+                reduced_mass = 1 / (1 / mass + 1 / struck.mass.mass)
+                world.apply_impulse(other, np.multiply(normal, -push_factor * reduced_mass * approach))
+    kinds = {touch[0] for touch in touches}
+    return Slide(np.array(deflected), floor is not None, _WALL in kinds, _CEILING in kinds,
+                 None if floor is None else np.array(floor),
+                 [_sweep_hit(*touch[2:]) for touch in touches])
+
+
+def _motion(velocity: Vec, dt: float) -> Vec3:
+    (x, y, z), dt = checks.vector("velocity", velocity), checks.number("dt", dt, 0)
+    return checks.place("velocity", (x * dt, y * dt, z * dt))
+
+
+def _passing(
+    skip: Iterable[int], one_way: Mapping[int, Vec] | None
+) -> tuple[list[int], list[tuple[int, Vec3]]]:
+    sides = [(operator.index(row), checks.direction("one_way", side))
+             for row, side in (one_way or {}).items()]
+    return [operator.index(row) for row in skip], sides
+
+
+def _mover(world: PhysicsWorld, body: int) -> int:
+    record = world._body(body)
+    if record.motion.type != model.KINEMATIC or record.collider is None:
+        raise FieldError("body", f"must be kinematic and have a collider, and body {body} is not so")
+    return operator.index(body)
+
+
+def _sweep_hit(body: int, distance: float, point: Vec3, normal: Vec3) -> SweepHit:
+    return SweepHit(body, distance, np.array(point), np.array(normal))
