@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -71,8 +71,9 @@ def _surface(pieces: list[ShapePart]) -> Mesh:
 
 
 class _Fitter:
-    def __init__(self, repaired: Repaired, options: CookOptions) -> None:
-        self.repaired, self.options = repaired, options
+    def __init__(self, repaired: Repaired, options: CookOptions, whole: float = 0.0) -> None:
+        """For a part of a mesh, `whole` is that mesh's tolerance: a lesser dent is worth no cut."""
+        self.repaired, self.options, self.whole = repaired, options, whole
         self.mesh = repaired.mesh
         self.solid = MeasuredSolid(self.mesh)
 
@@ -98,7 +99,8 @@ class _Fitter:
             return shape, [self.bounds.fit(shape)]
         if shape == "trimesh":
             return shape, []
-        if shape == "decompose" and self.options.max_hulls > 1 and self.dent > self.allowed:
+        may_cut = shape == "decompose" and self.options.max_hulls > 1
+        if may_cut and self.dent > max(self.allowed, self.whole):
             return shape, self._decomposed(wanted)
         return "hull", [self._hull(self.mesh.points)]
 
@@ -128,13 +130,16 @@ class _Fitter:
         """Furniture is often convex parts pushed together, and those need no cutting."""
         options, separate = self.options, parts(self.mesh)
         if 1 < len(separate) <= MOST_PARTS:
-            fitters = (_Fitter(repair(part), options) for part in separate)
+            spare = replace(options, max_hulls=max(options.max_hulls - len(separate) + 1, 1))
+            fitters = (_Fitter(repair(part), spare, self.allowed) for part in separate)
             pieces = [piece for fitter in fitters for piece in fitter.choose(wanted)[1]]
         else:
             whole = separate[0] if len(separate) == 1 else self.mesh
             # CoACD cuts along the axes only, so it is given the mesh in the frame of its box.
             turn = self.bounds.box.orientation
             upright = whole.placed(ORIGIN, mathutil.quat_conjugate(turn))
-            clouds = convex_pieces(upright, self.allowed, options.max_hulls, len(separate) > 1)
+            clouds = convex_pieces(
+                upright, max(self.allowed, self.whole), options.max_hulls, len(separate) > 1
+            )
             pieces = [self._hull(mathutil.quat_rotate(turn, cloud)) for cloud in clouds]
         return merged_down(pieces, options.max_hulls, options.max_vertices)

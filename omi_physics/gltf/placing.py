@@ -56,7 +56,7 @@ def set_transform(
 
 
 def add_nodes(asset: Asset, nodes: list[Json], parents: list[int], matrices: Floats) -> list[int]:
-    """Adds nodes, each at a matrix in its parent's space. With a parent of -1 one is in no scene."""
+    """Adds nodes, each at a matrix in its parent's space. A parent of -1 is none."""
     indices = []
     for node, parent, matrix, *parts in zip(
         nodes, parents, matrices, *split(matrices), strict=True

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,6 +16,7 @@ from ..gltf.animations import BAKED
 from ..gltf.container import Asset
 from ..gltf.nodes import NodeTree
 from ..gltf.packing import write_asset
+from ..gltf.transforms import Transforms
 from ..gltf.values import Json
 from ..scene.posing import local_transforms
 from . import keyframes
@@ -21,7 +24,7 @@ from .standins import StandIns, scene_copy
 from .trajectory import Trajectory
 
 POSITION_ERROR = 2e-5  # m along each axis, that dropping keys may add
-ROTATION_ERROR = 2e-5  # rad about each axis
+TURN_ERROR = 2e-5  # rad about each axis
 FAR = 100.0  # m from a parent, where float32 steps near POSITION_ERROR
 
 
@@ -41,42 +44,34 @@ def baked(trajectory: Trajectory) -> Asset:
         nodes[name]: (trajectory.position[:, column], trajectory.orientation[:, column])
         for column, name in enumerate(trajectory.name.tolist())
     }
-    tree = NodeTree(asset)
-    tracks = dict(local_transforms(tree, layout, poses, trajectory.time, FAR))
-    if not tracks:
-        return asset
+    tracks = dict(local_transforms(NodeTree(asset), layout, poses, trajectory.time, FAR))
+    if tracks:
+        own = [each for each in asset.table("animations") if each.get("name") != BAKED]
+        clip = _animation(asset, tracks, trajectory.time - trajectory.time[0])
+        asset.json["animations"] = [*own, clip]
+    return asset
 
+
+def _animation(asset: Asset, tracks: dict[int, Transforms], times: Floats) -> Json:
     def column(values: list[Floats]) -> Floats:
-        frames = len(trajectory.time)
-        return np.stack([np.broadcast_to(v, (frames, v.shape[1])) for v in values], axis=1)
+        return np.stack([np.broadcast_to(v, (len(times), v.shape[1])) for v in values], axis=1)
 
+    nodes, clip = np.array(list(tracks)), _Clip(asset, times)
     position = column([track.position for track in tracks.values()])
     rotation = keyframes.continuous(column([track.rotation for track in tracks.values()]))
     scale = column([track.stretch.diagonal(axis1=1, axis2=2) for track in tracks.values()])
-    for index, node in enumerate(tracks):  # an animated node may not have a matrix
-        start = position[0, index], rotation[0, index], scale[0, index]
-        placing.set_transform(asset.json["nodes"][node], *start)
+    for node, *start in zip(tracks, position[0], rotation[0], scale[0], strict=True):
+        placing.set_transform(asset.json["nodes"][node], *start)  # an animated node has no matrix
 
     tree = NodeTree(asset)
-    magnified = np.append(abs(tree.world.stretch).max(axis=(1, 2)), 1)[tree.parent][list(tracks)]
-    times = trajectory.time - trajectory.time[0]
-    clip = _Clip(asset, times)
+    magnified = np.append(abs(tree.world.stretch).max(axis=(1, 2)), 1)[tree.parent][nodes]
     allowed = POSITION_ERROR / np.maximum(magnified[:, None], 1e-12)
-    clip.add(
-        "translation", list(tracks), position, keyframes.needed_vectors(times, position, allowed)
-    )
-    clip.add(
-        "rotation",
-        list(tracks),
-        rotation,
-        keyframes.needed_rotations(times, rotation, ROTATION_ERROR),
-    )
+    clip.add("translation", nodes, position, keyframes.needed_vectors(times, position, allowed))
+    clip.add("rotation", nodes, rotation, keyframes.needed_rotations(times, rotation, TURN_ERROR))
     if (varies := ~np.isclose(scale, scale[0], atol=0).all(axis=(0, 2))).any():
         keep = keyframes.needed_vectors(times, scale[:, varies], 1e-6 * abs(scale[0, varies]))
-        clip.add("scale", np.array(list(tracks))[varies].tolist(), scale[:, varies], keep)
-    own = [each for each in asset.table("animations") if each.get("name") != BAKED]
-    asset.json["animations"] = [*own, clip.json]
-    return asset
+        clip.add("scale", nodes[varies], scale[:, varies], keep)
+    return clip.json
 
 
 class _Clip:
@@ -85,9 +80,9 @@ class _Clip:
         self.json: Json = {"name": BAKED, "channels": [], "samplers": []}
         self._inputs: dict[bytes, int] = {}
 
-    def add(self, path: str, nodes: list[int], values: Floats, keep: NDArray[np.bool_]) -> None:
+    def add(self, path: str, nodes: NDArray[Any], values: Floats, keep: NDArray[np.bool_]) -> None:
         """A channel for each node, from values (F, B, width) and the keys (F, B) to keep."""
-        for node, track, keys in zip(nodes, values.swapaxes(0, 1), keep.T, strict=True):
+        for node, track, keys in zip(nodes.tolist(), values.swapaxes(0, 1), keep.T, strict=True):
             if (pattern := keys.tobytes()) not in self._inputs:
                 self._inputs[pattern] = add_accessor(self.asset, self.times[keys], bounds=True)
             target = {"node": node, "path": path}

@@ -90,7 +90,8 @@ def draw(trajectory: Trajectory, title: str = "", bodies: Sequence[str] = ()) ->
         middle = axes.dataLim.get_points().mean(axis=0)
         axes.update_datalim([middle - _LEAST_SPAN, middle + _LEAST_SPAN])
         axes.autoscale_view()
-    panels[1].set_ylim(bottom=0)
+    top = panels[1].get_ylim()[1]
+    panels[1].set_ylim(-0.03 * top, top)  # a body at rest must not hide under the axis
     panels[2].invert_yaxis()  # from above, with X to the right, Z points down the page
 
     labels = [_label(name) for name in trajectory.name[named]]

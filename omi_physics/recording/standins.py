@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from .. import mathutil
-from ..checks import Floats
+from ..checks import Floats, Vec
 from ..gltf.container import Asset
 from ..gltf.meshes import add_mesh
-from ..gltf.placing import add_node, affine, matrix_of
+from ..gltf.placing import add_node, add_nodes, affine, matrix_of
 from ..gltf.transforms import determinant
 from ..gltf.values import Json
 from ..model import Shape
@@ -23,21 +23,27 @@ MOVING_COLOURS = (
     (0.80, 0.28, 0.08), (0.09, 0.32, 0.66), (0.82, 0.56, 0.08),
     (0.12, 0.46, 0.22), (0.62, 0.11, 0.13), (0.33, 0.20, 0.58), (0.08, 0.48, 0.50),
 )  # fmt: skip
+CROWD = 500  # bodies: so many are seen from afar, and get coarser round shapes
 STATIC_COLOUR = (0.30, 0.32, 0.35)
 _BOX, _SPHERE, _CYLINDER = Shape.box(), Shape.sphere(1), Shape.cylinder(1, 1)
 
 
-def unit_parts(parts: Iterable[Part]) -> Iterator[tuple[Shape, Floats]]:
-    """Each shape and its matrix in the body. All boxes are one shape scaled, and so on."""
-    for part in parts:
-        shape, scale = part.shape, (1.0, 1.0, 1.0)
-        if shape.type == "box":
-            shape, scale = _BOX, (shape.size[0], shape.size[1], shape.size[2])
-        elif shape.type == "sphere":
-            shape, scale = _SPHERE, (shape.radius, shape.radius, shape.radius)
-        elif shape.type == "cylinder" and shape.radiusBottom == shape.radiusTop:
-            shape, scale = _CYLINDER, (shape.radius, shape.height, shape.radius)
-        yield shape, matrix_of(part.position, part.orientation, scale)
+def unit_parts(parts: Sequence[Part]) -> tuple[Sequence[Shape], Floats]:
+    """Each part's shape and its matrix in the body. All boxes are one shape scaled, and so on."""
+    if not parts:
+        return [], np.empty((0, 4, 4))
+    shapes, scales = zip(*(_unit(part.shape) for part in parts), strict=True)
+    return shapes, matrix_of([p.position for p in parts], [p.orientation for p in parts], scales)
+
+
+def _unit(shape: Shape) -> tuple[Shape, Vec]:
+    if shape.type == "box":
+        return _BOX, shape.size
+    if shape.type == "sphere":
+        return _SPHERE, [shape.radius] * 3
+    if shape.type == "cylinder" and shape.radiusBottom == shape.radiusTop:
+        return _CYLINDER, (shape.radius, shape.height, shape.radius)
+    return shape, (1, 1, 1)
 
 
 class StandIns:
@@ -51,20 +57,24 @@ class StandIns:
         self.nodes = [body.node if body.node >= 0 else self._root(body) for body in layout.bodies]
 
     def add_missing(self) -> None:
-        shown = self._shown_nodes()
-        for row, body in enumerate(self.layout.bodies):
-            stretch = self.tree.world.stretch[body.node] if body.node >= 0 else np.eye(3)
-            if body.node in shown or not determinant(stretch):
-                continue
-            colour = MOVING_COLOURS[row % len(MOVING_COLOURS)] if body.moves else STATIC_COLOUR
-            for shape, matrix in unit_parts(body.colliders):
-                node = {"name": f"{body.name}_shape", "mesh": self.mesh(shape, colour)}
-                add_node(self.asset, node, self.nodes[row], affine(np.linalg.inv(stretch)) @ matrix)
+        bodies, shown = self.layout.bodies, self._shown_nodes()
+        stretches = np.r_[self.tree.world.stretch, [np.eye(3)]][[body.node for body in bodies]]
+        bare = np.flatnonzero(determinant(stretches) != 0).tolist()
+        parts = [(r, p) for r in bare if bodies[r].node not in shown for p in bodies[r].colliders]
+        shapes, matrices = unit_parts([part for _, part in parts])
+        rows, nodes = [row for row, _ in parts], []
+        for row, shape in zip(rows, shapes, strict=True):
+            colour = (
+                MOVING_COLOURS[row % len(MOVING_COLOURS)] if bodies[row].moves else STATIC_COLOUR
+            )
+            nodes.append({"name": f"{bodies[row].name}_shape", "mesh": self.mesh(shape, colour)})
+        unscaled = affine(np.linalg.inv(stretches[rows])) @ matrices  # the shapes have the scale
+        add_nodes(self.asset, nodes, [self.nodes[row] for row in rows], unscaled)
 
     def mesh(self, shape: Shape, colour: tuple[float, float, float]) -> int:
         if (id(shape), colour) not in self._meshes:
             if id(shape) not in self._primitives:
-                mesh, normals = _shaded(shape)
+                mesh, normals = _shaded(shape, 32 if len(self.layout.bodies) < CROWD else 12)
                 add_mesh(self.asset, *mesh, normals=normals)
                 self._primitives[id(shape)] = self.asset.json["meshes"].pop()["primitives"][0]
             primitive = {**self._primitives[id(shape)], "material": self.material(colour)}
@@ -117,9 +127,9 @@ def scene_copy(layout: Layout) -> Asset:
     return asset
 
 
-def _shaded(shape: Shape) -> tuple[Mesh, Floats | None]:
+def _shaded(shape: Shape, segments: int) -> tuple[Mesh, Floats | None]:
     """Round shapes get smooth normals. Without any, a viewer shades each face flat."""
-    mesh = surface(shape)
+    mesh = surface(shape, segments)
     if shape.type not in ("sphere", "capsule", "cylinder"):
         return mesh, None
     faces = mesh.area_normals / mathutil.length(mesh.area_normals)[:, None]

@@ -10,9 +10,11 @@ from ..checks import Floats
 from ..gltf import placing
 from ..gltf.nodes import NodeTree
 from ..gltf.transforms import Transforms, determinant
+from ..model import ORIGIN
 from .layout import Layout
 
 Poses = tuple[Floats, Floats]  # positions (F, 3) and orientations (F, 4)
+_UNMOVED = np.eye(4)[None]
 
 
 def local_transforms(
@@ -35,19 +37,25 @@ def local_transforms(
     for node, local in played.items():
         start.put(node, local.take(0))
     stretches = tree.accumulated(start)
-    world = {-1: np.eye(4)[None]}
-    for node in tree.leading_to(moved.union(poses)):
-        above, stretch = world[tree.parent[node]], stretches.stretch[node]
-        if node in poses and determinant(stretch):
-            position, orientation = poses[node]
-            matrices = Transforms(position, orientation, stretch[None]).matrices()
-            yield _reaching(tree, node, np.linalg.inv(above) @ matrices, stretches, far)
-        else:
+    solid, own = determinant(stretches.stretch) != 0, tree.local.matrices()
+    nodes = tree.leading_to(moved.union(poses))
+    parents = {tree.parent[node] for node in nodes}
+    world = {-1: _UNMOVED}
+    for node in nodes:
+        above, posed = world[tree.parent[node]], node in poses and solid[node]
+        if not posed:
             if node in played:
                 yield node, played[node]
-            matrices = above @ played.get(node, tree.local.take([node])).matrices()
-        if tree.children[node]:
-            world[node] = matrices
+            world[node] = above @ (played[node].matrices() if node in played else own[node])
+            continue
+        pose = Transforms(*poses[node], stretches.stretch[[node]])
+        if node in parents:
+            world[node] = pose.matrices()
+        is_plain = np.array_equal(pose.stretch[0], tree.local.stretch[node])
+        if is_plain and np.array_equal(above, _UNMOVED) and abs(pose.position[0]).max() <= far:
+            yield node, pose
+        else:
+            yield _reaching(tree, node, np.linalg.inv(above) @ pose.matrices(), stretches, far)
 
 
 def _played(layout: Layout, times: Floats) -> dict[int, Transforms]:
@@ -89,7 +97,9 @@ def _reaching(
     mover = node
     if placing.is_sheared(world.stretch[node]):
         turn = placing.unshearing_turn(world.stretch[node])
-        placing.set_matrix(tree.nodes[node], turn)
+        placing.set_transform(
+            tree.nodes[node], ORIGIN, placing.split(turn[None]).rotation[0], [1] * 3
+        )
         local, mover = local @ turn.T, tree.asset.append("nodes", {"children": [node]})
     _insert_above(tree, node, mover, holder)
     return mover, _with_signs(local, np.diag([np.sign(np.linalg.det(local[0])), 1, 1]))

@@ -132,7 +132,7 @@ def test_a_decomposed_tube_lets_a_ball_through(tmp_path):
 
 
 def test_a_turned_ring_keeps_its_hole_and_its_bytes():
-    art = alone(turned(creation.torus(1, 0.3, 8, 4)))
+    art = alone(turned(creation.torus(1, 0.3, 6, 4)))
     first, second = (cooked(art, max_hulls=8) for _ in range(2))
     assert glb_bytes(first.asset) == glb_bytes(second.asset)
     assert first.fits[0].shape == "decompose"

@@ -49,24 +49,31 @@ def model_bytes(layout: Layout) -> bytes:
     _simplify(asset, stand_ins.material((0.55, 0.55, 0.55)))
     for row, node in enumerate(stand_ins.nodes):
         asset.json["nodes"][node]["extras"] = {"replay": {"body": row}}
-
-    roots = asset.json["scenes"][asset.json["scene"]].setdefault("nodes", [])
-    outlines: dict[int, int] = {}
-    for row, (body, rest) in enumerate(zip(layout.bodies, rest_frames(layout), strict=True)):
-        for layer, parts in (("colliders", body.colliders), ("triggers", body.triggers)):
-            for shape, matrix in unit_parts(parts):
-                if id(shape) not in outlines:
-                    points, edges = _edges(shape)
-                    outlines[id(shape)] = add_mesh(asset, points, edges[:, (0, 1, 1)])
-                meshes = {True: outlines[id(shape)]}
-                if layer == "triggers":
-                    meshes[False] = stand_ins.mesh(shape, STATIC_COLOUR)
-                for lines, mesh in meshes.items():
-                    tags = {"body": row, "layer": layer, "lines": lines}
-                    columns = (matrix_of(*rest) @ matrix).T.ravel().tolist()
-                    drawn = {"mesh": mesh, "matrix": columns, "extras": {"replay": tags}}
-                    roots.append(asset.append("nodes", drawn))
+    _add_layer(stand_ins, "colliders")
+    _add_layer(stand_ins, "triggers")
     return glb_bytes(asset)
+
+
+def _add_layer(stand_ins: StandIns, layer: str) -> None:
+    """An outline of each collider or trigger; a trigger also gets faces, to tint."""
+    asset, bodies, rests = stand_ins.asset, stand_ins.layout.bodies, rest_frames(stand_ins.layout)
+    parts = [(row, part) for row, body in enumerate(bodies) for part in getattr(body, layer)]
+    if not parts:
+        return
+    shapes, matrices = unit_parts([part for _, part in parts])
+    matrices = matrix_of(*zip(*(rests[row] for row, _ in parts), strict=True)) @ matrices
+    outlines: dict[int, int] = {}
+    for (row, _), shape, matrix in zip(parts, shapes, matrices, strict=True):
+        if id(shape) not in outlines:
+            points, edges = _edges(shape)
+            outlines[id(shape)] = add_mesh(asset, points, edges[:, (0, 1, 1)])
+        meshes = {True: outlines[id(shape)]}
+        if layer == "triggers":
+            meshes[False] = stand_ins.mesh(shape, STATIC_COLOUR)
+        for lines, mesh in meshes.items():
+            tags = {"body": row, "layer": layer, "lines": lines}
+            node = {"mesh": mesh, "matrix": matrix.T.ravel().tolist(), "extras": {"replay": tags}}
+            asset.json["scenes"][0]["nodes"].append(asset.append("nodes", node))
 
 
 def _simplify(asset: Asset, plain: int) -> None:

@@ -5,7 +5,12 @@ const MIRROR = new THREE.Matrix4().makeScale(-1, 1, 1);
 
 const glass = (color, opacity, more) =>
   new THREE.MeshBasicMaterial({
-    color, opacity, transparent: true, depthWrite: false, toneMapped: false, ...more,
+    color,
+    opacity,
+    transparent: true,
+    depthWrite: false,
+    toneMapped: false,
+    ...more,
   });
 const IN_FRONT = { polygonOffset: true, polygonOffsetFactor: -2, polygonOffsetUnits: -2 };
 // An outline comes as triangles with no area, since three.js instances only meshes.
@@ -22,7 +27,11 @@ const SELECTED = {
 };
 const ASLEEP = glass(0x27408b, 0.75, IN_FRONT);
 const GHOST = new THREE.MeshLambertMaterial({
-  color: 0x2ab8ee, emissive: 0x0d5f80, transparent: true, opacity: 0.5, ...IN_FRONT,
+  color: 0x2ab8ee,
+  emissive: 0x0d5f80,
+  transparent: true,
+  opacity: 0.5,
+  ...IN_FRONT,
 });
 
 function prepare(material) {
@@ -33,7 +42,9 @@ function prepare(material) {
 }
 
 const matrixOf = ([x, y, z, ...turn]) =>
-  new THREE.Matrix4().makeRotationFromQuaternion(new THREE.Quaternion(...turn)).setPosition(x, y, z);
+  new THREE.Matrix4()
+    .makeRotationFromQuaternion(new THREE.Quaternion(...turn))
+    .setPosition(x, y, z);
 
 // Copies of meshes, each at an `offset` in its body's frame.
 class Batches extends THREE.Group {
@@ -116,7 +127,13 @@ class Figures extends THREE.Group {
     } else if (object.isMesh) {
       const material = LAYERS[layer]?.[tags.lines ? "lines" : "faces"] ?? object.material;
       object.geometry.morphAttributes = {};
-      this.items[layer].push({ body, offset, material, geometry: object.geometry, lines: tags.lines });
+      this.items[layer].push({
+        body,
+        offset,
+        material,
+        geometry: object.geometry,
+        lines: tags.lines,
+      });
     }
     for (const child of [...object.children]) this.#collect(child, tags);
     if (object.isSkinnedMesh || object.isPoints || object.isLine) object.clear();
@@ -126,7 +143,9 @@ class Figures extends THREE.Group {
 
   select(body) {
     for (const batch of this.selection.children) batch.dispose();
-    const own = Object.values(this.items).flat().filter((item) => body >= 0 && item.body === body);
+    const own = Object.values(this.items)
+      .flat()
+      .filter((item) => body >= 0 && item.body === body);
     const paint = ({ lines }) => SELECTED[lines ? "lines" : "faces"];
     this.remove(this.selection).add((this.selection = new Batches(own, paint)));
   }

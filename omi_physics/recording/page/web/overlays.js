@@ -24,14 +24,18 @@ class Sketch extends THREE.Group {
       new THREE.LineSegments(new THREE.BufferGeometry(), new THREE.LineBasicMaterial(style)),
       new THREE.Points(new THREE.BufferGeometry(), new THREE.PointsMaterial(dot)),
     );
-    for (const child of this.children) Object.assign(child, { frustumCulled: false, renderOrder: 1 });
+    for (const child of this.children)
+      Object.assign(child, { frustumCulled: false, renderOrder: 1 });
   }
 
   draw(visible, trace) {
     this.visible = visible;
     if (!visible) return;
     const [lines, dots] = [[], []];
-    trace((a, b) => lines.push(a.x, a.y, a.z, b.x, b.y, b.z), (p) => dots.push(p.x, p.y, p.z));
+    trace(
+      (a, b) => lines.push(a.x, a.y, a.z, b.x, b.y, b.z),
+      (p) => dots.push(p.x, p.y, p.z),
+    );
     [lines, dots].forEach((values, i) => {
       const { geometry } = this.children[i];
       if (!(geometry.attributes.position?.array.length >= values.length)) {
@@ -96,7 +100,9 @@ class Overlays extends THREE.Group {
     const moved = (body, since) => {
       const track = tracks.of[body];
       if (!(track >= 0)) return false;
-      const distance = tracks.position(track, since, point).distanceTo(tracks.position(track, frame, tip));
+      const distance = tracks
+        .position(track, since, point)
+        .distanceTo(tracks.position(track, frame, tip));
       return distance > this.size / 10;
     };
     events.touching(tracks.step[Math.floor(frame)], (i) => {

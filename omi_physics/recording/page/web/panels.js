@@ -26,7 +26,9 @@ function bodyValues({ bodies, tracks, ghost, events, origin }, body, frame) {
     values.Mass = mass === null ? "infinite" : `${Number(mass.toPrecision(4))} kg`;
     values.State = tracks.value(AWAKE, track, frame) ? "awake" : "asleep";
   }
-  const degrees = new THREE.Vector3().setFromEuler(new THREE.Euler().setFromQuaternion(orientation));
+  const degrees = new THREE.Vector3().setFromEuler(
+    new THREE.Euler().setFromQuaternion(orientation),
+  );
   values.Position = triple(new THREE.Vector3(...origin).add(position), 3, " m");
   values.Rotation = triple(degrees.multiplyScalar(180 / Math.PI), 1, "°");
   if (track >= 0 && type !== "trigger") {
@@ -37,7 +39,8 @@ function bodyValues({ bodies, tracks, ghost, events, origin }, body, frame) {
   }
   if (ghost?.of[body] >= 0) {
     const sample = ghost.time.findIndex((time) => Math.abs(time - tracks.time[frame]) < 1e-6);
-    const gap = () => ghost.position(ghost.of[body], sample, new THREE.Vector3()).distanceTo(position);
+    const gap = () =>
+      ghost.position(ghost.of[body], sample, new THREE.Vector3()).distanceTo(position);
     values.Baseline = sample < 0 ? "not sampled here" : `${fixed(gap(), 4)} m away`;
   }
   const touching = [];
@@ -45,7 +48,8 @@ function bodyValues({ bodies, tracks, ghost, events, origin }, body, frame) {
     if (events.a[i] === body) touching.push(bodies[events.b[i]].name);
     if (events.b[i] === body) touching.push(bodies[events.a[i]].name);
   });
-  if (events.count && type !== "trigger") values.Touches = touching.slice(0, 20).join(", ") || "nothing";
+  if (events.count && type !== "trigger")
+    values.Touches = touching.slice(0, 20).join(", ") || "nothing";
   return values;
 }
 

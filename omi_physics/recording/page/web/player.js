@@ -7,7 +7,11 @@ class Player {
   constructor(run, figures) {
     Object.assign(this, { run, figures, time: run.tracks.time[0], playing: false, selected: -1 });
     this.boxes = figures.boxes();
-    this.stage = new Stage(byId("view"), extents(run, figures, this.boxes));
+    this.stage = new Stage(
+      byId("view"),
+      extents(run, figures, this.boxes),
+      figures.items.meshes.length,
+    );
     const moving = this.boxes.filter((box, body) => run.tracks.of[body] >= 0 && !box.isEmpty());
     const sizes = moving.map(diagonal).sort((a, b) => a - b);
     this.overlays = new Overlays(run, figures, sizes[sizes.length >> 1] ?? 1);
@@ -80,7 +84,9 @@ class Player {
     this.overlays.update(this.time, shown, selected);
     if (shown.follow) {
       const { tracks } = run;
-      this.stage.lookAt(tracks.position(tracks.of[selected], tracks.frameAt(this.time), new THREE.Vector3()));
+      this.stage.lookAt(
+        tracks.position(tracks.of[selected], tracks.frameAt(this.time), new THREE.Vector3()),
+      );
     }
     this.stage.render();
     const { step, time } = run.tracks;
@@ -95,7 +101,9 @@ class Player {
     const { bodies, joints, tracks, ghost, events, notices } = this.run;
     const moving = counted(this.run.recorded, "moving body", "moving bodies");
     const facts = [moving, joints.length && counted(joints.length, "joint")];
-    byId("facts").textContent = [...facts, `${tracks.time.at(-1).toFixed(2)} s`].filter(Boolean).join(" · ");
+    byId("facts").textContent = [...facts, `${tracks.time.at(-1).toFixed(2)} s`]
+      .filter(Boolean)
+      .join(" · ");
     Object.assign(byId("notice"), { textContent: notices.join("\n"), hidden: !notices.length });
     for (const { name } of bodies) byId("names").append(new Option("", name));
     byId("scrub").max = tracks.last;

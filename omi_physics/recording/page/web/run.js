@@ -1,6 +1,10 @@
 // The recorded run, as page/packing.py stores it.
 
-const POSITION = 0, ORIENTATION = 3, VELOCITY = 7, SPIN = 10, AWAKE = 13;
+const POSITION = 0,
+  ORIENTATION = 3,
+  VELOCITY = 7,
+  SPIN = 10,
+  AWAKE = 13;
 const DIFFERS = 7; // in a baseline, which has no velocities: 1 where the run is elsewhere
 const PHASES = ["begin", "persist", "end", "enter", "exit"];
 const PERSIST = PHASES.indexOf("persist");
@@ -39,7 +43,8 @@ function floats(planes) {
 
 // The last index whose value is at most `value`, or 0.
 function search(count, valueAt, value) {
-  let low = 0, high = count - 1;
+  let low = 0,
+    high = count - 1;
   while (low < high) {
     const middle = (low + high + 1) >> 1;
     if (valueAt(middle) <= value) low = middle;

@@ -1,5 +1,7 @@
 // The camera, the lights and the canvas.
 
+const SHADOW_TEXELS = 2048;
+const MOST_SHADOWED = 1000; // meshes: shadows draw everything twice, which a crowd cannot afford
 const VIEW_FROM = new THREE.Vector3(0.55, 0.5, 1).normalize();
 const SUN_FROM = new THREE.Vector3(-0.5, 1, 0.65).normalize();
 
@@ -16,7 +18,8 @@ function extents(run, figures, boxes) {
   const { tracks } = run;
   const pose = new THREE.Matrix4();
   boxes.forEach((own, body) => {
-    const start = tracks.of[body] >= 0 ? tracks.pose(tracks.of[body], 0, pose) : figures.poseOf(body);
+    const start =
+      tracks.of[body] >= 0 ? tracks.pose(tracks.of[body], 0, pose) : figures.poseOf(body);
     whole.union(box.copy(own).applyMatrix4(start));
   });
   if (whole.isEmpty()) whole.expandByPoint(new THREE.Vector3()).expandByScalar(1);
@@ -39,12 +42,12 @@ function extents(run, figures, boxes) {
 }
 
 class Stage {
-  constructor(canvas, { whole, action }) {
+  constructor(canvas, { whole, action }, meshCount) {
     Object.assign(this, { canvas, whole, action });
     this.renderer = new THREE.WebGLRenderer({ canvas, antialias: true, alpha: true });
     this.renderer.setPixelRatio(Math.min(devicePixelRatio, 2));
     this.renderer.toneMapping = THREE.NeutralToneMapping;
-    this.renderer.shadowMap.enabled = true;
+    this.renderer.shadowMap.enabled = meshCount <= MOST_SHADOWED;
     this.scene = new THREE.Scene();
     this.camera = new THREE.PerspectiveCamera(35);
     this.controls = new THREE.OrbitControls(this.camera, canvas);
@@ -63,10 +66,20 @@ class Stage {
     sun.target.position.copy(center);
     sun.position.copy(center).addScaledVector(SUN_FROM, reach);
     sun.castShadow = true;
-    sun.shadow.mapSize.set(2048, 2048);
-    Object.assign(sun.shadow, { normalBias: reach / 400, radius: 2, intensity: 0.85 });
+    sun.shadow.mapSize.setScalar(SHADOW_TEXELS);
+    const texel = (2 * reach) / SHADOW_TEXELS; // m. Less bias than a few lets faces shade themselves
+    Object.assign(sun.shadow, {
+      bias: (-3 * texel) / (reach + depth),
+      radius: 1.5,
+      intensity: 0.85,
+    });
     Object.assign(sun.shadow.camera, {
-      left: -reach, right: reach, bottom: -reach, top: reach, near: 0, far: reach + depth,
+      left: -reach,
+      right: reach,
+      bottom: -reach,
+      top: reach,
+      near: 0,
+      far: reach + depth,
     });
     this.scene.add(sun, sun.target);
   }
