@@ -13,7 +13,7 @@ cpp_args += meson.get_compiler('cpp').get_supported_arguments(
 modules = {
   '.': ['geometry', 'engine', 'editing', 'queries', 'probe'],
   'shapes': ['tree', 'quickhull', 'hull', 'mesh'],
-  'collision': ['gjk', 'axis', 'patch', 'contact', 'overlap', 'rays'],
+  'collision': ['gjk', 'axis', 'patch', 'contact', 'mesh_contact', 'overlap', 'rays'],
   'dynamics': ['pairs', 'broadphase', 'narrowphase', 'links', 'islands', 'motion', 'backstop',
     'sleep', 'edits', 'fields', 'events', 'step'],
   'maths': [],

@@ -1,5 +1,6 @@
 """The narrowphase on its own, for tests to hold against an oracle."""
-from .collision.contact cimport Contacts, find_contacts
+from .collision.contact cimport find_contacts
+from .collision.meeting cimport Contacts
 from .collision.convex cimport Memory, Placed, Travel, forget, place, still
 from .engine cimport as_quat, as_tuple, as_vector
 from .geometry cimport Geometry

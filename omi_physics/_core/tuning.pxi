@@ -33,7 +33,7 @@ cdef const double PUSH_OUT_SPEED = 3  # m/s, at most, for bodies inside each oth
 cdef const double STICKING_SPEED = 0.02  # m/s
 
 # Arrivals faster than this are resolved as impacts even when they do not bounce.
-cdef const double IMPACT_SPEED = 1  # m/s
+cdef const double IMPACT_SPEED = 0.5  # m/s
 # Nothing bounces below this plus two steps of gravity, so that bouncing ends.
 cdef const double BOUNCE_SPEED = 0.02  # m/s
 
@@ -47,4 +47,4 @@ cdef const int MOST_EFFORT = 64  # times as many sub-steps
 # one of unlike masses, which would collapse, may go on to the second figure.
 cdef const double EFFORT_BUDGET = 1000
 cdef const double RATIO_BUDGET = 32000
-cdef const int EFFORT_HOLD = 30  # steps before effort is lowered, as each change is a small jolt
+cdef const int EFFORT_HOLD = 30  # steps, at most, that it is kept: each change is a small jolt

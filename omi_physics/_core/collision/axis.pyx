@@ -50,7 +50,7 @@ cdef inline void flip(Axis* axis) noexcept nogil:
 
 
 cdef void above_plane(const Placed* plane, const Placed* other, Axis* axis) noexcept nogil:
-    axis.normal = plane.basis.y
+    axis.normal, axis.near_a, axis.near_b = plane.basis.y, 0, 0
     axis.point, axis.witnessed = farthest(other, -axis.normal), other.kind != PLANE
     axis.separation = dot(axis.point - plane.position, axis.normal) if axis.witnessed else INFINITY
 

@@ -1,13 +1,5 @@
-from ..maths.containers cimport Array
 from .convex cimport Memory, Placed, Travel
-from .patch cimport Patch
-
-
-cdef struct Contacts:  # the answer for one pair, and scratch for finding it
-    Array[Patch] patches  # only the first `count` hold anything
-    int count
-    double clearance  # m that the shapes are known to be apart; negative if the answer won't keep
-    Array[int] stack
+from .meeting cimport Contacts
 
 
 # Finds the patches, of up to four points each, that may touch within `margin` during the step.

@@ -22,6 +22,7 @@ cdef struct Axis:
     double separation  # between the surfaces along the normal; negative where they overlap
     V3 point  # on the second surface, if `witnessed`
     bint witnessed
+    int near_a, near_b  # a hull's vertex near the contact, to start a search from
 
 cdef struct Memory:  # where the last search for a pair's axis ended; all zero at first
     V3 normal
@@ -86,6 +87,14 @@ cdef inline V3 to_world(const Placed* placed, V3 local) noexcept nogil:
 
 cdef inline V3 to_local(const Placed* placed, V3 point) noexcept nogil:
     return unapply(&placed.basis, point - placed.position)
+
+
+cdef inline Placed seen_from(const Placed* frame, const Placed* placed) noexcept nogil:
+    cdef Placed local = placed[0]
+    local.position = to_local(frame, placed.position)
+    local.basis = columns(unapply(&frame.basis, placed.basis.x), unapply(&frame.basis, placed.basis.y),
+                          unapply(&frame.basis, placed.basis.z))
+    return local
 
 
 cdef inline V3 center_of(const Placed* placed) noexcept nogil:

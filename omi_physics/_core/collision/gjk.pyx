@@ -213,6 +213,7 @@ cdef void search_axis(const Placed* a, const Placed* b, double reach, Memory* me
                        or axis.separation > reach or squared(axis.normal - before) < 1e-12
                        or (simplex.count == 3 and lift * length(axis.normal - before) < 1e-4))
     axis.witnessed = axis.separation <= reach
+    axis.near_a, axis.near_b = simplex.corner[0].a, simplex.corner[0].b
     axis.separation -= radii
     axis.point = axis.normal * -b.radius
     memory.normal, memory.count = axis.normal, simplex.count

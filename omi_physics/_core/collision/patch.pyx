@@ -31,9 +31,9 @@ cdef inline void box_face(const Placed* box, V3 local, Feature* face) noexcept n
     face.corners[2], face.corners[3] = middle - u - v, middle + u - v
 
 
-cdef void hull_face(const Placed* hull, V3 local, Feature* feature) noexcept nogil:
+cdef void hull_face(const Placed* hull, V3 local, int near, Feature* feature) noexcept nogil:
     cdef Shape* shape = hull.shape
-    cdef int vertex = climb(shape, local, 0), best = 0
+    cdef int vertex = climb(shape, local, near), best = 0
     cdef double facing = -INFINITY, cosine
     for i in range(shape.faces_at.start[vertex], shape.faces_at.start[vertex + 1]):
         cosine = dot(shape.faces[shape.faces_at.entries[i]].normal, local)
@@ -67,13 +67,14 @@ cdef void cylinder_feature(const Placed* cylinder, V3 local, Feature* feature) n
         outward = outward * 0.9238795325112867 + across * 0.3826834323650898  # a 16th of a turn
 
 
-cdef inline void find_feature(const Placed* placed, V3 direction, Feature* feature) noexcept nogil:
+cdef inline void find_feature(const Placed* placed, V3 direction, int near,
+                              Feature* feature) noexcept nogil:
     cdef V3 end, middle = direction * placed.radius + placed.position
     cdef bint front
     if placed.kind == BOX:
         box_face(placed, unapply(&placed.basis, direction), feature)
     elif placed.kind == HULL:
-        hull_face(placed, unapply(&placed.basis, direction), feature)
+        hull_face(placed, unapply(&placed.basis, direction), near, feature)
     elif placed.kind == CYLINDER:
         cylinder_feature(placed, unapply(&placed.basis, direction), feature)
     elif placed.kind == CAPSULE:
@@ -178,8 +179,8 @@ cdef void clip_patch(const Placed* a, const Placed* b, const Axis* axis, double 
     cdef Feature on_a, on_b
     patch.normal, patch.count, patch.time, patch.triangle = axis.normal, 0, 0, a.triangle
     if not (axis.witnessed and (a.kind == SPHERE or b.kind == SPHERE)):
-        find_feature(a, patch.normal, &on_a)
-        find_feature(b, -patch.normal, &on_b)
+        find_feature(a, patch.normal, axis.near_a, &on_a)
+        find_feature(b, -patch.normal, axis.near_b, &on_b)
         if on_a.facing > 0.1 and on_a.facing >= on_b.facing - 1e-9:
             clip_to_face(&on_a, &on_b, True, margin, patch)
         elif on_b.facing > 0.1:

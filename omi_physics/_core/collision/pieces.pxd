@@ -1,9 +1,9 @@
 # Any two shapes as pairs of convex pieces: a mesh gives its triangles near the other shape.
 from ..maths.containers cimport Array
-from ..maths.linear cimport V3, columns, length, lower, unapply, uniform, upper
+from ..maths.linear cimport V3, length, lower, unapply, uniform, upper
 from ..shapes.shape cimport MESH
 from ..shapes.tree cimport Box, box_of, query
-from .convex cimport Placed, Travel, bounds_of, center_of, to_local, triangle_of
+from .convex cimport Placed, Travel, bounds_of, center_of, seen_from, triangle_of
 
 # Returns true to go on.
 ctypedef bint (*PieceVisitor)(void* context, const Placed* a, const Placed* b) noexcept nogil
@@ -12,12 +12,9 @@ ctypedef bint (*PieceVisitor)(void* context, const Placed* a, const Placed* b) n
 cdef inline void triangles_near(const Placed* mesh, const Travel* own, const Placed* other,
                                 const Travel* travel, double margin,
                                 Array[int]* found) noexcept nogil:
-    cdef Placed local = other[0]
+    cdef Placed local = seen_from(mesh, other)
     cdef Travel turning = own[0]
     cdef V3 low, high, shift = unapply(&mesh.basis, -turning.shift + travel.shift)
-    local.position = to_local(mesh, other.position)
-    local.basis = columns(unapply(&mesh.basis, other.basis.x), unapply(&mesh.basis, other.basis.y),
-                          unapply(&mesh.basis, other.basis.z))
     bounds_of(&local, &low, &high)
     margin += travel.swing
     if turning.swing > 0:  # the mesh's turn matters only as far out as the other shape is

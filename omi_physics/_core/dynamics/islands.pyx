@@ -69,6 +69,7 @@ cdef void weigh_links(World* w, double gravity) noexcept nogil:
         island.links += 1
         island.jointed |= link.kind >= CONTACT_KINDS
         island.restless |= min(link.a, link.b) < GROUND
+        island.hardest_hit = max(island.hardest_hit, link.approach)
         if load > 0:
             one.supported = two.supported = True
         elif load < 0:  # new, so expect the heavier to rest on the lighter
@@ -104,17 +105,20 @@ cdef void choose_effort(Island* island, double gravity) noexcept nogil:
     cdef double allowed = max(EFFORT_BUDGET / island.links, min(
         sqrt(island.heaviest / (UNLIKE_MASSES * island.lightest)) * 2 - 1,
         RATIO_BUDGET / island.links))
-    cdef int wanted = effort_for(min(sqrt(sag), allowed))
-    if wanted >= island.effort:
-        island.effort, island.effort_age = wanted, 0
-    elif island.effort > effort_for(allowed):
-        island.effort = effort_for(allowed)
-    elif effort_for(1.3 * sqrt(sag)) >= island.effort:
-        island.effort_age = 0
+    cdef double need = sqrt(sag)
+    if island.jointed:  # a blow opens a joint by about its travel in one sub-step
+        need = max(need, island.hardest_hit * SUBSTEP / MOST_SAG)
+    elif island.heaviest <= UNLIKE_MASSES * island.lightest and island.most_load > 0:
+        need *= min(1, island.weight * gravity / island.most_load)  # the rest is a blow, and over
+    if effort_for(min(need * 1.3, allowed)) >= island.effort:
+        island.effort = max(island.effort, effort_for(min(need, allowed)))
+        island.effort_age = min(island.effort_age + 1, EFFORT_HOLD)
+    elif island.effort_age > 0 and island.effort <= effort_for(allowed):
+        island.effort_age -= 1
     else:
-        island.effort_age += 1
-        if island.effort_age > EFFORT_HOLD:
-            island.effort, island.effort_age = wanted, 0
+        island.effort = effort_for(min(need, allowed))
+    if island.effort == 1:
+        island.effort_age = 0
     island.effort = max(island.effort, min(island.least_effort, MOST_EFFORT))
 
 

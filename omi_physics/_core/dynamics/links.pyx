@@ -2,7 +2,7 @@ from ..collision.convex cimport Placed, farthest, triangle_of
 from ..maths.containers cimport prefetch
 from ..maths.linear cimport V3, dot, narrow, widen, zero
 from ..shapes.shape cimport MESH, PLANE
-from .records cimport DOMINATED, DYNAMIC, SKIPPED, UNSOLVED, Manifold, Pair
+from .records cimport DOMINATED, DYNAMIC, FIXED, SKIPPED, UNSOLVED, Manifold, Pair
 from .sleep cimport wake
 from .state cimport GROUND, Link
 
@@ -125,12 +125,13 @@ cdef inline void link_pair(World* w, Pair* pair) noexcept nogil:
         wake(w, pair.body[0])
     if is_asleep(w, pair.body[1]):
         wake(w, pair.body[1])
-    link.a, link.b = end_of(w, pair.body[0]), w.slot[pair.body[1]]
-    if pair.flags & DOMINATED and link.a >= 0:
-        link.a = -2 - link.a  # as if it were kinematic
+    link.a, link.b = w.slot[pair.body[0]], w.slot[pair.body[1]]
+    if pair.flags & (FIXED | DOMINATED):
+        link.a = -2 - link.a  # which leaves GROUND as it is
     while link.index >= 0:
         manifold = &w.manifolds[link.index]
         link.kind, link.load, link.strain = manifold.count - 1, manifold.load, manifold.strain
+        link.approach = manifold.approach if manifold.load <= 0 else 0
         w.links.push_back(link)
         link.index = manifold.next
 

@@ -1,7 +1,8 @@
 from libc.math cimport INFINITY
 
-from ..collision.contact cimport Contacts, find_contacts
-from ..collision.patch cimport Patch
+from ..collision.contact cimport find_contacts
+from ..collision.meeting cimport Contacts
+from ..collision.patch cimport Patch, deepest_of
 from ..maths.containers cimport prefetch
 from ..maths.linear cimport V3, dot, length, narrow, squared, widen, zero
 from ..shapes.shape cimport MESH
@@ -49,7 +50,7 @@ cdef inline void set_surface(World* w, int first, int second, Manifold* manifold
     manifold.surface = -1
 
 
-cdef inline void describe(Patch* patch, Collider* a, Collider* b, bint flipped,
+cdef inline void describe(Patch* patch, Collider* a, Collider* b, bint flipped, double dt,
                           Manifold* manifold) noexcept nogil:
     cdef V3 center_a = a.travel.pivot + a.travel.shift * patch.time
     cdef V3 center_b = b.travel.pivot + b.travel.shift * patch.time
@@ -58,6 +59,8 @@ cdef inline void describe(Patch* patch, Collider* a, Collider* b, bint flipped,
     narrow(manifold.offset, center_b - center_a)
     narrow(manifold.friction, zero())
     manifold.twist, manifold.stuck, manifold.load, manifold.strain = 0, -1, -1, 0
+    cdef double closing = dot(a.travel.shift - b.travel.shift, widen(manifold.normal))
+    manifold.approach = closing / dt if closing > deepest_of(patch) else 0
     for i in range(patch.count):
         narrow(manifold.points[i].anchor, patch.points[i].at - center_b)
         manifold.points[i].separation, manifold.points[i].force = patch.points[i].separation, 0
@@ -101,7 +104,7 @@ cdef void renew(World* w, int active, Worker* worker) noexcept nogil:
         worker.fresh.resize(worker.fresh_count + contacts.count)
     fresh = worker.fresh.data() + worker.fresh_count
     for i in range(contacts.count):
-        describe(&contacts.patches[i], a, b, flipped, fresh + i)
+        describe(&contacts.patches[i], a, b, flipped, w.clock.dt, fresh + i)
         set_surface(w, a.material, b.material, fresh + i)
         fresh[i].pair = w.active[active]
     old = pair.manifold

@@ -2,7 +2,7 @@ from ..collision.convex cimport forget
 from ..maths.containers cimport low_of, place_of, sort_unique
 from ..maths.linear cimport widen
 from ..shapes.shape cimport MESH
-from .records cimport (DEAD, DIRTY, DOMINATED, DYNAMIC, END, REPORTED, STATIC, TRIGGER, UNSOLVED, Collider,
+from .records cimport (DEAD, DIRTY, DOMINATED, DYNAMIC, END, FIXED, REPORTED, STATIC, TRIGGER, UNSOLVED, Collider,
                        Filter)
 from .state cimport CONTACT_KINDS, Link
 
@@ -94,6 +94,8 @@ cdef void create_pair(World* w, int a, int b) noexcept nogil:
             old.previous[old.body[1] == pair.body[side]] = index
         body.first_pair = index
         body.pair_count += 1
+        if body.mode != DYNAMIC:
+            pair.flags |= FIXED
         if body.sensor:
             pair.flags |= UNSOLVED
     activate(w, index)
@@ -149,7 +151,7 @@ cdef void index_joints(World* w) noexcept nogil:
     sort_unique(&w.keys)
     sort_unique(&w.exempt)
     for i in range(w.keys.size()):
-        link.index, link.load, link.strain = low_of(w.keys[i]), 0, 0
+        link.index, link.load, link.strain, link.approach = low_of(w.keys[i]), 0, 0, 0
         joint = &w.joints[link.index]
         link.a, link.b, link.kind = joint.body[0], joint.body[1], CONTACT_KINDS + joint.layout
         w.joint_order.push_back(link)

@@ -17,7 +17,7 @@ cdef struct Body:
     bint alive
     int first_collider
     int first_pair, pair_count
-    int effort, effort_age  # sub-steps per SUBSTEP, and the steps for which fewer would have done
+    int effort, effort_age  # sub-steps per SUBSTEP, and the steps for which it keeps them unneeded
     int least_effort
     double inverse_mass
     double inner, outer  # the thinnest collider's inner radius; the reach from the centre of mass
@@ -80,6 +80,7 @@ cdef enum PairFlag:
     CROSSED = 256  # passed right through the trigger within the step
     JUDGED = 512  # the contact filter has let it be solved
     DOMINATED = 1024  # `a` is dynamic, but has the higher dominance
+    FIXED = 2048  # `a` is not dynamic
 
 cdef struct Pair:  # two colliders whose fat boxes overlap; if one cannot be pushed, it is `a`
     int a, b

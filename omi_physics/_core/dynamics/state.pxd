@@ -1,5 +1,5 @@
 # The whole of a world: what lasts from step to step, and the scratch of one step.
-from ..collision.contact cimport Contacts
+from ..collision.meeting cimport Contacts
 from ..maths.containers cimport Array, Key
 from ..maths.linear cimport V3
 from ..shapes.shape cimport Shape
@@ -46,6 +46,7 @@ cdef struct Link:  # a manifold or a joint to solve in this step
     int kind  # a manifold's points less one, or CONTACT_KINDS plus a joint's layout
     float load  # N that it carried; negative if it is new
     float strain  # J: that load times how far its spring gives under it at an effort of 1
+    float approach  # m/s at which a contact is expected to hit in this step
 
 cdef struct Seat:  # an awake body's place in this step
     int island  # the union-find's parent at first
@@ -56,7 +57,7 @@ cdef struct Seat:  # an awake body's place in this step
 cdef struct Island:
     int bodies, links
     bint jointed, restless
-    float weight, heaviest, lightest, most_load, strain, worst_sag
+    float weight, heaviest, lightest, most_load, strain, worst_sag, hardest_hit
     int effort, effort_age, least_effort
     int batch
     int sleeper  # a member of its ring, while it is being put to sleep

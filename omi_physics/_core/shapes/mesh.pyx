@@ -1,8 +1,13 @@
+from libc.math cimport sqrt
+
 from ..maths.containers cimport Array
-from ..maths.linear cimport V3, lower, squared, upper
-from .shape cimport MESH
+from ..maths.linear cimport V3, cross, dot, lower, squared, unit, upper
+from .shape cimport MESH, Triangle
 from .topology cimport area_vector, link_vertices, measure_bounds, measure_outer
 from .tree cimport Leaf, box_of, build
+
+cdef enum:
+    MOST_NEIGHBOURS = 16  # a vertex with more counts as a corner, which keeps cooking linear
 
 
 cdef bint has_area(Shape* shape, const int* corner) noexcept nogil:
@@ -46,6 +51,43 @@ cdef void find_neighbours(Shape* shape, Array[Leaf]* leaves) noexcept nogil:
                     second[edge] = apex
 
 
+cdef double bend_of(Shape* shape, Triangle* triangle, Array[char]* on_boundary) noexcept nogil:
+    cdef double most = 0, height  # the sine, squared
+    cdef V3 corner, edge, inward
+    for k in range(3):
+        vertex = triangle.corner[k]
+        first, last = shape.ring.start[vertex], shape.ring.start[vertex + 1]
+        if on_boundary[0][vertex] or last - first > MOST_NEIGHBOURS:
+            return 1
+        corner = shape.vertices[vertex]
+        for i in range(first, last):
+            edge = shape.vertices[shape.ring.entries[i]] - corner
+            height = dot(edge, triangle.normal)
+            if height * height > most * squared(edge):
+                most = height * height / squared(edge)
+        inward = unit(cross(triangle.normal, shape.vertices[triangle.corner[(k + 1) % 3]] - corner))
+        edge = shape.vertices[triangle.across[k]] - corner
+        height = dot(edge, triangle.normal)
+        if dot(edge, inward) >= 0:  # folded back
+            return 1
+        most = max(most, height * height / (height * height + dot(edge, inward) * dot(edge, inward)))
+    return sqrt(most)
+
+
+cdef void measure_bends(Shape* shape, Array[Leaf]* leaves) noexcept nogil:
+    cdef Array[char] on_boundary
+    on_boundary.assign(shape.vertices.size(), False)
+    for i in range(leaves.size()):
+        triangle = &shape.triangles[leaves[0][i].item]
+        triangle.normal = unit(area_vector(shape.vertices.data(), triangle.corner))
+        for k in range(3):
+            if triangle.across[k] < 0:
+                on_boundary[triangle.corner[k]] = on_boundary[triangle.corner[(k + 1) % 3]] = True
+    for i in range(leaves.size()):
+        triangle = &shape.triangles[leaves[0][i].item]
+        triangle.bend = bend_of(shape, triangle, &on_boundary)
+
+
 cdef void cook_mesh(Shape* shape) noexcept nogil:
     cdef Array[Leaf] leaves
     cdef V3 a, b, c
@@ -61,4 +103,5 @@ cdef void cook_mesh(Shape* shape) noexcept nogil:
         if has_area(shape, corner):
             leaves.push_back(Leaf(box_of(lower(a, lower(b, c)), upper(a, upper(b, c))), t))
     find_neighbours(shape, &leaves)
+    measure_bends(shape, &leaves)
     build(&shape.tree, leaves.data(), leaves.size())

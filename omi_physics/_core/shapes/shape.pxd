@@ -19,6 +19,8 @@ cdef struct Triangle:
     int corner[3]
     # Over edge k..k+1. In a hull, the neighbour; in a mesh, its far vertex, or -1 at a boundary.
     int across[3]
+    V3 normal  # meshes
+    double bend  # the sine of the most that the mesh turns round it; 1 at a boundary or a corner
 
 cdef struct Adjacency:  # the entries of vertex v are start[v]..start[v + 1]
     Array[int] start, entries

@@ -4,11 +4,12 @@ from libc.string cimport memset
 from ..dynamics.motion cimport acceleration_of, free_axes, load_inertia, restrain
 from ..dynamics.records cimport Body
 from ..dynamics.state cimport Row, World, turned_by
-from ..maths.lanes cimport (LANES, W3, Lanes, Mask, Octet, WQuat, below, gather, least, octet,
-                            reciprocal, root, scatter, set_lane, splat, wcompose, wconjugate,
-                            wcross, wdot, wpick, wquat, wrotate, wtimes, wzero)
+from ..maths.lanes cimport (LANES, W3, Lanes, Octet, WQuat, below, gather, least, octet,
+                            reciprocal, root, scatter, set_lane, splat, waxis, wcomponent, wcompose,
+                            wconjugate, wcross, wdot, wpick, wquat, wrotate, wtimes, wzero)
 from ..maths.linear cimport V3, compose, is_zero, narrow
-from .rows cimport FREE, ROTATION, TRAVEL, VELOCITY, Pace, get_rotation, set_quat, set_vector
+from .rows cimport (FREE, MASS, ROTATION, TRAVEL, VELOCITY, Pace, get_rotation, set_quat,
+                    set_vector)
 
 
 cdef struct BodyBundle:
@@ -109,6 +110,20 @@ cdef inline void accelerate(BodyBundle* bundle, const Pace* pace, bint replay) n
     scatter(bundle.rows, VELOCITY, now)
 
 
+cdef inline void turn_inertia(BodyBundle* bundle, WQuat frame) noexcept nogil:
+    """A joint's rows turn within the step. A thin link's inertia must too, or it gains energy."""
+    cdef Octet inertia = gather(bundle.rows, MASS)
+    cdef W3 diagonal = wzero(), mixed = diagonal, axis, scaled
+    for k in range(3):
+        axis = wrotate(frame, waxis(k))
+        scaled = axis * wcomponent(bundle.inverse_moments, k)
+        diagonal = diagonal + wtimes(scaled, axis)
+        mixed = mixed + W3(scaled.y * axis.z, scaled.z * axis.x, scaled.x * axis.y)
+    inertia.a = wpick(below(splat(0), bundle.middle), diagonal, inertia.a)
+    inertia.b = wpick(below(splat(0), bundle.middle), mixed, inertia.b)
+    scatter(bundle.rows, MASS, inertia)
+
+
 cdef inline void move(BodyBundle* bundle, const Pace* pace) noexcept nogil:
     cdef Octet now = gather(bundle.rows, VELOCITY), travel = gather(bundle.rows, TRAVEL)
     cdef Lanes h = splat(pace.h), one = splat(1)
@@ -121,3 +136,5 @@ cdef inline void move(BodyBundle* bundle, const Pace* pace) noexcept nogil:
                             get_rotation(bundle.rows))
     x = one / root(wdot(q.v, q.v) + q.w * q.w)
     scatter(bundle.rows, ROTATION, octet(q.v * x, W3(q.w * x, now.s, now.s), now.s, now.s))
+    if bundle.tumbles and pace.jointed:
+        turn_inertia(bundle, wcompose(wquat(q.v * x, q.w * x), bundle.principal))

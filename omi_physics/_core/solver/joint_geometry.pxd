@@ -22,6 +22,7 @@ cdef struct JointBundle:  # followed by its rows, its ranges, and the rows' squa
     Side a, b
     const JointRow* layout
     int count, locks
+    bint uneven  # whether any body's inertia changes as it turns
     bint framed  # whether any row needs the frames' rotations
     W3 mass_a, mass_b  # inverse, along each axis
     Lanes rate, give  # of the locks

@@ -50,6 +50,8 @@ cdef inline void prepare_joints(World* w, JointBundle* j, const Link* links, int
     j.mass_a, j.mass_b = get_mass(&j.a, &j.inertia_a), get_mass(&j.b, &j.inertia_b)
     for i in range(lanes):
         joint = &w.joints[links[i].index]
+        for side in range(2):
+            j.uneven |= joint.body[side] >= 0 and w.bodies[joint.body[side]].tumbles
         start = load_end(w, joint, 0, &j.anchor_a, &j.frame_a, j.framed, i)
         set_vector(&j.gap, i, load_end(w, joint, 1, &j.anchor_b, &j.frame_b, j.framed, i) - start)
         set_lane(&j.rate, i, min(joint.rate, pace.per_h) if joint.rate > 0 else pace.joint.rate)
@@ -77,6 +79,9 @@ cdef inline void factor_joints(JointBundle* j, int count, int locks) noexcept no
     cdef Lanes* k = matrix_of(j, count, locks)
     cdef Lanes share
     cdef W3 linear = j.mass_a + j.mass_b, push, turn_a, turn_b
+    if j.uneven:
+        get_mass(&j.a, &j.inertia_a)
+        get_mass(&j.b, &j.inertia_b)
     for r in range(count):
         measure(&now, j.layout + r, rows + r)
         push, turn_a = wtimes(linear, rows[r].linear), wapply(&j.inertia_a, rows[r].angular_a)

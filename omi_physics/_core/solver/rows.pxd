@@ -18,6 +18,7 @@ cdef struct Softness:  # a stiff spring as a constraint: Δλ = −scale·m·(v 
 
 cdef struct Pace:
     float h, per_h, dt
+    bint jointed
     Softness contact, fixed_contact, joint
     float push_out, sticking, impact_speed
     float contact_give, joint_give  # 1/Ω² at an effort of 1

@@ -301,6 +301,7 @@ cdef void run_batch(World* w, Batch* batch, int worker, bint shared) noexcept no
     cdef Run run
     run.w, run.batch, run.home, run.shared = w, batch, &w.workers[worker], shared
     set_pace(&run.pace, w.clock.dt, batch.substeps)
+    run.pace.jointed = batch.jointed
     if w.settings.push_out_speed > 0:
         run.pace.push_out = w.settings.push_out_speed
     lay_out(&run)
