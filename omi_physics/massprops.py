@@ -45,6 +45,9 @@ def centroid(shape: Shape) -> Floats:
 
 
 def inertia_tensor(shape: Shape, mass: float, about: Vec = ORIGIN) -> Floats:
+    if shape.type in ("box", "sphere") and not any(about):  # most bodies of a large scene
+        x, y, z = _plain_spread(shape)
+        return np.array([((y + z) * mass, 0, 0), (0, (z + x) * mass, 0), (0, 0, (x + y) * mass)])
     solid = _solid(shape)
     if solid.volume == 0:
         return np.eye(3) * (BARE_INERTIA * mass)
@@ -64,7 +67,10 @@ def inertia_diagonal(shape: Shape | None, mass: float) -> Floats:
 
 def principal_axes(tensor: ArrayLike) -> tuple[Vec3, Quat]:
     """The moments, and the rotation from their axes to the tensor's, by Jacobi's method."""
-    matrix = np.array(tensor, np.float64).reshape(3, 3)
+    matrix = np.asarray(tensor, np.float64).reshape(3, 3)
+    (x, xy, zx), (_, y, yz), (_, _, z) = matrix.tolist()
+    if xy == zx == yz == 0:
+        return (x, y, z), IDENTITY
     rotation = np.array(IDENTITY)
     for axis in [0, 1, 2] * 16:
         i, j = (axis + 1) % 3, (axis + 2) % 3
@@ -103,13 +109,21 @@ def is_flat(shape: Shape) -> bool:
     return shape.type == "convex" and cooking.hull_of(shape).flat
 
 
+def _plain_spread(shape: Shape) -> Vec3:
+    if shape.type == "sphere":
+        return (shape.radius * shape.radius / 5,) * 3
+    x, y, z = shape.size
+    return x * x / 12, y * y / 12, z * z / 12
+
+
 def _solid(shape: Shape) -> _Solid:
     if shape.type == "box":
         x, y, z = shape.size
-        return _Solid(x * y * z, np.zeros(3), np.diag([x * x / 12, y * y / 12, z * z / 12]))
+        return _Solid(x * y * z, np.zeros(3), np.diag(_plain_spread(shape)))
     if shape.type == "sphere":
-        square = shape.radius * shape.radius
-        return _Solid(4 / 3 * pi * square * shape.radius, np.zeros(3), np.eye(3) * (square / 5))
+        radius = shape.radius
+        return _Solid(4 / 3 * pi * radius * radius * radius, np.zeros(3),
+                      np.diag(_plain_spread(shape)))
     if shape.type in ("capsule", "cylinder"):
         return _revolved(shape)
     if shape.type == "compound":

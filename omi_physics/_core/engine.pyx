@@ -155,6 +155,7 @@ cdef int transfer(World* w, Archive* archive) except -1:
     archive.array(w.free_pairs)
     archive.array(w.free_manifolds)
     archive.array(w.parted)
+    archive.array(w.loads)
     return 0
 
 

@@ -29,11 +29,21 @@ cdef const double JOINT_STIFFNESS = 1.5707963267948966  # 60 Hz
 cdef const double JOINT_DAMPING = 2
 cdef const double PUSH_OUT_SPEED = 3  # m/s, at most, for bodies inside each other
 
+# Shapes that begin inside each other are pushed apart as if they overlapped by at most this (three
+# times as much if both move), which is under 1 m/s, for at most so many steps.
+cdef const double EASED_DEPTH = 0.025  # m
+cdef const int EASING_STEPS = 120
+
+# In contact or jointed, a needle turns about its length as if its moments were at most this far
+# apart. The solver's rows are made once a step, which a faster spin would outrun.
+cdef const double MOMENT_RATIO = 500
+
 # A contact that slips more slowly than this has static friction.
 cdef const double STICKING_SPEED = 0.02  # m/s
 
 # Arrivals faster than this are resolved as impacts even when they do not bounce.
-cdef const double IMPACT_SPEED = 0.5  # m/s
+cdef const double IMPACT_SPEED = 1  # m/s
+cdef const double FLAT_IMPACT_SPEED = 0.05  # m/s, on several points, which one sweep can't balance
 # Nothing bounces below this plus two steps of gravity, so that bouncing ends.
 cdef const double BOUNCE_SPEED = 0.02  # m/s
 

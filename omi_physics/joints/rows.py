@@ -22,6 +22,7 @@ class Coordinate(IntEnum):  # as in _core/dynamics/records.pxd
     TWIST = 4
     CONE = 5
     ANGLE = 6
+    SWING = 7
 
 
 class Law(IntEnum):
@@ -124,5 +125,5 @@ def _merged(locks: dict[tuple[Coordinate, int], Row]) -> list[Row]:
     across = at_zero(Coordinate.TWIST)[:2]
     for axis in across if len(across) == 2 else ():
         del rest[Coordinate.TWIST, axis]
-        rows.append(Row(Coordinate.COSINE, axis, 3 - sum(across), Law.LOCK))
+        rows.append(Row(Coordinate.SWING, axis, 3 - sum(across), Law.LOCK))
     return rows + sorted(rest.values())

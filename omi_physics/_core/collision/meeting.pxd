@@ -46,7 +46,7 @@ cdef inline bint approach(Meeting* meeting, Encounter* pieces, bint may_sweep,
         return False
     # The gap's plane would stop a shape that in truth passes by, or in the wrong place.
     if may_sweep and near < pieces.axis.separation < closing and (
-            length(cross(shift - meeting.travel_a.shift, normal))
+            closing > 8 * meeting.margin or length(cross(shift - meeting.travel_a.shift, normal))
             + meeting.travel_a.swing + meeting.travel_b.swing > meeting.margin):
         meeting.contacts.clearance = -1
         pieces.time = sweep(&pieces.a, meeting.travel_a, &pieces.b, meeting.travel_b, near, memory,

@@ -100,17 +100,41 @@ cdef inline Axis face_axis(const Placed* triangle, const Placed* other) noexcept
     return axis
 
 
-cdef void clip_to_triangle(Encounter* pieces, Axis face, Patch* patch) noexcept nogil:
-    """The points straight over the triangle, but none deeper than the shapes truly overlap."""
-    cdef double floor = min(1.5 * pieces.axis.separation, 0) - 2 * SLOP
+cdef void clip_above(Encounter* pieces, V3 normal, double floor, Patch* patch) noexcept nogil:
+    cdef Axis face
     cdef int kept = 0
-    if dot(face.normal, pieces.axis.normal) < -0.5:
-        face.normal = -face.normal
+    face.normal, face.witnessed, face.near_a, face.near_b = normal, False, 0, 0
     clip_patch(&pieces.a, &pieces.b, &face, pieces.margin, patch)
     for i in range(patch.count):
         patch.points[kept] = patch.points[i]
         kept += patch.points[i].separation >= floor
     patch.count = kept
+
+
+cdef void clip_to_larger(Meeting* meeting, Encounter* pieces, Patch* patch) noexcept nogil:
+    """Rests one mesh's triangle on the face of the larger mesh's.
+
+    Triangles that already cross do not show the way out. It is the front of a closed mesh, and the
+    side of an open one where the other's centre is.
+    """
+    cdef bint first = meeting.a.shape.outer >= meeting.b.shape.outer
+    cdef Placed* face = &pieces.a if first else &pieces.b
+    cdef const Placed* small = meeting.b if first else meeting.a
+    cdef V3 normal = triangle_normal(face)
+    cdef double side = dot(normal, pieces.axis.normal) * (1 if first else -1)
+    cdef double floor = -2 * pieces.b.radius
+    if pieces.axis.separation < -pieces.b.radius:
+        side = 1 if face.shape.closed else dot(center_of(small) - center_of(face), normal)
+        floor = -2 * small.shape.inner
+    clip_above(pieces, normal if (side > 0) == first else -normal, floor, patch)
+
+
+cdef void clip_to_triangle(Encounter* pieces, Axis face, Patch* patch) noexcept nogil:
+    """The points straight over the triangle, but none deeper than the shapes truly overlap."""
+    cdef double floor = min(1.5 * pieces.axis.separation, 0) - 2 * SLOP
+    if dot(face.normal, pieces.axis.normal) < -0.5:
+        face.normal = -face.normal
+    clip_above(pieces, face.normal, floor, patch)
 
 
 cdef void meet_triangle(Meeting* meeting, const Placed* triangle, Axis face,
@@ -149,11 +173,12 @@ cdef bint meet_two_triangles(void* context, const Placed* a, const Placed* b) no
     cdef double by
     forget(&memory)
     pieces.a, pieces.b = a[0], b[0]
-    pieces.b.radius = MESH_SKIN
+    pieces.b.radius = min(MESH_SKIN, 0.02 * min(a.shape.outer, b.shape.outer))
     search_axis(&pieces.a, &pieces.b, meeting.reach, &memory, &pieces.axis)
     if not approach(meeting, &pieces, True, &memory):
         return True
     by = MESH_RISING + pieces.time * (length(meeting.travel_a.turn) + length(meeting.travel_b.turn))
+    patch = spare_patch(meeting.contacts)
     if (is_outermost(meeting.a, a.triangle, pieces.axis.normal, by)
             and is_outermost(meeting.b, b.triangle, -pieces.axis.normal, by)):
         for side in range(2):
@@ -161,9 +186,10 @@ cdef bint meet_two_triangles(void* context, const Placed* a, const Placed* b) no
             if squared(cross(normal, pieces.axis.normal)) < MESH_RISING * MESH_RISING:
                 pieces.axis.normal = normal if dot(normal, pieces.axis.normal) > 0 else -normal
                 break
-        patch = spare_patch(meeting.contacts)
         clip_patch(&pieces.a, &pieces.b, &pieces.axis, pieces.margin, patch)
-        keep_patch(meeting, patch, pieces.time)
+    else:
+        clip_to_larger(meeting, &pieces, patch)
+    keep_patch(meeting, patch, pieces.time)
     return True
 
 
@@ -212,6 +238,7 @@ cdef void meet_triangles(Meeting* meeting) noexcept nogil:
     cdef Axis face
     cdef V3 corner, center = center_of(other), shift = meeting.travel_b.shift
     cdef double margin, inner = other.shape.inner
+    cdef bint smooth
     found = &meeting.contacts.stack
     shift = shift - meeting.travel_a.shift
     triangles_near(meeting.a, meeting.travel_a, other, meeting.travel_b, meeting.margin, found)

@@ -2,7 +2,6 @@ from ..collision.convex cimport center_of
 from ..collision.rays cimport RayHit, cast_ray
 from ..maths.containers cimport sort_ints
 from ..maths.linear cimport V3, dot, is_zero, lower, upper
-from ..shapes.shape cimport MESH
 from ..shapes.tree cimport Box, box_of, query
 from .edits cimport pose_changed
 from .pairs cimport may_pair, next_pair, partner
@@ -49,7 +48,7 @@ cdef void catch_stray(World* w, int index) noexcept nogil:
     cdef int collider = body.first_collider
     cdef V3 back
     while collider >= 0 and body.mode == DYNAMIC:
-        if not w.colliders[collider].trigger and w.colliders[collider].placed.kind != MESH:
+        if not w.colliders[collider].trigger:
             back = overshoot(w, collider, body.center - body.earlier_center)
             if not is_zero(back):
                 body.position, body.center = body.position - back, body.center - back

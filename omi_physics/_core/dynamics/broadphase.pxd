@@ -6,5 +6,5 @@ cdef void leave_tree(World* w, int collider) noexcept nogil
 cdef void rebuild_tree(World* w, int which) noexcept nogil
 # Brings the trees up to date with the colliders that moved, and makes their new pairs.
 cdef void find_pairs(World* w) noexcept nogil
-# The first half of that alone, for queries between steps.
+# Rebuilds a tree that has gathered many new colliders. Call it before a query between steps.
 cdef void update_trees(World* w) noexcept nogil

@@ -42,6 +42,12 @@ cdef void rebuild_tree(World* w, int which) noexcept nogil:
 
 
 cdef void update_trees(World* w) noexcept nogil:
+    for which in range(2):
+        if w.trees[which].roots.size() > LOOSE_NODES + (w.colliders.size() >> 10):
+            rebuild_tree(w, which)
+
+
+cdef void move_leaves(World* w) noexcept nogil:
     cdef bint touched[2]
     touched[0] = touched[1] = False
     for i in range(w.moved.size()):
@@ -50,9 +56,8 @@ cdef void update_trees(World* w) noexcept nogil:
             move(&w.trees[own.tree], w.moved[i], &own.fat)
             touched[own.tree] = True
     for which in range(2):
-        if (w.trees[which].roots.size() > LOOSE_NODES + (w.colliders.size() >> 10)
-                or touched[which] and w.tree_visits[which] > VISITS_PER_REBUILD * (
-                    <long long>w.tree_size[which] + (w.colliders.size() >> 3))):
+        if touched[which] and w.tree_visits[which] > VISITS_PER_REBUILD * (
+                <long long>w.tree_size[which] + (w.colliders.size() >> 3)):
             rebuild_tree(w, which)
 
 
@@ -85,6 +90,7 @@ cdef void find_pairs(World* w) noexcept nogil:
     index_joints(w)
     if w.moved.empty():
         return
+    move_leaves(w)
     update_trees(w)
     w.pool.run(search, w, 0, w.moved.size(), 128)
     w.keys.clear()

@@ -15,3 +15,6 @@ cdef void velocity_changed(World* w, int body) noexcept nogil
 cdef void rules_changed(World* w, int body) noexcept nogil  # which bodies it may collide with
 
 cdef void joint_changed(World* w, Joint* joint) noexcept nogil  # added or removed
+
+# N·s and N·m·s, spread evenly over the next step. They add up, and do not wake the body.
+cdef void add_load(World* w, int body, V3 impulse, V3 angular_impulse) noexcept nogil

@@ -3,6 +3,7 @@ from libc.string cimport memset
 
 from ..collision.convex cimport center_of, place
 from ..maths.linear cimport clamp, is_zero, length, matrix, zero
+from ..shapes.tree cimport move
 from .broadphase cimport enter_tree, leave_tree
 from .pairs cimport (activate, destroy_pair, index_joints, may_pair, next_pair, partner,
                      with_fewer_pairs)
@@ -22,8 +23,11 @@ cdef void list_as_edited(World* w, int collider) noexcept nogil:
 cdef void bound(World* w, Body* body, int collider) noexcept nogil:
     bound_collider(body, &w.colliders[collider], collider, 0 if body.mode == STATIC else w.clock.dt,
                    FAT_MARGIN, zero(), &w.moved)
-    if w.colliders[collider].moved != SETTLED:
-        w.colliders[collider].moved = EDITED
+    own = &w.colliders[collider]
+    if own.moved != SETTLED:
+        own.moved = EDITED
+        if own.tree >= 0:  # at once, for queries before the next step
+            move(&w.trees[own.tree], collider, &own.fat)
 
 
 cdef void add_collider(World* w, int index, int shape, V3 position, Quat orientation, int material,
@@ -37,6 +41,7 @@ cdef void add_collider(World* w, int index, int shape, V3 position, Quat orienta
         w.free_colliders.pop_back()
     cdef Collider* own = &w.colliders[collider]
     memset(&own.fat, 0, sizeof(own.fat))
+    own.tree = -1
     own.body, own.shape, own.material, own.filter = index, shape, material, filter
     own.trigger, own.local_position, own.local_orientation = trigger, position, orientation
     own.centered = is_zero(position) and is_zero(orientation.v)
@@ -142,3 +147,10 @@ cdef void joint_changed(World* w, Joint* joint) noexcept nogil:
         if partner(&w.pairs[pair], body) == a + b - body and not w.colliders[w.pairs[pair].a].trigger:
             destroy_pair(w, pair)
         pair = following
+
+
+cdef void add_load(World* w, int body, V3 impulse, V3 angular_impulse) noexcept nogil:
+    w.loads.emplace_back()
+    load = &w.loads.back()
+    load.body, load.generation = body, w.bodies[body].generation
+    load.impulse, load.angular_impulse = impulse, angular_impulse

@@ -10,6 +10,7 @@ from ..shapes.shape cimport MESH, SPHERE, Shape
 from .pairs cimport next_pair
 from .records cimport (DIRECTIONAL, DYNAMIC, EVERYWHERE, IN_BOX, IN_SPHERE, TO_DISC, TO_LINE,
                        TO_POINT, TO_SHAPE, TRIGGER)
+from .sleep cimport wake
 
 
 cdef V3 nearest_on_shape(World* w, Shape* shape, V3 point) noexcept nogil:
@@ -80,17 +81,27 @@ cdef bint is_inside(World* w, Field* field, int body) noexcept nogil:
     return False
 
 
+cdef void wake_in_fields(World* w) noexcept nogil:
+    for f in range(w.fields.size()):
+        volume = w.fields[f].body
+        index = w.bodies[volume].first_pair if volume >= 0 and w.slot[volume] >= 0 else -1
+        while index >= 0:
+            if w.pairs[index].flags & TRIGGER and w.slot[w.pairs[index].body[1]] < 0:
+                wake(w, w.pairs[index].body[1])
+            index = next_pair(w, index, volume)
+
+
 cdef void apply_fields(World* w) noexcept nogil:
-    cdef V3 total
+    cdef V3 total, midway
     for slot in range(w.awake.size() if w.fields.size() else 0):
         body = &w.bodies[w.awake[slot]]
         if body.mode != DYNAMIC:
             continue
-        total = zero()
+        total, midway = zero(), body.center + body.velocity * (w.clock.dt / 2)  # keeps orbits
         for f in range(w.fields.size()):
             field = &w.fields[f]
             if is_inside(w, field, w.awake[slot]):
-                total = field_at(w, field, body.center) + (zero() if field.replace else total)
+                total = field_at(w, field, midway) + (zero() if field.replace else total)
                 if field.stop:
                     break
         else:

@@ -102,13 +102,15 @@ cdef void choose_effort(Island* island, double gravity) noexcept nogil:
     cdef double sag = max(island.strain * inverse_or_zero(max(island.weight * gravity,
                                                               island.most_load)),
                           island.worst_sag / 3)
-    cdef double allowed = max(EFFORT_BUDGET / island.links, min(
-        sqrt(island.heaviest / (UNLIKE_MASSES * island.lightest)) * 2 - 1,
-        RATIO_BUDGET / island.links))
+    cdef double ratio = island.heaviest / island.lightest
+    cdef double allowed = max(EFFORT_BUDGET / island.links,
+                              min(2 * sqrt(ratio / UNLIKE_MASSES) - 1, RATIO_BUDGET / island.links))
     cdef double need = sqrt(sag)
     if island.jointed:  # a blow opens a joint by about its travel in one sub-step
         need = max(need, island.hardest_hit * SUBSTEP / MOST_SAG)
-    elif island.heaviest <= UNLIKE_MASSES * island.lightest and island.most_load > 0:
+    if ratio > UNLIKE_MASSES:  # and dents a light body by more
+        need = max(need, island.hardest_hit * SUBSTEP / MOST_SAG * sqrt(ratio))
+    elif not island.jointed and island.most_load > 0:
         need *= min(1, island.weight * gravity / island.most_load)  # the rest is a blow, and over
     if effort_for(min(need * 1.3, allowed)) >= island.effort:
         island.effort = max(island.effort, effort_for(min(need, allowed)))

@@ -1,6 +1,8 @@
+from libc.math cimport INFINITY
+
 from ..collision.convex cimport Placed, farthest, triangle_of
 from ..maths.containers cimport prefetch
-from ..maths.linear cimport V3, dot, narrow, widen, zero
+from ..maths.linear cimport V3, dot, narrow, unapply, widen, zero
 from ..shapes.shape cimport MESH, PLANE
 from .records cimport DOMINATED, DYNAMIC, FIXED, SKIPPED, UNSOLVED, Manifold, Pair
 from .sleep cimport wake
@@ -41,7 +43,12 @@ cdef void link_joints(World* w) noexcept nogil:
         link = w.joint_order[j]
         link.a, link.b = end_of(w, link.a), end_of(w, link.b)
         if max(link.a, link.b) >= 0:
-            link.load, link.strain = w.joints[link.index].load, w.joints[link.index].strain
+            joint = &w.joints[link.index]
+            link.load, link.strain = joint.load, joint.strain
+            for r in range(joint.first_row + joint.locks, joint.first_row + joint.row_count):
+                row = &w.joint_rows[r]
+                if row.target_velocity != 0 and row.damping > 0 and row.max_force > 0:
+                    wake(w, w.awake[max(link.a, link.b)])  # a motor never rests, however slow
             w.links.push_back(link)
 
 
@@ -51,6 +58,16 @@ cdef bint obstacle_of(World* w, Manifold* manifold, Placed* piece) noexcept nogi
         return False
     piece[0] = triangle_of(whole, manifold.triangle) if whole.kind == MESH else whole[0]
     return True
+
+
+cdef double underside(Placed* placed, V3 up) noexcept nogil:
+    if placed.kind != MESH:
+        return dot(farthest(placed, -up), up)
+    cdef V3 local = unapply(&placed.basis, up)
+    cdef double lowest = INFINITY
+    for v in range(placed.shape.vertices.size()):
+        lowest = min(lowest, dot(placed.shape.vertices[v], local))
+    return lowest + dot(placed.position, up)
 
 
 cdef bint hides(World* w, Manifold* floor, Manifold* other) noexcept nogil:
@@ -63,15 +80,15 @@ cdef bint hides(World* w, Manifold* floor, Manifold* other) noexcept nogil:
     cdef int mover = w.pairs[floor.pair].b
     cdef double level, lowest = 0
     if (dot(up, widen(other.normal)) > 1 - 1e-7 or mover != w.pairs[other.pair].b
-            or w.colliders[mover].placed.kind == MESH or not obstacle_of(w, floor, &ground)
-            or not obstacle_of(w, other, &obstacle) or obstacle.kind == PLANE):
+            or not obstacle_of(w, floor, &ground) or not obstacle_of(w, other, &obstacle)
+            or obstacle.kind == PLANE or w.colliders[mover].placed.kind == PLANE):
         return False
     level = dot(ground.position if ground.kind == PLANE else farthest(&ground, up), up)
     if dot(farthest(&obstacle, up), up) > level + SLOP:
         return False
     for i in range(floor.count):
         lowest = min(lowest, floor.points[i].separation)
-    return dot(farthest(&w.colliders[mover].placed, -up), up) > level + lowest - SLOP
+    return underside(&w.colliders[mover].placed, up) > level + lowest - SLOP
 
 
 cdef void drop_hidden(World* w, int head) noexcept nogil:
@@ -131,6 +148,8 @@ cdef inline void link_pair(World* w, Pair* pair) noexcept nogil:
     while link.index >= 0:
         manifold = &w.manifolds[link.index]
         link.kind, link.load, link.strain = manifold.count - 1, manifold.load, manifold.strain
+        if manifold.buried:
+            link.load = link.strain = 0  # its springs are strained on purpose
         link.approach = manifold.approach if manifold.load <= 0 else 0
         w.links.push_back(link)
         link.index = manifold.next

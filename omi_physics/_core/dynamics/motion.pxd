@@ -8,6 +8,8 @@ from .state cimport Row, World, turned_by
 cdef void land(World* w, const int* slots, const Row* rows, int count, int worker) noexcept nogil
 # Moves the bodies that nothing touches, and the kinematic ones.
 cdef void fly(World* w) noexcept nogil
+# Ends the step of a flier that was moved elsewhere, once its new velocities are set.
+cdef void touch_down(World* w, int slot, V3 shift, Quat orientation, V3 turn) noexcept nogil
 # Carries followers along with their parents.
 cdef void follow(World* w) noexcept nogil
 
@@ -52,8 +54,7 @@ cdef inline void lock_inertia(float* m, int locks) noexcept nogil:
             m[k] = m[3 + i] = m[3 + j] = 0
 
 
-cdef inline void load_inertia(Body* body, Row* row) noexcept nogil:
-    cdef V3 inverse = body.inverse_moments
+cdef inline void load_inertia(Body* body, V3 inverse, Row* row) noexcept nogil:
     cdef M3 axes = matrix(compose(body.orientation, body.principal))
     cdef V3 x = axes.x * inverse.x, y = axes.y * inverse.y, z = axes.z * inverse.z
     narrow(row.inverse_inertia, times(x, axes.x) + times(y, axes.y) + times(z, axes.z))
@@ -68,6 +69,6 @@ cdef inline V3 spin_from(Body* body, V3 angular_impulse) noexcept nogil:
     cdef Row row
     cdef Quat frame = compose(body.orientation, body.principal)
     if body.locks >> 3:
-        load_inertia(body, &row)
+        load_inertia(body, body.inverse_moments, &row)
         return turned_by(&row, angular_impulse)
     return rotate(frame, times(unrotate(frame, angular_impulse), body.inverse_moments))

@@ -172,6 +172,12 @@ cdef void fly(World* w) noexcept nogil:
     w.pool.run(fly_some, w, 0, w.fliers.size(), 128)
 
 
+cdef void touch_down(World* w, int slot, V3 shift, Quat orientation, V3 turn) noexcept nogil:
+    body = &w.bodies[w.awake[slot]]
+    arrive(w, w.awake[slot], shift, orientation, turn, &w.workers[0])
+    body.effort, w.seats[slot].drowsy = 1, is_drowsy(w, body, False)
+
+
 cdef void follow(World* w) noexcept nogil:
     cdef V3 position
     for i in range(w.followers.size()):

@@ -7,9 +7,10 @@ from ..maths.containers cimport prefetch
 from ..maths.linear cimport V3, dot, length, narrow, squared, widen, zero
 from ..shapes.shape cimport MESH
 from ..shapes.tree cimport overlap
+from .materials cimport mixed
 from .pairs cimport destroy_pair, free_manifolds
-from .records cimport (ACTIVE, DEAD, DIRTY, MAXIMUM, MINIMUM, MULTIPLY, SKIPPED, TRIGGER, UNSET,
-                       UNSOLVED, Collider, Combine, Manifold, Material, Pair)
+from .records cimport (ACTIVE, DEAD, DIRTY, FIXED, SKIPPED, TRIGGER, UNSOLVED, Collider, Manifold,
+                       Material, Pair)
 from .state cimport Replacement, Worker
 
 include "../tuning.pxi"
@@ -22,32 +23,10 @@ cdef enum:  # outcomes besides a manifold's index
 cdef const double SAME_MANIFOLD = 0.8  # cosine between normals within which forces carry over
 
 
-cdef inline double combined(double a, double b, Combine mode) noexcept nogil:
-    if mode == MINIMUM:
-        return min(a, b)
-    if mode == MAXIMUM:
-        return max(a, b)
-    return a * b if mode == MULTIPLY else (a + b) / 2
-
-
-cdef inline Material material_of(World* w, int index) noexcept nogil:
-    return w.materials[index] if index >= 0 else Material(0.6, 0.6, 0, UNSET, UNSET)
-
-
 cdef inline void set_surface(World* w, int first, int second, Manifold* manifold) noexcept nogil:
-    cdef Material a = material_of(w, first), b = material_of(w, second)
-    cdef Combine mode = min(a.friction_combine, b.friction_combine)
-    manifold.static_friction = combined(a.static_friction, b.static_friction, mode)
-    manifold.dynamic_friction = combined(a.dynamic_friction, b.dynamic_friction, mode)
-    manifold.restitution = combined(a.restitution, b.restitution,
-                                    min(a.restitution_combine, b.restitution_combine))
-    for i in range(w.pair_frictions.size()):
-        rule = &w.pair_frictions[i]
-        if rule.a == min(first, second) and rule.b == max(first, second):
-            manifold.static_friction = rule.static_friction
-            manifold.dynamic_friction = rule.dynamic_friction
-    manifold.static_friction = max(manifold.static_friction, manifold.dynamic_friction)
-    manifold.surface = -1
+    cdef Material both = mixed(w, first, second)
+    manifold.static_friction, manifold.dynamic_friction = both.static_friction, both.dynamic_friction
+    manifold.restitution, manifold.surface = both.restitution, -1
 
 
 cdef inline void describe(Patch* patch, Collider* a, Collider* b, bint flipped, double dt,
@@ -84,6 +63,24 @@ cdef inline void inherit(Manifold* old, Manifold* new) noexcept nogil:
     new.load = max(new.load, 0) + max(old.load, 0)
 
 
+cdef inline void ease_out(Pair* pair, Manifold* manifold, double margin, int steps) noexcept nogil:
+    """Shapes that begin deep inside each other are parted gently, with no force carried over.
+
+    Contacts that oppose each other there would wind up a force that fires when one of them goes.
+    """
+    cdef float deepest = -EASED_DEPTH * (1 if pair.flags & FIXED else 3)
+    manifold.buried = 0
+    for i in range(manifold.count if steps > 0 else 0):
+        if manifold.points[i].separation < -margin:
+            manifold.buried = steps
+    if manifold.buried:
+        pair.slack, manifold.twist = -1, 0
+        narrow(manifold.friction, zero())
+        for i in range(manifold.count):
+            manifold.points[i].force = 0
+            manifold.points[i].separation = max(manifold.points[i].separation, deepest)
+
+
 cdef void renew(World* w, int active, Worker* worker) noexcept nogil:
     """Finds the pair's manifolds afresh."""
     cdef Pair* pair = &w.pairs[w.active[active]]
@@ -92,7 +89,7 @@ cdef void renew(World* w, int active, Worker* worker) noexcept nogil:
     cdef Contacts* contacts = &worker.contacts
     cdef bint flipped = b.placed.kind == MESH and a.placed.kind != MESH
     cdef double margin = min(a.margin, b.margin), best, cosine
-    cdef int old_count = 0, old, heir
+    cdef int old_count = 0, old, heir, buried = -1
     one, two = (b, a) if flipped else (a, b)
     find_contacts(&one.placed, &one.travel, &two.placed, &two.travel, margin, &pair.memory,
                   contacts)
@@ -116,7 +113,10 @@ cdef void renew(World* w, int active, Worker* worker) noexcept nogil:
                 heir, best = i, cosine
         if heir >= 0:
             inherit(&w.manifolds[old], fresh + heir)
+        buried = max(buried, w.manifolds[old].buried)
         old, old_count = w.manifolds[old].next, old_count + 1
+    for i in range(contacts.count):
+        ease_out(pair, fresh + i, margin, EASING_STEPS if buried < 0 else buried - 1)
     if old_count != contacts.count:  # the shared free list is left to the serial pass
         worker.replacements.push_back(Replacement(active, worker.fresh_count, contacts.count))
         worker.fresh_count += contacts.count

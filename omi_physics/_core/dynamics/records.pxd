@@ -110,7 +110,8 @@ cdef struct Manifold:  # from `normal` on, lanes read it eight floats at a time
     float load, strain  # see Link
     float approach, impulse, friction_impulse, slip  # of the last step, for events
     int surface  # in this step's `surfaces`, or -1
-    int padding[4]
+    int buried  # steps for which it is still eased out of an overlap that it began with
+    int padding[3]
     float normal[3]
     float offset[3]  # added to an anchor, measures it from a's centre of mass
     float static_friction, dynamic_friction
@@ -137,6 +138,7 @@ cdef enum Coordinate:  # what a joint's row measures
     TWIST  # the angle about an axis, counted through whole turns
     CONE  # the angle between the two frames' copies of an axis
     ANGLE  # the whole rotation
+    SWING  # a hinge's error: how far b's other axis leans towards this axis of a's frame
 
 cdef enum Law:
     LOCK, LIMIT, SPRING
@@ -202,6 +204,10 @@ cdef struct Follower:
     int body
     V3 position  # in its parent's frame
     Quat orientation
+
+cdef struct Load:  # spread evenly over the next step
+    int body, generation
+    V3 impulse, angular_impulse
 
 cdef enum Phase:
     BEGIN, PERSIST, END, REMOVED

@@ -3,7 +3,7 @@ from ..collision.convex cimport still
 from ..maths.linear cimport is_zero, zero
 from .pairs cimport activate, index_joints, next_pair, partner
 from .placement cimport publish
-from .records cimport DYNAMIC, STATIC, Body
+from .records cimport DYNAMIC, STATIC, TRIGGER, Body
 
 
 cdef void wake(World* w, int body) noexcept nogil:
@@ -25,7 +25,7 @@ cdef void wake(World* w, int body) noexcept nogil:
 cdef void wake_touching(World* w, int body) noexcept nogil:
     cdef int pair = w.bodies[body].first_pair
     while pair >= 0:
-        if w.pairs[pair].manifold >= 0:
+        if w.pairs[pair].manifold >= 0 or w.pairs[pair].flags & TRIGGER and w.fields.size():
             wake(w, partner(&w.pairs[pair], body))
         pair = next_pair(w, pair, body)
     if w.bodies[body].mode == DYNAMIC:

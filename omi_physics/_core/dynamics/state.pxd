@@ -4,8 +4,8 @@ from ..maths.containers cimport Array, Key
 from ..maths.linear cimport V3
 from ..shapes.shape cimport Shape
 from ..shapes.tree cimport Leaf, Tree
-from .records cimport (Body, Collider, Event, Field, Filter, Follower, Joint, JointRow, Manifold,
-                       Material, Pair, PairFriction, Surface)
+from .records cimport (Body, Collider, Event, Field, Filter, Follower, Joint, JointRow, Load,
+                       Manifold, Material, Pair, PairFriction, Surface)
 
 
 cdef extern from "pool.h" nogil:
@@ -138,6 +138,7 @@ cdef struct World:
     Array[Field] fields  # in the order that they apply
     Array[V3] field_points
     Array[int] free_colliders, free_pairs, free_manifolds
+    Array[Load] loads
     Array[Event] parted  # reported pairs that were destroyed since the last events
 
     # Derived from the above. None of it can change a result.
@@ -149,6 +150,8 @@ cdef struct World:
     Array[Link] joint_order  # by layout, with bodies in place of slots
     Array[Key] exempt  # pairs of bodies that a joint keeps from colliding, sorted
     Columns columns
+    void (*pilot)(World* w) noexcept nogil  # moves some `fliers` itself, and takes them off the list
+    void* pilot_context
 
     # One step's.
     Array[int] outcome  # of each active pair: its first manifold, or less than 0

@@ -1,10 +1,11 @@
 """The order of one step."""
 from ..maths.containers cimport sort_ints
+from ..maths.linear cimport V3
 from .backstop cimport catch_stray
 from .broadphase cimport find_pairs
 from .edits cimport joint_changed, velocity_changed
 from .events cimport emit_events, sense
-from .fields cimport apply_fields
+from .fields cimport apply_fields, wake_in_fields
 from .islands cimport plan_step
 from .links cimport collect_links, wake_jointed
 from .motion cimport fly, follow
@@ -42,6 +43,7 @@ cdef void collide(World* w, double dt) noexcept nogil:
         for slot in range(w.awake.size()):
             velocity_changed(w, w.awake[slot])
     find_pairs(w)  # of what was edited since the last step
+    wake_in_fields(w)
     wake_jointed(w)
     lap(w, BROADPHASE, &since)
     update_pairs(w)
@@ -68,6 +70,26 @@ cdef void collect_findings(World* w) noexcept nogil:
     sort_ints(strays.data(), strays.data() + strays.size())
 
 
+cdef void apply_loads(World* w) noexcept nogil:
+    """Each load keeps the standing force and torque that it adds to, to be put back."""
+    cdef V3 force, torque
+    for i in range(w.loads.size()):
+        load = &w.loads[i]
+        body = &w.bodies[load.body]
+        force, torque = body.force, body.torque
+        if load.generation == body.generation:
+            body.force = force + load.impulse * (1 / w.clock.dt)
+            body.torque = torque + load.angular_impulse * (1 / w.clock.dt)
+        load.impulse, load.angular_impulse = force, torque
+
+
+cdef void remove_loads(World* w) noexcept nogil:
+    while not w.loads.empty():
+        body = &w.bodies[w.loads.back().body]
+        body.force, body.torque = w.loads.back().impulse, w.loads.back().angular_impulse
+        w.loads.pop_back()
+
+
 cdef void break_joints(World* w) noexcept nogil:
     for i in range(w.links.size() if w.breakable else 0):
         if w.links[i].kind < CONTACT_KINDS:
@@ -87,11 +109,15 @@ cdef void advance(World* w, Solver solve) noexcept nogil:
     lap(w, STAGES, &since)
     collect_links(w)
     apply_fields(w)
+    apply_loads(w)
     plan_step(w)
     lap(w, ISLANDS, &since)
     solve(w)
     lap(w, SOLVER, &since)
+    if w.pilot:
+        w.pilot(w)
     fly(w)
+    remove_loads(w)
     follow(w)
     collect_findings(w)
     lap(w, FLIGHT, &since)

@@ -7,7 +7,7 @@ from ..dynamics.state cimport Row, World, turned_by
 from ..maths.lanes cimport (LANES, W3, Lanes, Octet, WQuat, below, gather, least, octet,
                             reciprocal, root, scatter, set_lane, splat, waxis, wcomponent, wcompose,
                             wconjugate, wcross, wdot, wpick, wquat, wrotate, wtimes, wzero)
-from ..maths.linear cimport V3, compose, is_zero, narrow
+from ..maths.linear cimport V3, compose, is_zero, lower, narrow, uniform
 from .rows cimport (FREE, MASS, ROTATION, TRAVEL, VELOCITY, Pace, get_rotation, set_quat,
                     set_vector)
 
@@ -30,7 +30,8 @@ cdef inline void start_row(Row* row, V3 velocity, V3 spin) noexcept nogil:
     row.rotation[3] = 1
 
 
-cdef inline void load_body(World* w, Body* body, BodyBundle* bundle, int i) noexcept nogil:
+cdef inline void load_body(World* w, Body* body, BodyBundle* bundle, int i,
+                           double moment_ratio) noexcept nogil:
     cdef Row* row = <Row*>bundle.rows[i]
     cdef V3 inverse = body.inverse_moments
     if body.special:
@@ -46,7 +47,9 @@ cdef inline void load_body(World* w, Body* body, BodyBundle* bundle, int i) noex
     if inverse.x == inverse.y == inverse.z and is_zero(body.torque) and not body.locks:
         narrow(row.inverse_inertia, inverse)
         return
-    load_inertia(body, row)
+    if body.tumbles:
+        inverse = lower(inverse, uniform(moment_ratio * min(inverse.x, inverse.y, inverse.z)))
+    load_inertia(body, inverse, row)
     if not is_zero(body.torque):
         bundle.torqued = True
         set_vector(&bundle.angular_acceleration, i, turned_by(row, body.torque))
@@ -111,7 +114,7 @@ cdef inline void accelerate(BodyBundle* bundle, const Pace* pace, bint replay) n
 
 
 cdef inline void turn_inertia(BodyBundle* bundle, WQuat frame) noexcept nogil:
-    """A joint's rows turn within the step. A thin link's inertia must too, or it gains energy."""
+    """For joints and bounces, which would gain energy from the inertia of the step's start."""
     cdef Octet inertia = gather(bundle.rows, MASS)
     cdef W3 diagonal = wzero(), mixed = diagonal, axis, scaled
     for k in range(3):
@@ -136,5 +139,5 @@ cdef inline void move(BodyBundle* bundle, const Pace* pace) noexcept nogil:
                             get_rotation(bundle.rows))
     x = one / root(wdot(q.v, q.v) + q.w * q.w)
     scatter(bundle.rows, ROTATION, octet(q.v * x, W3(q.w * x, now.s, now.s), now.s, now.s))
-    if bundle.tumbles and pace.jointed:
+    if bundle.tumbles and pace.turns_inertia:
         turn_inertia(bundle, wcompose(wquat(q.v * x, q.w * x), bundle.principal))

@@ -241,7 +241,8 @@ cdef inline unsigned prepare_contacts(World* w, ContactBundle* c, const Link* li
     if c.custom:
         prepare_surfaces(w, c, links, count, pace)
     prepare_friction(c, &m, gather(records, FRICTION), geometry, pace)
-    return bits(below(splat(pace.impact_speed), c.approach))
+    return bits(below(pick(below(splat(2), points), splat(pace.flat_impact_speed),
+                           splat(pace.impact_speed)), c.approach))
 
 
 cdef inline void warm_contacts(ContactBundle* c, bint one_sided) noexcept nogil:

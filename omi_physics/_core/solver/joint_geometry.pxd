@@ -1,8 +1,7 @@
 # A bundle of joints with the same layout, and what their rows measure.
-from ..dynamics.records cimport (ANGLE, CONE, COSINE, OFFSET, POINT, RADIUS, TWIST, Coordinate,
-                                 JointRow)
-from ..maths.lanes cimport (W3, Lanes, Symmetric, WQuat, below, gather, magnitude, most, pick,
-                            reciprocal, root, splat, watan2, waxis, wcomponent, wcompose,
+from ..dynamics.records cimport CONE, COSINE, LOCK, OFFSET, POINT, RADIUS, SWING, TWIST, JointRow
+from ..maths.lanes cimport (W3, Lanes, Mask, Symmetric, WQuat, below, gather, magnitude, most, only,
+                            pick, reciprocal, root, splat, watan2, waxis, wcomponent, wcompose,
                             wconjugate, wcross, wdot, wrotate, wzero)
 from .rows cimport TRAVEL, Side, get_rotation
 
@@ -12,9 +11,11 @@ cdef struct RowLanes:  # its speed is linear·(vb − va) + angular_b·ωb − a
     Lanes value, impulse
     Lanes mass  # with the locks before it solved
     Lanes low
+    Lanes weight  # its speed over the rate of its value: 1, but for a twist that is swung aside
 
 cdef struct RangeLanes:  # for the rows that are not locks
     Lanes high, stiffness, damping, target_velocity, max_impulse, by_mass, bounce
+    Lanes rate  # 1/s at which a limit takes out an overshoot
     Lanes error  # of a spring, at the start of the sub-step
     Lanes rebound  # the speed at which a stop throws the joint back in this sub-step
 
@@ -25,7 +26,7 @@ cdef struct JointBundle:  # followed by its rows, its ranges, and the rows' squa
     bint uneven  # whether any body's inertia changes as it turns
     bint framed  # whether any row needs the frames' rotations
     W3 mass_a, mass_b  # inverse, along each axis
-    Lanes rate, give  # of the locks
+    Lanes rate, scale, leak, give  # of the locks
     Symmetric inertia_a, inertia_b
     W3 anchor_a, anchor_b, gap  # in the world at the start of the step
     WQuat frame_a, frame_b
@@ -88,12 +89,21 @@ cdef inline void measure_angular(Stance* now, const JointRow* kind, RowLanes* ro
     cdef W3 on_b = wrotate(now.frame_b, waxis(kind.other_axis))
     cdef Lanes cosine = wdot(on_a, on_b), sine
     cdef WQuat turn
+    cdef Mask defined
     if kind.coordinate == COSINE:
         axis, row.value = wcross(on_b, on_a), cosine
-    elif kind.coordinate == TWIST:
+    elif kind.coordinate == SWING:  # the chord of the swing, which has no false zero at half a turn
+        axis = wrotate(now.frame_a, waxis(kind.other_axis))
+        row.value = cosine * root(splat(2) / most(splat(1) + wdot(axis, on_b), splat(1e-6)))
+        axis = wcross(axis, on_a)
+    elif kind.coordinate == TWIST:  # it has no meaning at a swing of half a turn, and fades there
         turn = wcompose(wconjugate(now.frame_a), now.frame_b)
-        row.value = nearest_turn(splat(2) * watan2(wcomponent(turn.v, kind.axis), turn.w), row.value)
-        axis = (on_a + on_b) * (splat(1) / most(splat(1) + cosine, splat(0.02)))
+        axis = (on_a + on_b) * splat(0.5)
+        row.weight = root(wdot(axis, axis))
+        defined = below(splat(0.2), row.weight)
+        row.value = nearest_turn(splat(2) * watan2(wcomponent(turn.v, kind.axis), turn.w),
+                                 row.low if kind.law == LOCK else only(defined, row.value))
+        axis, row.impulse = axis * only(defined, splat(1) / row.weight), only(defined, row.impulse)
     elif kind.coordinate == CONE:
         axis = wcross(on_a, on_b)
         sine = root(wdot(axis, axis))

@@ -41,6 +41,7 @@ cdef inline void prepare_joints(World* w, JointBundle* j, const Link* links, int
     cdef int count = joint.row_count, locks = joint.locks
     cdef JointRow* given
     cdef V3 start
+    cdef bint exact  # whether it has its own softness
     memset(j, 0, <char*>matrix_of(j, count, locks) - <char*>j)
     j.layout, j.count, j.locks = &w.joint_rows[joint.first_row], count, locks
     j.framed = count != 3 or j.layout.coordinate != POINT
@@ -55,15 +56,20 @@ cdef inline void prepare_joints(World* w, JointBundle* j, const Link* links, int
         start = load_end(w, joint, 0, &j.anchor_a, &j.frame_a, j.framed, i)
         set_vector(&j.gap, i, load_end(w, joint, 1, &j.anchor_b, &j.frame_b, j.framed, i) - start)
         set_lane(&j.rate, i, min(joint.rate, pace.per_h) if joint.rate > 0 else pace.joint.rate)
+        exact = joint.rate > 0 or joint.give > 0
+        set_lane(&j.scale, i, 1 if exact else pace.joint.scale)
+        set_lane(&j.leak, i, 0 if exact else pace.joint.leak)
         set_lane(&j.give, i, joint.give * pace.per_h)
         for r in range(count):
             given, row = &w.joint_rows[joint.first_row + r], rows_of(j) + r
             set_lane(&row.impulse, i, given.force * pace.h)
             set_lane(&row.value, i, given.angle)
             set_lane(&row.low, i, given.low)
+            row.weight = splat(1)
             if r >= locks:
                 span = ranges_of(j, count) + (r - locks)
                 set_lane(&span.high, i, given.high)
+                set_lane(&span.rate, i, min(given.stiffness, pace.per_h) or pace.joint.rate)
                 set_lane(&span.stiffness, i, given.stiffness)
                 set_lane(&span.damping, i, given.damping)
                 set_lane(&span.target_velocity, i, given.target_velocity)
@@ -130,13 +136,13 @@ cdef inline void warm_joints(JointBundle* j, int count) noexcept nogil:
 
 
 cdef inline Lanes stop_impulse(RowLanes* row, Lanes gap, Lanes speed, Lanes impulse, Lanes rebound,
-                               const Pace* pace, bint pushing) noexcept nogil:
+                               Lanes rate, const Pace* pace, bint pushing) noexcept nogil:
     """One side of a limit, like a contact: the gap, the speed and the impulse are all outward."""
     cdef Lanes bias = most(gap, splat(0)) * splat(pace.per_h), sprung
     bias = pick(below(splat(0), rebound), -rebound, bias)
     if pushing:
         sprung = impulse * splat(1 - pace.joint.leak) - row.mass * splat(pace.joint.scale) * (
-            speed + least(bias, most(gap * splat(pace.joint.rate), splat(-pace.push_out))))
+            speed + least(bias, most(gap * rate, splat(-pace.push_out))))
         return most(splat(0), pick(below(gap, splat(0)), sprung, impulse - row.mass * (speed + bias)))
     return only(at_most(gap, splat(0)) | below(splat(0), impulse),
                 most(splat(0), impulse - row.mass * (speed + bias)))
@@ -144,14 +150,15 @@ cdef inline Lanes stop_impulse(RowLanes* row, Lanes gap, Lanes speed, Lanes impu
 
 cdef inline Lanes limit_impulse(RowLanes* row, RangeLanes* span, Lanes speed, Lanes give,
                                 const Pace* pace, bint pushing) noexcept nogil:
-    cdef Lanes above = row.value - row.low, under = span.high - row.value, free
+    cdef Lanes above = (row.value - row.low) * row.weight
+    cdef Lanes under = (span.high - row.value) * row.weight, free
     if pushing:
         free = speed - row.impulse * give
         span.rebound = only(below(above + free * splat(pace.h), splat(0)) & below(free, splat(-0.1))
                             | below(under - free * splat(pace.h), splat(0)) & below(splat(0.1), free),
                             -free * span.bounce)
-    return (stop_impulse(row, above, speed, row.impulse, span.rebound, pace, pushing)
-            - stop_impulse(row, under, -speed, -row.impulse, -span.rebound, pace, pushing))
+    return (stop_impulse(row, above, speed, row.impulse, span.rebound, span.rate, pace, pushing)
+            - stop_impulse(row, under, -speed, -row.impulse, -span.rebound, span.rate, pace, pushing))
 
 
 cdef inline Lanes spring_impulse(RowLanes* row, RangeLanes* span, Lanes speed, Lanes give,
@@ -163,11 +170,21 @@ cdef inline Lanes spring_impulse(RowLanes* row, RangeLanes* span, Lanes speed, L
     cdef Lanes ratio = stiffness * h * give, ahead = stiffness * h * (ratio / (one + ratio))
     cdef Mask always = at_most(span.high, row.low)
     if pushing:
-        span.error = row.value - bounded(row.value, row.low, span.high)
-    cdef Lanes wanted = damping * (span.target_velocity - speed) - stiffness * span.error - ahead * speed
+        span.error = (row.value - bounded(row.value, row.low, span.high)) * row.weight
+    cdef Lanes wanted = damping * (span.target_velocity * row.weight - speed) - stiffness * span.error - ahead * speed
     return bounded(row.impulse + (wanted - row.impulse) / (one + (damping + ahead) * give),
                    -only(always | below(nothing, span.error), span.max_impulse),
                    only(always | below(span.error, nothing), span.max_impulse))
+
+
+cdef inline Lanes stalled(Lanes impulse, RowLanes* drive, RowLanes* stop, RangeLanes* span,
+                          Lanes speed, const Pace* pace) noexcept nogil:
+    """A drive pushes no harder than brings it to a stop on its own axis, so the two never fight."""
+    cdef Lanes nothing = splat(0), reach = stop.weight * splat(pace.per_h)
+    cdef Lanes holding = drive.impulse + stop.impulse - drive.mass * speed
+    return bounded(impulse,
+                   least(nothing, holding - drive.mass * most(stop.value - stop.low, nothing) * reach),
+                   most(nothing, holding + drive.mass * most(span.high - stop.value, nothing) * reach))
 
 
 cdef inline void solve_joints(JointBundle* j, const Pace* pace, bint pushing, int count,
@@ -185,8 +202,8 @@ cdef inline void solve_joints(JointBundle* j, const Pace* pace, bint pushing, in
         if r < locks:
             speeds[r] = speeds[r] + j.give * rows[r].impulse
             if pushing:
-                speeds[r] = splat(pace.joint.scale) * (
-                    speeds[r] + (rows[r].value - rows[r].low) * j.rate)
+                speeds[r] = j.scale * (
+                    speeds[r] + (rows[r].value - rows[r].low) * (rows[r].weight * j.rate))
     for c in range(locks):
         for r in range(c + 1, locks):
             speeds[r] = speeds[r] - k[r * count + c] * speeds[c]
@@ -195,7 +212,7 @@ cdef inline void solve_joints(JointBundle* j, const Pace* pace, bint pushing, in
             carried = rows[c].impulse
             for r in range(c + 1, count):
                 carried = carried + k[r * count + c] * rows[r].impulse
-            steps[c] = steps[c] - carried * splat(pace.joint.leak)
+            steps[c] = steps[c] - carried * j.leak
         for r in range(locks, count):
             speeds[r] = speeds[r] + k[r * count + c] * (steps[c] * k[c * count + c])
     for r in range(locks, count):  # springs come before limits, so the limits win
@@ -206,6 +223,11 @@ cdef inline void solve_joints(JointBundle* j, const Pace* pace, bint pushing, in
             impulse = limit_impulse(rows + r, span, speeds[r], k[r * count + r], pace, pushing)
         else:
             impulse = spring_impulse(rows + r, span, speeds[r], k[r * count + r], pace, pushing)
+            for c in range(r + 1, count):
+                if (j.layout[c].law == LIMIT and j.layout[c].axis == j.layout[r].axis
+                        and j.layout[c].coordinate == j.layout[r].coordinate):
+                    impulse = stalled(impulse, rows + r, rows + c, ranges_of(j, count) + (c - locks),
+                                      speeds[r], pace)
         steps[r] = impulse - rows[r].impulse
     for c in range(locks - 1, -1, -1):
         for r in range(c + 1, count):

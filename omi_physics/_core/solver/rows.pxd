@@ -18,9 +18,9 @@ cdef struct Softness:  # a stiff spring as a constraint: Δλ = −scale·m·(v 
 
 cdef struct Pace:
     float h, per_h, dt
-    bint jointed
+    bint turns_inertia
     Softness contact, fixed_contact, joint
-    float push_out, sticking, impact_speed
+    float push_out, sticking, impact_speed, flat_impact_speed
     float contact_give, joint_give  # 1/Ω² at an effort of 1
     Row* rows
     Row* ground  # read in place of whatever does not move

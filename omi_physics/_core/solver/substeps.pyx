@@ -12,7 +12,7 @@ from ..dynamics.records cimport Manifold
 from ..dynamics.state cimport (CONTACT_KINDS, GROUND, Batch, Impact, Job, Link, Row, Worker, World)
 from ..maths.containers cimport Array, key_of, low_of, prefetch, sort_unique
 from ..maths.lanes cimport LANES
-from ..maths.linear cimport V3, dot, widen, zero
+from ..maths.linear cimport V3, cross, dot, widen, zero
 from .bodies cimport BodyBundle, accelerate, load_body, move, start_row
 from .coloring cimport color_links
 from .contacts cimport (ContactBundle, contact_bundle_size, measure_contacts, prepare_contacts,
@@ -60,12 +60,17 @@ cdef inline int lanes_at(Run* run, int index) noexcept nogil:
     return run.home.first_links[index + 1] - run.home.first_links[index]
 
 
-cdef inline int row_for(Run* run, int end, int* rows) noexcept nogil:
+cdef inline int row_for(Run* run, Link* link, int end, int* rows) noexcept nogil:
     """A kinematic body gets a row for each link, so that it ties nothing together."""
     if end >= GROUND:
         return run.w.seats[end].row if end >= 0 else GROUND
     body = &run.w.bodies[run.w.awake[-2 - end]]
-    start_row(run.pace.rows + rows[0], body.velocity, body.spin)
+    cdef V3 inward = zero()
+    if link.kind < CONTACT_KINDS:  # the surface carries things along its arc, not its tangent
+        manifold = &run.w.manifolds[link.index]
+        inward = cross(body.spin, cross(body.spin, widen(manifold.offset))) * (run.pace.dt / 2)
+        inward = inward - widen(manifold.normal) * dot(inward, widen(manifold.normal))
+    start_row(run.pace.rows + rows[0], body.velocity + inward, body.spin)
     rows[0] += 1
     return rows[0] - 1
 
@@ -90,7 +95,7 @@ cdef void lay_out(Run* run) noexcept nogil:
     rows = run.batch.bodies
     for i in range(home.links.size()):
         link = &home.links[i]
-        link.a, link.b = row_for(run, link.a, &rows), row_for(run, link.b, &rows)
+        link.a, link.b = row_for(run, link, link.a, &rows), row_for(run, link, link.b, &rows)
     run.bundles, run.joint_bundles = home.first_links.size() - 1, 0
     home.offsets.resize(run.bundles)
     for i in range(run.bundles):
@@ -111,6 +116,7 @@ cdef void set_pace(Pace* pace, double dt, int substeps) noexcept nogil:
     pace.fixed_contact = softness(2 * CONTACT_STIFFNESS, CONTACT_DAMPING / 2, h)
     pace.joint = softness(JOINT_STIFFNESS, JOINT_DAMPING, h)
     pace.push_out, pace.sticking, pace.impact_speed = PUSH_OUT_SPEED, STICKING_SPEED, IMPACT_SPEED
+    pace.flat_impact_speed = FLAT_IMPACT_SPEED
     pace.contact_give = SUBSTEP * SUBSTEP / (CONTACT_STIFFNESS * CONTACT_STIFFNESS)
     pace.joint_give = SUBSTEP * SUBSTEP / (JOINT_STIFFNESS * JOINT_STIFFNESS)
 
@@ -124,7 +130,8 @@ cdef void load_bodies(void* context, int first, int last, int worker) noexcept n
         for i in range(<int>LANES):
             run.bodies[b].rows[i] = <float*>(run.pace.rows + b * LANES + i)
             if b * LANES + i < run.batch.bodies:
-                load_body(w, &w.bodies[w.awake[slots[b * LANES + i]]], run.bodies + b, i)
+                load_body(w, &w.bodies[w.awake[slots[b * LANES + i]]], run.bodies + b, i,
+                          MOMENT_RATIO)
 
 
 cdef void accelerate_bodies(void* context, int first, int last, int worker) noexcept nogil:
@@ -283,8 +290,10 @@ cdef void list_impacts(Run* run) noexcept nogil:
         normal = widen(impact.manifold.normal)
         impact.closing_acceleration = dot(falling(run, link.a, True) - falling(run, link.b, True),
                                           normal)
-        impact.threshold, impact.impulse, impact.friction_impulse = IMPACT_SPEED, 0, 0
+        impact.impulse = impact.friction_impulse = 0
+        impact.threshold = FLAT_IMPACT_SPEED if impact.manifold.count > 2 else IMPACT_SPEED
         if impact.manifold.restitution > 0:
+            run.pace.turns_inertia = True
             impact.threshold = BOUNCE_SPEED + 2 * run.pace.dt * max(
                 abs(dot(falling(run, link.a, False), normal)),
                 abs(dot(falling(run, link.b, False), normal)))
@@ -301,7 +310,7 @@ cdef void run_batch(World* w, Batch* batch, int worker, bint shared) noexcept no
     cdef Run run
     run.w, run.batch, run.home, run.shared = w, batch, &w.workers[worker], shared
     set_pace(&run.pace, w.clock.dt, batch.substeps)
-    run.pace.jointed = batch.jointed
+    run.pace.turns_inertia = batch.jointed
     if w.settings.push_out_speed > 0:
         run.pace.push_out = w.settings.push_out_speed
     lay_out(&run)
