@@ -41,7 +41,7 @@ def command(
     OUT ends in .gltf or .glb. Everything but the physics is kept as it is.
     """
     asset = read_asset(source, asset_root)
-    output = checked_output(source, output, in_place, asset.files()[1:])
+    output = checked_output(source, output, in_place, asset.files())
     result = convert(asset, output, to=to, allow_loss=allow_loss)
     if output_format == "json":
         diagnostics = result.diagnostics + result.losses

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,7 @@ PATHS = ("translation", "rotation", "scale")
 _NODE_POINTER = re.compile(r"/nodes/(\d{1,9})/(translation|rotation|scale)")
 
 
-@dataclass(frozen=True)
-class Channel:
+class Channel(NamedTuple):
     node: int
     path: str
     interpolation: str

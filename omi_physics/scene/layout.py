@@ -102,7 +102,7 @@ def _extent(shape: Shape, directions: Floats) -> Floats | float:
     return np.maximum(rim * shape.radiusTop + rise, rim * shape.radiusBottom - rise)
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Body:
     """A row of the world. One with no `motion` is static, or follows its `parent` row."""
 
@@ -132,7 +132,7 @@ class Body:
         return self.motion is not None and self.motion.type != STATIC
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Link:
     """A joint between rows `a` and `b`, either of which may be -1, the world."""
 
@@ -153,7 +153,7 @@ class Volume(NamedTuple):
     field: Gravity
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Layout:
     """Bodies are in node order. A layout is shared between scenes: edit only an `edited` one."""
 
