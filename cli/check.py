@@ -14,7 +14,14 @@ from omi_physics.regression import CheckReport, check
 from omi_physics.regression.report import explanation
 from omi_physics.regression.workers import core_count
 
-from .options import PATH, asset_root_option, format_option, jobs_option, scheduler_option
+from .options import (
+    PATH,
+    asset_root_option,
+    engine_option,
+    format_option,
+    jobs_option,
+    scheduler_option,
+)
 from .output import (
     FINDINGS,
     MISUSE,
@@ -35,6 +42,7 @@ _STALE = "no scene has this baseline any more; delete it"
 @click.option(
     "--html", type=PATH, metavar="DIR", help="Write a replay of each failure into this folder."
 )
+@engine_option
 @jobs_option
 @scheduler_option
 @asset_root_option
@@ -43,6 +51,7 @@ def command(
     paths: tuple[Path, ...],
     update: bool,
     html: Path | None,
+    engine: str,
     jobs: int | None,
     scheduler: str | None,
     asset_root: Path | None,
@@ -51,12 +60,14 @@ def command(
     """Compare scenes with their baselines and expectations.
 
     Beside NAME.gltf, NAME.baseline.jsonl records what the scene did, and the optional NAME.sim.toml
-    says how to run it and what must hold. Folders are searched for scenes.
+    says how to run it and what must hold. Folders are searched for scenes. On another engine, a
+    scene is judged by its expectations alone.
     """
     with progress("Checking") as advance:
         report = check(
             paths,
             update=update,
+            engine=engine,
             jobs=jobs or core_count(),
             scheduler=scheduler,
             asset_root=asset_root,

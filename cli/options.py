@@ -8,6 +8,8 @@ from typing import Any, TypeAlias
 
 import click
 
+from omi_physics.capability import OWN_ENGINE
+
 Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 # Whether a path exists is left to the library, whose message is one line.
@@ -27,6 +29,22 @@ def format_option(*more: str) -> Decorator:
 
 asset_root_option: Decorator = click.option(
     "--asset-root", type=PATH, metavar="DIR", help="One more folder that the file's URIs may reach."
+)
+
+
+def _engine_names(_ctx: click.Context, _param: click.Parameter, typed: str) -> list[str]:
+    from omi_physics.engines import names
+
+    return [name for name in names() if name.startswith(typed)]
+
+
+engine_option: Decorator = click.option(
+    "--engine",
+    type=str.casefold,
+    default=OWN_ENGINE,
+    metavar="NAME",
+    shell_complete=_engine_names,
+    help="Step with another engine, such as rapier.",
 )
 
 jobs_option: Decorator = click.option(

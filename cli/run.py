@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from omi_physics.capability import OWN_ENGINE
 from omi_physics.recording.runs import RunSummary, run_scene
 
 from .options import PATH, format_option
@@ -84,9 +85,10 @@ def _text(path: Path, summary: RunSummary, written: list[Path]) -> str:
         "wrote": ", ".join(map(str, written)),
     }
     rows["asleep"] = rows["asleep"] or _listed(summary.asleep)
+    stepper = summary.simd if summary.engine == OWN_ENGINE else summary.engine
     heading = (
         f"{path}: {counted(summary.steps, 'step')}, {summary.time:g} s "
-        f"({summary.simd}, {counted(summary.threads, 'thread')})"
+        f"({stepper}, {counted(summary.threads, 'thread')})"
     )
     return "\n".join([heading, *(f"  {label:<11} {text}" for label, text in rows.items() if text)])
 

@@ -10,7 +10,7 @@ import click
 
 from omi_physics.scene.settings import Settings, parse_value, read_settings
 
-from .options import PATH, asset_root_option
+from .options import PATH, asset_root_option, engine_option
 
 
 class _Vector(click.ParamType):  # type: ignore[type-arg]
@@ -60,6 +60,7 @@ _OPTIONS = (
     ),
     click.option("--config", type=PATH, metavar="FILE", help="Read this instead of NAME.sim.toml."),
     asset_root_option,
+    engine_option,
     click.option("--threads", type=click.IntRange(1), metavar="N", help="Threads (all cores)."),
 )
 

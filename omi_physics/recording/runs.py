@@ -43,6 +43,7 @@ class RunSummary:
     at_rest: bool
     events: int | None  # None unless they were recorded
     state_hash: str
+    engine: str
     simd: str
     threads: int
     diagnostics: list[Diagnostic]
@@ -118,6 +119,7 @@ def run_scene(
         at_rest=not awake,
         events=events if with_events else None,
         state_hash=world.state_hash(),
+        engine=settings.engine,
         simd=world.simd,
         threads=world.threads,
         diagnostics=[*scene.diagnostics, *findings],

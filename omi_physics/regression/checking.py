@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
+from ..capability import OWN_ENGINE
 from ..diagnostics import Diagnostic, InputError
 from ..files import PathLike, atomic_write
 from ..gltf.container import Asset, read_asset
@@ -63,6 +64,7 @@ def check(
     paths: Iterable[PathLike],
     *,
     update: bool = False,
+    engine: str = OWN_ENGINE,
     jobs: int = 1,
     scheduler: str | None = None,
     asset_root: PathLike | None = None,
@@ -71,14 +73,22 @@ def check(
 ) -> CheckReport:
     """Checks the scenes at or below `paths`; with `update`, writes their baselines instead.
 
-    `pages` is a folder for a replay of each failure. Finding no scene is an InputError.
+    `pages` is a folder for a replay of each failure. Finding no scene is an InputError. On
+    another `engine`, scenes are judged by their expectations alone.
     """
+    if engine != OWN_ENGINE:
+        from ..engines import new_world
+
+        engine = new_world(engine).engine  # one that is missing is reported once, not by scene
+    if update and engine != OWN_ENGINE:
+        raise InputError("unused-option", f"baselines are the default engine's, not {engine}'s")
     given = list(map(Path, paths))
     scenes = find_scenes(given)
     results: dict[Path, SceneResult] = {}
     baselines: dict[Path, bytes] = {}
     jobs = min(jobs, len(scenes))
-    machine = {"asset_root": asset_root, "threads": 1 if jobs > 1 or scheduler else None}
+    threads = 1 if jobs > 1 or scheduler else None
+    machine = {"asset_root": asset_root, "threads": threads, "engine": engine}
 
     def tasks() -> Iterator[_Task]:
         for path in scenes:
@@ -104,7 +114,8 @@ def check(
     report = CheckReport([results[path] for path in scenes], stale_baselines(given))
     if all(result.status == "skipped" for result in report.scenes):
         stale = "".join(f"; {path} is stale" for path in report.stale)
-        message = f"there is no glTF with physics in {', '.join(map(str, given))}{stale}"
+        wanted = "physics" if engine == OWN_ENGINE else "physics and expectations"
+        message = f"there is no glTF with {wanted} in {', '.join(map(str, given))}{stale}"
         raise InputError("no-scenes", message)
     _write_baselines(report.scenes, baselines)
     return report
@@ -116,7 +127,7 @@ def _error(path: Path, diagnostic: Diagnostic) -> SceneResult:
 
 def _prepare(path: Path, update: bool, machine: dict[str, Any]) -> _Task:
     settings = read_settings(path).overridden(**machine)
-    recorded = beside(path, BASELINE_SUFFIX).exists()
+    recorded = settings.engine == OWN_ENGINE and beside(path, BASELINE_SUFFIX).exists()
     baseline = read_baseline(beside(path, BASELINE_SUFFIX)) if recorded and not update else None
     return _Task(path, read_asset(path, settings.asset_root), settings, baseline, update)
 
@@ -136,6 +147,12 @@ def _judged(task: _Task) -> tuple[SceneResult, bytes | None]:
     if task.update:
         made, trial = make_baseline(layout, settings)
         text = None if trial.stopped else made.text().encode(errors="backslashreplace")
+    elif settings.engine != OWN_ENGINE:
+        scene = settings.load_scene(layout)
+        result.diagnostics = scene.diagnostics
+        if not settings.expect:
+            return replace(result, status="skipped", notes=["it has no expectations"]), None
+        trial = run_trial(scene, settings)
     elif baseline is None:
         trial = run_trial(settings.load_scene(layout), settings)
         message = f"there is no baseline; write it with `omi-sim check --update {task.path}`"

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from ..capability import OWN_ENGINE
 from ..checks import FieldError, Vec3
 from ..diagnostics import InputError
 from ..files import PathLike, reading_text
@@ -97,6 +98,7 @@ class Settings(Table):
     tolerance: Tolerance = key(Tolerance.one, Tolerance())
 
     # A file may not set these: they concern the machine, and what a scene is allowed to read.
+    engine: str = OWN_ENGINE
     threads: int | None = None
     asset_root: Path | None = None
     path: Path | None = field(default=None, compare=False)  # where the rest was read
@@ -134,6 +136,7 @@ class Settings(Table):
             ground=self.ground,
             probes=self.probes,
             overrides=dict(self.set),
+            engine=self.engine,
         )
         with naming(self.path):
             for index, expectation in enumerate(self.expect):
