@@ -73,6 +73,7 @@ class Recorder:
 
     Where the state stops being finite, the good frames are given and then RunStopped is raised.
     `rows` replaces the settings' choice of bodies; `after_step` is called after each single step.
+    With `only_flagged`, events are those of bodies that `world.report_contacts` has flagged.
     """
 
     def __init__(
@@ -83,10 +84,12 @@ class Recorder:
         rows: Sequence[int] | None = None,
         contacts: bool = False,
         persist: bool = False,
+        only_flagged: bool = False,
         after_step: Callable[[], None] | None = None,
     ) -> None:
         self.scene, self.settings, self.world = scene, settings, scene.world
         self._contacts, self._persist, self._after_step = contacts or persist, persist, after_step
+        self._only_flagged = only_flagged
         self._rows = np.array(recorded_rows(scene, settings.bodies) if rows is None else rows, int)
         self._node = np.array([scene.nodes[row] for row in self._rows], np.int64)
         self._name = np.array([scene.names[row] for row in self._rows], np.str_)
@@ -171,11 +174,8 @@ class Recorder:
     def _reporting(self) -> Iterator[None]:
         world, log = self.world, self.world.contact_log
         before = world.contact_reporting, world.report_persist, log.maxlen
-        world.contact_reporting, world.report_persist, log.maxlen = (
-            "all",
-            self._persist,
-            sys.maxsize,
-        )
+        world.contact_reporting = "flagged" if self._only_flagged else "all"
+        world.report_persist, log.maxlen = self._persist, sys.maxsize
         try:
             yield
         finally:

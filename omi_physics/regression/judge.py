@@ -66,7 +66,7 @@ def _peaks(claim: Claim) -> _Peaks | None:
 
 
 class Judge:
-    """Is shown every frame of `rows`, and if it `needs_events` or `needs_steps`, those too."""
+    """Is shown every frame of `rows`, the events of `event_rows`, and if it `needs_steps`, each."""
 
     def __init__(self, scene: Scene, settings: Settings) -> None:
         self._scene, self._dt = scene, settings.dt
@@ -75,7 +75,8 @@ class Judge:
         named = {name for claim in self._claims for name in claim.subjects}
         self.rows = sorted({*scene.recorded, *(r for r, n in enumerate(scene.names) if n in named)})
         self._column = {scene.names[row]: column for column, row in enumerate(self.rows)}
-        self.needs_events = any(claim.rule in EVENT_RULES for claim in self._claims)
+        meeting = {name for c in self._claims if c.rule in EVENT_RULES for name in c.subjects}
+        self.event_rows = sorted(self.rows[self._column[name]] for name in meeting)
         self.needs_steps = any(claim.rule == "joint_gap" for claim in self._claims)
         self._start = scene.world.position[self.rows]
         self._last_moving = np.full(len(self.rows), -1)  # a step
@@ -99,7 +100,7 @@ class Judge:
             gaps.append(joint.gap(world) if whole else 0.0)
 
     def observe(self, batch: Trajectory) -> None:
-        for event in batch.events if self.needs_events else ():
+        for event in batch.events if self.event_rows else ():
             if event.phase in ("begin", "enter"):
                 self._met[event.phase, event.b].append((event.step, event.time, event.a))
             if event.phase == "begin":

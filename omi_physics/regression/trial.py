@@ -49,11 +49,14 @@ def run_trial(
     scene: Scene, settings: Settings, samples: Sequence[int] = (), *, events: bool = False
 ) -> Trial:
     judge = Judge(scene, settings)
+    for row in judge.event_rows:
+        scene.world.report_contacts(row)
     recorder = Recorder(
         scene,
         replace(settings, every=1),
         rows=judge.rows,
-        contacts=events or judge.needs_events,
+        contacts=events or bool(judge.event_rows),
+        only_flagged=not events,
         after_step=judge.measure_joints if judge.needs_steps else None,
     )
     rows = recorded_rows(scene, settings.bodies)
