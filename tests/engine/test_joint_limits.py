@@ -199,6 +199,15 @@ def test_a_hinged_rod_has_the_period_of_a_physical_pendulum():
     assert angle == approx(0.1 * np.cos(omega * np.arange(601) * DT), abs=0.002)
 
 
+@pytest.mark.parametrize("miss", [0, 0.1, 0.5, 1])
+def test_a_universal_joint_swings_past_half_a_turn_without_gaining_energy(miss):
+    world = new_world(0)
+    add(world, Shape.box((0.5, 0.2, 0.2)), orientation=turn(Y, miss), spin=5 * Z)
+    join(world, -1, 0, lock(XYZ, (0,)))
+    joules = energy(world, run(world, 300))
+    assert joules.max() <= 1.01 * joules[0]
+
+
 def test_a_welded_pair_moves_as_the_compound_does():
     welded, whole = new_world(0), new_world(0)
     brick, spin = Shape.box((1, 0.4, 0.7)), np.array([0.5, 2, 1])

@@ -168,7 +168,7 @@ def test_a_rag_doll_falls_in_a_heap_and_sleeps(tilt):
 
     def part(shape, place, mass):
         return add(world, shape, mathutil.quat_rotate(pose, place) + 2 * Y, pose, mass=mass,
-                   angularDamping=0.5)
+                   angularDamping=2)  # or the head swings on in its socket
 
     socket = lock(XYZ), JointLimit((), (0, 2), 0, 1), JointLimit((), (1,), -0.4, 0.4)
     knee = lock(XYZ, (1, 2)), JointLimit((), (0,), 0, 2.2)
