@@ -118,6 +118,17 @@ def test_a_heavy_body_rests_on_light_ones(ratio, shape):
     assert norm(frames.position[-1] - frames.position[0]).max() < 0.02
 
 
+@pytest.mark.parametrize("ratio", [100, 1000, 3000])
+@pytest.mark.parametrize("count", [3, 5])
+def test_a_column_of_light_crates_bears_a_heavy_one(count, ratio):
+    world = new_world(sleep=False)
+    add_floor(world)
+    for level, mass in enumerate([1] * count + [ratio]):
+        add(world, cube(), (0.01 * level, level + 0.5, 0), mass=mass)
+    frames = run(world, 300)
+    assert norm(frames.position[-1] - frames.position[0]).max() < 0.02
+
+
 def test_a_gram_rests_on_a_kilotonne():
     world = new_world(sleep=False)
     add_floor(world)

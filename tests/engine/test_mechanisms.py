@@ -178,7 +178,7 @@ def test_a_rag_doll_falls_in_a_heap_and_sleeps(tilt):
         upper, lower = part(limb, root - 0.2 * Y, 4), part(limb, root - 0.6 * Y, 2)
         join(world, trunk, upper, *socket, on_a=root, on_b=0.2 * Y)
         join(world, upper, lower, *knee, on_a=-0.2 * Y, on_b=0.2 * Y)
-    joules = energy(world, run(world, 600))
+    joules = energy(world, run(world, 1500))
     assert joules.max() <= 1.001 * joules[0]
     assert max(joint.gap(world) for joint in world.joint_constraints) < 0.005
     assert world.at_rest
