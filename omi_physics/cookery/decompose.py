@@ -21,6 +21,7 @@ from .repair import hull_of
 # CoACD measures concavity on the mesh scaled to a length of 2. Below the lower bound it takes
 # minutes to make pieces that the budget then merges again.
 THRESHOLD_RANGE = (0.03, 1.0)
+DENSE = 1_500  # triangles
 REMESH_ABOVE = 20_000  # triangles: CoACD's cuts then cost less on its own voxel copy
 
 
@@ -36,6 +37,7 @@ def convex_pieces(mesh: Mesh, allowed: float, max_hulls: int, remesh: bool) -> l
             triangles=mesh.triangles,
             threshold=np.clip(2 * allowed / (high - low).max(), *THRESHOLD_RANGE),
             max_hulls=max_hulls,
+            dense=remesh or len(mesh.triangles) > DENSE,
             remesh="on" if remesh or len(mesh.triangles) > REMESH_ABOVE else "auto",
         )
         worker = subprocess.run(

@@ -81,7 +81,7 @@ def parts(mesh: Mesh) -> list[Mesh]:
     labels = _part_labels(mesh)
     members = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
     volumes = np.bincount(labels, _signed_volumes(mesh))
-    noise = 1e-9 * volumes.max()
+    noise = _no_volume(mesh)
     solid = (mesh.only(each) for each, v in zip(members, volumes, strict=True) if v >= -noise)
     return [part for part in solid if part.area_normals.any()]
 
@@ -183,13 +183,18 @@ def _signed_volumes(mesh: Mesh) -> Floats:
     return np.asarray((arms * mesh.area_normals).sum(axis=1) / 6)
 
 
+def _no_volume(mesh: Mesh) -> float:
+    """What rounding leaves of the volume of a sheet, with either sign."""
+    return float(1e-13 * np.ptp(mesh.points, axis=0).max() ** 3)
+
+
 def _facing_out(mesh: Mesh) -> tuple[Mesh, bool]:
     """Turns parts that are inside out. One that lies within another part is a cavity's wall."""
     labels = _part_labels(mesh)
     volumes = np.bincount(labels, _signed_volumes(mesh))
     largest = volumes[abs(volumes).argmax()]
-    turn = np.full(len(volumes), largest < 0)
-    against = np.flatnonzero(volumes * np.sign(largest) < -1e-9 * abs(largest))
+    turn = np.full(len(volumes), largest < -_no_volume(mesh))
+    against = np.flatnonzero(volumes * np.sign(largest) < -_no_volume(mesh))
     if len(against):
         corners = mesh.corners
         low, high = np.full((2, len(volumes), 3), [[[np.inf]], [[-np.inf]]])

@@ -109,6 +109,15 @@ def test_convex_parts_are_fitted_one_by_one_and_merged_to_the_budget():
     assert volumes == pytest.approx([0.09, 0.09, 0.2], rel=1e-4)
 
 
+def test_loose_sheets_each_get_a_piece_and_a_mass():
+    corners = np.random.default_rng(0).random((30, 3))
+    leaves = trimesh.Trimesh(corners, np.arange(30).reshape(-1, 3))
+    fit = fitted(leaves)
+    assert (len(fit.pieces), fit.repaired.inside_out) == (10, False)
+    assert fit.solid.moments.volume == pytest.approx(leaves.area * 0.001, rel=0.05)
+    assert fit.distance < 0.002
+
+
 def test_static_geometry_with_a_dent_or_no_inside_stays_a_triangle_mesh():
     steps = box((40, 20, 40)) + box((1, 0.1, 1), (0, 10.05, 0))  # within the tolerance, yet felt
     sheet = trimesh.Trimesh([(0, 0, 0), (0, 0, 1), (1, 0, 0)], [(0, 1, 2)])
