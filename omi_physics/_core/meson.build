@@ -17,7 +17,7 @@ modules = {
   'dynamics': ['pairs', 'broadphase', 'narrowphase', 'links', 'islands', 'motion', 'backstop',
     'sleep', 'edits', 'fields', 'events', 'step'],
   'maths': [],
-  'solver': ['coloring', 'impacts'],
+  'solver': ['coloring', 'impacts', 'shock'],
   'game': ['sweep', 'slide', 'movers', 'walkers'],
 }
 

@@ -19,7 +19,7 @@ def contacts(Geometry a, position_a, orientation_a, Geometry b, position_b, orie
     cdef Memory memory
     cdef Contacts found
     forget(&memory)
-    find_contacts(&one, &none, &two, &none, margin, &memory, &found)
+    find_contacts(&one, &none, &two, &none, margin, 0, &memory, &found)
     patches = []
     for i in range(found.count):
         patch = &found.patches[i]

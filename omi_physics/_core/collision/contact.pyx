@@ -1,11 +1,13 @@
-from ..maths.linear cimport V3, length
-from ..shapes.shape cimport MESH
+from ..maths.linear cimport V3, dot, length
+from ..shapes.shape cimport CYLINDER, MESH
 from .axis cimport find_axis
 from .convex cimport center_of
 from .gjk cimport search_axis
-from .meeting cimport Encounter, Meeting, approach, spare_patch, wind_back
+from .meeting cimport Encounter, Meeting, approach, motion_at, spare_patch, wind_back
 from .mesh_contact cimport meet_mesh
-from .patch cimport clip_patch, reduce_patch
+from .patch cimport Patch, Point, clip_patch, reduce_patch
+
+include "../tuning.pxi"
 
 
 cdef void meet_convex(Meeting* meeting, Memory* memory) noexcept nogil:
@@ -36,18 +38,48 @@ cdef void meet_convex(Meeting* meeting, Memory* memory) noexcept nogil:
     contacts.clearance = min(contacts.clearance, meeting.margin)
 
 
+cdef inline double end_separation(Meeting* meeting, Patch* patch, int i) noexcept nogil:
+    cdef V3 at = patch.points[i].at
+    return patch.points[i].separation + dot(motion_at(meeting.travel_b, at, patch.time)
+                                            - motion_at(meeting.travel_a, at, patch.time), patch.normal)
+
+
+cdef int lowest_at_end(Meeting* meeting, Patch* patch) noexcept nogil:
+    cdef int lowest = 0
+    for i in range(patch.count):
+        if end_separation(meeting, patch, i) < end_separation(meeting, patch, lowest):
+            lowest = i
+    return lowest
+
+
+cdef void reduce_rim(Meeting* meeting, Patch* patch) noexcept nogil:
+    """A rolling rim's lowest point runs round it, so the one that ends the step is kept too."""
+    cdef int lowest = lowest_at_end(meeting, patch), spare = 1
+    cdef Point last = patch.points[lowest]
+    cdef double depth = end_separation(meeting, patch, lowest)
+    reduce_patch(patch)
+    if depth < min(end_separation(meeting, patch, lowest_at_end(meeting, patch)), 0) - 0.2 * SLOP:
+        for i in range(2, patch.count):
+            if end_separation(meeting, patch, i) > end_separation(meeting, patch, spare):
+                spare = i
+        patch.points[spare if patch.count == 4 else patch.count] = last
+        patch.count = min(patch.count + 1, 4)
+
+
 cdef void find_contacts(const Placed* a, const Travel* travel_a, const Placed* b,
-                        const Travel* travel_b, double margin, Memory* memory,
+                        const Travel* travel_b, double margin, double farther, Memory* memory,
                         Contacts* contacts) noexcept nogil:
     cdef Meeting meeting
     cdef V3 shift = travel_b.shift
     meeting.a, meeting.b, meeting.travel_a, meeting.travel_b = a, b, travel_a, travel_b
-    meeting.margin, meeting.contacts = margin, contacts
-    meeting.reach = margin + length(shift - travel_a.shift) + travel_a.swing + travel_b.swing
+    meeting.margin, meeting.near, meeting.contacts = margin + farther, 0.1 * margin, contacts
+    meeting.reach = meeting.margin + length(shift - travel_a.shift) + travel_a.swing + travel_b.swing
     contacts.count, contacts.clearance = 0, margin
     if a.kind == MESH:
         meet_mesh(&meeting)
     else:
         meet_convex(&meeting, memory)
     for i in range(contacts.count):
+        if contacts.patches[i].count > 4 and (a.kind == CYLINDER or b.kind == CYLINDER):
+            reduce_rim(&meeting, &contacts.patches[i])
         reduce_patch(&contacts.patches[i])

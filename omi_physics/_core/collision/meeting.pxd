@@ -18,6 +18,7 @@ cdef struct Meeting:
     const Travel* travel_a
     const Travel* travel_b
     double margin
+    double near  # the gap at which a sweep ends
     double reach  # the margin plus all the relative travel
     Contacts* contacts
     Axis buried  # the way out of the deepest triangle that gave no point
@@ -40,14 +41,14 @@ cdef inline bint approach(Meeting* meeting, Encounter* pieces, bint may_sweep,
     """Whether the pieces come within the margin. If they hit at speed, moves them to the hit."""
     cdef V3 shift = meeting.travel_b.shift, normal = pieces.axis.normal
     cdef double closing = closing_along(normal, meeting.travel_a, meeting.travel_b)
-    cdef double near = 0.1 * meeting.margin
+    cdef double near = meeting.near
     pieces.time = 0
     if pieces.axis.separation > meeting.margin + max(closing, 0):
         return False
     # The gap's plane would stop a shape that in truth passes by, or in the wrong place.
     if may_sweep and near < pieces.axis.separation < closing and (
-            closing > 8 * meeting.margin or length(cross(shift - meeting.travel_a.shift, normal))
-            + meeting.travel_a.swing + meeting.travel_b.swing > meeting.margin):
+            closing > 80 * near or length(cross(shift - meeting.travel_a.shift, normal))
+            + meeting.travel_a.swing + meeting.travel_b.swing > 10 * near):
         meeting.contacts.clearance = -1
         pieces.time = sweep(&pieces.a, meeting.travel_a, &pieces.b, meeting.travel_b, near, memory,
                             &pieces.axis)

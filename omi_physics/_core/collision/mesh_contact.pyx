@@ -19,7 +19,7 @@ cdef const double RISING = 1e-4  # rad by which a neighbour may rise above a con
 cdef const double MESH_RISING = 0.05  # the same between two meshes, which lie face on face
 # Cosines within which the patches of neighbouring triangles become one. A round shape needs each
 # facet's own normal, or the facets would act as a flat spot on it.
-cdef const double SAME_FOR_FLAT = 0.996
+cdef const double SAME_FOR_FLAT = 0.999
 cdef const double SAME_FOR_ROUND = 0.999999
 cdef const double SMOOTH = 0.3  # the bend below which a triangle pushes only on what is over it
 
@@ -165,12 +165,19 @@ cdef void meet_triangle(Meeting* meeting, const Placed* triangle, Axis face,
     keep_patch(meeting, patch, pieces.time)
 
 
+cdef inline bint faces_away(const Placed* triangle, V3 direction) noexcept nogil:
+    """Whether it would push with its inner side, which would hold a sunken solid under."""
+    cdef double facing = dot(triangle_normal(triangle), direction)
+    return triangle.shape.closed and (facing if triangle.shape.inside_out else -facing) > 0.5
+
+
 cdef bint meet_two_triangles(void* context, const Placed* a, const Placed* b) noexcept nogil:
     cdef Meeting* meeting = <Meeting*>context
     cdef Encounter pieces
     cdef Memory memory
     cdef V3 normal
     cdef double by
+    cdef bint first
     forget(&memory)
     pieces.a, pieces.b = a[0], b[0]
     pieces.b.radius = min(MESH_SKIN, 0.02 * min(a.shape.outer, b.shape.outer))
@@ -179,6 +186,10 @@ cdef bint meet_two_triangles(void* context, const Placed* a, const Placed* b) no
         return True
     by = MESH_RISING + pieces.time * (length(meeting.travel_a.turn) + length(meeting.travel_b.turn))
     patch = spare_patch(meeting.contacts)
+    first = a.shape.outer >= b.shape.outer
+    if pieces.axis.separation >= -pieces.b.radius and faces_away(
+            &pieces.b if first else &pieces.a, -pieces.axis.normal if first else pieces.axis.normal):
+        return True
     if (is_outermost(meeting.a, a.triangle, pieces.axis.normal, by)
             and is_outermost(meeting.b, b.triangle, -pieces.axis.normal, by)):
         for side in range(2):
@@ -293,7 +304,6 @@ cdef void meet_convex_shape(Meeting* given) noexcept nogil:
         contacts.count = 1
     for i in range(contacts.count):
         patch = &contacts.patches[i]
-        reduce_patch(patch)
         patch.normal = apply(&given.a.basis, patch.normal)
         for k in range(patch.count):
             patch.points[k].at = to_world(given.a, patch.points[k].at)

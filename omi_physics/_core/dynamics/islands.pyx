@@ -106,15 +106,14 @@ cdef void choose_effort(Island* island, double gravity) noexcept nogil:
     cdef double allowed = max(EFFORT_BUDGET / island.links,
                               min(2 * sqrt(ratio / UNLIKE_MASSES) - 1, RATIO_BUDGET / island.links))
     cdef double need = sqrt(sag)
+    cdef bint is_plain = ratio <= UNLIKE_MASSES and not island.jointed
     if island.jointed:  # a blow opens a joint by about its travel in one sub-step
         need = max(need, island.hardest_hit * SUBSTEP / MOST_SAG)
-    if ratio > UNLIKE_MASSES:  # and dents a light body by more
-        need = max(need, island.hardest_hit * SUBSTEP / MOST_SAG * sqrt(ratio))
-    elif not island.jointed and island.most_load > 0:
+    if is_plain and island.most_load > 0:
         need *= min(1, island.weight * gravity / island.most_load)  # the rest is a blow, and over
     if effort_for(min(need * 1.3, allowed)) >= island.effort:
         island.effort = max(island.effort, effort_for(min(need, allowed)))
-        island.effort_age = min(island.effort_age + 1, EFFORT_HOLD)
+        island.effort_age = min(island.effort_age + (1 if is_plain else EFFORT_HOLD), EFFORT_HOLD)
     elif island.effort_age > 0 and island.effort <= effort_for(allowed):
         island.effort_age -= 1
     else:

@@ -1,4 +1,4 @@
-from libc.math cimport ceil
+from libc.math cimport ceil, sqrt
 
 from ..maths.linear cimport (Quat, clamp, component, compose, conjugate, cross, is_zero,
                              length, normalized, quat, rotate, squared, times, turning,
@@ -10,7 +10,7 @@ from .state cimport Seat, Worker
 
 include "../tuning.pxi"
 
-cdef const double TUMBLE_ANGLE = 0.05  # rad of wobble in one piece of a tumbling body's step
+cdef const double TUMBLE_ANGLE = 0.03  # rad of wobble in one piece of a tumbling body's step
 cdef const double HUGE = 1e30  # the square of a speed or a distance that float32 bounds cannot hold
 
 
@@ -27,7 +27,7 @@ cdef inline bint is_drowsy(World* w, Body* body, bint supported) noexcept nogil:
     if slow and body.still_for > 0 and not body.own_sleep:
         drift = length(body.center - body.still_center) + 2 * body.outer * length(
             compose(body.orientation, conjugate(body.still_orientation)).v)
-        slow = drift <= (speed * after / 8 * min(1, body.inner / 0.2) if supported else 0)
+        slow = drift <= (speed * after / 8 * sqrt(min(1, body.inner / 0.2)) if supported else 0)
     if not (slow and w.settings.sleep_enabled):
         body.still_for = 0
         return False

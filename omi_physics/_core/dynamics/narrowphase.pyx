@@ -1,4 +1,4 @@
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, sqrt
 
 from ..collision.contact cimport find_contacts
 from ..collision.meeting cimport Contacts
@@ -81,6 +81,15 @@ cdef inline void ease_out(Pair* pair, Manifold* manifold, double margin, int ste
             manifold.points[i].separation = max(manifold.points[i].separation, deepest)
 
 
+cdef inline double travel_together(Collider* a, Collider* b) noexcept nogil:
+    """A thin body that follows another at speed would pass through it if that one were stopped."""
+    if min(a.margin, b.margin) >= MARGIN:
+        return 0
+    cdef double both = min(squared(a.travel.shift), squared(b.travel.shift))
+    cdef double thinnest = min(a.placed.shape.inner, b.placed.shape.inner)
+    return sqrt(both) if both > thinnest * thinnest else 0
+
+
 cdef void renew(World* w, int active, Worker* worker) noexcept nogil:
     """Finds the pair's manifolds afresh."""
     cdef Pair* pair = &w.pairs[w.active[active]]
@@ -90,10 +99,13 @@ cdef void renew(World* w, int active, Worker* worker) noexcept nogil:
     cdef bint flipped = b.placed.kind == MESH and a.placed.kind != MESH
     cdef double margin = min(a.margin, b.margin), best, cosine
     cdef int old_count = 0, old, heir, buried = -1
+    cdef double together = travel_together(a, b)
     one, two = (b, a) if flipped else (a, b)
-    find_contacts(&one.placed, &one.travel, &two.placed, &two.travel, margin, &pair.memory,
-                  contacts)
-    pair.slack = -1 if pair.flags & UNSOLVED else contacts.clearance - (1 - RECYCLE_SHARE) * margin
+    find_contacts(&one.placed, &one.travel, &two.placed, &two.travel, margin, together,
+                  &pair.memory, contacts)
+    pair.slack = contacts.clearance - (1 - RECYCLE_SHARE) * margin
+    if pair.flags & UNSOLVED or together > 0:
+        pair.slack = -1
     pair.offset, pair.turned = b.travel.pivot - a.travel.pivot, a.turned + b.turned
     if contacts.count == 0 and pair.manifold < 0:
         return
@@ -104,6 +116,7 @@ cdef void renew(World* w, int active, Worker* worker) noexcept nogil:
         describe(&contacts.patches[i], a, b, flipped, w.clock.dt, fresh + i)
         set_surface(w, a.material, b.material, fresh + i)
         fresh[i].pair = w.active[active]
+        fresh[i].approach = max(fresh[i].approach, together / w.clock.dt)
     old = pair.manifold
     while old >= 0:
         heir, best = -1, SAME_MANIFOLD
@@ -149,7 +162,8 @@ cdef void examine(void* context, int first, int last, int worker) noexcept nogil
             # Contact recycling: the solver keeps the separations of an old manifold up to date.
             room = pair.slack - (a.turned + b.turned - pair.turned) - a.travel.swing - b.travel.swing
             if room <= 0 or room < (length(b.travel.pivot - a.travel.pivot - pair.offset)
-                                    + length(b.travel.shift - a.travel.shift)):
+                                    + length(b.travel.shift - a.travel.shift)
+                                    + travel_together(a, b)):
                 renew(w, i, &w.workers[worker])
         w.outcome[i] = pair.manifold
 

@@ -91,6 +91,7 @@ cdef void measure_bends(Shape* shape, Array[Leaf]* leaves) noexcept nogil:
 cdef void cook_mesh(Shape* shape) noexcept nogil:
     cdef Array[Leaf] leaves
     cdef V3 a, b, c
+    cdef double volume = 0
     shape.kind = MESH
     link_vertices(shape)
     measure_bounds(shape)
@@ -104,4 +105,9 @@ cdef void cook_mesh(Shape* shape) noexcept nogil:
             leaves.push_back(Leaf(box_of(lower(a, lower(b, c)), upper(a, upper(b, c))), t))
     find_neighbours(shape, &leaves)
     measure_bends(shape, &leaves)
+    for t in range(shape.triangles.size()):
+        corner = &shape.triangles[t].corner[0]
+        volume += dot(area_vector(shape.vertices.data(), corner),
+                      shape.vertices[corner[0]] - shape.middle)
+    shape.inside_out = volume < 0
     build(&shape.tree, leaves.data(), leaves.size())

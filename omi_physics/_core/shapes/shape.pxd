@@ -42,3 +42,4 @@ cdef struct Shape:
     Adjacency faces_at
     Tree tree  # meshes
     bint closed  # a mesh with no boundary, which has an inside
+    bint inside_out  # its triangles face that way

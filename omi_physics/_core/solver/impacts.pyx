@@ -6,10 +6,10 @@ along a row, and keeps it out of the forces that the solver carries from step to
 """
 from libc.math cimport INFINITY
 
-from ..dynamics.records cimport Manifold
-from ..dynamics.state cimport Row, turned_by
-from ..maths.linear cimport (V3, Quat, clamp, compose, cross, dot, inverse_or_zero, length, narrow,
-                             normalized, quat, squared, times, unit, widen, zero)
+from ..maths.linear cimport V3, clamp, dot, inverse_or_zero, length, squared, unit, widen, zero
+from .hits cimport (Change, Hit, add_impulse, change_at, kick, measure_hit, no_change, response,
+                    velocity_at)
+from .shock cimport spread_shock
 
 include "../tuning.pxi"
 
@@ -17,68 +17,16 @@ cdef enum:
     MOST_POINTS = 32
     MOST_ROUNDS = 64  # what is left after that is absorbed by the solver
 
-cdef struct Hit:
-    Impact* impact
-    V3 normal, anchor_a, anchor_b
-    double separation, speed  # the speed is negative while closing
-    double mass, impulse
-
-cdef struct Change:  # of both bodies' velocities
-    V3 velocity_a, spin_a, velocity_b, spin_b
-
-
-cdef inline Change no_change() noexcept nogil:
-    cdef Change change
-    change.velocity_a = change.spin_a = change.velocity_b = change.spin_b = zero()
-    return change
-
-
-cdef inline void add_impulse(Change* change, Hit* at, V3 impulse) noexcept nogil:
-    cdef Row* a = at.impact.a
-    cdef Row* b = at.impact.b
-    change.velocity_a = change.velocity_a - times(impulse, widen(a.inverse_mass))
-    change.spin_a = change.spin_a - turned_by(a, cross(at.anchor_a, impulse))
-    change.velocity_b = change.velocity_b + times(impulse, widen(b.inverse_mass))
-    change.spin_b = change.spin_b + turned_by(b, cross(at.anchor_b, impulse))
-
-
-cdef inline V3 change_at(Change* change, Hit* at) noexcept nogil:
-    return (change.velocity_b + cross(change.spin_b, at.anchor_b)
-            - change.velocity_a - cross(change.spin_a, at.anchor_a))
-
-
-cdef inline V3 response(Hit* at, V3 impulse) noexcept nogil:
-    cdef Change change = no_change()
-    add_impulse(&change, at, impulse)
-    return change_at(&change, at)
-
-
-cdef inline V3 velocity_at(Hit* at) noexcept nogil:
-    cdef Row* a = at.impact.a
-    cdef Row* b = at.impact.b
-    return (widen(b.velocity) + cross(widen(b.spin), at.anchor_b)
-            - widen(a.velocity) - cross(widen(a.spin), at.anchor_a))
-
 
 cdef int find_hits(Impact* impacts, int count, double h, Hit* hits, double* time) noexcept nogil:
     """The points that touch at the pair's first collision in the sub-step, if there is one."""
-    cdef Row* a = impacts.a
-    cdef Row* b = impacts.b
-    cdef Manifold* manifold
     cdef int found = 0, kept = 0
     time[0] = INFINITY
     for m in range(count):
-        manifold = impacts[m].manifold
-        for i in range(min(manifold.count, MOST_POINTS - found)):
+        for i in range(min(impacts[m].manifold.count, MOST_POINTS - found)):
             hit = &hits[found]
             found += 1
-            hit.impact, hit.normal = &impacts[m], widen(manifold.normal)
-            hit.anchor_b = widen(manifold.points[i].anchor)
-            hit.anchor_a = hit.anchor_b + widen(manifold.offset)
-            hit.speed = dot(velocity_at(hit), hit.normal)
-            hit.separation = manifold.points[i].separation + dot(
-                widen(b.shift) + cross(widen(b.turn), hit.anchor_b)
-                - widen(a.shift) - cross(widen(a.turn), hit.anchor_a), hit.normal)
+            measure_hit(hit, &impacts[m], i)
             if hit.speed < -impacts[m].threshold and hit.separation + h * (
                     hit.speed - h * max(impacts[m].closing_acceleration, 0)) < 0.1 * SLOP:
                 time[0] = min(time[0], clamp(-hit.separation / hit.speed, 0, h))
@@ -131,27 +79,15 @@ cdef void rub(Hit* center, double limit, Change* change) noexcept nogil:
     center.impact.friction_impulse += impulse
 
 
-cdef void kick(Row* row, V3 velocity, V3 spin, double time) noexcept nogil:
-    cdef Quat rotation = normalized(compose(quat(spin * (-time / 2), 1),
-                                            quat(widen(row.rotation), row.rotation[3])))
-    narrow(row.velocity, widen(row.velocity) + velocity)
-    narrow(row.spin, widen(row.spin) + spin)
-    narrow(row.free_velocity, widen(row.free_velocity) + velocity)
-    narrow(row.free_spin, widen(row.free_spin) + spin)
-    narrow(row.shift, widen(row.shift) - velocity * time)
-    narrow(row.turn, widen(row.turn) - spin * time)
-    narrow(row.rotation, rotation.v)
-    row.rotation[3] = <float>rotation.w
-
-
-cdef bint collide(Impact* impacts, int count, double h) noexcept nogil:
+cdef double collide(Impact* impacts, int count, double h) noexcept nogil:
+    """Returns when in the sub-step the pair collided, or -1."""
     cdef Hit hits[<int>MOST_POINTS]
     cdef Hit center
     cdef Change change = no_change()
     cdef double time, total = 0, limit = 0, restitution = INFINITY, impulse
     cdef int found = find_hits(impacts, count, h, hits, &time)
     if found == 0:
-        return False
+        return -1
     stop_closing(hits, found)
     center.anchor_b = center.normal = zero()
     for i in range(found):
@@ -165,7 +101,7 @@ cdef bint collide(Impact* impacts, int count, double h) noexcept nogil:
         center.anchor_b = center.anchor_b + hit.anchor_b * impulse
         center.normal = center.normal + hit.normal * impulse
     if not total > 0:
-        return False
+        return -1
     center.impact, center.normal = hits[0].impact, unit(center.normal)
     center.anchor_b = center.anchor_b * (1 / total)
     center.anchor_a = center.anchor_b + widen(center.impact.manifold.offset)
@@ -174,11 +110,12 @@ cdef bint collide(Impact* impacts, int count, double h) noexcept nogil:
     if squared(change.velocity_a) + squared(change.spin_a) > 0:
         kick(impacts.a, change.velocity_a, change.spin_a, time)
     kick(impacts.b, change.velocity_b, change.spin_b, time)
-    return True
+    return time
 
 
-cdef bint resolve_impacts(Impact* impacts, int count, double h) noexcept nogil:
+cdef bint resolve_impacts(Impact* impacts, int count, double h, bint crushing) noexcept nogil:
     cdef int first, last
+    cdef double time, shock = -1
     cdef bint again, bouncy = False, bounced = False
     for i in range(count):
         bouncy |= impacts[i].manifold.restitution > 0
@@ -189,9 +126,17 @@ cdef bint resolve_impacts(Impact* impacts, int count, double h) noexcept nogil:
             while last < count and (impacts[last].a == impacts[first].a
                                     and impacts[last].b == impacts[first].b):
                 last += 1
-            again |= collide(impacts + first, last - first, h)
+            time = -1
+            if impacts[first].threshold < INFINITY:
+                time = collide(impacts + first, last - first, h)
+            again |= time >= 0
+            if time >= 0 and impacts[first].manifold.restitution == 0:
+                shock = max(shock, time)
             first = last
         if not again:
             break
         bounced = bouncy
+    if crushing and shock >= 0:
+        spread_shock(impacts, count, shock)
+        return True
     return bounced

@@ -84,8 +84,20 @@ cdef inline Lanes nearest_turn(Lanes angle, Lanes near) noexcept nogil:
     return angle + turns * splat(6.283185307179586)
 
 
+cdef inline W3 locked_twist(Stance* now, int axis, RowLanes* row) noexcept nogil:
+    """A locked twist is a component of the quaternion, which is smooth at every swing."""
+    cdef WQuat turn = wcompose(wconjugate(now.frame_a), now.frame_b)
+    cdef Lanes x = nearest_turn(row.low, splat(0)) * splat(0.25), u = x * x
+    cdef Lanes t = x * (splat(105) - splat(10) * u) / (splat(105) + u * (u - splat(45)))  # tan x
+    cdef Lanes scale = splat(1) / (splat(1) + t * t)
+    cdef Lanes cosine = (splat(1) - t * t) * scale, sine = splat(2) * t * scale
+    row.value = row.low + splat(2) * (wcomponent(turn.v, axis) * cosine - turn.w * sine)
+    return wrotate(now.frame_a,
+                   (waxis(axis) * turn.w + wcross(turn.v, waxis(axis))) * cosine + turn.v * sine)
+
+
 cdef inline void measure_angular(Stance* now, const JointRow* kind, RowLanes* row) noexcept nogil:
-    cdef W3 on_a = wrotate(now.frame_a, waxis(kind.axis)), axis
+    cdef W3 on_a = wrotate(now.frame_a, waxis(kind.axis)), axis, across
     cdef W3 on_b = wrotate(now.frame_b, waxis(kind.other_axis))
     cdef Lanes cosine = wdot(on_a, on_b), sine
     cdef WQuat turn
@@ -96,13 +108,19 @@ cdef inline void measure_angular(Stance* now, const JointRow* kind, RowLanes* ro
         axis = wrotate(now.frame_a, waxis(kind.other_axis))
         row.value = cosine * root(splat(2) / most(splat(1) + wdot(axis, on_b), splat(1e-6)))
         axis = wcross(axis, on_a)
+    elif kind.coordinate == TWIST and kind.other_axis != kind.axis:  # that axis's heading about a's
+        axis, across = on_a, wrotate(now.frame_a, waxis(kind.other_axis))
+        row.value = nearest_turn(watan2(wdot(on_b, wcross(on_a, across)), wdot(on_b, across)),
+                                 row.value)
+    elif kind.coordinate == TWIST and kind.law == LOCK:
+        axis = locked_twist(now, kind.axis, row)
     elif kind.coordinate == TWIST:  # it has no meaning at a swing of half a turn, and fades there
         turn = wcompose(wconjugate(now.frame_a), now.frame_b)
         axis = (on_a + on_b) * splat(0.5)
         row.weight = root(wdot(axis, axis))
         defined = below(splat(0.2), row.weight)
         row.value = nearest_turn(splat(2) * watan2(wcomponent(turn.v, kind.axis), turn.w),
-                                 row.low if kind.law == LOCK else only(defined, row.value))
+                                 only(defined, row.value))
         axis, row.impulse = axis * only(defined, splat(1) / row.weight), only(defined, row.impulse)
     elif kind.coordinate == CONE:
         axis = wcross(on_a, on_b)

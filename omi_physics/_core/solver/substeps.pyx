@@ -5,6 +5,7 @@ again rigidly to take back the speed that the springs added. Batches of small is
 side, a thread each; the threads share a large island colour by colour. The bits are the same.
 """
 from cpython.pycapsule cimport PyCapsule_New
+from libc.math cimport INFINITY
 from libc.string cimport memset
 
 from ..dynamics.motion cimport acceleration_of, land
@@ -12,7 +13,7 @@ from ..dynamics.records cimport Manifold
 from ..dynamics.state cimport (CONTACT_KINDS, GROUND, Batch, Impact, Job, Link, Row, Worker, World)
 from ..maths.containers cimport Array, key_of, low_of, prefetch, sort_unique
 from ..maths.lanes cimport LANES
-from ..maths.linear cimport V3, cross, dot, widen, zero
+from ..maths.linear cimport V3, cross, dot, narrow, widen, zero
 from .bodies cimport BodyBundle, accelerate, load_body, move, start_row
 from .coloring cimport color_links
 from .contacts cimport (ContactBundle, contact_bundle_size, measure_contacts, prepare_contacts,
@@ -20,9 +21,11 @@ from .contacts cimport (ContactBundle, contact_bundle_size, measure_contacts, pr
 from .impacts cimport resolve_impacts
 from .joint_geometry cimport JointBundle, joint_bundle_size
 from .joints cimport factor_joints, prepare_joints, solve_joints, store_joints, warm_joints
-from .rows cimport Pace, softness
+from .rows cimport Pace, set_vector, softness
 
 include "../tuning.pxi"
+
+cdef const double CRUSHING_RATIO = 4
 
 cdef enum:
     REPLAYS = 8  # sub-steps between true warm starts, which keep rounding from adding up
@@ -34,6 +37,7 @@ cdef struct Run:  # of one batch
     Batch* batch
     Worker* home  # whose scratch it uses
     bint shared, replay
+    bint crushing  # a blow is about to land that must be passed on at once
     Pace pace
     BodyBundle* bodies
     int body_bundles
@@ -68,9 +72,10 @@ cdef inline int row_for(Run* run, Link* link, int end, int* rows) noexcept nogil
     cdef V3 inward = zero()
     if link.kind < CONTACT_KINDS:  # the surface carries things along its arc, not its tangent
         manifold = &run.w.manifolds[link.index]
-        inward = cross(body.spin, cross(body.spin, widen(manifold.offset))) * (run.pace.dt / 2)
+        inward = cross(body.spin, cross(body.spin, widen(manifold.offset)))
         inward = inward - widen(manifold.normal) * dot(inward, widen(manifold.normal))
-    start_row(run.pace.rows + rows[0], body.velocity + inward, body.spin)
+    start_row(run.pace.rows + rows[0], body.velocity - inward * (run.pace.h / 2), body.spin)
+    narrow(run.pace.rows[rows[0]].free_velocity, inward)  # until load_bodies takes it from there
     rows[0] += 1
     return rows[0] - 1
 
@@ -132,6 +137,9 @@ cdef void load_bodies(void* context, int first, int last, int worker) noexcept n
             if b * LANES + i < run.batch.bodies:
                 load_body(w, &w.bodies[w.awake[slots[b * LANES + i]]], run.bodies + b, i,
                           MOMENT_RATIO)
+            else:
+                set_vector(&run.bodies[b].acceleration, i,
+                           widen(run.pace.rows[b * LANES + i].free_velocity))
 
 
 cdef void accelerate_bodies(void* context, int first, int last, int worker) noexcept nogil:
@@ -179,7 +187,7 @@ cdef void prepare(void* context, int first, int last, int worker) noexcept nogil
         hard = prepare_contacts(run.w, <ContactBundle*>bundle_at(run, b), links, lanes_at(run, b),
                                 &run.pace)
         for i in range(lanes_at(run, b)):  # the sort keys are free now, and mark the impacts
-            if ((hard >> i & 1 != 0 and links[i].load <= 0)
+            if ((hard >> i & 1 != 0 and links[i].load <= 0) or links[i].approach > IMPACT_SPEED / 2
                     or run.w.manifolds[links[i].index].restitution > 0):
                 run.home.sort_keys[run.home.first_links[b] + i] = -1
 
@@ -273,14 +281,28 @@ cdef V3 falling(Run* run, int row, bint unless_supported) noexcept nogil:
     return acceleration_of(w, &w.bodies[w.awake[slot]])
 
 
+cdef bint is_crushing(Run* run, Link* link) noexcept nogil:
+    if not 0 <= link.a < run.batch.bodies or link.approach <= 0:
+        return False
+    cdef int* slots = run.w.batch_bodies.data() + run.batch.first_body
+    light, heavy = &run.w.seats[slots[link.a]], &run.w.seats[slots[link.b]]
+    if light.mass > heavy.mass:
+        light, heavy = heavy, light
+    return (light.supported and heavy.mass > CRUSHING_RATIO * light.mass
+            or light.tolerance < SAG_SHARE * link.approach * run.pace.h)  # too thin to give way
+
+
 cdef void list_impacts(Run* run) noexcept nogil:
     cdef Worker* home = run.home
     cdef Impact impact
     cdef V3 normal
     home.keys.clear()
     home.impacts.clear()
+    run.crushing = False
     for i in range(home.first_links[run.joint_bundles], home.links.size()):
-        if home.sort_keys[i] < 0:
+        run.crushing |= home.sort_keys[i] < 0 and is_crushing(run, &home.links[i])
+    for i in range(home.first_links[run.joint_bundles], home.links.size()):
+        if home.sort_keys[i] < 0 or run.crushing:
             home.keys.push_back(key_of(home.links[i].b, i))
     sort_unique(&home.keys)
     for k in range(home.keys.size()):
@@ -292,7 +314,9 @@ cdef void list_impacts(Run* run) noexcept nogil:
                                           normal)
         impact.impulse = impact.friction_impulse = 0
         impact.threshold = FLAT_IMPACT_SPEED if impact.manifold.count > 2 else IMPACT_SPEED
-        if impact.manifold.restitution > 0:
+        if home.sort_keys[low_of(home.keys[k])] >= 0:  # it only passes a blow on
+            impact.threshold = INFINITY
+        elif impact.manifold.restitution > 0:
             run.pace.turns_inertia = True
             impact.threshold = BOUNCE_SPEED + 2 * run.pace.dt * max(
                 abs(dot(falling(run, link.a, False), normal)),
@@ -319,7 +343,8 @@ cdef void run_batch(World* w, Batch* batch, int worker, bint shared) noexcept no
     list_impacts(&run)
     impacts = &run.home.impacts
     for substep in range(batch.substeps):
-        if not impacts.empty() and resolve_impacts(impacts.data(), impacts.size(), run.pace.h):
+        if not impacts.empty() and resolve_impacts(impacts.data(), impacts.size(), run.pace.h,
+                                                   run.crushing):
             spread(&run, measure, run.joint_bundles, run.bundles)
         run.replay = substep % REPLAYS != 0 and not batch.jointed  # joints' rows turn as they go
         spread(&run, accelerate_bodies, 0, run.body_bundles)
