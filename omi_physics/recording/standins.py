@@ -24,7 +24,7 @@ MOVING_COLOURS = (
     (0.12, 0.46, 0.22), (0.62, 0.11, 0.13), (0.33, 0.20, 0.58), (0.08, 0.48, 0.50),
 )  # fmt: skip
 CROWD = 500  # bodies: so many are seen from afar, and get coarser round shapes
-STATIC_COLOUR = (0.30, 0.32, 0.35)
+STATIC_COLOUR = (0.17, 0.19, 0.22)
 _BOX, _SPHERE, _CYLINDER = Shape.box(), Shape.sphere(1), Shape.cylinder(1, 1)
 
 
