@@ -1,4 +1,4 @@
-project('omi-sim', 'cpp', 'cython',
+project('omi-sim', 'c', 'cpp', 'cython',
   meson_version: '>=1.2',
   default_options: ['cpp_std=c++17', 'optimization=2', 'debug=false', 'b_ndebug=true'])
 
