@@ -33,7 +33,8 @@ def unit_parts(parts: Sequence[Part]) -> tuple[Sequence[Shape], Floats]:
     if not parts:
         return [], np.empty((0, 4, 4))
     shapes, scales = zip(*(_unit(part.shape) for part in parts), strict=True)
-    return shapes, matrix_of([p.position for p in parts], [p.orientation for p in parts], scales)
+    positions, orientations = zip(*((p.position, p.orientation) for p in parts), strict=True)
+    return shapes, matrix_of(positions, orientations, scales)
 
 
 def _unit(shape: Shape) -> tuple[Shape, Vec]:
