@@ -40,10 +40,12 @@ widths = {'baseline': []}
 if host_machine.cpu_family() == 'x86_64'
   widths += {'avx2': ['-mavx2', '-DOMI_AVX2']}
 endif
+# Instrumented and fully inlined, they would take many minutes to compile.
+effort = get_option('b_sanitize') == 'none' ? ['-O3'] : ['-fno-inline']
 foreach name, flags : widths
   py.extension_module(name, 'solver/substeps.pyx',
     cython_args: cython_args + ['--module-name', 'omi_physics._core.solver.' + name],
-    cpp_args: cpp_args + flags + ['-O3'], include_directories: 'include',
+    cpp_args: cpp_args + flags + effort, include_directories: 'include',
     dependencies: dependency('threads'), override_options: ['cython_language=cpp'],
     install: true, subdir: 'omi_physics/_core/solver')
 endforeach
