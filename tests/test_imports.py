@@ -13,11 +13,11 @@ ROOT = Path(__file__).parents[1]
 
 # A part may import from its own layer and those before it.
 LAYERS = {
-    "basics": "_checkout _core capability checks diagnostics extras files mathutil spelling",
-    "model": "model",
-    "geometry": "cooking hull massprops tessellate",
+    "basics": "_checkout _core capability checks diagnostics extras files mathutil spelling tunable",
+    "model": "model vehicleparts",
+    "geometry": "cooking hull massprops shapes tessellate",
     "engine": "backend contactevents gravity joints raycast world",
-    "on a world": "character engines glcompute kinematic planar threaded vehicle",
+    "on a world": "character engines glcompute kinematic planar queries sliding threaded vehicle",
     "files": "gltf",
     "scene": "scene",
     "on a scene": "cookery omi_gltf recording",
