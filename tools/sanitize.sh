@@ -18,6 +18,6 @@ CC=gcc CXX=g++ pip install -q --no-compile --no-build-isolation ".[dev]" -Cbuild
 # Python is not instrumented, so the runtime is preloaded, and Python's own leaks are not reported.
 LD_PRELOAD="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)"
 export LD_PRELOAD PYTHONMALLOC=malloc
-export ASAN_OPTIONS=${ASAN_OPTIONS:-detect_leaks=0:allocator_may_return_null=1}
+export ASAN_OPTIONS=${ASAN_OPTIONS:-detect_leaks=0:handle_abort=1:allocator_may_return_null=1}
 export UBSAN_OPTIONS=${UBSAN_OPTIONS:-halt_on_error=1:print_stacktrace=1}
 exec pytest --capture=sys "${@:-tests/engine}"  # capturing descriptors would swallow the report
