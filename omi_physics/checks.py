@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Collection, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,7 +15,10 @@ Vec: TypeAlias = Sequence[float] | NDArray[Any]
 Vec3: TypeAlias = tuple[float, float, float]
 Quat: TypeAlias = tuple[float, float, float, float]
 
-FARTHEST = 1e12  # m
+Kind = TypeVar("Kind")
+
+LARGEST = 1e12  # of any length, speed, force or factor: its square must fit a float32
+FARTHEST = LARGEST  # m
 
 
 class FieldError(ValueError):
@@ -30,6 +33,41 @@ class FieldError(ValueError):
         return f"{self.field} {self.problem}"
 
 
+class Checked:
+    """A dataclass whose `__post_init__` checks its fields and ends by calling `_passed`.
+
+    Fields can be assigned afterwards, so the world uses a `_private_copy`.
+    """
+
+    __slots__ = ("_values",)
+
+    def __post_init__(self) -> None:
+        raise NotImplementedError
+
+    def _passed(self) -> None:
+        self._values = tuple(vars(self).values())
+
+    def _private_copy(self) -> Self:
+        """Checked again only if a field was assigned, as adding a body must be quick."""
+        if not all(map(operator.is_, vars(self).values(), getattr(self, "_values", (None,)))):
+            self.__post_init__()
+        copy = object.__new__(type(self))
+        copy.__dict__, copy._values = vars(self).copy(), self._values
+        return copy
+
+
+def instance(field: str, value: Any, kind: type[Kind]) -> Kind:
+    if not isinstance(value, kind):
+        raise FieldError(field, f"must be a {kind.__name__}, not {value!r}")
+    return value
+
+
+def function(field: str, value: Kind) -> Kind:
+    if not callable(value):
+        raise FieldError(field, f"must be a function, not {value!r}")
+    return value
+
+
 def number(field: str, value: Any, least: float = -math.inf, *, infinite: bool = False) -> float:
     """A float of at least `least`; finite unless `infinite`, and never NaN."""
     try:
@@ -41,6 +79,20 @@ def number(field: str, value: Any, least: float = -math.inf, *, infinite: bool =
     if result < least:
         raise FieldError(field, f"must be at least {least:g}, not {result:g}")
     return result
+
+
+def amount(field: str, value: Any, least: float = -LARGEST, most: float = LARGEST) -> float:
+    """A number that the engine can work with."""
+    result = number(field, value, least)
+    if result > most:
+        raise FieldError(field, f"must be at most {most:g}, not {result:g}")
+    return result
+
+
+def whole(field: str, value: Any, least: int, most: int) -> int:
+    if amount(field, value, least, most) % 1:
+        raise FieldError(field, f"must be a whole number, not {value!r}")
+    return int(value)
 
 
 def positive(field: str, value: Any, *, infinite: bool = False) -> float:
@@ -62,6 +114,14 @@ def vector(field: str, value: Any, *, infinite: bool = False) -> Vec3:
     return x, y, z
 
 
+def bounded(field: str, value: Any) -> Vec3:
+    """A vector that the engine can work with."""
+    x, y, z = vector(field, value)
+    if max(abs(x), abs(y), abs(z)) > LARGEST:
+        raise FieldError(field, f"must be at most {LARGEST:g} along each axis, not {(x, y, z)}")
+    return x, y, z
+
+
 def place(field: str, value: Any) -> Vec3:
     """A point that the engine's float32 bounds can hold."""
     x, y, z = vector(field, value)
@@ -74,7 +134,7 @@ def direction(field: str, value: Any) -> Vec3:
     """The unit vector along `value`."""
     x, y, z = vector(field, value)
     length = math.sqrt(x * x + y * y + z * z)
-    if not 0 < length < math.inf:
+    if not 1e-150 < length < math.inf:
         raise FieldError(field, f"must have a direction, not {value!r}")
     return x / length, y / length, z / length
 
@@ -89,20 +149,28 @@ def quaternion(field: str, value: Any) -> Quat:
     squared = x * x + y * y + z * z + w * w
     if abs(squared - 1) < 1e-14:
         return x, y, z, w
-    if not 0 < squared < math.inf:
+    if not 1e-300 < squared < math.inf:
         raise FieldError(field, f"must be a finite, non-zero quaternion, not {value!r}")
     length = math.sqrt(squared)
     return x / length, y / length, z / length, w / length
 
 
+def table(field: str, value: ArrayLike | None, width: int) -> Floats:
+    """As (N, width) float64, copied only if it must be. Its values are not looked at."""
+    try:
+        array = np.asarray(value, dtype=np.float64, order="C")
+    except (TypeError, ValueError, OverflowError):
+        raise FieldError(field, f"must be an array of shape (N, {width})") from None
+    if array.shape == (0,):
+        return array.reshape(0, width)
+    if array.ndim != 2 or array.shape[1] != width:
+        raise FieldError(field, f"must have shape (N, {width}), not {array.shape}")
+    return array
+
+
 def points(field: str, value: ArrayLike | None) -> Floats:
     """A private (N, 3) float64 copy."""
-    try:
-        array = np.array(value, dtype=np.float64, order="C")
-    except (TypeError, ValueError):
-        raise FieldError(field, "must be an array of shape (N, 3)") from None
-    if array.ndim != 2 or array.shape[1] != 3:
-        raise FieldError(field, f"must have shape (N, 3), not {array.shape}")
+    array = table(field, value, 3).copy()
     if not np.isfinite(array).all():
         raise FieldError(field, "must all be finite")
     return array

@@ -6,6 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import Any, ClassVar
 
 import numpy as np
@@ -40,6 +41,7 @@ class ContactEvent:
     time: float
     reason: str | None = None  # of an 'end': 'separated' or 'removed'
     solved: bool = True
+    impulse_estimate: float = 0.0  # N·s that would just stop the approach: see PairPreview
 
     kind: ClassVar[str] = "contact"
 
@@ -58,6 +60,66 @@ class TriggerEvent:
     kind: ClassVar[str] = "trigger"
 
 
+@dataclass(frozen=True)
+class JointEvent:
+    """A joint that broke, under this force (N) and torque (N·m). It has left the world."""
+
+    joint: Any
+    a: BodyRef | None  # None for the world
+    b: BodyRef | None
+    force: float
+    torque: float
+    step: int
+    time: float
+
+    kind: ClassVar[str] = "joint"
+    phase: ClassVar[str] = "break"
+
+
+@dataclass(frozen=True)
+class Contact:
+    """A patch where `body` touches `other`, as the last step left it."""
+
+    body: int
+    other: int
+    part: int  # of a compound, counting the parts of nested ones in turn
+    other_part: int
+    normal: Floats  # from body to other
+    points: Floats  # (K, 3)
+    depths: Floats  # (K,) in m; negative for a gap
+    impulse: float  # N·s along the normal, over the step
+    approach: float  # m/s
+    solved: bool
+
+
+class Verdict(Enum):
+    """A contact filter's answer."""
+
+    SOLVE = "solve"
+    IGNORE_STEP = "ignore_step"  # and ask again in the next step
+    IGNORE_PAIR = "ignore_pair"  # until the two have parted
+
+
+@dataclass(frozen=True)
+class PairPreview:
+    """Two bodies that are about to touch, before the solve; `a.index < b.index`."""
+
+    a: BodyRef
+    b: BodyRef
+    point: Floats
+    normal: Floats  # from a to b
+    approach: float  # m/s
+    mass: float  # kg, the reduced mass
+    points: int
+    step: int
+    time: float
+
+    @property
+    def impulse(self) -> float:
+        """N·s that would just stop the approach, were the blow through both centres of mass."""
+        return self.mass * self.approach
+
+
 class ContactLog:
     """The newest `maxlen` events in step order. `dropped` counts those that were pushed out."""
 
@@ -73,7 +135,7 @@ class ContactLog:
     def extend(self, events: Iterable[Any]) -> None:
         with self._lock:
             self._events.extend(events)
-            while len(self._events) > self.maxlen:
+            while len(self._events) > max(self.maxlen, 0):
                 self._events.popleft()
                 self.dropped += 1
 

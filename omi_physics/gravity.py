@@ -7,11 +7,11 @@ discards the sum so far, and one with `stop` ends it.
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from . import checks, cooking, mathutil, model
+from . import checks, cooking, mathutil, model, shapes
 from ._core import editing, queries
 from ._core.engine import Engine
 from .checks import FieldError, Floats, Vec
@@ -62,6 +62,7 @@ class GravityVolume:
     def __init__(self, field: model.Gravity, region: Region | None = None) -> None:
         if not isinstance(region, Region | None):
             raise FieldError("region", f"must be one of this module's regions, not {region!r}")
+        checks.instance("field", field, model.Gravity)
         if field.shape is not None and field.shape.type == "compound":
             raise FieldError("shape", "of a gravity field cannot be a compound")
         self.field = field
@@ -80,13 +81,23 @@ class GravityVolume:
         GravityVolume(self.field)._add_to(engine)
         return np.array(queries.gravity_at(engine, 0, checks.place("pos", pos)))
 
+    def _stamp(self) -> tuple[Any, ...]:
+        """Changes when the volume is edited, its field's points and shape aside."""
+        field = self.field
+        region = [tuple(np.ravel(value).tolist()) for value in vars(self.region).values()]
+        return (self, field.type, field.gravity, *field.direction, field.priority, field.replace,
+                field.stop, *field.center, field.unitDistance, field.radius, *region)
+
     def _add_to(self, engine: Engine) -> None:
-        field, region = replace(self.field), self.region
-        shape = -1 if field.shape is None else engine.add_geometry(cooking.cook(field.shape))
+        field, region, shape = replace(self.field), self.region, -1
+        GravityVolume(field, region)  # which checks what was assigned since
+        if field.shape is not None:
+            shape = engine.add_geometry(cooking.cook(shapes.private_copy(field.shape)))
         kinds = (InfiniteRegion, SphereRegion, BoxRegion, TriggerRegion)
         half = (region.radius, 0, 0) if isinstance(region, SphereRegion) else model.ORIGIN
         editing.add_field(
             engine, model.GRAVITY_TYPES.index(field.type), field, shape,
             next(number for number, kind in enumerate(kinds) if isinstance(region, kind)),
-            getattr(region, "center", model.ORIGIN), getattr(region, "half", half),
+            checks.bounded("center", getattr(region, "center", model.ORIGIN)),
+            checks.vector("half", getattr(region, "half", half)),
             region.body if isinstance(region, TriggerRegion) else -1)

@@ -1,10 +1,12 @@
 """Vectors and quaternions (x, y, z, w) along the last axis of NumPy arrays.
 
 Only + − × ÷ √ are used, in a fixed order, so results have the same bits on every machine. BLAS,
-`linalg` and NumPy's trigonometry give no such promise: keep them out of anything that feeds a world.
+`linalg` and NumPy's trigonometry give no such promise: keep them out of what feeds a world.
 """
 
 from __future__ import annotations
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,11 +27,14 @@ def atan2(y: float, x: float) -> float:
     return geometry.atan2(y, x)
 
 
-def _components(values: ArrayLike) -> Floats:
-    return np.moveaxis(np.asarray(values, dtype=np.float64), -1, 0)
+def _components(values: ArrayLike) -> list[Any]:
+    array = np.asarray(values, dtype=np.float64)
+    return list(array) if array.ndim == 1 else [array[..., k] for k in range(array.shape[-1])]
 
 
 def _joined(*components: ArrayLike) -> Floats:
+    if all(isinstance(component, float) for component in components):
+        return np.array(components)
     return np.stack(np.broadcast_arrays(*components), axis=-1)
 
 
@@ -82,14 +87,24 @@ def quat_to_matrix(q: ArrayLike) -> Floats:
 
 def quat_from_rotation_vector(v: ArrayLike) -> Floats:
     """The rotation about `v` by its length in radians."""
-    turns = np.asarray(v, dtype=np.float64)
-    return geometry.turnings(np.ascontiguousarray(turns.reshape(-1, 3))).reshape(*turns.shape[:-1], 4)
+    turns = np.asarray(v, dtype=np.float64, order="C")
+    return geometry.turnings(turns.reshape(-1, 3)).reshape(*turns.shape[:-1], 4)
 
 
 def rotation_vector(q: ArrayLike) -> Floats:
     """The axis times the angle of the shorter way to the rotation."""
-    quats = np.asarray(q, dtype=np.float64)
-    return geometry.turns_of(np.ascontiguousarray(quats.reshape(-1, 4))).reshape(*quats.shape[:-1], 3)
+    quats = np.asarray(q, dtype=np.float64, order="C")
+    return geometry.turns_of(quats.reshape(-1, 4)).reshape(*quats.shape[:-1], 3)
+
+
+def quat_from_axes(x: ArrayLike, y: ArrayLike) -> Floats:
+    """The rotation that takes X and Y to two perpendicular unit vectors."""
+    (xx, yx, zx), (xy, yy, zy), (xz, yz, zz) = (_components(v) for v in (x, y, cross(x, y)))
+    scaled = [(1 + xx - yy - zz, xy + yx, xz + zx, zy - yz),  # row i is q times 4·q[i]
+              (xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx),
+              (xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy),
+              (zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz)]
+    return quat_normalize(scaled[max(range(4), key=lambda i: scaled[i][i])])
 
 
 def quat_slerp(a: ArrayLike, b: ArrayLike, t: ArrayLike) -> Floats:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import checks
-from .checks import FieldError, Floats, Vec
+from .checks import Checked, FieldError, Floats, Vec
 
 STATIC = "static"
 KINEMATIC = "kinematic"
@@ -38,7 +38,7 @@ IDENTITY = (0.0, 0.0, 0.0, 1.0)
 
 
 @dataclass
-class Shape:
+class Shape(Checked):
     """A solid centred on its origin. Capsules and cylinders lie along Y.
 
     A capsule's `height` is the distance between its two sphere centres, a cylinder's its full
@@ -66,11 +66,13 @@ class Shape:
         elif self.type in ("capsule", "cylinder"):
             self._check_round()
         elif self.type == "compound":
-            self.parts = [p if isinstance(p, ShapePart) else ShapePart(*p) for p in self.parts or ()]
+            given = self.parts or ()
+            self.parts = [p if isinstance(p, ShapePart) else ShapePart(*p) for p in given]
             if not self.parts:
                 raise FieldError("parts", "must hold at least one part")
         elif self.points is not None or self.mesh < 0:  # a document's shape may only name its mesh
             self._check_mesh()
+        self._passed()
 
     def _check_size(self) -> None:
         self.size = checks.vector("size", self.size, infinite=self.type == "plane")
@@ -148,14 +150,13 @@ class ShapePart:
     collisionFilter: int = -1
 
     def __post_init__(self) -> None:
-        if not isinstance(self.shape, Shape):
-            raise FieldError("shape", f"must be a Shape, not {self.shape!r}")
-        self.position = checks.vector("position", self.position)
+        checks.instance("shape", self.shape, Shape)
+        self.position = checks.bounded("position", self.position)
         self.orientation = checks.quaternion("orientation", self.orientation)
 
 
 @dataclass
-class Motion:
+class Motion(Checked):
     """How a body moves. Velocities are in world space; the linear one is the centre of mass's.
 
     An `inertiaDiagonal` of all zeros is computed from the collider, about `centerOfMass`. An
@@ -179,17 +180,18 @@ class Motion:
         self.mass = checks.number("mass", self.mass, 0, infinite=True)
         if self.type == DYNAMIC and self.mass == 0:
             raise FieldError("mass", "of a dynamic body must be greater than 0")
-        self.centerOfMass = checks.vector("centerOfMass", self.centerOfMass)
+        self.centerOfMass = checks.bounded("centerOfMass", self.centerOfMass)
         self.inertiaDiagonal = checks.vector("inertiaDiagonal", self.inertiaDiagonal, infinite=True)
         if min(self.inertiaDiagonal) < 0:
             raise FieldError("inertiaDiagonal", f"cannot be negative: {self.inertiaDiagonal}")
         self.inertiaOrientation = checks.quaternion("inertiaOrientation", self.inertiaOrientation)
-        self.linearVelocity = checks.vector("linearVelocity", self.linearVelocity)
-        self.angularVelocity = checks.vector("angularVelocity", self.angularVelocity)
-        self.gravityFactor = checks.number("gravityFactor", self.gravityFactor)
-        self.linearDamping = checks.number("linearDamping", self.linearDamping, 0)
-        self.angularDamping = checks.number("angularDamping", self.angularDamping, 0)
-        self.quadraticDrag = checks.number("quadraticDrag", self.quadraticDrag, 0)
+        self.linearVelocity = checks.bounded("linearVelocity", self.linearVelocity)
+        self.angularVelocity = checks.bounded("angularVelocity", self.angularVelocity)
+        self.gravityFactor = checks.amount("gravityFactor", self.gravityFactor)
+        self.linearDamping = checks.amount("linearDamping", self.linearDamping, 0)
+        self.angularDamping = checks.amount("angularDamping", self.angularDamping, 0)
+        self.quadraticDrag = checks.amount("quadraticDrag", self.quadraticDrag, 0)
+        self._passed()
 
 
 @dataclass
@@ -220,9 +222,9 @@ class Material:
     restitutionCombine: str | None = AVERAGE
 
     def __post_init__(self) -> None:
-        self.staticFriction = checks.number("staticFriction", self.staticFriction, 0)
-        self.dynamicFriction = checks.number("dynamicFriction", self.dynamicFriction, 0)
-        self.restitution = checks.number("restitution", self.restitution, 0)
+        self.staticFriction = checks.amount("staticFriction", self.staticFriction, 0)
+        self.dynamicFriction = checks.amount("dynamicFriction", self.dynamicFriction, 0)
+        self.restitution = checks.amount("restitution", self.restitution, 0)
         for name in ("frictionCombine", "restitutionCombine"):
             if getattr(self, name) is not None:
                 checks.one_of(name, getattr(self, name), COMBINE_MODES)
@@ -232,6 +234,52 @@ def combine(a: float, b: float, mode: str) -> float:
     """Two surfaces' coefficients as one."""
     checks.one_of("mode", mode, COMBINE_MODES)
     return {AVERAGE: (a + b) / 2, MINIMUM: min(a, b), MAXIMUM: max(a, b), MULTIPLY: a * b}[mode]
+
+
+def _two(name: str, values: Any, least: float) -> tuple[float, float]:
+    try:
+        first, second = values
+    except (TypeError, ValueError):
+        raise FieldError(name, f"must be two numbers, not {values!r}") from None
+    return checks.amount(name, first, least), checks.amount(name, second, least)
+
+
+@dataclass
+class ContactParameters(Checked):
+    """How two bodies meet, in place of their materials: the answer of a world's pair rule.
+
+    Each pair of values is along `friction_direction`, in the world, and then across it: along the
+    normal from the first body to the second, crossed with that direction. None is the world's own.
+    """
+
+    restitution: float = 0.0
+    bounce_speed: float | None = None  # m/s of closing, below which nothing bounces
+    friction: float | tuple[float, float] = 0.6
+    friction_direction: Vec | None = None
+    surface_speed: tuple[float, float] = (0.0, 0.0)  # m/s at which the first carries the second
+    slip: tuple[float, float] = (0.0, 0.0)  # m/s for each newton of friction
+    softness: float | None = None  # m/s for each newton along the normal
+    error_correction: float | None = None  # the share of an overlap that a step takes out
+
+    def __post_init__(self) -> None:
+        self.restitution = checks.amount("restitution", self.restitution, 0)
+        if isinstance(self.friction, Iterable):
+            self.friction = _two("friction", self.friction, 0)
+        else:
+            self.friction = checks.amount("friction", self.friction, 0)
+        if self.friction_direction is not None:
+            self.friction_direction = checks.direction("friction_direction", self.friction_direction)
+        self.surface_speed = _two("surface_speed", self.surface_speed, -checks.LARGEST)
+        self.slip = _two("slip", self.slip, 0)
+        for name, most in (("bounce_speed", checks.LARGEST), ("softness", checks.LARGEST),
+                           ("error_correction", 1)):
+            if getattr(self, name) is not None:
+                setattr(self, name, checks.amount(name, getattr(self, name), 0, most))
+        self._passed()
+
+    @property
+    def frictions(self) -> tuple[float, float]:
+        return self.friction if isinstance(self.friction, tuple) else (self.friction,) * 2
 
 
 @dataclass
@@ -284,11 +332,11 @@ class Gravity:
 
     def __post_init__(self) -> None:
         checks.one_of("type", self.type, GRAVITY_TYPES)
-        self.gravity = checks.number("gravity", self.gravity)
+        self.gravity = checks.amount("gravity", self.gravity)
         self.direction = checks.vector("direction", self.direction)
-        self.center = checks.vector("center", self.center)
-        self.unitDistance = checks.number("unitDistance", self.unitDistance, 0)
-        self.radius = checks.number("radius", self.radius, 0)
+        self.center = checks.bounded("center", self.center)
+        self.unitDistance = checks.amount("unitDistance", self.unitDistance, 0)
+        self.radius = checks.amount("radius", self.radius, 0)
         if self.type == "line":
             self.points = checks.points("points", self.points)
             if len(self.points) < 2:

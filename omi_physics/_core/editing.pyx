@@ -1,17 +1,18 @@
 """Adds to a world and changes it, for callers that have checked their arguments."""
 from libc.string cimport memset
 
+from omi_physics.checks import LARGEST, FieldError
+
 from .dynamics cimport edits
 from .dynamics.events cimport emit_events, forget_unreported
 from .dynamics.motion cimport free_axes, spin_from
-from .dynamics.records cimport (DYNAMIC, KINEMATIC, REMOVED, STATIC, Body, Combine, Coordinate,
-                                Field, FieldKind, Filter, Follower, Joint, JointRow, Law, Material,
-                                Mode, PairFriction, Region)
+from .dynamics.records cimport (DYNAMIC, KINEMATIC, REMOVED, STATIC, Body, Combine, Field,
+                                FieldKind, Filter, Follower, Material, Mode, PairFriction, Region)
 from .dynamics.sleep cimport sleep_now, wake
 from .dynamics.state cimport World
 from .engine cimport Engine, as_quat, as_vector
-from .maths.linear cimport (V3, Quat, compose, conjugate, cross, inverse_or_zero, rotate, squared,
-                            times, turn_of, unrotate, zero)
+from .maths.linear cimport (V3, Quat, compose, conjugate, cross, inverse_or_zero, is_zero, length,
+                            rotate, squared, times, turn_of, unrotate, zero)
 
 
 def add_material(Engine engine, double static, double dynamic, double restitution,
@@ -53,8 +54,8 @@ cdef int weigh(Body* body, mass) except -1:
 
 cdef int add_parts(World* w, int body, parts) except -1:
     for shape, position, orientation, material, rule, trigger in parts:
-        edits.add_collider(w, body, shape, as_vector(position), as_quat(orientation), material, rule,
-                           trigger)
+        edits.add_collider(w, body, shape, as_vector(position), as_quat(orientation), material,
+                           rule, trigger)
     return 0
 
 
@@ -75,7 +76,8 @@ def add_body(Engine engine, int index, int mode, position, orientation, motion, 
     body.position, body.orientation = as_vector(position), as_quat(orientation)
     body.earlier_orientation = body.orientation
     if mode != STATIC:
-        body.velocity, body.spin = as_vector(motion.linearVelocity), as_vector(motion.angularVelocity)
+        body.velocity = as_vector(motion.linearVelocity)
+        body.spin = as_vector(motion.angularVelocity)
     body.gravity_factor, body.drag = motion.gravityFactor, motion.quadraticDrag
     body.linear_damping, body.angular_damping = linear_damping, angular_damping
     weigh(body, mass)
@@ -83,6 +85,14 @@ def add_body(Engine engine, int index, int mode, position, orientation, motion, 
     add_parts(w, index, parts)
     wake(w, index)
     engine.write_row(index)
+
+
+def add_bodies(Engine engine, const Py_ssize_t[::1] rows, int mode, const double[:, ::1] positions,
+               const double[:, ::1] orientations, *rest):
+    for i in range(rows.shape[0]):
+        add_body(engine, rows[i], mode, (positions[i, 0], positions[i, 1], positions[i, 2]),
+                 (orientations[i, 0], orientations[i, 1], orientations[i, 2], orientations[i, 3]),
+                 *rest)
 
 
 def remove_body(Engine engine, int index):
@@ -111,8 +121,49 @@ def reshape(Engine engine, int index, mass, parts):
     engine.write_row(index)
 
 
+def reweigh(Engine engine, int index, mass):
+    """The centre of mass stays where it is."""
+    engine.read_body(index)
+    weigh(&engine.w.bodies[index], mass)
+    edits.rules_changed(&engine.w, index)
+
+
+def resurface(Engine engine, int index, parts, bint refilter):
+    """The parts are the body's own, but for their materials and filters."""
+    cdef World* w = &engine.w
+    cdef int collider = w.bodies[index].first_collider
+    engine.read_body(index)
+    for part in reversed(parts):
+        w.colliders[collider].material, w.colliders[collider].filter = part.material, part.filter
+        collider = w.colliders[collider].next
+    if refilter:
+        edits.rules_changed(w, index)
+    else:
+        edits.pose_changed(w, index)
+    wake(w, index)
+
+
+def tune(Engine engine, int index, int locks, axis_damping, int dominance, bint continuous,
+         int least_effort):
+    cdef Body* body = &engine.w.bodies[index]
+    engine.read_body(index)
+    body.locks, body.axis_damping = locks, as_vector(axis_damping)
+    body.special = locks or not is_zero(body.axis_damping)
+    body.discrete, body.least_effort = not continuous, least_effort
+    if body.mode == DYNAMIC:
+        body.velocity = times(body.velocity, free_axes(locks))
+        body.spin = times(body.spin, free_axes(locks >> 3))
+    if dominance != body.dominance:
+        body.dominance = dominance
+        edits.set_mode(&engine.w, index, body.mode)  # which makes its pairs afresh
+    edits.velocity_changed(&engine.w, index)
+    wake(&engine.w, index)
+
+
 def set_mode(Engine engine, int index, int mode):
     engine.read_body(index)
+    if mode == STATIC:
+        engine.w.bodies[index].velocity = engine.w.bodies[index].spin = zero()
     edits.set_mode(&engine.w, index, <Mode>mode)
 
 
@@ -133,6 +184,7 @@ def attach(Engine engine, int index, int parent):
 def detach(Engine engine, int index):
     cdef World* w = &engine.w
     cdef int kept = 0
+    engine.read_body(index)
     for i in range(w.followers.size()):
         w.followers[kept] = w.followers[i]
         kept += w.followers[i].body != index
@@ -142,35 +194,47 @@ def detach(Engine engine, int index):
     edits.set_mode(w, index, STATIC)
 
 
-def push(Engine engine, int index, impulse, angular_impulse, point):
+cdef int set_velocities(World* w, int index, str cause, V3 velocity, V3 spin) except -1:
+    if not length(velocity) + length(spin) <= LARGEST:
+        raise FieldError(cause, f"would give body {index} a speed of over {LARGEST:g}")
+    w.bodies[index].velocity, w.bodies[index].spin = velocity, spin
+    edits.velocity_changed(w, index)
+    return 0
+
+
+def push(Engine engine, int index, impulse, angular_impulse):
     cdef Body* body = &engine.w.bodies[index]
     engine.read_body(index)
-    cdef V3 linear = as_vector(impulse), angular = as_vector(angular_impulse)
-    if body.mode != DYNAMIC:
-        return
-    if point is not None:
-        angular = angular + cross(as_vector(point) - body.center, linear)
-    body.velocity = body.velocity + times(linear, free_axes(body.locks)) * body.inverse_mass
-    body.spin = body.spin + spin_from(body, angular)
-    edits.velocity_changed(&engine.w, index)
-    wake(&engine.w, index)
+    if body.mode == DYNAMIC:
+        set_velocities(
+            &engine.w, index, "impulse",
+            body.velocity + times(as_vector(impulse), free_axes(body.locks)) * body.inverse_mass,
+            body.spin + spin_from(body, as_vector(angular_impulse)))
+        wake(&engine.w, index)
 
 
 def steer(Engine engine, int index, position, orientation, double dt):
     cdef Body* body = &engine.w.bodies[index]
     cdef Quat target = as_quat(orientation)
     engine.read_body(index)
-    body.velocity = (as_vector(position) + rotate(target, body.local_center) - body.center) * (1 / dt)
-    body.spin = turn_of(compose(target, conjugate(body.orientation))) * (1 / dt)
-    if squared(body.velocity) + squared(body.spin) < 1e-20:  # what rounding leaves after arriving
-        body.velocity = body.spin = zero()
+    cdef V3 shift = as_vector(position) + rotate(target, body.local_center) - body.center
+    cdef V3 velocity = shift * (1 / dt)
+    cdef V3 spin = turn_of(compose(target, conjugate(body.orientation))) * (1 / dt)
+    if squared(velocity) + squared(spin) < 1e-20:  # what rounding leaves after arriving
+        set_velocities(&engine.w, index, "position", zero(), zero())
     else:
+        set_velocities(&engine.w, index, "position", velocity, spin)
         wake(&engine.w, index)
-    edits.velocity_changed(&engine.w, index)
 
 
 def wake_body(Engine engine, int index):
     wake(&engine.w, index)
+
+
+def sleep_body(Engine engine, int index):
+    engine.read_body(index)
+    if engine.w.bodies[index].mode == DYNAMIC:
+        sleep_now(&engine.w, index)
 
 
 def set_sleep(Engine engine, int index, double speed, double spin, double after):
@@ -186,52 +250,6 @@ def flag(Engine engine, int index, bint on):
 def narrow_reports(Engine engine):
     forget_unreported(&engine.w)
     engine.w.parted.clear()
-
-
-cdef int set_row(JointRow* row, given) except -1:
-    row.coordinate, row.law = <Coordinate><int>given.coordinate, <Law><int>given.law
-    row.axis, row.other_axis = given.axis, given.other_axis
-    row.low, row.high = max(<double>given.low, -1e15), min(<double>given.high, 1e15)
-    row.stiffness, row.damping = min(<double>given.stiffness, 1e18), min(<double>given.damping, 1e18)
-    row.target_velocity, row.max_force = given.target_velocity, min(<double>given.max_force, 1e25)
-    row.by_mass, row.bounce = given.by_mass, given.bounce
-    return 0
-
-
-def add_joint(Engine engine, int index, bodies, frames, rows, int locks, int layout, bint collide):
-    """`index` is that of a removed joint with as many rows, or the next."""
-    cdef World* w = &engine.w
-    if index == w.joints.size():
-        w.joints.emplace_back()
-        w.joints.back().first_row = w.joint_rows.size()
-        w.joint_rows.resize(w.joint_rows.size() + len(rows))
-    cdef Joint* joint = &w.joints[index]
-    for side in range(2):
-        joint.body[side] = bodies[side]
-        joint.anchor[side], joint.frame[side] = as_vector(frames[side][0]), as_quat(frames[side][1])
-    joint.row_count, joint.locks, joint.layout = len(rows), locks, layout
-    joint.alive, joint.collide, joint.load, joint.strain, joint.torque = True, collide, -1, 0, 0
-    joint.break_force = joint.break_torque = joint.rate = joint.give = 0
-    for r in range(joint.row_count):
-        row = &w.joint_rows[joint.first_row + r]
-        set_row(row, rows[r])
-        row.force, row.angle = 0, rows[r].start
-    edits.joint_changed(w, joint)
-
-
-def retune_joint(Engine engine, int index, rows):
-    """The rows have the layout that the joint has."""
-    cdef Joint* joint = &engine.w.joints[index]
-    for r in range(joint.row_count):
-        set_row(&engine.w.joint_rows[joint.first_row + r], rows[r])
-    for side in range(2):
-        if joint.body[side] >= 0:
-            wake(&engine.w, joint.body[side])
-
-
-def remove_joint(Engine engine, int index):
-    engine.w.joints[index].alive = False
-    edits.joint_changed(&engine.w, &engine.w.joints[index])
 
 
 def clear_fields(Engine engine):

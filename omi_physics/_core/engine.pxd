@@ -1,20 +1,11 @@
-from .dynamics.state cimport World
+from .columns cimport Mirror
 from .dynamics.step cimport Solver
 from .maths.linear cimport V3, Quat, quat
 
 
-cdef class Engine:
-    cdef World w
+cdef class Engine(Mirror):
     cdef Solver solve
     cdef list geometries  # keeps alive what `w.shapes` points to
-    cdef dict columns
-    cdef set lent  # columns that a caller may have written since they were last read
-
-    cdef int reserve(self, int bodies) except -1
-    cdef int write_row(self, int body) except -1
-    cdef int read_row(self, str name, int index) except -1
-    cdef int read_body(self, int body) except -1
-    cpdef read_columns(self)
 
 
 cdef inline V3 as_vector(values) except *:

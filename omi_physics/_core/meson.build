@@ -11,7 +11,8 @@ cpp_args += meson.get_compiler('cpp').get_supported_arguments(
   '--param=large-function-growth=1000', '--param=large-stack-frame-growth=100000')
 
 modules = {
-  '.': ['geometry', 'engine', 'editing', 'queries', 'probe'],
+  '.': ['geometry', 'columns', 'engine', 'snapshots', 'editing', 'joining', 'rulings', 'queries',
+    'casting', 'probe'],
   'shapes': ['tree', 'quickhull', 'hull', 'mesh'],
   'collision': ['gjk', 'axis', 'patch', 'contact', 'mesh_contact', 'overlap', 'rays'],
   'dynamics': ['pairs', 'broadphase', 'narrowphase', 'links', 'islands', 'motion', 'backstop',

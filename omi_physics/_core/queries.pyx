@@ -1,41 +1,26 @@
-"""Questions about a world. None of them changes what it will do."""
-from libc.math cimport INFINITY, NAN
+"""Questions about a world's bodies. None of them changes what it will do."""
+from libc.math cimport INFINITY
 
 import numpy as np
 
 from .collision.convex cimport Axis, bounds_of
-from .collision.overlap cimport nearest_axis
-from .collision.rays cimport RayHit, cast_ray
-from .dynamics.broadphase cimport update_trees
+from .collision.overlap cimport nearest_axis, overlapping
 from .dynamics.fields cimport field_at
-from .dynamics.pairs cimport filters_agree, index_joints, may_pair
-from .dynamics.records cimport Collider
-from .dynamics.state cimport World
+from .dynamics.pairs cimport filters_agree, index_joints, may_pair, next_pair, partner
+from .dynamics.records cimport (ACTIVE, DIRTY, DYNAMIC, SKIPPED, STATIC, UNSOLVED, Body, Manifold,
+                                Pair)
 from .engine cimport Engine, as_tuple, as_vector
 from .maths.containers cimport Array
-from .maths.linear cimport V3, lower, uniform, upper
-from .shapes.tree cimport cast, query
+from .maths.linear cimport (V3, Quat, compose, conjugate, cross, lower, rotate, turn_of, turning,
+                            uniform, upper, widen, zero)
+from .shapes.tree cimport query
 
-cdef struct Ray:
-    World* w
-    V3 start, path
-    const int* skipped
-    int skipped_count
-    int filter
-    bint filtered
-    int collider
-    RayHit hit
-
-
-cdef World* current(Engine engine) except NULL:
-    engine.read_columns()
-    update_trees(&engine.w)
-    return &engine.w
+include "tuning.pxi"
 
 
 def bounds(Engine engine):
     """The low and the high corner of each body's colliders, or its origin if it has none."""
-    cdef World* w = current(engine)
+    cdef World* w = engine.settled()
     cdef V3 low, high, own_low, own_high
     table = np.empty((2, w.bodies.size(), 3))
     cdef double[:, :, ::1] view = table
@@ -54,7 +39,7 @@ def bounds(Engine engine):
 
 def overlaps(Engine engine):
     """The depth of each pair of bodies that would collide and that overlap now."""
-    cdef World* w = current(engine)
+    cdef World* w = engine.settled()
     cdef Array[int] found, stack
     cdef Axis axis
     depths = {}
@@ -80,41 +65,126 @@ def gravity_at(Engine engine, int field, point):
     return as_tuple(field_at(&engine.w, &engine.w.fields[field], as_vector(point)))
 
 
-cdef double meet_ray(void* context, int index, double reach) noexcept nogil:
-    cdef Ray* ray = <Ray*>context
-    cdef Collider* own = &ray.w.colliders[index]
-    cdef RayHit hit = ray.hit
-    if own.trigger or ray.w.bodies[own.body].sensor or (
-            ray.filtered and not filters_agree(ray.w, ray.filter, own.filter)):
-        return ray.hit.fraction
-    for i in range(ray.skipped_count):
-        if ray.skipped[i] == own.body:
-            return ray.hit.fraction
-    if cast_ray(&own.placed, ray.start, ray.path, &hit) and (
-            hit.fraction < ray.hit.fraction or ray.collider < 0 or index < ray.collider):
-        ray.hit, ray.collider = hit, index
-    return ray.hit.fraction
-
-
-def cast_rays(Engine engine, const double[:, ::1] starts, const double[:, ::1] paths,
-              const int[::1] skipped, filter):
-    """For each ray its body (-1 for none), triangle, fraction of the path, and normal."""
-    cdef Ray ray
-    ray.w, ray.filtered, ray.filter = current(engine), filter is not None, filter or 0
-    ray.skipped, ray.skipped_count = &skipped[0], skipped.shape[0]
-    count = starts.shape[0]
-    answer = np.full(count, -1), np.full(count, -1), np.full(count, NAN), np.zeros((count, 3))
-    cdef Py_ssize_t[::1] bodies = answer[0], triangles = answer[1]
-    cdef double[::1] fractions = answer[2]
-    cdef double[:, ::1] normals = answer[3]
-    with nogil:
-        for i in range(starts.shape[0]):
-            ray.start, ray.path = (<V3*>&starts[i, 0])[0], (<V3*>&paths[i, 0])[0]
-            ray.collider, ray.hit.fraction = -1, 1
-            for which in range(2):
-                cast(&ray.w.trees[which], ray.start, ray.path, meet_ray, &ray)
-            if ray.collider >= 0:
-                bodies[i], triangles[i] = ray.w.colliders[ray.collider].body, ray.hit.triangle
-                fractions[i] = ray.hit.fraction
-                (<V3*>&normals[i, 0])[0] = ray.hit.normal
+def poses_between(Engine engine, double alpha):
+    """Each body's pose a fraction of the way through the last step."""
+    engine.read_columns()
+    answer = np.empty((engine.w.bodies.size(), 3)), np.empty((engine.w.bodies.size(), 4))
+    cdef double[:, ::1] positions = answer[0], orientations = answer[1]
+    cdef V3 position, turn
+    cdef Quat orientation
+    for i in range(engine.w.bodies.size()):
+        body = &engine.w.bodies[i]
+        position, orientation = body.position, body.orientation
+        if alpha != 1 and engine.w.slot[i] >= 0:
+            turn = turn_of(compose(body.orientation, conjugate(body.earlier_orientation)))
+            orientation = compose(turning(turn * alpha), body.earlier_orientation)
+            position = (body.earlier_center + (body.center - body.earlier_center) * alpha
+                        - rotate(orientation, body.local_center))
+        (<V3*>&positions[i, 0])[0], (<Quat*>&orientations[i, 0])[0] = position, orientation
     return answer
+
+
+def center_of_mass(Engine engine, int index):
+    engine.read_body(index)
+    return as_tuple(engine.w.bodies[index].center)
+
+
+def velocity_at(Engine engine, int index, point):
+    cdef Body* body = &engine.w.bodies[index]
+    engine.read_body(index)
+    return as_tuple(body.velocity + cross(body.spin, as_vector(point) - body.center))
+
+
+def wrench_of(Engine engine, int index, push, point, bint local):
+    """A force or an impulse in the world's axes, and its moment about the centre of mass."""
+    cdef Body* body = &engine.w.bodies[index]
+    cdef V3 linear = as_vector(push), arm = zero()
+    engine.read_body(index)
+    if point is not None and local:
+        arm = rotate(body.orientation, as_vector(point) - body.local_center)
+    elif point is not None:
+        arm = as_vector(point) - body.center
+    if local:
+        linear = rotate(body.orientation, linear)
+    return as_tuple(linear), as_tuple(cross(arm, linear))
+
+
+cdef double approach_of(World* w, Pair* pair, Manifold* manifold) noexcept:
+    if not manifold.impulse > 0:
+        return manifold.approach
+    return manifold.approach + fall_between(w, pair.body[0], pair.body[1], widen(manifold.normal))
+
+
+def impacts_on(Engine engine, int index, bint skip_static):
+    """The closing speed and the other body, for each manifold that pushed in the last step."""
+    cdef World* w = &engine.w
+    cdef int at = w.bodies[index].first_pair, manifold
+    found = []
+    while at >= 0:
+        pair = &w.pairs[at]
+        other = partner(pair, index)
+        manifold = pair.manifold if pair.flags & ACTIVE else -1
+        while manifold >= 0 and not (skip_static and w.bodies[other].mode == STATIC):
+            if w.manifolds[manifold].impulse > 0:
+                found.append((approach_of(w, pair, &w.manifolds[manifold]), other))
+            manifold = w.manifolds[manifold].next
+        at = next_pair(w, at, index)
+    return found
+
+
+cdef tuple describe(World* w, Pair* pair, Manifold* manifold, int index):
+    cdef V3 normal = widen(manifold.normal), center = w.bodies[pair.body[1]].center
+    cdef double lowest = INFINITY, to_middle = 0.5 if w.bodies[pair.body[0]].mode == DYNAMIC else 1
+    cdef bint solved = not pair.flags & (UNSOLVED | SKIPPED), second = pair.body[1] == index
+    for i in range(manifold.count):
+        lowest = min(lowest, manifold.points[i].separation)
+    if lowest > PARTED and not manifold.impulse > 0:
+        return None
+    points, depths = [], []
+    for i in range(manifold.count):
+        point = &manifold.points[i]
+        if point.separation <= max(lowest, 0) + PARTED:
+            points.append(as_tuple(center + widen(point.anchor)
+                                   - normal * (point.separation * to_middle)))
+            depths.append(-point.separation)
+    parts = part_of(w, pair.a), part_of(w, pair.b)
+    return (index, partner(pair, index), parts[second], parts[not second],
+            np.array(as_tuple(-normal if second else normal)), np.array(points), np.array(depths),
+            manifold.impulse, approach_of(w, pair, manifold), solved)
+
+
+def contacts_of(Engine engine, int index):
+    """The fields of a Contact for each manifold of the body that touches."""
+    cdef World* w = &engine.w
+    engine.read_columns()
+    cdef int at = w.bodies[index].first_pair, manifold
+    found = []
+    while at >= 0:
+        manifold = -1 if w.pairs[at].flags & DIRTY else w.pairs[at].manifold
+        while manifold >= 0:
+            contact = describe(w, &w.pairs[at], &w.manifolds[manifold], index)
+            if contact:
+                found.append(contact)
+            manifold = w.manifolds[manifold].next
+        at = next_pair(w, at, index)
+    return found
+
+
+def trigger_overlaps(Engine engine, int index):
+    cdef World* w = engine.settled()
+    cdef int collider = w.bodies[index].first_collider
+    cdef Array[int] found, stack
+    bodies = set()
+    while collider >= 0:
+        own = &w.colliders[collider]
+        found.clear()
+        for which in range(2 if own.trigger else 0):
+            query(&w.trees[which], &own.fat, &found)
+        for i in range(found.size()):
+            other = &w.colliders[found[i]]
+            if (not other.trigger and other.body != index and other.body != w.bodies[index].parent
+                    and filters_agree(w, own.filter, other.filter)
+                    and overlapping(&own.placed, &other.placed, &stack)):
+                bodies.add(other.body)
+        collider = own.next
+    return bodies

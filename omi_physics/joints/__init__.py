@@ -1,6 +1,23 @@
 """Joints. There is one, `SixAxisJoint`; the named ones fill in its description."""
 
-from .presets import BallJoint
+from .distance import DistanceConstraint, DistanceJoint, SpringJoint
+from .motors import AngularMotor, MotorJoint
+from .presets import BallJoint, FixedJoint, HingeJoint, PointConstraint, SliderJoint
 from .sixaxis import SixAxisJoint
+from .twoaxis import TwoAxisHingeJoint, UniversalJoint
 
-__all__ = ["BallJoint", "SixAxisJoint"]
+__all__ = [
+    "AngularMotor",
+    "BallJoint",
+    "DistanceConstraint",
+    "DistanceJoint",
+    "FixedJoint",
+    "HingeJoint",
+    "MotorJoint",
+    "PointConstraint",
+    "SixAxisJoint",
+    "SliderJoint",
+    "SpringJoint",
+    "TwoAxisHingeJoint",
+    "UniversalJoint",
+]

@@ -1,31 +1,226 @@
-"""Named joints, given in world coordinates as the bodies stand when the joint is added."""
+"""Named joints, given in world coordinates as the bodies stand when the joint is added.
+
+Angles and separations are b's against a's, measured from there.
+"""
 
 from __future__ import annotations
 
+from math import inf
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from .. import checks, mathutil
-from ..checks import Vec
-from ..model import IDENTITY, Joint, JointLimit
-from .sixaxis import Frame, SixAxisJoint, pose_of
+from ..checks import FieldError, Floats, Vec
+from ..model import IDENTITY, Joint, JointDrive, JointLimit
+from .rows import Plan, rows_of
+from .sixaxis import Frame, SixAxisJoint, Strength
 
 if TYPE_CHECKING:
-    from ..world._constraints import WorldConstraints
+    from ..world._constraints import WorldConstraints as World
+
+X, Y, Z = ALL_AXES = (0, 1, 2)
+
+# A motor is a drive so stiff that only its greatest force counts; a steady push, one that never
+# reaches its speed.
+_MOTOR_DAMPING = 1e12  # N·s/m
+_OUT_OF_REACH = 1e6  # m/s
 
 
-def frame_on(world: WorldConstraints, body: int, anchor: Vec, axes: Vec = IDENTITY) -> Frame:
-    position, orientation = pose_of(world, body)
+def frame_on(world: World, body: int, anchor: Vec, axes: Vec = IDENTITY) -> Frame:
+    position, orientation = world._pose_of(body)
     inverse = mathutil.quat_conjugate(orientation)
     return mathutil.quat_rotate(inverse, anchor - position), mathutil.quat_mul(inverse, axes)
 
 
-class BallJoint(SixAxisJoint):
+def across(axis: Vec, toward: Vec | None = None) -> Floats:
+    """The unit vector at right angles to a unit `axis` that is nearest `toward`, or any."""
+    toward = np.eye(3)[np.abs(axis).argmin()] if toward is None else toward
+    rest = toward - mathutil.dot(toward, axis) * axis
+    return rest / mathutil.length(rest)
+
+
+def axes_with_z(axis: Vec) -> Floats:
+    x = across(axis)
+    return mathutil.quat_from_axes(x, mathutil.cross(axis, x))
+
+
+def lock(linear: tuple[int, ...] = (), angular: tuple[int, ...] = ()) -> JointLimit:
+    return JointLimit(linear, angular, 0, 0)
+
+
+def push(kind: str, axis: int, force: float) -> JointDrive:
+    return JointDrive(kind, axis=axis, maxForce=abs(force), damping=_MOTOR_DAMPING,
+                      velocityTarget=_OUT_OF_REACH if force > 0 else -_OUT_OF_REACH)
+
+
+class Preset(SixAxisJoint):
+    """A joint whose description and frames follow from its own attributes."""
+
+    def __init__(self, a: int, b: int) -> None:
+        self.a, self.b = a, b
+
+    @property
+    def joint(self) -> Joint:  # type: ignore[override]
+        """Its limits and drives as glTF has them."""
+        return self._description()
+
+    def _description(self) -> Joint:
+        raise NotImplementedError
+
+    def _placement(self, world: World) -> tuple[Frame, Frame]:
+        """Its frames on a and on b, in the world."""
+        raise NotImplementedError
+
+    def _bind(self, world: World) -> None:
+        on_a, on_b = self._placement(world)
+        self.frame_a, self.frame_b = frame_on(world, self.a, *on_a), frame_on(world, self.b, *on_b)
+        super()._bind(world)
+
+    def _plan(self) -> Plan:
+        return Plan.of(row._replace(start=0.0) for row in rows_of(self.joint).rows)
+
+    def _middle(self, world: World) -> Floats:
+        """For a joint with no anchor of its own: where it has the least leverage."""
+        return world.center_of_mass(self.a if self.b == -1 else self.b)
+
+    def _stops(self, kind: str, axis: int, lower: str, upper: str) -> JointLimit:
+        """Here and below, the names of attributes: a refusal names the one at fault."""
+        low, high = (checks.number(name, getattr(self, name), infinite=True)
+                     for name in (lower, upper))
+        if not (low <= high and low < inf and high > -inf):
+            raise FieldError(lower, f"is {low:g}, which leaves no room below {upper}, {high:g}")
+        return JointLimit(*(((axis,), ()) if kind == "linear" else ((), (axis,))), low, high)
+
+    def _motor(self, kind: str, axis: int, speed: str, force: str) -> JointDrive:
+        return JointDrive(
+            kind, axis=axis, maxForce=checks.number(force, getattr(self, force), 0, infinite=True),
+            velocityTarget=checks.amount(speed, getattr(self, speed)), damping=_MOTOR_DAMPING)
+
+    def _with_stops(self, bounce: str, erp: str) -> Strength:
+        return super()._strength()._replace(
+            stop_bounce=checks.amount(bounce, getattr(self, bounce), 0, 1),
+            stop_erp=checks.amount(erp, getattr(self, erp), 0, 1))
+
+
+class BallJoint(Preset):
     """The two bodies share a point."""
 
     def __init__(self, a: int, b: int, anchor: Vec) -> None:
-        super().__init__(a, b, Joint([JointLimit(linearAxes=(0, 1, 2), min=0, max=0)]))
+        super().__init__(a, b)
         self.anchor = checks.place("anchor", anchor)
 
-    def _bind(self, world: WorldConstraints) -> None:
-        self.frame_a, self.frame_b = (frame_on(world, end, self.anchor) for end in (self.a, self.b))
+    def _description(self) -> Joint:
+        return Joint([lock(ALL_AXES)])
+
+    def _placement(self, world: World) -> tuple[Frame, Frame]:
+        return ((self.anchor, IDENTITY),) * 2
+
+
+class PointConstraint(BallJoint):
+    """A ball joint whose point may be given in either body's own frame instead."""
+
+    def __init__(
+        self, a: int, b: int, anchor: Vec, local_a: Vec | None = None, local_b: Vec | None = None
+    ) -> None:
+        super().__init__(a, b, anchor)
+        self._local = [None if point is None else checks.place(name, point)
+                       for name, point in (("local_a", local_a), ("local_b", local_b))]
+
+    def _bind(self, world: World) -> None:
         super()._bind(world)
+        self.frame_a, self.frame_b = (
+            (local or frame[0], frame[1])
+            for local, frame in zip(self._local, (self.frame_a, self.frame_b), strict=True))
+
+
+class FixedJoint(Preset):
+    """The two bodies move as one. `anchor` is where its torque is measured: by default at b."""
+
+    def __init__(self, a: int, b: int, anchor: Vec | None = None) -> None:
+        super().__init__(a, b)
+        self.anchor = None if anchor is None else checks.place("anchor", anchor)
+
+    def _description(self) -> Joint:
+        return Joint([lock(ALL_AXES, ALL_AXES)])
+
+    def _placement(self, world: World) -> tuple[Frame, Frame]:
+        return ((self.anchor or self._middle(world), IDENTITY),) * 2
+
+
+class HingeJoint(Preset):
+    """Turns about one axis, between stops. Its motor reaches its speed with at most its torque."""
+
+    _FIXED = (*Preset._FIXED, "axis")
+
+    def __init__(
+        self, a: int, b: int, anchor: Vec, axis: Vec, lower: float = -inf, upper: float = inf,
+        stop_bounce: float = 0.0, stop_erp: float = 0.2, motor_speed: float = 0.0,
+        motor_torque: float = 0.0,
+    ) -> None:
+        super().__init__(a, b)
+        self.anchor, self.axis = checks.place("anchor", anchor), checks.direction("axis", axis)
+        self.lower, self.upper = lower, upper
+        self.stop_bounce, self.stop_erp = stop_bounce, stop_erp
+        self.motor_speed, self.motor_torque = motor_speed, motor_torque
+
+    def hinge_axis(self, world: World) -> Floats:
+        return self._axis(world, 0, Z)
+
+    def angle(self, world: World) -> float:
+        """In radians, counted through whole turns."""
+        return self._twist(world, Z)
+
+    def angle_rate(self, world: World) -> float:
+        return float(mathutil.dot(self._relative_spin(world), self.hinge_axis(world)))
+
+    def _description(self) -> Joint:
+        # A motor with no torque is kept, as its row is what counts the turns.
+        return Joint([lock(ALL_AXES, (X, Y)), self._stops("angular", Z, "lower", "upper")],
+                     [self._motor("angular", Z, "motor_speed", "motor_torque")])
+
+    def _placement(self, world: World) -> tuple[Frame, Frame]:
+        return ((self.anchor, axes_with_z(self.axis)),) * 2
+
+    def _strength(self) -> Strength:
+        return self._with_stops("stop_bounce", "stop_erp")
+
+
+class SliderJoint(Preset):
+    """Slides along one axis and turns about none. `force` pushes b along it, and a back."""
+
+    _FIXED = (*Preset._FIXED, "axis")
+
+    def __init__(
+        self, a: int, b: int, axis: Vec, lower: float = -inf, upper: float = inf,
+        stop_bounce: float = 0.0, stop_erp: float = 0.2, force: float = 0.0,
+        motor_speed: float = 0.0, motor_force: float = 0.0,
+    ) -> None:
+        super().__init__(a, b)
+        self.axis = checks.direction("axis", axis)
+        self.lower, self.upper = lower, upper
+        self.stop_bounce, self.stop_erp = stop_bounce, stop_erp
+        self.force, self.motor_speed, self.motor_force = force, motor_speed, motor_force
+
+    def slide_axis(self, world: World) -> Floats:
+        return self._axis(world, 0, Z)
+
+    def separation(self, world: World) -> float:
+        return float(self._offset(world)[Z])
+
+    def separation_rate(self, world: World) -> float:
+        point = self.anchor_b(world)
+        return float(mathutil.dot(self._relative_velocity(world, point, point),
+                                  self.slide_axis(world)))
+
+    def _description(self) -> Joint:
+        drives = (push("linear", Z, checks.amount("force", self.force)),
+                  self._motor("linear", Z, "motor_speed", "motor_force"))
+        return Joint([lock((X, Y), ALL_AXES), self._stops("linear", Z, "lower", "upper")],
+                     [drive for drive in drives if drive.maxForce])
+
+    def _placement(self, world: World) -> tuple[Frame, Frame]:
+        return ((self._middle(world), axes_with_z(self.axis)),) * 2
+
+    def _strength(self) -> Strength:
+        return self._with_stops("stop_bounce", "stop_erp")

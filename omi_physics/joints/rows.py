@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from functools import lru_cache
 from math import inf, isfinite, pi
@@ -43,7 +43,6 @@ class Row(NamedTuple):
     target_velocity: float = 0.0
     max_force: float = inf
     by_mass: bool = False
-    bounce: float = 0.0
     start: float = 0.0  # a twist is first read as the angle nearest this
 
 
@@ -51,6 +50,20 @@ class Plan(NamedTuple):
     rows: tuple[Row, ...]  # locks, then springs and drives, then limits
     locks: int
     layout: tuple[tuple[int, ...], ...]
+
+    @classmethod
+    def of(cls, rows: Iterable[Row]) -> Plan:
+        ordered = tuple(sorted(rows, key=lambda row: (row.law != Law.LOCK, -row.law)))
+        if len(ordered) > MAX_ROWS:
+            problem = f"and drives make {len(ordered)} rows; a joint takes {MAX_ROWS}"
+            raise FieldError("limits", problem)
+        locks = sum(row.law == Law.LOCK for row in ordered)
+        return cls(ordered, locks, tuple(row[:4] for row in ordered))
+
+
+def as_heading(row: Row) -> Row:
+    """A twist as the turn of b's next axis about a's axis, whatever b's spin about the former."""
+    return row._replace(other_axis=(row.axis + 1) % 3)
 
 
 def rows_of(joint: Joint) -> Plan:
@@ -65,12 +78,8 @@ def _plan(limits: tuple[tuple[Any, ...], ...], drives: tuple[tuple[Any, ...], ..
     others = [row for row in (*(_drive_row(JointDrive(*values)) for values in drives), *bounds)
               if (row.coordinate, row.axis) not in locks]
     middles = {row.axis: _middle(row) for row in bounds if row.coordinate == Coordinate.TWIST}
-    merged = _merged(locks)
-    rows = tuple(row._replace(start=middles.get(row.axis, 0.0))
-                 for row in (*merged, *sorted(others, key=lambda row: -row.law)))
-    if len(rows) > MAX_ROWS:
-        raise FieldError("limits", f"and drives make {len(rows)} rows; a joint takes {MAX_ROWS}")
-    return Plan(rows, len(merged), tuple(row[:4] for row in rows))
+    return Plan.of(row._replace(start=middles.get(row.axis, 0.0))
+                   for row in (*_merged(locks), *others))
 
 
 def _middle(row: Row) -> float:
@@ -113,7 +122,7 @@ def _drive_row(drive: JointDrive) -> Row:
 
 
 def _merged(locks: dict[tuple[Coordinate, int], Row]) -> list[Row]:
-    """Three linear locks are a shared point, and two angular ones a hinge that turns without end."""
+    """Three linear locks are a shared point, and two angular ones a hinge that turns freely."""
     def at_zero(coordinate: Coordinate) -> list[int]:
         return [axis for axis in range(3)
                 if (coordinate, axis) in locks and locks[coordinate, axis].low == 0]

@@ -2,34 +2,51 @@
 
 from __future__ import annotations
 
+import weakref
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from math import inf, tau
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
 from .. import checks, mathutil
+from .._core import joining
 from ..checks import FieldError, Floats, Vec
 from ..model import IDENTITY, ORIGIN, Joint
-from .rows import Coordinate, Law, rows_of
+from .rows import Coordinate, Law, Plan, rows_of
 
 if TYPE_CHECKING:
-    from ..world._constraints import WorldConstraints
+    from ..world._constraints import WorldConstraints as World
 
 Frame: TypeAlias = tuple[Vec, Vec]  # a position and an orientation, from the body's origin
 
 
-def pose_of(world: WorldConstraints, body: int) -> tuple[Floats, Floats]:
-    if body == -1:
-        return np.array(ORIGIN), np.array(IDENTITY)
-    row = world._row(body)
-    return world._engine.peek("position")[row], world._engine.peek("orientation")[row]
+class Strength(NamedTuple):
+    erp: float | None  # None is the engine's own
+    cfm: float
+    break_force: float
+    break_torque: float
+    stop_bounce: float = 0.0
+    stop_erp: float | None = None
 
 
 class SixAxisJoint:
-    """Joins bodies `a` and `b`; -1 is the world. b's frame is measured in the axes of a's."""
+    """Joins bodies `a` and `b`; -1 is the world. b's frame is measured in the axes of a's.
 
-    _serial = 0  # given by the world
+    An attribute that is assigned while the joint is in a world takes effect at once, and wakes the
+    bodies. The bodies and the frames are fixed by then.
+    """
+
     collide_connected = False
+    erp = 0.2  # the share of its drift taken out in a step; until this is assigned, more is
+    cfm = 0.0  # m/s, or rad/s, that its locks yield for each newton, or N·m
+    break_force = inf  # N
+    break_torque = inf  # N·m
+    broken = False
+
+    _FIXED: ClassVar[tuple[str, ...]] = ("a", "b", "frame_a", "frame_b", "anchor")
+    _serial = 0  # these two are given by the world
+    _home: weakref.ref[World] | None = None
 
     def __init__(
         self, a: int, b: int, joint: Joint, frame_a: Frame = (ORIGIN, IDENTITY),
@@ -39,33 +56,61 @@ class SixAxisJoint:
         self.frame_a, self.frame_b = frame_a, frame_b
         self.collide_connected = collide_connected
 
-    def _bind(self, world: WorldConstraints) -> None:
-        """Called as the joint is added."""
-        self.frame_a, self.frame_b = (
-            (checks.place(name, position), checks.quaternion(name, orientation))
-            for name, (position, orientation) in (("frame_a", self.frame_a),
-                                                  ("frame_b", self.frame_b)))
+    def __setattr__(self, name: str, value: Any) -> None:
+        world = None if name.startswith("_") else self._world()
+        if world is None:
+            super().__setattr__(name, value)
+            return
+        if name in self._FIXED:
+            raise AttributeError(f"{name} cannot change while the joint is in a world")
+        with world._lock:
+            before = vars(self).copy()
+            if isinstance(value, float | int) and value == before.get(name):
+                return  # so that a motor that is set each frame lets its bodies sleep
+            super().__setattr__(name, value)
+            try:
+                if self._world() is world:  # another thread's step may have broken it
+                    world._retune(self)
+            except BaseException:
+                vars(self).clear()
+                vars(self).update(before)
+                raise
 
-    def set_drive(self, world: WorldConstraints, index: int, **fields: Any) -> None:
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy is in no world."""
+        return {name: value for name, value in vars(self).items() if name != "_home"}
+
+    def set_drive(self, world: World, index: int, **fields: Any) -> None:
         """Changes fields of one drive, such as `positionTarget`, and wakes the bodies."""
-        drives = list(self.joint.drives)
-        if not 0 <= index < len(drives):
-            raise FieldError("index", f"is {index}, but the joint has {len(drives)} drives")
-        drives[index] = replace(drives[index], **fields)
-        world._retune(self, replace(self.joint, drives=drives))
+        with world._lock:
+            world._slot_of(self)
+            own = world._joined[self._serial]
+            drives = list(own.joint.drives)
+            if not 0 <= index < len(drives):
+                raise FieldError("index", f"is {index}, but the joint has {len(drives)} drives")
+            drives[index] = replace(drives[index], **fields)
+            own.joint = replace(own.joint, drives=drives)
 
-    def anchor_a(self, world: WorldConstraints) -> Floats:
-        return self._in_world(world, self.a, self.frame_a)[0]
+    def anchor_a(self, world: World) -> Floats:
+        return self._in_world(world, 0)[0]
 
-    def anchor_b(self, world: WorldConstraints) -> Floats:
-        return self._in_world(world, self.b, self.frame_b)[0]
+    def anchor_b(self, world: World) -> Floats:
+        return self._in_world(world, 1)[0]
 
-    def gap(self, world: WorldConstraints) -> float:
+    def reaction_force(self, world: World) -> Floats:
+        """N that the joint put on `b` in the last step; `a` had the opposite."""
+        with world._lock:
+            return np.array(joining.load_of(world._engine, world._slot_of(self))[0])
+
+    def reaction_torque(self, world: World) -> float:
+        """The size of the torque, in N·m, that it carried about its anchor on `b`."""
+        with world._lock:
+            return joining.load_of(world._engine, world._slot_of(self))[1]
+
+    def gap(self, world: World) -> float:
         """Metres by which the frames are outside the joint's hard linear limits."""
-        start, axes = self._in_world(world, self.a, self.frame_a)
-        offset = mathutil.quat_rotate(mathutil.quat_conjugate(axes), self.anchor_b(world) - start)
-        total = 0.0
-        for row in rows_of(self.joint).rows:
+        offset, total = self._offset(world), 0.0
+        for row in self._plan().rows:
             if row.law == Law.SPRING or row.coordinate > Coordinate.RADIUS:
                 continue
             value = offset[row.axis]
@@ -75,8 +120,64 @@ class SixAxisJoint:
             total += excess * excess
         return float(np.sqrt(total))
 
-    @staticmethod
-    def _in_world(world: WorldConstraints, body: int, frame: Frame) -> tuple[Floats, Floats]:
-        position, orientation = pose_of(world, body)
-        return (position + mathutil.quat_rotate(orientation, frame[0]),
-                mathutil.quat_mul(orientation, frame[1]))
+    def _world(self) -> World | None:
+        """The one that it is in."""
+        world = self._home and self._home()
+        return world if world and world._joined.get(self._serial) is self else None
+
+    def _bind(self, world: World) -> None:
+        """Called as the joint is added."""
+        self.frame_a, self.frame_b = (
+            (checks.place(name, position), checks.quaternion(name, orientation))
+            for name, (position, orientation) in (("frame_a", self.frame_a),
+                                                  ("frame_b", self.frame_b)))
+
+    def _plan(self) -> Plan:
+        return rows_of(checks.instance("joint", self.joint, Joint))
+
+    def _strength(self) -> Strength:
+        return Strength(checks.amount("erp", self.erp, 0, 1) if "erp" in vars(self) else None,
+                        checks.amount("cfm", self.cfm, 0),
+                        checks.positive("break_force", self.break_force, infinite=True),
+                        checks.positive("break_torque", self.break_torque, infinite=True))
+
+    def _in_world(self, world: World, side: int) -> tuple[Floats, Floats]:
+        position, orientation = world._pose_of((self.a, self.b)[side])
+        anchor, axes = (self.frame_a, self.frame_b)[side]
+        return (position + mathutil.quat_rotate(orientation, anchor),
+                mathutil.quat_mul(orientation, axes))
+
+    def _axis(self, world: World, side: int, axis: int) -> Floats:
+        return mathutil.quat_rotate(self._in_world(world, side)[1], np.eye(3)[axis])
+
+    def _offset(self, world: World) -> Floats:
+        """Of b's anchor, in a's frame."""
+        start, axes = self._in_world(world, 0)
+        return mathutil.quat_rotate(mathutil.quat_conjugate(axes), self.anchor_b(world) - start)
+
+    def _turn(self, world: World) -> Floats:
+        """Of b's frame, in a's."""
+        return mathutil.quat_mul(mathutil.quat_conjugate(self._in_world(world, 0)[1]),
+                                 self._in_world(world, 1)[1])
+
+    def _relative_spin(self, world: World) -> Floats:
+        a, b = (np.zeros(3) if end == -1 else world._read("angular_velocity", end)
+                for end in (self.a, self.b))
+        return b - a
+
+    def _relative_velocity(self, world: World, on_a: Floats, on_b: Floats) -> Floats:
+        a, b = (np.zeros(3) if end == -1 else world.velocity_at(end, point)
+                for end, point in ((self.a, on_a), (self.b, on_b)))
+        return b - a
+
+    def _twist(self, world: World, axis: int) -> float:
+        turn = self._turn(world)
+        return self._counted(world, axis, 2 * mathutil.atan2(turn[axis], turn[3]))
+
+    def _counted(self, world: World, axis: int, angle: float) -> float:
+        """The angle, with the whole turns that the solver has counted about that axis."""
+        near = 0.0
+        with world._lock:
+            if world._twin_of(self):
+                near = joining.twists_of(world._engine, world._slot_of(self)).get(axis, 0.0)
+        return angle + tau * round((near - angle) / tau) if abs(near) < inf else angle

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ..capability import OWN_ENGINE
@@ -23,6 +24,7 @@ from . import overrides as changes
 from .animation import Animation
 from .assembly import assemble
 from .building import build_world
+from .hierarchy import Hierarchy, Node
 from .layout import Layout
 
 if TYPE_CHECKING:
@@ -64,6 +66,14 @@ class Scene:
             cure = suggestion(name, self.joints) or "; `omi-sim inspect` lists them"
             raise InputError("unknown-joint", f"there is no one joint {name!r}{cure}")
         return found[0]
+
+    def node(self, node: str | int) -> Node:
+        """Any node of the file, by name or index, with its pose as the world has it now."""
+        return self._hierarchy.find(node)
+
+    @cached_property
+    def _hierarchy(self) -> Hierarchy:
+        return Hierarchy(self.layout, self.world)
 
     def counts(self) -> dict[str, int]:
         """How many bodies are dynamic, kinematic and static, and how many triggers there are."""

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import os
 import threading
-from typing import Any, Literal, TypeAlias
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from .. import checks, model
 from .._core import engine
+from ..backend import as_backend
+from ..capability import OWN_ENGINE, Capability
 
 Reporting: TypeAlias = Literal["off", "flagged", "all"]
 REPORTING_LEVELS = ("off", "flagged", "all")
 MAX_THREADS = 256
+MOST_ITERATIONS = 10000
 
 
 def available_cores() -> int:
@@ -19,8 +23,53 @@ def available_cores() -> int:
     return min(cores or 1, MAX_THREADS)
 
 
+class SolverOverrides(NamedTuple):
+    """What the core does in place of its own tuning. These defaults change nothing."""
+
+    slop: float = 0.0
+    bounce_speed: float = 0.0
+    warm_start: bool = True
+    max_correction: float = 0.0
+    correction: float = -1.0
+    softness: float = -1.0
+
+
+@dataclass
+class ContactSolver:
+    """A setting left at its default leaves the engine to its own tuning, which is tighter."""
+
+    velocity_iterations: int = 10  # each ten is four sub-steps of a 60 Hz step, at least
+    slop: float = 0.005  # m of overlap that is not pushed out
+    restitution_threshold: float = 0.5  # m/s of closing, below which nothing bounces
+    warm_start: bool = True
+    max_correction: float = 0.2  # m of overlap that a step may take out
+    correction: float = 0.8  # the share of an overlap that a step takes out
+    softness: float = 0.0  # m/s for each newton along the normal
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name not in self.__dataclass_fields__:
+            raise AttributeError(f"the contact solver has no setting {name!r}")
+        if name == "velocity_iterations":
+            value = checks.whole(name, value, 1, MOST_ITERATIONS)
+        elif name == "max_correction":
+            value = checks.amount(name, value, 1e-12)
+        elif name == "warm_start":
+            value = bool(value)
+        else:
+            value = checks.amount(name, value, 0, 1 if name == "correction" else checks.LARGEST)
+        vars(self)[name] = value
+
+    def _overrides(self) -> SolverOverrides:
+        names = list(self.__dataclass_fields__)[1:]
+        return SolverOverrides._make(
+            unchanged if getattr(self, name) == getattr(ContactSolver, name) else getattr(self, name)
+            for name, unchanged in zip(names, SolverOverrides(), strict=True))
+
+
 class WorldSettings:
-    """Settings are plain attributes: they are checked, and take effect, when they are next used."""
+    """Settings are plain attributes, which are checked and take effect when they are next used."""
+
+    engine = OWN_ENGINE  # the name of what steps it
 
     def __init__(
         self,
@@ -36,7 +85,7 @@ class WorldSettings:
         self.gravity = gravity or model.Gravity()
         self.fixed_dt = checks.positive("fixed_dt", fixed_dt)
         self.max_frame = checks.positive("max_frame", max_frame)
-        self.backend = backend
+        self.backend = as_backend(backend)
         self.gpu_threshold = gpu_threshold
         self.sleep_enabled = sleep_enabled
         self.sleep_linear_speed = 0.08  # m/s
@@ -45,6 +94,8 @@ class WorldSettings:
         self.default_linear_damping = default_linear_damping
         self.default_angular_damping = default_angular_damping
         self.report_persist = False
+        self.joint_iterations = 10
+        self._solver = ContactSolver()
         self._reporting: Reporting = "off"
         self._connect()
         self._start()
@@ -54,9 +105,26 @@ class WorldSettings:
         self._engine = engine.Engine()
         self._engine.threads = available_cores()
         self._applied: tuple[Any, ...] = ()
+        self._overrides: SolverOverrides | None = None
+        self._calling_back = False
 
     def _start(self) -> None:
         """Each layer sets up its own attributes here."""
+
+    def capabilities(self) -> frozenset[Capability]:
+        return frozenset(Capability)
+
+    @property
+    def gravity(self) -> model.Gravity:
+        return self._gravity
+
+    @gravity.setter
+    def gravity(self, gravity: model.Gravity) -> None:
+        self._gravity = checks.instance("gravity", gravity, model.Gravity)
+
+    @property
+    def contact_solver(self) -> ContactSolver:
+        return self._solver
 
     @property
     def threads(self) -> int:
@@ -83,23 +151,33 @@ class WorldSettings:
     def step_count(self) -> int:
         return self._engine.step_count
 
+    def _refuse_in_callback(self, call: str) -> None:
+        if self._calling_back:
+            raise RuntimeError(f"{call}() cannot be called from a listener, filter or rule")
+
     def _apply_settings(self) -> None:
-        gravity = self.gravity
-        settings = (gravity.gravity, *gravity.direction, self.sleep_enabled, self.sleep_linear_speed,
-                    self.sleep_angular_speed, self.sleep_time, self._reporting, self.report_persist)
+        gravity = self._gravity
+        settings = (gravity.type, gravity.gravity, *gravity.direction, self.sleep_enabled,
+                    self.sleep_linear_speed, self.sleep_angular_speed, self.sleep_time,
+                    self._reporting, self.report_persist, self.joint_iterations, self.backend,
+                    self.gpu_threshold, *self._solver.__dict__.values())
         if settings == self._applied:
             return
-        strength = checks.number("gravity", gravity.gravity)
-        down = model.ORIGIN
-        if any(gravity.direction):
+        strength, down = checks.amount("gravity", gravity.gravity), model.ORIGIN
+        if gravity.type == model.DIRECTIONAL and any(gravity.direction):
             down = checks.direction("direction", gravity.direction)
+        iterations = checks.whole("joint_iterations", self.joint_iterations, 1, MOST_ITERATIONS)
         self._engine.configure(
             (down[0] * strength, down[1] * strength, down[2] * strength),
             self.sleep_enabled,
-            checks.number("sleep_linear_speed", self.sleep_linear_speed, 0),
-            checks.number("sleep_angular_speed", self.sleep_angular_speed, 0),
+            checks.amount("sleep_linear_speed", self.sleep_linear_speed, 0),
+            checks.amount("sleep_angular_speed", self.sleep_angular_speed, 0),
             checks.number("sleep_time", self.sleep_time, 0, infinite=True),
             REPORTING_LEVELS.index(self._reporting),
             self.report_persist,
+            (max(iterations, self._solver.velocity_iterations) + 9) // 10,
         )
+        overrides = self._solver._overrides()
+        self._overrides = None if overrides == SolverOverrides() else overrides
+        self._pilot = as_backend(self.backend)._serve(self._engine, self.gpu_threshold)
         self._applied = settings

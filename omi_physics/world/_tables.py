@@ -3,15 +3,30 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple, NoReturn, TypeVar, cast
 
-from .. import checks, cooking, massprops, model
+from .. import checks, cooking, massprops, model, shapes
 from .._core import editing
 from ..checks import Quat, Vec, Vec3
 from ..massprops import MassProperties
 from ._settings import WorldSettings
 
 LIGHTEST, HEAVIEST = 1e-9, 1e15  # kg: the solver's float32 has room for what follows from these
+
+Item = TypeVar("Item")
+
+
+class Table(list[Item]):
+    """A list that only its world changes, since the core holds a copy that it must match."""
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("this list is read-only; change it through the world's methods")
+
+    append = extend = insert = pop = remove = clear = sort = reverse = _refuse
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Table, (list(self),)
 
 
 class Part(NamedTuple):
@@ -28,11 +43,12 @@ class Part(NamedTuple):
 class WorldTables(WorldSettings):
     def _start(self) -> None:
         super()._start()
-        self.shapes: list[model.Shape] = []
-        self.materials: list[model.Material] = []
-        self.filters: list[model.CollisionFilter] = []
-        self.joints: list[model.Joint] = []
-        self.pair_friction: dict[tuple[int, int], tuple[float, float]] = {}
+        self._shapes = Table[model.Shape]()
+        self._materials = Table[model.Material]()
+        self._filters = Table[model.CollisionFilter]()
+        self._joints = Table[model.Joint]()
+        self._figures: dict[int, model.Shape] = {}  # each shape as it was when first used
+        self._pair_friction: dict[tuple[int, int], tuple[float, float]] = {}
         self._systems: dict[str, int] = {}
         self._filter_slots: list[int] = []  # in the core, which also holds those of queries
         self._core_filters: dict[tuple[tuple[int, ...], ...], int] = {}
@@ -40,59 +56,82 @@ class WorldTables(WorldSettings):
         self._geometries: dict[tuple[int, bool], list[int]] = {}
         self._unit_inertias: dict[tuple[int, Vec3], tuple[Vec3, Quat]] = {}
 
+    @property
+    def shapes(self) -> list[model.Shape]:
+        return self._shapes
+
+    @property
+    def materials(self) -> list[model.Material]:
+        return self._materials
+
+    @property
+    def filters(self) -> list[model.CollisionFilter]:
+        return self._filters
+
+    @property
+    def joints(self) -> list[model.Joint]:
+        return self._joints
+
+    @property
+    def pair_friction(self) -> dict[tuple[int, int], tuple[float, float]]:
+        """A copy of what `set_pair_friction` was given."""
+        return dict(self._pair_friction)
+
     def add_shape(self, shape: model.Shape) -> int:
         """Changes to the shape after a body has used it have no effect."""
-        if not isinstance(shape, model.Shape):
-            raise checks.FieldError("shape", f"must be a Shape, not {shape!r}")
+        checks.instance("shape", shape, model.Shape)
         with self._lock:
-            self.shapes.append(shape)
-            return len(self.shapes) - 1
+            list.append(self._shapes, shape)
+            return len(self._shapes) - 1
 
     def add_material(self, mat: model.Material) -> int:
-        checked = replace(mat)
+        """Later changes to the material have no effect."""
+        checked = replace(checks.instance("mat", mat, model.Material))
         modes = (*model.COMBINE_MODES, None)
         with self._lock:
             editing.add_material(
                 self._engine, checked.staticFriction, checked.dynamicFriction, checked.restitution,
                 modes.index(checked.frictionCombine), modes.index(checked.restitutionCombine))
-            self.materials.append(mat)
-            return len(self.materials) - 1
+            list.append(self._materials, checked)
+            return len(self._materials) - 1
 
     def add_filter(self, filt: model.CollisionFilter) -> int:
         with self._lock:
-            self._filter_slots.append(self._core_filter(filt))
-            self.filters.append(filt)
-            return len(self.filters) - 1
+            checked = replace(checks.instance("filt", filt, model.CollisionFilter))
+            self._filter_slots.append(self._core_filter(checked))
+            list.append(self._filters, checked)
+            return len(self._filters) - 1
 
     def add_joint(self, joint: model.Joint) -> int:
         """Lists a joint's description. `add_joint_constraint` is what joins two bodies."""
         with self._lock:
-            self.joints.append(joint)
-            return len(self.joints) - 1
+            list.append(self._joints, joint)
+            return len(self._joints) - 1
 
     def material_for(self, index: int) -> model.Material:
-        index = checks.table_index("material", index, len(self.materials))
-        return self.materials[index] if index >= 0 else model.Material()
+        index = checks.table_index("material", index, len(self._materials))
+        return self._materials[index] if index >= 0 else model.Material()
 
     def filter_for(self, index: int) -> model.CollisionFilter:
-        index = checks.table_index("filter", index, len(self.filters))
-        return self.filters[index] if index >= 0 else model.CollisionFilter()
+        index = checks.table_index("filter", index, len(self._filters))
+        return self._filters[index] if index >= 0 else model.CollisionFilter()
 
     def set_pair_friction(
         self, material_a: int, material_b: int, static_mu: float, dynamic_mu: float
     ) -> None:
         """Gives two materials their own friction, in place of the combined one."""
         with self._lock:
-            self.pair_friction[self._material_pair(material_a, material_b)] = (
-                checks.number("static_mu", static_mu, 0), checks.number("dynamic_mu", dynamic_mu, 0))
-            editing.set_pair_frictions(self._engine, self.pair_friction.items())
+            self._pair_friction[self._material_pair(material_a, material_b)] = (
+                checks.amount("static_mu", static_mu, 0),
+                checks.amount("dynamic_mu", dynamic_mu, 0))
+            editing.set_pair_frictions(self._engine, self._pair_friction.items())
 
     def pair_friction_for(self, material_a: int, material_b: int) -> tuple[float, float] | None:
-        return self.pair_friction.get(self._material_pair(material_a, material_b))
+        return self._pair_friction.get(self._material_pair(material_a, material_b))
 
     def _material_pair(self, a: int, b: int) -> tuple[int, int]:
-        a = checks.table_index("material_a", a, len(self.materials))
-        b = checks.table_index("material_b", b, len(self.materials))
+        a = checks.table_index("material_a", a, len(self._materials))
+        b = checks.table_index("material_b", b, len(self._materials))
         return min(a, b), max(a, b)
 
     def _core_filter(self, rule: model.CollisionFilter) -> int:
@@ -105,13 +144,20 @@ class WorldTables(WorldSettings):
             self._core_filters[runs] = len(self._core_filters)
         return self._core_filters[runs]
 
-    def _parts_of(self, shape: int, material: int, rule: int, trigger: bool, solid: bool) -> list[Part]:
+    def _figure(self, shape: int) -> model.Shape:
+        if shape not in self._figures:
+            self._figures[shape] = shapes.private_copy(self._shapes[shape])
+        return self._figures[shape]
+
+    def _parts_of(
+        self, shape: int, material: int, rule: int, trigger: bool, solid: bool
+    ) -> list[Part]:
         key = (shape, material, rule, trigger, solid)
         if key in self._parts:
             return self._parts[key]
-        if checks.table_index("shape", shape, len(self.shapes)) < 0:
+        if checks.table_index("shape", shape, len(self._shapes)) < 0:
             return []
-        leaves = list(cooking.leaves(self.shapes[shape]))
+        leaves = list(cooking.leaves(self._figure(shape)))
         if (shape, solid) not in self._geometries:
             cook = cooking.cook_solid if solid else cooking.cook
             self._geometries[shape, solid] = [
@@ -119,29 +165,31 @@ class WorldTables(WorldSettings):
         parts = []
         for leaf, geometry in zip(leaves, self._geometries[shape, solid], strict=True):
             own_material = checks.table_index(
-                "physicsMaterial", material if leaf.physicsMaterial == -1 else leaf.physicsMaterial,
-                len(self.materials))
+                "physicsMaterial",
+                material if leaf.physicsMaterial == -1 else leaf.physicsMaterial,
+                len(self._materials))
             own_rule = checks.table_index(
                 "collisionFilter", rule if leaf.collisionFilter == -1 else leaf.collisionFilter,
-                len(self.filters))
+                len(self._filters))
             parts.append(Part(geometry, leaf.position, leaf.orientation, own_material,
                               self._filter_slots[own_rule] if own_rule >= 0 else -1, trigger))
         self._parts[key] = parts
         return parts
 
     def _mass_of(self, motion: model.Motion, shape: int) -> MassProperties:
-        mass, center = motion.mass, checks.vector("centerOfMass", motion.centerOfMass)
+        """The motion has been checked."""
+        mass, center = motion.mass, cast(Vec3, motion.centerOfMass)
         if motion.type != model.DYNAMIC:
             return MassProperties(mass, center, model.ORIGIN, model.IDENTITY)
         if not (LIGHTEST <= mass <= HEAVIEST or mass == float("inf")):
-            raise checks.FieldError("mass", f"must be from {LIGHTEST:g} to {HEAVIEST:g}, not {mass}")
+            problem = f"must be from {LIGHTEST:g} to {HEAVIEST:g}, not {mass}"
+            raise checks.FieldError("mass", problem)
         if any(motion.inertiaDiagonal):
-            return MassProperties(
-                mass, center, checks.vector("inertiaDiagonal", motion.inertiaDiagonal, infinite=True),
-                checks.quaternion("inertiaOrientation", motion.inertiaOrientation))
+            moments = cast(Vec3, motion.inertiaDiagonal)
+            return MassProperties(mass, center, moments, cast(Quat, motion.inertiaOrientation))
         key = (shape, center)
         if key not in self._unit_inertias:
-            figure = self.shapes[shape] if shape >= 0 else model.Shape.plane()
+            figure = self._figure(shape) if shape >= 0 else model.Shape.plane()
             self._unit_inertias[key] = massprops.principal_axes(
                 massprops.inertia_tensor(figure, 1.0, center))
         (x, y, z), axes = self._unit_inertias[key]

@@ -1,0 +1,95 @@
+"""Copies of shapes: checked for the engine, and scaled."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from math import inf
+
+import numpy as np
+
+from . import checks
+from .checks import FieldError, Vec
+from .cooking import MAX_NESTING
+from .model import Shape, ShapePart
+
+SMALLEST = 1e-9  # m
+MOST_PARTS = 100_000  # compounds that share parts can double at every level
+
+
+def private_copy(shape: Shape) -> Shape:
+    """A copy that shares nothing that can be changed, of a size that the engine can hold."""
+    return _copy(shape, 0, [MOST_PARTS])
+
+
+def _copy(shape: Shape, depth: int, room: list[int]) -> Shape:
+    checks.instance("shape", shape, Shape)
+    if any(array is not None and np.asarray(array).flags.writeable
+           for array in (shape.points, shape.indices)):
+        shape.__post_init__()
+    copy = shape._private_copy()
+    if copy.type != "compound":
+        _check_size(copy)
+        return copy
+    copy.__post_init__()
+    assert copy.parts is not None
+    room[0] -= len(copy.parts)
+    if depth == MAX_NESTING:
+        raise FieldError("parts", f"are nested more than {MAX_NESTING} deep")
+    if room[0] < 0:
+        raise FieldError("parts", f"number more than {MOST_PARTS:,}")
+    copy.parts = [
+        ShapePart(_copy(part.shape, depth + 1, room), part.position, part.orientation,
+                  part.physicsMaterial, part.collisionFilter) for part in copy.parts]
+    return copy
+
+
+def _check_size(shape: Shape) -> None:
+    if shape.type in ("convex", "trimesh"):
+        if shape.points is None:
+            raise FieldError("points", f"are missing: the shape only names mesh {shape.mesh}")
+        checks.amount("points", np.abs(shape.points).max())
+        sizes = {"points": [np.ptp(shape.points, axis=0).max()]}
+    elif shape.type in ("box", "plane"):
+        sides = shape.size if shape.type == "box" else shape.size[::2]
+        sizes = {"size": [side for side in sides if side < inf]}
+    else:
+        height = [] if shape.type == "sphere" or shape.height == 0 else [shape.height]
+        sizes = {"radius": [shape.radius], "height": height}
+    for field, values in sizes.items():
+        for value in values:
+            checks.amount(field, value, SMALLEST, 2 * checks.LARGEST)
+
+
+def scaled(shape: Shape, scale: Vec) -> Shape:
+    """The shape stretched along its own axes. A negative factor mirrors it.
+
+    A round shape stays round, so it takes one factor across its radius, and a capsule one in all.
+    """
+    x, y, z = factors = checks.bounded("scale", scale)
+    if not (x and y and z):
+        raise FieldError("scale", f"cannot be 0 along an axis, as in {factors}")
+    even = abs(x) == abs(y) == abs(z)
+    if shape.type == "compound":
+        return Shape.compound(_scaled_part(part, factors, even) for part in shape.parts or ())
+    if shape.type in ("convex", "trimesh"):
+        mirrored = shape.indices is not None and x * y * z < 0
+        return replace(shape, points=np.multiply(np.asarray(shape.points), factors), mesh=-1,
+                       indices=np.asarray(shape.indices)[:, ::-1] if mirrored else shape.indices)
+    if shape.type in ("box", "plane"):
+        return replace(shape, size=np.abs(np.multiply(shape.size, factors)))
+    if not (even or (shape.type == "cylinder" and abs(x) == abs(z))):
+        raise FieldError("scale", f"{factors} would squash a {shape.type}; scale it evenly, or use "
+                                  "a box or a convex shape")
+    bottom, top = (shape.radiusBottom, shape.radiusTop)[:: 1 if y > 0 else -1]
+    return replace(shape, radius=shape.radius * abs(x), height=shape.height * abs(y),
+                   radiusBottom=bottom * abs(x), radiusTop=top * abs(x))
+
+
+def _scaled_part(part: ShapePart, factors: Vec, even: bool) -> ShapePart:
+    *axis, w = part.orientation
+    if any(axis) and not even:
+        raise FieldError("scale", f"{factors} would shear a turned part; scale it evenly")
+    signs = np.sign(factors)
+    return replace(part, shape=scaled(part.shape, factors),
+                   position=np.multiply(part.position, factors),
+                   orientation=(*(signs * signs.prod() * axis), w))
