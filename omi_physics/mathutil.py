@@ -29,7 +29,7 @@ def atan2(y: float, x: float) -> float:
 
 def _components(values: ArrayLike) -> list[Any]:
     array = np.asarray(values, dtype=np.float64)
-    return list(array) if array.ndim == 1 else [array[..., k] for k in range(array.shape[-1])]
+    return array.tolist() if array.ndim == 1 else [array[..., k] for k in range(array.shape[-1])]
 
 
 def _joined(*components: ArrayLike) -> Floats:
@@ -75,9 +75,10 @@ def quat_mul(a: ArrayLike, b: ArrayLike) -> Floats:
 
 
 def quat_rotate(q: ArrayLike, v: ArrayLike) -> Floats:
-    rotation = np.asarray(q, dtype=np.float64)
-    twice = 2 * cross(rotation[..., :3], v)
-    return np.asarray(v, np.float64) + rotation[..., 3:] * twice + cross(rotation[..., :3], twice)
+    (x, y, z, w), (vx, vy, vz) = _components(q), _components(v)
+    tx, ty, tz = 2 * (y * vz - z * vy), 2 * (z * vx - x * vz), 2 * (x * vy - y * vx)
+    return _joined(vx + w * tx + (y * tz - z * ty), vy + w * ty + (z * tx - x * tz),
+                   vz + w * tz + (x * ty - y * tx))
 
 
 def quat_to_matrix(q: ArrayLike) -> Floats:

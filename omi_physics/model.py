@@ -268,7 +268,8 @@ class ContactParameters(Checked):
         else:
             self.friction = checks.amount("friction", self.friction, 0)
         if self.friction_direction is not None:
-            self.friction_direction = checks.direction("friction_direction", self.friction_direction)
+            along = self.friction_direction
+            self.friction_direction = checks.direction("friction_direction", along)
         self.surface_speed = _two("surface_speed", self.surface_speed, -checks.LARGEST)
         self.slip = _two("slip", self.slip, 0)
         for name, most in (("bounce_speed", checks.LARGEST), ("softness", checks.LARGEST),
@@ -359,7 +360,7 @@ class JointLimit:
     One linear axis bounds a signed offset, two the distance from a line, three that from a point.
     A finite negative `min` cannot be a distance, so it bounds the linear axes one by one. One
     angular axis bounds the twist about it, counted through whole turns; two a cone round the third;
-    three the whole angle. A finite `stiffness` makes the limit a spring that acts outside the range.
+    three the whole angle. A finite `stiffness` makes it a spring that acts outside the range.
     """
 
     linearAxes: tuple[int, ...] = ()

@@ -1,6 +1,7 @@
-"""What a shape would meet or overlap among a world's colliders. `skip` and `filter` are as for rays.
+"""What a shape would meet or overlap among a world's colliders.
 
 The shape is a `model.Shape`, or the index of one of the world's.
+`skip` and `filter` are as for rays.
 """
 
 from __future__ import annotations
@@ -48,7 +49,7 @@ def overlap_shape(
     orientation: Vec = model.IDENTITY, skip: Iterable[int] = (),
     filter: model.CollisionFilter | None = None, triggers: bool = False,
 ) -> list[int]:
-    """The rows of the bodies that share space with the shape. `triggers` adds those, and sensors."""
+    """The bodies that share space with the shape; with `triggers`, those and sensors too."""
     with world._lock:
         pieces = _pieces(world, shape, checks.place("position", position), orientation)
         rows, rule = world._sieve(skip, filter)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import weakref
 from dataclasses import replace
-from math import inf, tau
+from math import inf, sqrt, tau
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
@@ -109,16 +109,16 @@ class SixAxisJoint:
 
     def gap(self, world: World) -> float:
         """Metres by which the frames are outside the joint's hard linear limits."""
-        offset, total = self._offset(world), 0.0
+        offset, total = self._offset(world).tolist(), 0.0
         for row in self._plan().rows:
             if row.law == Law.SPRING or row.coordinate > Coordinate.RADIUS:
                 continue
             value = offset[row.axis]
             if row.coordinate == Coordinate.RADIUS:
-                value = mathutil.length(offset * (np.arange(3) != row.axis))
+                value = sqrt(sum(x * x for axis, x in enumerate(offset) if axis != row.axis))
             excess = max(row.low - value, value - row.high, 0.0)
             total += excess * excess
-        return float(np.sqrt(total))
+        return sqrt(total)
 
     def _world(self) -> World | None:
         """The one that it is in."""

@@ -23,7 +23,7 @@ class WorldBodies(WorldColumns):
         super()._start()
         self._vacant: list[int] = []  # a heap
         self._flagged: set[int] = set()
-        self._followers: dict[int, int] = {}
+        self._followers: dict[int, tuple[int, ...]] = {}  # by parent
 
     def add_body(
         self,
@@ -100,20 +100,21 @@ class WorldBodies(WorldColumns):
             i, parent = self._row(i), self._row(parent, "parent")
             if self._body(i).collider is not None or self._body(i).motion.type == model.DYNAMIC:
                 raise FieldError("i", "must be a body with no collider that is not dynamic")
-            if i == parent or i in self._followers or i in self._followers.values():
+            if i == parent or self._body(i).parent >= 0 or self._followers.get(i):
                 raise FieldError("i", "is already attached, or has bodies attached to it")
             editing.attach(self._engine, i, parent)
-            self._followers[i] = parent
+            self._followers[parent] = (*self._followers.get(parent, ()), i)
             self._record(i, self._body(i)._replace(parent=parent))
 
     def _remove(self, i: int) -> None:
-        for follower, parent in list(self._followers.items()):
-            if i in (follower, parent):
-                editing.detach(self._engine, follower)
-                del self._followers[follower]
-                body = self._body(follower)
-                self._record(follower, body._replace(
-                    parent=-1, motion=replace(body.motion, type=model.STATIC)))
+        for follower in self._followers.pop(i, ()):
+            editing.detach(self._engine, follower)
+            body = self._body(follower)
+            motion = replace(body.motion, type=model.STATIC)
+            self._record(follower, body._replace(parent=-1, motion=motion))
+        if (parent := self._body(i).parent) >= 0:
+            editing.detach(self._engine, i)
+            self._followers[parent] = tuple(row for row in self._followers[parent] if row != i)
         editing.remove_body(self._engine, i)
         self._record(i, None)
         self._generations[i] += 1

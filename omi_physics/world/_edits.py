@@ -62,7 +62,7 @@ class WorldEdits(WorldBodies):
     ) -> None:
         """What is left out stays. `center` and the principal moments are in the body's frame.
 
-        An `inertia` of zeros is computed from the collider. One that was given scales with the mass.
+        An `inertia` of zeros is computed from the collider. A given one scales with the mass.
         """
         with self._editing(i, wake) as row:
             body = self._body(row)
@@ -175,7 +175,7 @@ class WorldEdits(WorldBodies):
         self, i: int, linear: float | None = None, angular: float | None = None,
         after: float | None = None,
     ) -> None:
-        """Gives the body its own thresholds. One left out is as it was, or the world's as of now."""
+        """Gives the body its own thresholds. One left out is as it was, or the world's now."""
         with self._lock:
             body = self._body(i)
             old = body.tuning.sleep or (

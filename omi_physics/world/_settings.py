@@ -62,7 +62,7 @@ class ContactSolver:
     def _overrides(self) -> SolverOverrides:
         names = list(self.__dataclass_fields__)[1:]
         return SolverOverrides._make(
-            unchanged if getattr(self, name) == getattr(ContactSolver, name) else getattr(self, name)
+            unchanged if vars(self)[name] == getattr(ContactSolver, name) else vars(self)[name]
             for name, unchanged in zip(names, SolverOverrides(), strict=True))
 
 

@@ -40,6 +40,16 @@ class Part(NamedTuple):
     trigger: bool
 
 
+class _Whole(NamedTuple):
+    """A ShapePart for a shape on its own, without the cost of checking one."""
+
+    shape: model.Shape
+    position: Vec = model.ORIGIN
+    orientation: Vec = model.IDENTITY
+    physicsMaterial: int = -1
+    collisionFilter: int = -1
+
+
 class WorldTables(WorldSettings):
     def _start(self) -> None:
         super()._start()
@@ -157,7 +167,10 @@ class WorldTables(WorldSettings):
             return self._parts[key]
         if checks.table_index("shape", shape, len(self._shapes)) < 0:
             return []
-        leaves = list(cooking.leaves(self._figure(shape)))
+        figure = self._figure(shape)
+        leaves: list[Any] = [_Whole(figure)]
+        if figure.type == "compound":
+            leaves = list(cooking.leaves(figure))
         if (shape, solid) not in self._geometries:
             cook = cooking.cook_solid if solid else cooking.cook
             self._geometries[shape, solid] = [

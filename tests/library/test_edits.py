@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from pytest import approx
-from support.worlds import DT, G, ICE, X, Y, Z, add, add_floor, events, fix, new_world, run, turn
+from support.worlds import DT, ICE, G, X, Y, Z, add, add_floor, events, fix, new_world, run, turn
 
 from omi_physics import joints, model
 from omi_physics.model import DYNAMIC, KINEMATIC, STATIC, CollisionFilter, Shape

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from pytest import approx
-from support.worlds import DT, G, ICE, add, add_floor, add_trigger, events, fix, new_world, surface
+from support.worlds import DT, ICE, G, add, add_floor, add_trigger, events, fix, new_world, surface
 
 from omi_physics import model
 from omi_physics.contactevents import ContactLog

@@ -99,7 +99,8 @@ def test_a_piston_travels_at_its_motor_s_speed_up_to_its_stop():
     piston = world.add_joint_constraint(joints.SliderJoint(
         block, rod, axis=(1, 0, 0), lower=0.0, upper=0.3, motor_speed=0.5, motor_force=200.0))
     run(world, 24)
-    assert (piston.separation(world), piston.separation_rate(world)) == approx((0.2, 0.5), abs=0.003)
+    assert piston.separation(world) == approx(0.2, abs=0.003)
+    assert piston.separation_rate(world) == approx(0.5, abs=0.003)
     run(world, 60)
     assert world.position[rod] == approx((1.3, 0, 0), abs=0.003)
     assert piston.slide_axis(world) == approx(X)

@@ -142,7 +142,8 @@ def test_a_swept_box_slides_along_the_floor_that_it_stands_on_but_not_into_it():
 def test_a_turned_compound_is_swept_as_it_is_turned():
     world = new_world()
     add_floor(world)
-    hit = shape_cast(world, world.add_shape(HAMMER), (0, 3, 0), -Y, orientation=turn(X, math.pi / 2))
+    hammer = world.add_shape(HAMMER)
+    hit = shape_cast(world, hammer, (0, 3, 0), -Y, orientation=turn(X, math.pi / 2))
     assert hit.distance == approx(3 - 0.65, abs=1e-5)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from pytest import approx
-from support.worlds import DT, G, ICE, add, add_floor, events, fix, new_world, run, surface
+from support.worlds import DT, ICE, G, add, add_floor, events, fix, new_world, run, surface
 
 from omi_physics.contactevents import Verdict
 from omi_physics.model import ContactParameters, Shape
