@@ -7,6 +7,7 @@ from libc.string cimport memset
 
 import numpy as np
 
+from .dynamics.edits cimport add_load
 from .dynamics.events cimport add_pair, is_reported
 from .dynamics.narrowphase cimport set_pair_surface
 from .dynamics.pairs cimport next_pair, partner, with_fewer_pairs
@@ -191,20 +192,12 @@ cdef void loosen(World* w, Pair* pair, double slop, bint warm_start) noexcept:
         at = manifold.next
 
 
-cdef V3 force_of(tuple push, int at, double dt) except *:
-    """A force, and six places on an impulse that is spread over the step."""
-    return (V3(push[at], push[at + 1], push[at + 2])
-            + V3(push[at + 6], push[at + 7], push[at + 8]) * (1 / dt))
-
-
 def finish_step(Engine engine, dict rulings, dict verdicts, solver, dict pushes):
     """The second half of the step, with the answers, the solver's settings and passing forces."""
     cdef World* w = &engine.w
     cdef Surface usual
     cdef double slop = solver.slop
     cdef bint warm_start = solver.warm_start
-    cdef Array[V3] standing
-    cdef int body, at
     memset(&usual, 0, sizeof(usual))
     usual.softness, usual.correction = solver.softness, solver.correction
     usual.bounce_speed = solver.bounce_speed
@@ -227,16 +220,11 @@ def finish_step(Engine engine, dict rulings, dict verdicts, solver, dict pushes)
         if loosened:
             loosen(w, pair, slop, warm_start)
     for body, push in pushes.items():
-        standing.push_back(w.bodies[body].force)
-        standing.push_back(w.bodies[body].torque)
-        w.bodies[body].force = w.bodies[body].force + force_of(push, 0, w.clock.dt)
-        w.bodies[body].torque = w.bodies[body].torque + force_of(push, 3, w.clock.dt)
+        add_load(w, body, as_vector(push) * w.clock.dt, as_vector(push[3:]) * w.clock.dt)
     w.settings.push_out_speed = solver.max_correction / w.clock.dt
     try:
         return engine.finish_step()
     finally:
         w.settings.push_out_speed = 0
-        for at, body in enumerate(pushes):
-            w.bodies[body].force, w.bodies[body].torque = standing[2 * at], standing[2 * at + 1]
         for at in range(0 if w.surfaces.empty() else w.manifolds.size()):
             w.manifolds[at].surface = -1  # a pair that sleeps would keep it past this step

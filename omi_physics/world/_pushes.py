@@ -15,14 +15,11 @@ from .._core import editing, queries
 from ..checks import Floats, Vec, Vec3
 from ._edits import WorldEdits
 
-_NO_PUSH = (0.0,) * 12
-
 
 class WorldPushes(WorldEdits):
     def _start(self) -> None:
         super()._start()
-        # For the next step: a force and a torque, then two impulses that are spread over it.
-        self._pushes: dict[int, tuple[float, ...]] = {}
+        self._pushes: dict[int, tuple[float, ...]] = {}  # force and torque, for the next step
 
     def apply_impulse(
         self, i: int, impulse: Vec, point: Vec | None = None, *, local: bool = False
@@ -92,16 +89,9 @@ class WorldPushes(WorldEdits):
     def _push(self, i: int, force: Vec3, torque: Vec3) -> None:
         row = self._row(i)
         if self._body(row).motion.type == model.DYNAMIC:
-            self._add_push(row, (*force, *torque, *_NO_PUSH[:6]))
+            earlier = self._pushes.get(row, (0.0,) * 6)
+            self._pushes[row] = tuple(map(operator.add, earlier, (*force, *torque)))
             editing.wake_body(self._engine, row)
-
-    def _spread(self, row: int, impulse: Vec3, angular_impulse: Vec3) -> None:
-        """For what is updated each frame, which may have no step or several. It wakes nothing."""
-        self._add_push(row, (*_NO_PUSH[:6], *impulse, *angular_impulse))
-
-    def _add_push(self, row: int, push: tuple[float, ...]) -> None:
-        earlier = self._pushes.get(row)
-        self._pushes[row] = tuple(map(operator.add, earlier, push)) if earlier else push
 
     def _remove(self, i: int) -> None:
         super()._remove(i)
