@@ -232,8 +232,10 @@ def wake_body(Engine engine, int index):
 
 
 def sleep_body(Engine engine, int index):
+    """A kinematic body that moves is left to."""
+    cdef Body* body = &engine.w.bodies[index]
     engine.read_body(index)
-    if engine.w.bodies[index].mode == DYNAMIC:
+    if body.mode == DYNAMIC or is_zero(body.velocity) and is_zero(body.spin):
         sleep_now(&engine.w, index)
 
 

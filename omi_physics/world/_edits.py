@@ -168,6 +168,7 @@ class WorldEdits(WorldBodies):
     def sleep(self, i: int) -> None:
         """Stops a dynamic body where it is, until something wakes it."""
         with self._lock:
+            self._apply_settings()
             editing.sleep_body(self._engine, self._row(i))
             self._parked.add(self._row(i))
 
@@ -193,6 +194,7 @@ class WorldEdits(WorldBodies):
             if wake:
                 yield row
                 return
+            self._apply_settings()  # or a change of gravity would wake them in the next step
             self._engine.read_columns()
             asleep = ~self._engine.peek("awake")
             try:

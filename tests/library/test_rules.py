@@ -183,7 +183,7 @@ def test_a_pair_with_a_surface_may_sleep_and_be_woken_by_a_blow():
 
 
 def sunken_box(**settings):
-    world = new_world(gravity=0, sleep=False)
+    world = new_world(sleep=False)
     add_floor(world, material=ICE)
     box = add(world, Shape.box(), (0, 0.3, 0), material=ICE)
     for name, value in settings.items():
