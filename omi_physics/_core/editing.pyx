@@ -4,13 +4,15 @@ from libc.string cimport memset
 from omi_physics.checks import LARGEST, FieldError
 
 from .dynamics cimport edits
-from .dynamics.events cimport emit_events, forget_unreported
+from .dynamics.events cimport emit_events, forget_unreported, is_reported
 from .dynamics.motion cimport free_axes, spin_from
-from .dynamics.records cimport (DYNAMIC, KINEMATIC, REMOVED, STATIC, Body, Combine, Field,
-                                FieldKind, Filter, Follower, Material, Mode, PairFriction, Region)
+from .dynamics.records cimport (DYNAMIC, KINEMATIC, REMOVED, STATIC, Body, Combine, Event,
+                                Field, FieldKind, Filter, Follower, Material, Mode, PairFriction,
+                                Region)
 from .dynamics.sleep cimport sleep_now, wake
 from .dynamics.state cimport World
 from .engine cimport Engine, as_quat, as_vector
+from .maths.containers cimport Array
 from .maths.linear cimport (V3, Quat, compose, conjugate, cross, inverse_or_zero, is_zero, length,
                             rotate, squared, times, turn_of, unrotate, zero)
 
@@ -95,14 +97,29 @@ def add_bodies(Engine engine, const Py_ssize_t[::1] rows, int mode, const double
                  *rest)
 
 
+cdef void end_touches(World* w, int index) noexcept:
+    """Pairs that other edits took apart wait for the step, which may find them touching still."""
+    cdef Array[Event] others
+    cdef int kept = 0
+    for i in range(w.parted.size()):
+        if index == w.parted[i].a or index == w.parted[i].b:
+            w.parted[kept] = w.parted[i]
+            kept += 1
+        else:
+            others.push_back(w.parted[i])
+    w.parted.resize(kept)
+    w.keys.clear()
+    emit_events(w, REMOVED)
+    w.parted.swap(others)
+
+
 def remove_body(Engine engine, int index):
     """Its joints and followers must be gone already."""
     cdef World* w = &engine.w
     engine.read_body(index)
     wake(w, index)  # which takes it out of its ring
     edits.remove_colliders(w, index)
-    w.keys.clear()
-    emit_events(w, REMOVED)
+    end_touches(w, index)
     sleep_now(w, index)
     w.bodies[index].mode, w.bodies[index].alive = STATIC, False
     w.bodies[index].generation += 1
@@ -250,8 +267,13 @@ def flag(Engine engine, int index, bint on):
 
 
 def narrow_reports(Engine engine):
-    forget_unreported(&engine.w)
-    engine.w.parted.clear()
+    cdef World* w = &engine.w
+    cdef int kept = 0
+    forget_unreported(w)
+    for i in range(w.parted.size()):
+        w.parted[kept] = w.parted[i]
+        kept += is_reported(w, <int>w.parted[i].a, <int>w.parted[i].b)
+    w.parted.resize(kept)
 
 
 def clear_fields(Engine engine):

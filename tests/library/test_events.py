@@ -127,6 +127,18 @@ def test_removal_ends_a_touch_and_the_row_gets_a_new_generation():
     assert world.ref(crate) != old and not world.alive(old) and world.handle_of(old) is None
 
 
+@pytest.mark.parametrize("between", ["remove_body", "report_contacts"])
+def test_a_touch_outlasts_a_new_shape_whatever_is_done_to_another_body(between):
+    world, _, crate = crate_on_floor()
+    other = add(world, Shape.box(), (0, 50, 0))
+    world.contact_reporting = "all"
+    steps(world, 3)
+    world.set_shape(crate, world.add_shape(Shape.box((2, 1, 2))))
+    world.remove_body(other) if between == "remove_body" else world.report_contacts(other, False)
+    steps(world, 3)
+    assert phases(world) == ["begin"]
+
+
 def test_trigger_events_share_the_log_and_obey_the_trigger_s_filter():
     world, _, crate = crate_on_floor(3)
     add(world, Shape.box(), (1.5, 3, 0), group=CollisionFilter(("ghost",)))
