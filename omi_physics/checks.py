@@ -52,7 +52,8 @@ class Checked:
         if not all(map(operator.is_, vars(self).values(), getattr(self, "_values", (None,)))):
             self.__post_init__()
         copy = object.__new__(type(self))
-        copy.__dict__, copy._values = vars(self).copy(), self._values
+        vars(copy).update(vars(self))
+        copy._values = self._values
         return copy
 
 

@@ -61,7 +61,7 @@ class ThreadedSimulation:
         """Returns once the step in progress has ended. A listener may call it too."""
         self._stopping.set()
         if self._thread not in (None, threading.current_thread()):
-            self._thread.join()  # type: ignore[union-attr]
+            self._thread.join()
 
     def __enter__(self) -> ThreadedSimulation:
         self.start()

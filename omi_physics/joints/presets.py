@@ -90,7 +90,7 @@ class Preset(SixAxisJoint):
                      for name in (lower, upper))
         if not (low <= high and low < inf and high > -inf):
             raise FieldError(lower, f"is {low:g}, which leaves no room below {upper}, {high:g}")
-        return JointLimit(*(((axis,), ()) if kind == "linear" else ((), (axis,))), low, high)
+        return JointLimit((axis,) * (kind == "linear"), (axis,) * (kind == "angular"), low, high)
 
     def _motor(self, kind: str, axis: int, speed: str, force: str) -> JointDrive:
         return JointDrive(

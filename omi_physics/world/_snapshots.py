@@ -115,5 +115,5 @@ class PhysicsWorld(WorldStepping):
 
 def _own(value: Any) -> Any:
     """A copy of what is changed in place. What the containers hold is only ever replaced."""
-    changing = list | dict | set | model.Gravity | ContactSolver
+    changing = (list, dict, set, model.Gravity, ContactSolver)
     return copy.copy(value) if isinstance(value, changing) else value
