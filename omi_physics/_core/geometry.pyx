@@ -74,10 +74,14 @@ def capsule(double height, double bottom, double top):
 
 
 def cylinder(double height, double bottom, double top):
-    cdef double widest = max(bottom, top)
-    cdef double to_side = (bottom + top) / 2 * height / length(V3(height, bottom - top, 0))
-    made = primitive((cylinder, (height, bottom, top)), CYLINDER, V3(widest, height / 2, widest),
-                     min(height / 2, to_side), length(V3(widest, height / 2, 0)))
+    cdef double half = height / 2, slant = length(V3(height, bottom - top, 0))
+    cdef double y = half * (top * top - bottom * bottom) / (  # of the centroid
+        2 * (top * top + top * bottom + bottom * bottom))
+    cdef double to_side = ((bottom + top) / 2 + (top - bottom) * y / height) * height / slant
+    made = primitive((cylinder, (height, bottom, top)), CYLINDER,
+                     V3(max(bottom, top), half, max(bottom, top)), min(half - abs(y), to_side),
+                     max(length(V3(bottom, half + y, 0)), length(V3(top, half - y, 0))))
+    made.shape.center = V3(0, y, 0)
     made.shape.half_height, made.shape.bottom, made.shape.top = height / 2, bottom, top
     return made
 

@@ -1,6 +1,7 @@
 """Contacts with a triangle mesh, free of the bumps that its inner edges would give."""
 from libc.math cimport fabs
 
+from ..maths.containers cimport prefetch
 from ..maths.linear cimport V3, absolute, apply, columns, cross, dot, length, squared, unapply, zero
 from ..shapes.shape cimport BOX, CAPSULE, HULL, MESH, PLANE, SPHERE, Shape, Triangle
 from .axis cimport closing_along, find_axis
@@ -57,6 +58,15 @@ cdef bint is_outermost(const Placed* mesh, int index, V3 direction, double by) n
     return True
 
 
+cdef inline void add_once(Patch* patch, V3 at, double separation) noexcept nogil:
+    """Neighbouring triangles give the same point on what they share."""
+    for i in range(patch.count):
+        if squared(patch.points[i].at - at) < 1e-10:
+            return
+    patch.points[patch.count].at, patch.points[patch.count].separation = at, separation
+    patch.count += 1
+
+
 cdef void keep_patch(Meeting* meeting, Patch* patch, double time) noexcept nogil:
     """Adds the spare patch to one with its normal, or else to the list."""
     cdef Contacts* contacts = meeting.contacts
@@ -80,9 +90,7 @@ cdef void keep_patch(Meeting* meeting, Patch* patch, double time) noexcept nogil
         delay = meeting.travel_b.shift
         delay = delay * (other.time - time)
         for k in range(patch.count):
-            other.points[other.count].at = patch.points[k].at + delay
-            other.points[other.count].separation = patch.points[k].separation
-            other.count += 1
+            add_once(other, patch.points[k].at + delay, patch.points[k].separation)
         return
     contacts.count += 1
 
@@ -217,10 +225,11 @@ cdef bint meet_plane(void* context, const Placed* triangle, const Placed* plane)
 
 cdef inline double core_below(const Placed* other, V3 direction) noexcept nogil:
     """The least that any point of the core has along the direction."""
-    cdef V3 local = unapply(&other.basis, direction)
+    cdef V3 local
     cdef int hint = 0
     if other.kind == SPHERE:
         return dot(other.position, direction)
+    local = unapply(&other.basis, direction)
     if other.kind == BOX:
         return dot(other.position, direction) - dot(absolute(local), other.shape.half)
     if other.kind == CAPSULE and other.shape.bottom == other.shape.top:
@@ -254,6 +263,12 @@ cdef void meet_triangles(Meeting* meeting) noexcept nogil:
     shift = shift - meeting.travel_a.shift
     triangles_near(meeting.a, meeting.travel_a, other, meeting.travel_b, meeting.margin, found)
     face.witnessed, face.near_a, face.near_b = False, 0, 0
+    for i in range(found.size()):
+        prefetch(&mesh.triangles[found[0][i]])
+        prefetch(&mesh.triangles[found[0][i]].bend)
+    for i in range(found.size()):
+        for k in range(3):
+            prefetch(&mesh.vertices[mesh.triangles[found[0][i]].corner[k]])
     for i in range(found.size()):
         triangle = &mesh.triangles[found[0][i]]
         corner = mesh.vertices[triangle.corner[0]]

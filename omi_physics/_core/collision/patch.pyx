@@ -1,6 +1,6 @@
 from libc.math cimport INFINITY, fabs
 
-from ..maths.linear cimport (absolute, apply, column, component, cross, dot, longest_axis,
+from ..maths.linear cimport (absolute, apply, column, component, cross, dot, length, longest_axis,
                              perpendicular, squared, unapply, unit)
 from ..shapes.shape cimport BOX, CAPSULE, CYLINDER, HULL, PLANE, SPHERE, TRIANGLE, Shape
 from .convex cimport climb, to_world, triangle_normal
@@ -9,6 +9,7 @@ include "../tuning.pxi"
 
 cdef const double ALIGNED = 0.99995  # cosine within which a face lends the patch its own normal
 cdef const double ON_EDGE = 1e-6  # m outside a side plane that still counts as inside
+cdef const double LIFT_COST = 10  # m of reach for each m that a point is above the deepest
 
 cdef enum:
     RIM_CORNERS = 16
@@ -193,13 +194,18 @@ cdef void clip_patch(const Placed* a, const Placed* b, const Axis* axis, double 
         add_point(patch, axis.point, axis.separation, margin)
 
 
+cdef inline double lifted(Patch* patch, int point, int deepest) noexcept nogil:
+    """What a point's reach is discounted by: one that is well off the ground holds nothing up."""
+    return LIFT_COST * (patch.points[point].separation - patch.points[deepest].separation)
+
+
 cdef void reduce_patch(Patch* patch) noexcept nogil:
     if patch.count <= 4:
         return
     cdef Point* points = patch.points
     cdef Point kept[4]
     cdef int first = 0, second = 0, left = -1, right = -1
-    cdef double best = -INFINITY, score, most = 0, least = 0
+    cdef double best = -INFINITY, score, most, least, side
     # A slight tilt breaks ties on level ground, so that the same corners are kept each step.
     cdef V3 tangent = perpendicular(patch.normal), across
     tangent = (tangent + cross(patch.normal, tangent) * 0.37) * 1e-3
@@ -207,18 +213,18 @@ cdef void reduce_patch(Patch* patch) noexcept nogil:
         score = dot(points[i].at - points[0].at, tangent) - points[i].separation
         if score > best:
             best, first = score, i
-    best = -INFINITY
+    best = most = least = -INFINITY
     for i in range(patch.count):
-        score = squared(points[i].at - points[first].at)
-        if score > 1.001 * best:
+        score = length(cross(points[i].at - points[first].at, patch.normal)) - lifted(patch, i, first)
+        if score > best + 1e-3 * fabs(score) and i != first:
             best, second = score, i
-    across = cross(patch.normal, points[second].at - points[first].at)
-    most, least = 1e-6 * best, -1e-6 * best
+    across = unit(cross(patch.normal, points[second].at - points[first].at))
     for i in range(patch.count):
-        score = dot(points[i].at - points[first].at, across)
-        if score > 1.001 * most:
+        side = dot(points[i].at - points[first].at, across)
+        score = fabs(side) - lifted(patch, i, first)
+        if side > 1e-6 and score > most + 1e-3 * fabs(score):
             most, left = score, i
-        elif score < 1.001 * least:
+        elif side < -1e-6 and score > least + 1e-3 * fabs(score):
             least, right = score, i
     kept[0], kept[1], patch.count = points[first], points[second], 1 + (first != second)
     if left >= 0:

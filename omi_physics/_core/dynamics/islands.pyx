@@ -1,6 +1,7 @@
 from libc.math cimport INFINITY, ceil, sqrt
 from libc.string cimport memset
 
+from ..maths.containers cimport prefetch
 from ..maths.linear cimport clamp, inverse_or_zero, length
 from .records cimport DYNAMIC
 from .state cimport CONTACT_KINDS, GROUND, Batch, Island, Link, Seat
@@ -35,6 +36,9 @@ cdef void find_islands(World* w) noexcept nogil:
     w.islands.clear()
     for slot in range(w.awake.size()):  # a parent comes before its children, so is numbered by now
         body, seat = &w.bodies[w.awake[slot]], &seats[slot]
+        if slot + 8 < w.awake.size():
+            prefetch(&w.bodies[w.awake[slot + 8]].mode)
+            prefetch(&w.bodies[w.awake[slot + 8]].inner)
         if body.mode != DYNAMIC:
             seat.island = -1
             continue

@@ -79,6 +79,9 @@ cdef bint hides(World* w, Manifold* floor, Manifold* other) noexcept nogil:
     cdef Placed ground, obstacle
     cdef int mover = w.pairs[floor.pair].b
     cdef double level, lowest = 0
+    if floor.pair == other.pair and other.triangle >= 0 and (
+            w.colliders[w.pairs[other.pair].a].placed.shape.triangles[other.triangle].bend < 1):
+        return False  # the mesh's own neighbours have dealt with it
     if (dot(up, widen(other.normal)) > 1 - 1e-7 or mover != w.pairs[other.pair].b
             or not obstacle_of(w, floor, &ground) or not obstacle_of(w, other, &obstacle)
             or obstacle.kind == PLANE or w.colliders[mover].placed.kind == PLANE):

@@ -1,10 +1,11 @@
 from libc.math cimport ceil, sqrt
 
+from ..maths.cache cimport fetch
 from ..maths.linear cimport (Quat, clamp, component, compose, conjugate, cross, is_zero,
                              length, normalized, quat, rotate, squared, times, turning,
                              unit_axis, unrotate, widen)
 from .placement cimport bound_collider, place_collider, publish, swing_of
-from .records cimport DYNAMIC
+from .records cimport DYNAMIC, Collider
 from .sleep cimport wake
 from .state cimport Seat, Worker
 
@@ -37,6 +38,13 @@ cdef inline bint is_drowsy(World* w, Body* body, bint supported) noexcept nogil:
     return body.still_for >= after
 
 
+cdef inline bint has_strayed(Body* body, Collider* own, V3 shift, V3 turn) noexcept nogil:
+    """Whether it was thrown off its expected path, or turned further than its contacts can follow."""
+    if 4 * min(squared(shift), squared(shift - own.travel.shift)) > body.inner * body.inner:
+        return True
+    return squared(turn) > 0.25 and body.pair_count > 0 and own.travel.swing > body.inner
+
+
 cdef inline void arrive(World* w, int index, V3 shift, Quat orientation, V3 turn,
                         Worker* worker) noexcept nogil:
     """Sets the new pose, then places and bounds the colliders for the next step."""
@@ -54,9 +62,7 @@ cdef inline void arrive(World* w, int index, V3 shift, Quat orientation, V3 turn
     if not is_zero(body.local_center):
         body.position = body.center - rotate(orientation, body.local_center)
     publish(w, index)
-    # A body that was thrown off its expected path may have passed through something unseen.
-    if collider >= 0 and not body.discrete and 4 * min(squared(shift), squared(
-            shift - w.colliders[collider].travel.shift)) > body.inner * body.inner:
+    if collider >= 0 and not body.discrete and has_strayed(body, &w.colliders[collider], shift, turn):
         worker.strays.push_back(index)
         behind = -shift
     while collider >= 0:
@@ -73,6 +79,10 @@ cdef void land(World* w, const int* slots, const Row* rows, int count, int worke
     for i in range(count):
         seat, index = &w.seats[slots[i]], w.awake[slots[i]]
         body = &w.bodies[index]
+        if i + 2 < count:
+            fetch(&w.bodies[w.awake[slots[i + 2]]], sizeof(Body))
+            fetch(w.colliders.data() + max(w.bodies[w.awake[slots[i + 1]]].first_collider, 0),
+                  sizeof(Collider))
         # Adding zero turns -0, which a padding lane can leave, into +0.
         body.velocity, body.spin = widen(rows[i].velocity) + zero(), widen(rows[i].spin) + zero()
         turned = quat(widen(rows[i].rotation) + zero(), rows[i].rotation[3])

@@ -3,14 +3,14 @@ from libc.math cimport INFINITY, sqrt
 from ..collision.contact cimport find_contacts
 from ..collision.meeting cimport Contacts
 from ..collision.patch cimport Patch, deepest_of
-from ..maths.containers cimport prefetch
+from ..maths.cache cimport fetch
 from ..maths.linear cimport V3, dot, length, narrow, squared, widen, zero
 from ..shapes.shape cimport MESH
 from ..shapes.tree cimport overlap
 from .materials cimport mixed
 from .pairs cimport destroy_pair, free_manifolds
-from .records cimport (ACTIVE, DEAD, DIRTY, FIXED, SKIPPED, TRIGGER, UNSOLVED, Collider, Manifold,
-                       Material, Pair)
+from .records cimport (ACTIVE, DEAD, DIRTY, FIXED, SKIPPED, TRIGGER, UNSOLVED, Collider,
+                       ContactPoint, Manifold, Material, Pair)
 from .state cimport Replacement, Worker
 
 include "../tuning.pxi"
@@ -21,6 +21,9 @@ cdef enum:  # outcomes besides a manifold's index
     GONE = -3
 
 cdef const double SAME_MANIFOLD = 0.8  # cosine between normals within which forces carry over
+cdef const double TURN_COST = 1e-3  # m², to tell points in one place apart by their normals
+# On a mesh the points that matter change sooner, and a body would rock on stale ones for ever.
+cdef const double MESH_RECYCLING = 0.05
 
 
 cdef inline void set_surface(World* w, int first, int second, Manifold* manifold) noexcept nogil:
@@ -45,22 +48,34 @@ cdef inline void describe(Patch* patch, Collider* a, Collider* b, bint flipped, 
         manifold.points[i].separation, manifold.points[i].force = patch.points[i].separation, 0
 
 
-cdef inline void inherit(Manifold* old, Manifold* new) noexcept nogil:
-    """Each old point's force goes to the nearest new point, so that the load is kept whole."""
-    cdef int nearest
-    cdef double best, distance
+cdef inline void inherit(Manifold* old, Manifold* fresh, int count) noexcept nogil:
+    """Each old point's force goes to the nearest new point, so that the load is kept whole.
+
+    The friction goes with the point that bore the most.
+    """
+    cdef ContactPoint* nearest
+    cdef Manifold* owner
+    cdef Manifold* heir = NULL
+    cdef double best, distance, cosine, most = -1
     for i in range(old.count):
-        nearest, best = 0, INFINITY
-        for j in range(new.count if new.count > 1 else 0):
-            distance = squared(widen(old.points[i].anchor) - widen(new.points[j].anchor))
-            nearest = j if distance < best else nearest
-            best = min(best, distance)
-        new.points[nearest].force += old.points[i].force
-    for k in range(3):
-        new.friction[k] += old.friction[k]
-    new.twist += old.twist
-    new.stuck, new.strain = old.stuck, new.strain + old.strain
-    new.load = max(new.load, 0) + max(old.load, 0)
+        nearest, best = NULL, INFINITY
+        for m in range(count):
+            cosine = dot(widen(fresh[m].normal), widen(old.normal))
+            for j in range(fresh[m].count if cosine > SAME_MANIFOLD else 0):
+                distance = (squared(widen(old.points[i].anchor) - widen(fresh[m].points[j].anchor))
+                            + (1 - cosine) * TURN_COST)
+                if distance < best:
+                    nearest, owner, best = &fresh[m].points[j], fresh + m, distance
+        if nearest:
+            nearest.force += old.points[i].force
+            owner.load = max(owner.load, 0) + old.points[i].force
+            if old.points[i].force > most:
+                heir, most = owner, old.points[i].force
+    if heir:
+        for k in range(3):
+            heir.friction[k] += old.friction[k]
+        heir.twist, heir.strain = heir.twist + old.twist, heir.strain + old.strain
+        heir.stuck = old.stuck
 
 
 cdef inline void ease_out(Pair* pair, Manifold* manifold, double margin, int steps) noexcept nogil:
@@ -82,10 +97,10 @@ cdef inline void ease_out(Pair* pair, Manifold* manifold, double margin, int ste
 
 
 cdef inline double travel_together(Collider* a, Collider* b) noexcept nogil:
-    """A thin body that follows another at speed would pass through it if that one were stopped."""
-    if min(a.margin, b.margin) >= MARGIN:
-        return 0
+    """A body that follows another by over its own size a step would pass through it if that one were stopped."""
     cdef double both = min(squared(a.travel.shift), squared(b.travel.shift))
+    if both < 16 * MARGIN * MARGIN and min(a.margin, b.margin) >= MARGIN:  # spares the look-up
+        return 0
     cdef double thinnest = min(a.placed.shape.inner, b.placed.shape.inner)
     return sqrt(both) if both > thinnest * thinnest else 0
 
@@ -97,13 +112,15 @@ cdef void renew(World* w, int active, Worker* worker) noexcept nogil:
     cdef Collider* b = &w.colliders[pair.b]
     cdef Contacts* contacts = &worker.contacts
     cdef bint flipped = b.placed.kind == MESH and a.placed.kind != MESH
-    cdef double margin = min(a.margin, b.margin), best, cosine
-    cdef int old_count = 0, old, heir, buried = -1
+    cdef double margin = min(a.margin, b.margin)
+    cdef int old_count = 0, old, buried = -1
     cdef double together = travel_together(a, b)
     one, two = (b, a) if flipped else (a, b)
     find_contacts(&one.placed, &one.travel, &two.placed, &two.travel, margin, together,
                   &pair.memory, contacts)
     pair.slack = contacts.clearance - (1 - RECYCLE_SHARE) * margin
+    if one.placed.kind == MESH and contacts.count:
+        pair.slack *= MESH_RECYCLING
     if pair.flags & UNSOLVED or together > 0:
         pair.slack = -1
     pair.offset, pair.turned = b.travel.pivot - a.travel.pivot, a.turned + b.turned
@@ -119,13 +136,7 @@ cdef void renew(World* w, int active, Worker* worker) noexcept nogil:
         fresh[i].approach = max(fresh[i].approach, together / w.clock.dt)
     old = pair.manifold
     while old >= 0:
-        heir, best = -1, SAME_MANIFOLD
-        for i in range(contacts.count):
-            cosine = dot(widen(fresh[i].normal), widen(w.manifolds[old].normal))
-            if cosine > best:
-                heir, best = i, cosine
-        if heir >= 0:
-            inherit(&w.manifolds[old], fresh + heir)
+        inherit(&w.manifolds[old], fresh, contacts.count)
         buried = max(buried, w.manifolds[old].buried)
         old, old_count = w.manifolds[old].next, old_count + 1
     for i in range(contacts.count):
@@ -141,6 +152,13 @@ cdef void renew(World* w, int active, Worker* worker) noexcept nogil:
         old = fresh[i].next
 
 
+cdef inline void fetch_ahead(World* w, Pair* pair) noexcept nogil:
+    fetch(&w.colliders[pair.a], sizeof(Collider) - 96)  # the end is not used here
+    fetch(&w.colliders[pair.b], sizeof(Collider) - 96)
+    if pair.manifold >= 0:
+        fetch(&w.manifolds[pair.manifold], sizeof(Manifold))
+
+
 cdef void examine(void* context, int first, int last, int worker) noexcept nogil:
     cdef World* w = <World*>context
     cdef Pair* pair
@@ -148,8 +166,9 @@ cdef void examine(void* context, int first, int last, int worker) noexcept nogil
     for i in range(first, last):
         pair = &w.pairs[w.active[i]]
         if i + 8 < last:
-            prefetch(&w.pairs[w.active[i + 8]])
-            prefetch(&w.pairs[w.active[i + 8]].memory)
+            fetch(&w.pairs[w.active[i + 8]], sizeof(Pair))
+        if i + 3 < last:
+            fetch_ahead(w, &w.pairs[w.active[i + 3]])
         a, b = &w.colliders[pair.a], &w.colliders[pair.b]
         if pair.flags & DEAD or not overlap(&a.fat, &b.fat):
             w.outcome[i] = GONE

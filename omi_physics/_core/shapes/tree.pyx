@@ -1,4 +1,4 @@
-from ..maths.containers cimport lowest_bit
+from ..maths.containers cimport lowest_bit, prefetch
 from ..maths.lanes cimport LANES, Lanes, at_most, bits, lane, least, load_lanes, most, splat
 from ..maths.linear cimport component
 
@@ -156,6 +156,8 @@ cdef int query(Tree* tree, const Box* box, Array[int]* found) noexcept nogil:
                 if child < 0:
                     found.push_back(~child)
                 else:
+                    for line in range(4):
+                        prefetch(<char*>&tree.nodes[child] + 64 * line)
                     stack[height] = child
                     height += 1
     return visits

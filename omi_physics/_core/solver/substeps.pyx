@@ -9,9 +9,10 @@ from libc.math cimport INFINITY
 from libc.string cimport memset
 
 from ..dynamics.motion cimport acceleration_of, land
-from ..dynamics.records cimport Manifold
+from ..dynamics.records cimport Body, Manifold
 from ..dynamics.state cimport (CONTACT_KINDS, GROUND, Batch, Impact, Job, Link, Row, Worker, World)
-from ..maths.containers cimport Array, key_of, low_of, prefetch, sort_unique
+from ..maths.cache cimport fetch
+from ..maths.containers cimport Array, key_of, low_of, sort_unique
 from ..maths.lanes cimport LANES
 from ..maths.linear cimport V3, cross, dot, narrow, widen, zero
 from .bodies cimport BodyBundle, accelerate, load_body, move, start_row
@@ -134,6 +135,8 @@ cdef void load_bodies(void* context, int first, int last, int worker) noexcept n
         memset(run.bodies + b, 0, sizeof(BodyBundle))
         for i in range(<int>LANES):
             run.bodies[b].rows[i] = <float*>(run.pace.rows + b * LANES + i)
+            if (b + 1) * LANES + i < run.batch.bodies:
+                fetch(&w.bodies[w.awake[slots[(b + 1) * LANES + i]]], sizeof(Body))
             if b * LANES + i < run.batch.bodies:
                 load_body(w, &w.bodies[w.awake[slots[b * LANES + i]]], run.bodies + b, i,
                           MOMENT_RATIO)
@@ -172,6 +175,12 @@ cdef void factor(JointBundle* j) noexcept nogil:
         factor_joints(j, j.count, j.locks)
 
 
+cdef inline void fetch_manifolds(Run* run, int bundle, int last) noexcept nogil:
+    for i in range(lanes_at(run, bundle) if bundle < last else 0):
+        link = links_at(run, bundle) + i
+        fetch(&run.w.manifolds[link.index], sizeof(Manifold))
+
+
 cdef void prepare(void* context, int first, int last, int worker) noexcept nogil:
     cdef Run* run = <Run*>context
     cdef unsigned hard
@@ -181,9 +190,7 @@ cdef void prepare(void* context, int first, int last, int worker) noexcept nogil
         factor(<JointBundle*>bundle_at(run, b))
     for b in range(max(first, run.joint_bundles), last):
         links = links_at(run, b)
-        for i in range(lanes_at(run, b + 1) if b + 1 < last else 0):
-            for line in range(4):
-                prefetch(<char*>&run.w.manifolds[links_at(run, b + 1)[i].index] + 64 * line)
+        fetch_manifolds(run, b + 1, last)
         hard = prepare_contacts(run.w, <ContactBundle*>bundle_at(run, b), links, lanes_at(run, b),
                                 &run.pace)
         for i in range(lanes_at(run, b)):  # the sort keys are free now, and mark the impacts
@@ -252,6 +259,7 @@ cdef void store(void* context, int first, int last, int worker) noexcept nogil:
         store_joints(run.w, <JointBundle*>bundle_at(run, b), links_at(run, b), lanes_at(run, b),
                      &run.pace)
     for b in range(max(first, run.joint_bundles), last):
+        fetch_manifolds(run, b + 1, last)
         store_contacts(run.w, <ContactBundle*>bundle_at(run, b), links_at(run, b), lanes_at(run, b),
                        &run.pace)
 
