@@ -6,7 +6,7 @@
 cdef const double MARGIN = 0.02  # m
 cdef const double LEAST_MARGIN = 0.004  # m
 
-# A pair keeps its contact points until it has moved by this share of its margin (contact recycling).
+# Contact recycling: a pair keeps its points until it has moved by this share of its margin.
 cdef const double RECYCLE_SHARE = 0.5
 
 # Two depths within this are the same: the choice between faces, flush floors, a sweep's target.
@@ -15,7 +15,7 @@ cdef const double SLOP = 0.0005  # m
 # Triangles have no inside to tell which way is out, so two meshes are kept this far apart.
 cdef const double MESH_SKIN = 0.002  # m
 
-# A pair that has begun to touch goes on touching until it is this far apart, so events don't flicker.
+# A pair goes on touching until it is this far apart, so that events do not flicker.
 cdef const double PARTED = 0.004  # m
 
 # Room round a moving collider's bounds, within which it moves without asking the broadphase.

@@ -40,8 +40,9 @@ cdef void meet_convex(Meeting* meeting, Memory* memory) noexcept nogil:
 
 cdef inline double end_separation(Meeting* meeting, Patch* patch, int i) noexcept nogil:
     cdef V3 at = patch.points[i].at
-    return patch.points[i].separation + dot(motion_at(meeting.travel_b, at, patch.time)
-                                            - motion_at(meeting.travel_a, at, patch.time), patch.normal)
+    return patch.points[i].separation + dot(
+        motion_at(meeting.travel_b, at, patch.time) - motion_at(meeting.travel_a, at, patch.time),
+        patch.normal)
 
 
 cdef int lowest_at_end(Meeting* meeting, Patch* patch) noexcept nogil:
@@ -73,7 +74,8 @@ cdef void find_contacts(const Placed* a, const Travel* travel_a, const Placed* b
     cdef V3 shift = travel_b.shift
     meeting.a, meeting.b, meeting.travel_a, meeting.travel_b = a, b, travel_a, travel_b
     meeting.margin, meeting.near, meeting.contacts = margin + farther, 0.1 * margin, contacts
-    meeting.reach = meeting.margin + length(shift - travel_a.shift) + travel_a.swing + travel_b.swing
+    meeting.reach = (meeting.margin + length(shift - travel_a.shift)
+                     + travel_a.swing + travel_b.swing)
     contacts.count, contacts.clearance = 0, margin
     if a.kind == MESH:
         meet_mesh(&meeting)

@@ -92,7 +92,8 @@ cdef inline V3 to_local(const Placed* placed, V3 point) noexcept nogil:
 cdef inline Placed seen_from(const Placed* frame, const Placed* placed) noexcept nogil:
     cdef Placed local = placed[0]
     local.position = to_local(frame, placed.position)
-    local.basis = columns(unapply(&frame.basis, placed.basis.x), unapply(&frame.basis, placed.basis.y),
+    local.basis = columns(unapply(&frame.basis, placed.basis.x),
+                          unapply(&frame.basis, placed.basis.y),
                           unapply(&frame.basis, placed.basis.z))
     return local
 

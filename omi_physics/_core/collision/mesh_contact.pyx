@@ -15,7 +15,7 @@ from .pieces cimport triangles_near, visit_pieces
 
 include "../tuning.pxi"
 
-cdef const double LEVEL = 2e-3  # rad within which corners of a triangle are equally far along an axis
+cdef const double LEVEL = 2e-3  # rad within which a triangle's corners are level on an axis
 cdef const double RISING = 1e-4  # rad by which a neighbour may rise above a contact's plane
 cdef const double MESH_RISING = 0.05  # the same between two meshes, which lie face on face
 # Cosines within which the patches of neighbouring triangles become one. A round shape needs each
@@ -196,7 +196,8 @@ cdef bint meet_two_triangles(void* context, const Placed* a, const Placed* b) no
     patch = spare_patch(meeting.contacts)
     first = a.shape.outer >= b.shape.outer
     if pieces.axis.separation >= -pieces.b.radius and faces_away(
-            &pieces.b if first else &pieces.a, -pieces.axis.normal if first else pieces.axis.normal):
+            &pieces.b if first else &pieces.a,
+            -pieces.axis.normal if first else pieces.axis.normal):
         return True
     if (is_outermost(meeting.a, a.triangle, pieces.axis.normal, by)
             and is_outermost(meeting.b, b.triangle, -pieces.axis.normal, by)):

@@ -3,7 +3,7 @@ from ..maths.containers cimport Array
 from .convex cimport Axis, Placed, Travel
 
 
-# The axis of the nearest or deepest pair of pieces; its separation is above `reach` if none is near.
+# The axis of the nearest or deepest pair of pieces; beyond `reach` if none is within it.
 cdef Axis nearest_axis(const Placed* a, const Placed* b, double reach,
                        Array[int]* stack) noexcept nogil
 

@@ -215,7 +215,8 @@ cdef void reduce_patch(Patch* patch) noexcept nogil:
             best, first = score, i
     best = most = least = -INFINITY
     for i in range(patch.count):
-        score = length(cross(points[i].at - points[first].at, patch.normal)) - lifted(patch, i, first)
+        score = (length(cross(points[i].at - points[first].at, patch.normal))
+                 - lifted(patch, i, first))
         if score > best + 1e-3 * fabs(score) and i != first:
             best, second = score, i
     across = unit(cross(patch.normal, points[second].at - points[first].at))

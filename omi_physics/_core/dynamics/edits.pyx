@@ -8,7 +8,7 @@ from .broadphase cimport enter_tree, leave_tree
 from .pairs cimport (activate, destroy_pair, index_joints, may_pair, next_pair, partner,
                      with_fewer_pairs)
 from .placement cimport bound_collider, place_collider, publish
-from .records cimport DIRTY, EDITED, SETTLED, STATIC, Body, Collider
+from .records cimport DIRTY, EDITED, SETTLED, STATIC, TRIGGER, Body, Collider
 from .sleep cimport sleep_now, wake, wake_touching
 
 include "../tuning.pxi"
@@ -144,7 +144,7 @@ cdef void joint_changed(World* w, Joint* joint) noexcept nogil:
     pair = w.bodies[body].first_pair
     while pair >= 0:
         following = next_pair(w, pair, body)
-        if partner(&w.pairs[pair], body) == a + b - body and not w.colliders[w.pairs[pair].a].trigger:
+        if partner(&w.pairs[pair], body) == a + b - body and not w.pairs[pair].flags & TRIGGER:
             destroy_pair(w, pair)
         pair = following
 

@@ -61,7 +61,8 @@ cdef inline int sense_contact(World* w, Pair* pair) noexcept nogil:
 cdef inline V3 velocity_across(World* w, Pair* pair, Manifold* manifold, int point) noexcept nogil:
     cdef Body* a = &w.bodies[pair.body[0]]
     cdef Body* b = &w.bodies[pair.body[1]]
-    cdef V3 anchor = widen(manifold.points[point].anchor), velocity = b.velocity + cross(b.spin, anchor)
+    cdef V3 anchor = widen(manifold.points[point].anchor)
+    cdef V3 velocity = b.velocity + cross(b.spin, anchor)
     if a.mode == STATIC:
         return velocity
     return velocity - a.velocity - cross(a.spin, anchor + widen(manifold.offset))
@@ -94,7 +95,7 @@ cdef void add_pair(World* w, int index, Event* event, bint before) noexcept nogi
     cdef bint unsolved = before or pair.flags & (UNSOLVED | SKIPPED)
     cdef double lowest, closing, sign = 1 if pair.body[0] == event.a else -1
     cdef double to_middle = 0.5 if w.bodies[pair.body[0]].mode == DYNAMIC else 1
-    cdef V3 normal, center = w.bodies[pair.body[1]].center, velocity
+    cdef V3 normal, center = w.bodies[pair.body[1]].center, velocity, place
     if unsolved and not before:
         center = w.bodies[pair.body[1]].earlier_center
     event.solved = not unsolved
@@ -110,14 +111,14 @@ cdef void add_pair(World* w, int index, Event* event, bint before) noexcept nogi
             if point.separation > max(lowest, 0) + PARTED:
                 continue
             event.points += 1
-            event.point = event.point + (center + widen(point.anchor) - event.point
-                                         - normal * (point.separation * to_middle)) * (1 / event.points)
+            place = center + widen(point.anchor) - normal * (point.separation * to_middle)
+            event.point = event.point + (place - event.point) * (1 / event.points)
             if unsolved:
                 velocity = velocity_across(w, pair, manifold, i)
                 closing = -dot(velocity, normal)
                 event.approach = max(event.approach, closing)
                 event.slip = max(event.slip, length(velocity + normal * closing))
-        event.normal = event.normal + normal * (sign * (1e-9 if unsolved else manifold.impulse + 1e-9))
+        event.normal = event.normal + normal * (sign * (1e-9 + (not unsolved) * manifold.impulse))
         event.depth = max(event.depth, -lowest)
         if not unsolved:
             event.approach = max(event.approach, manifold.approach)
@@ -156,7 +157,9 @@ cdef void report(World* w, Key key, Event* parted, Phase ending) noexcept nogil:
                 end.point = w.bodies[pair.body[1]].center + widen(pair.last_anchor)
                 end.normal = widen(pair.last_normal) * (1 if pair.body[0] == a else -1)
                 end.solved, ending = not pair.flags & (UNSOLVED | SKIPPED), END
-            pair.flags = pair.flags & ~(REPORTED | CROSSED) | (REPORTED * (pair.flags & TOUCHING != 0))
+            pair.flags &= ~(REPORTED | CROSSED)
+            if pair.flags & TOUCHING:
+                pair.flags |= REPORTED
         index = next_pair(w, index, body)
     if flags & (TOUCHING | CROSSED) and not flags & REPORTED:
         push(w, event, BEGIN)

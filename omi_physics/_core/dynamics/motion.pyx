@@ -2,8 +2,8 @@ from libc.math cimport ceil, sqrt
 
 from ..maths.cache cimport fetch
 from ..maths.linear cimport (Quat, clamp, component, compose, conjugate, cross, is_zero,
-                             length, normalized, quat, rotate, squared, times, turning,
-                             unit_axis, unrotate, widen)
+                             length, longest_axis, normalized, quat, rotate, squared, times,
+                             turning, unit_axis, unrotate, widen)
 from .placement cimport bound_collider, place_collider, publish, swing_of
 from .records cimport DYNAMIC, Collider
 from .sleep cimport wake
@@ -39,7 +39,9 @@ cdef inline bint is_drowsy(World* w, Body* body, bint supported) noexcept nogil:
 
 
 cdef inline bint has_strayed(Body* body, Collider* own, V3 shift, V3 turn) noexcept nogil:
-    """Whether it was thrown off its expected path, or turned further than its contacts can follow."""
+    """Whether it was thrown off its expected path, or turned more than contacts can follow."""
+    if body.discrete:
+        return False
     if 4 * min(squared(shift), squared(shift - own.travel.shift)) > body.inner * body.inner:
         return True
     return squared(turn) > 0.25 and body.pair_count > 0 and own.travel.swing > body.inner
@@ -62,7 +64,7 @@ cdef inline void arrive(World* w, int index, V3 shift, Quat orientation, V3 turn
     if not is_zero(body.local_center):
         body.position = body.center - rotate(orientation, body.local_center)
     publish(w, index)
-    if collider >= 0 and not body.discrete and has_strayed(body, &w.colliders[collider], shift, turn):
+    if collider >= 0 and has_strayed(body, &w.colliders[collider], shift, turn):
         worker.strays.push_back(index)
         behind = -shift
     while collider >= 0:
@@ -120,11 +122,12 @@ cdef Quat tumble(Body* body, double dt) noexcept nogil:
     """
     cdef Quat frame = compose(body.orientation, body.principal), turn
     cdef V3 inverse = body.inverse_moments
-    cdef V3 local = times(unrotate(frame, body.spin), V3(1 / inverse.x, 1 / inverse.y, 1 / inverse.z))
+    cdef V3 local = times(unrotate(frame, body.spin),
+                          V3(1 / inverse.x, 1 / inverse.y, 1 / inverse.z))
     cdef V3 momentum = rotate(frame, local)
     cdef double middle = max(min(inverse.x, inverse.y), min(max(inverse.x, inverse.y), inverse.z))
     cdef V3 excess = inverse - V3(middle, middle, middle)
-    cdef int low = 0 if inverse.x <= min(inverse.y, inverse.z) else 1 if inverse.y <= inverse.z else 2
+    cdef int low = longest_axis(-inverse)
     cdef int high = (low + 1) % 3 if component(excess, (low + 1) % 3) > 0 else (low + 2) % 3
     cdef int pieces = 1, axis
     cdef bint symmetric = min(-component(excess, low), component(excess, high)) <= 1e-12 * middle

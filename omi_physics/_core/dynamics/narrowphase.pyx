@@ -28,7 +28,8 @@ cdef const double MESH_RECYCLING = 0.05
 
 cdef inline void set_surface(World* w, int first, int second, Manifold* manifold) noexcept nogil:
     cdef Material both = mixed(w, first, second)
-    manifold.static_friction, manifold.dynamic_friction = both.static_friction, both.dynamic_friction
+    manifold.static_friction = both.static_friction
+    manifold.dynamic_friction = both.dynamic_friction
     manifold.restitution, manifold.surface = both.restitution, -1
 
 
@@ -58,7 +59,8 @@ cdef inline void inherit(Manifold* old, Manifold* fresh, int count) noexcept nog
     cdef Manifold* heir = NULL
     cdef double best, distance, cosine, most = -1
     for i in range(old.count):
-        nearest, best = NULL, INFINITY
+        nearest = NULL
+        best = INFINITY
         for m in range(count):
             cosine = dot(widen(fresh[m].normal), widen(old.normal))
             for j in range(fresh[m].count if cosine > SAME_MANIFOLD else 0):
@@ -97,7 +99,7 @@ cdef inline void ease_out(Pair* pair, Manifold* manifold, double margin, int ste
 
 
 cdef inline double travel_together(Collider* a, Collider* b) noexcept nogil:
-    """A body that follows another by over its own size a step would pass through it if that one were stopped."""
+    """A body that follows another at speed would pass through it if that one were stopped."""
     cdef double both = min(squared(a.travel.shift), squared(b.travel.shift))
     if both < 16 * MARGIN * MARGIN and min(a.margin, b.margin) >= MARGIN:  # spares the look-up
         return 0
@@ -179,7 +181,8 @@ cdef void examine(void* context, int first, int last, int worker) noexcept nogil
         pair.flags &= ~(DIRTY | SKIPPED)
         if not pair.flags & TRIGGER:
             # Contact recycling: the solver keeps the separations of an old manifold up to date.
-            room = pair.slack - (a.turned + b.turned - pair.turned) - a.travel.swing - b.travel.swing
+            room = (pair.slack - (a.turned + b.turned - pair.turned)
+                    - a.travel.swing - b.travel.swing)
             if room <= 0 or room < (length(b.travel.pivot - a.travel.pivot - pair.offset)
                                     + length(b.travel.shift - a.travel.shift)
                                     + travel_together(a, b)):

@@ -2,8 +2,8 @@ from ..collision.convex cimport forget
 from ..maths.containers cimport low_of, place_of, sort_unique
 from ..maths.linear cimport widen
 from ..shapes.shape cimport MESH
-from .records cimport (DEAD, DIRTY, DOMINATED, DYNAMIC, END, FIXED, REPORTED, STATIC, TRIGGER, UNSOLVED, Collider,
-                       Filter)
+from .records cimport (DEAD, DIRTY, DOMINATED, DYNAMIC, END, FIXED, REPORTED, STATIC, TRIGGER,
+                       UNSOLVED, Collider, Filter)
 from .state cimport CONTACT_KINDS, Link
 
 

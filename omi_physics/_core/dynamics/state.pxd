@@ -150,7 +150,7 @@ cdef struct World:
     Array[Link] joint_order  # by layout, with bodies in place of slots
     Array[Key] exempt  # pairs of bodies that a joint keeps from colliding, sorted
     Columns columns
-    void (*pilot)(World* w) noexcept nogil  # moves some `fliers` itself, and takes them off the list
+    void (*pilot)(World* w) noexcept nogil  # moves some `fliers`, and takes them off the list
     void* pilot_context
 
     # One step's.

@@ -101,7 +101,8 @@ cdef void break_joints(World* w) noexcept nogil:
             w.events.emplace_back()
             event = &w.events.back()
             event.trigger, event.step, event.time = 2, w.clock.step, w.clock.time
-            event.a, event.impulse, event.friction_impulse = w.links[i].index, joint.load, joint.torque
+            event.a = w.links[i].index
+            event.impulse, event.friction_impulse = joint.load, joint.torque
 
 
 cdef void advance(World* w, Solver solve) noexcept nogil:

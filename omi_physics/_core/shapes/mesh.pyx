@@ -70,7 +70,7 @@ cdef double bend_of(Shape* shape, Triangle* triangle, Array[char]* on_boundary) 
         height = dot(edge, triangle.normal)
         if dot(edge, inward) >= 0:  # folded back
             return 1
-        most = max(most, height * height / (height * height + dot(edge, inward) * dot(edge, inward)))
+        most = max(most, height * height / squared(V3(height, dot(edge, inward), 0)))
     return sqrt(most)
 
 

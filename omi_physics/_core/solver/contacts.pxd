@@ -190,7 +190,7 @@ cdef inline unsigned prepare_contacts(World* w, ContactBundle* c, const Link* li
     cdef Lanes nearest = splat(1e30)
     cdef W3 center = wzero()
     cdef Octet geometry, point
-    cdef Mask present, fixed
+    cdef Mask present, fixed, arriving
     cdef Friction* f = &c.friction
     cdef Manifold* manifold
     c.count, c.one_sided, c.custom = links[count - 1].kind + 1, True, False
@@ -221,9 +221,9 @@ cdef inline unsigned prepare_contacts(World* w, ContactBundle* c, const Link* li
                                           + wdot(p.arm_b, p.turn_b)))
         p.separation = p.first_separation = pick(present, point.b.x, splat(1e9))
         p.impulse = only(present, point.b.y) * splat(pace.h)
-        speed = only(present, wdot(c.normal, m.velocity_b - m.velocity_a) + turning_at(p, &m, False))
-        c.approach = most(c.approach, only(below(p.separation, splat(0.01) - speed * splat(pace.dt)),
-                                           -speed))
+        speed = wdot(c.normal, m.velocity_b - m.velocity_a) + turning_at(p, &m, False)
+        arriving = below(p.separation, splat(0.01) - speed * splat(pace.dt))
+        c.approach = most(c.approach, only(present & arriving, -speed))
         nearest, load = least(nearest, p.separation), load + p.impulse
     # Friction acts at the centre of pressure, or before there is any among the nearest points.
     load = reciprocal(load)

@@ -63,7 +63,8 @@ cdef inline Stance stance_of(JointBundle* j) noexcept nogil:
 
 cdef inline void measure_point(Stance* now, int axis, RowLanes* row) noexcept nogil:
     row.linear, row.value = waxis(axis), wcomponent(now.gap, axis)
-    row.angular_a, row.angular_b = wcross(now.anchor_a, row.linear), wcross(now.anchor_b, row.linear)
+    row.angular_a = wcross(now.anchor_a, row.linear)
+    row.angular_b = wcross(now.anchor_b, row.linear)
 
 
 cdef inline void measure_linear(Stance* now, const JointRow* kind, RowLanes* row) noexcept nogil:
@@ -74,7 +75,8 @@ cdef inline void measure_linear(Stance* now, const JointRow* kind, RowLanes* row
     if kind.coordinate == RADIUS:
         along = along * reciprocal(root(wdot(along, along)))
     row.linear, row.value = along, wdot(along, now.gap)
-    row.angular_a, row.angular_b = wcross(now.anchor_a + now.gap, along), wcross(now.anchor_b, along)
+    row.angular_a = wcross(now.anchor_a + now.gap, along)
+    row.angular_b = wcross(now.anchor_b, along)
 
 
 cdef inline Lanes nearest_turn(Lanes angle, Lanes near) noexcept nogil:

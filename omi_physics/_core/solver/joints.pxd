@@ -7,9 +7,9 @@ from libc.string cimport memset
 
 from ..dynamics.records cimport LIMIT, MAX_JOINT_ROWS, POINT, RADIUS, Joint, JointRow
 from ..dynamics.state cimport Link, World
-from ..maths.lanes cimport (LANES, W3, Lanes, Mask, Octet, WQuat, at_most, below, bounded, gather, lane,
-                            least, most, only, pick, reciprocal, root, set_lane, splat, wapply, wdot,
-                            wtimes, wzero)
+from ..maths.lanes cimport (LANES, W3, Lanes, Mask, Octet, WQuat, at_most, below, bounded, gather,
+                            lane, least, most, only, pick, reciprocal, root, set_lane, splat,
+                            wapply, wdot, wtimes, wzero)
 from ..maths.linear cimport V3, Quat, compose, rotate, zero
 from .joint_geometry cimport (JointBundle, RangeLanes, RowLanes, Stance, joint_bundle_size,
                               matrix_of, measure, ranges_of, rows_of, stance_of)
@@ -140,25 +140,27 @@ cdef inline Lanes stop_impulse(RowLanes* row, Lanes gap, Lanes speed, Lanes impu
     """One side of a limit, like a contact: the gap, the speed and the impulse are all outward."""
     cdef Lanes bias = most(gap, splat(0)) * splat(pace.per_h), sprung
     bias = pick(below(splat(0), rebound), -rebound, bias)
+    cdef Lanes rigid = impulse - row.mass * (speed + bias)
     if pushing:
         sprung = impulse * splat(1 - pace.joint.leak) - row.mass * splat(pace.joint.scale) * (
             speed + least(bias, most(gap * rate, splat(-pace.push_out))))
-        return most(splat(0), pick(below(gap, splat(0)), sprung, impulse - row.mass * (speed + bias)))
-    return only(at_most(gap, splat(0)) | below(splat(0), impulse),
-                most(splat(0), impulse - row.mass * (speed + bias)))
+        return most(splat(0), pick(below(gap, splat(0)), sprung, rigid))
+    return only(at_most(gap, splat(0)) | below(splat(0), impulse), most(splat(0), rigid))
 
 
 cdef inline Lanes limit_impulse(RowLanes* row, RangeLanes* span, Lanes speed, Lanes give,
                                 const Pace* pace, bint pushing) noexcept nogil:
     cdef Lanes above = (row.value - row.low) * row.weight
-    cdef Lanes under = (span.high - row.value) * row.weight, free
+    cdef Lanes under = (span.high - row.value) * row.weight, free, towards
+    cdef Mask arriving
     if pushing:
         free = speed - row.impulse * give
-        span.rebound = only(below(above + free * splat(pace.h), splat(0)) & below(free, splat(-0.1))
-                            | below(under - free * splat(pace.h), splat(0)) & below(splat(0.1), free),
-                            -free * span.bounce)
+        arriving = below(above, -free * splat(pace.h)) | below(under, free * splat(pace.h))
+        towards = pick(below(above, under), -free, free)
+        span.rebound = only(arriving & below(splat(0.1), towards), -free * span.bounce)
     return (stop_impulse(row, above, speed, row.impulse, span.rebound, span.rate, pace, pushing)
-            - stop_impulse(row, under, -speed, -row.impulse, -span.rebound, span.rate, pace, pushing))
+            - stop_impulse(row, under, -speed, -row.impulse, -span.rebound, span.rate, pace,
+                           pushing))
 
 
 cdef inline Lanes spring_impulse(RowLanes* row, RangeLanes* span, Lanes speed, Lanes give,
@@ -171,7 +173,8 @@ cdef inline Lanes spring_impulse(RowLanes* row, RangeLanes* span, Lanes speed, L
     cdef Mask always = at_most(span.high, row.low)
     if pushing:
         span.error = (row.value - bounded(row.value, row.low, span.high)) * row.weight
-    cdef Lanes wanted = damping * (span.target_velocity * row.weight - speed) - stiffness * span.error - ahead * speed
+    cdef Lanes wanted = (damping * (span.target_velocity * row.weight - speed)
+                         - stiffness * span.error - ahead * speed)
     return bounded(row.impulse + (wanted - row.impulse) / (one + (damping + ahead) * give),
                    -only(always | below(nothing, span.error), span.max_impulse),
                    only(always | below(span.error, nothing), span.max_impulse))
@@ -180,11 +183,11 @@ cdef inline Lanes spring_impulse(RowLanes* row, RangeLanes* span, Lanes speed, L
 cdef inline Lanes stalled(Lanes impulse, RowLanes* drive, RowLanes* stop, RangeLanes* span,
                           Lanes speed, const Pace* pace) noexcept nogil:
     """A drive pushes no harder than brings it to a stop on its own axis, so the two never fight."""
-    cdef Lanes nothing = splat(0), reach = stop.weight * splat(pace.per_h)
+    cdef Lanes nothing = splat(0), reach = drive.mass * stop.weight * splat(pace.per_h)
     cdef Lanes holding = drive.impulse + stop.impulse - drive.mass * speed
     return bounded(impulse,
-                   least(nothing, holding - drive.mass * most(stop.value - stop.low, nothing) * reach),
-                   most(nothing, holding + drive.mass * most(span.high - stop.value, nothing) * reach))
+                   least(nothing, holding - most(stop.value - stop.low, nothing) * reach),
+                   most(nothing, holding + most(span.high - stop.value, nothing) * reach))
 
 
 cdef inline void solve_joints(JointBundle* j, const Pace* pace, bint pushing, int count,
@@ -226,8 +229,8 @@ cdef inline void solve_joints(JointBundle* j, const Pace* pace, bint pushing, in
             for c in range(r + 1, count):
                 if (j.layout[c].law == LIMIT and j.layout[c].axis == j.layout[r].axis
                         and j.layout[c].coordinate == j.layout[r].coordinate):
-                    impulse = stalled(impulse, rows + r, rows + c, ranges_of(j, count) + (c - locks),
-                                      speeds[r], pace)
+                    impulse = stalled(impulse, rows + r, rows + c,
+                                      ranges_of(j, count) + (c - locks), speeds[r], pace)
         steps[r] = impulse - rows[r].impulse
     for c in range(locks - 1, -1, -1):
         for r in range(c + 1, count):

@@ -1,8 +1,8 @@
 """A heavy body's blow through light ones.
 
-The sub-steps would pass it on a little at a time, like a spring, and throw the heavy body back. Here
-it is solved to convergence: Gauss-Seidel sweeps with conjugate directions (Silcowitz-Hansen, Niebe
-and Erleben's NNCG), which need about the root of the mass ratio in sweeps.
+The sub-steps would pass it on a little at a time, like a spring, and throw the heavy body back.
+Here it is solved to convergence, by Gauss-Seidel sweeps with conjugate directions (nonsmooth
+nonlinear conjugate gradients), which need far fewer sweeps than the mass ratio.
 """
 from ..dynamics.state cimport Row, turned_by
 from ..maths.containers cimport Array
