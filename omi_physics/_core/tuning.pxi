@@ -38,6 +38,12 @@ cdef const int EASING_STEPS = 120
 # apart. The solver's rows are made once a step, which a faster spin would outrun.
 cdef const double MOMENT_RATIO = 500
 
+# Where sleep is on, a body in contact that stays this near one pose for this long is damped, and
+# after twice as long sleeps as soon as it is slow. It would otherwise rock on rough ground for ever.
+cdef const double HEMMED_DRIFT = 0.015  # m
+cdef const double HEMMED_TIME = 1.5  # s
+cdef const double HEMMED_DAMPING = 8  # 1/s
+
 # A contact that slips more slowly than this has static friction.
 cdef const double STICKING_SPEED = 0.02  # m/s
 

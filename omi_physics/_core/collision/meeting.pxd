@@ -1,6 +1,7 @@
 # What finding the contacts of two convex shapes and of a mesh have in common.
 from ..maths.containers cimport Array
 from ..maths.linear cimport V3, cross, dot, length
+from ..shapes.shape cimport SPHERE
 from .axis cimport closing_along, sweep
 from .convex cimport Axis, Memory, Placed, Travel
 from .patch cimport Patch
@@ -42,13 +43,14 @@ cdef inline bint approach(Meeting* meeting, Encounter* pieces, bint may_sweep,
     cdef V3 shift = meeting.travel_b.shift, normal = pieces.axis.normal
     cdef double closing = closing_along(normal, meeting.travel_a, meeting.travel_b)
     cdef double near = meeting.near
+    cdef bint balls = pieces.a.kind == pieces.b.kind == SPHERE  # cheap, and their angle shows
     pieces.time = 0
     if pieces.axis.separation > meeting.margin + max(closing, 0):
         return False
     # The gap's plane would stop a shape that in truth passes by, or in the wrong place.
     if may_sweep and near < pieces.axis.separation < closing and (
             closing > 80 * near or length(cross(shift - meeting.travel_a.shift, normal))
-            + meeting.travel_a.swing + meeting.travel_b.swing > 10 * near):
+            + meeting.travel_a.swing + meeting.travel_b.swing > near * (1 if balls else 10)):
         meeting.contacts.clearance = -1
         pieces.time = sweep(&pieces.a, meeting.travel_a, &pieces.b, meeting.travel_b, near, memory,
                             &pieces.axis)

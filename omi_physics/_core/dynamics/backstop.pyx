@@ -1,7 +1,7 @@
 from ..collision.convex cimport center_of
 from ..collision.rays cimport RayHit, cast_ray
 from ..maths.containers cimport sort_ints
-from ..maths.linear cimport V3, dot, is_zero, lower, upper
+from ..maths.linear cimport V3, dot, is_zero, length, lower, uniform, upper
 from ..shapes.tree cimport Box, box_of, query
 from .edits cimport pose_changed
 from .pairs cimport may_pair, next_pair, partner
@@ -21,9 +21,11 @@ cdef V3 overshoot(World* w, int collider, V3 path) noexcept nogil:
     """The part of the path to take back."""
     cdef Collider* own = &w.colliders[collider]
     cdef V3 end = center_of(&own.placed), relative, worst = V3(0, 0, 0)
-    cdef Box box = box_of(lower(end, end - path), upper(end, end - path))
+    cdef double inner = own.placed.shape.inner
+    cdef Box box = box_of(lower(end, end - path) - uniform(inner),
+                          upper(end, end - path) + uniform(inner))
     cdef RayHit hit
-    cdef double earliest = 1
+    cdef double earliest = 1, beyond
     found = &w.workers[0].found
     found.clear()
     for which in range(2):
@@ -32,12 +34,13 @@ cdef V3 overshoot(World* w, int collider, V3 path) noexcept nogil:
     for i in range(found.size()):
         other = &w.colliders[found[0][i]]
         relative = path - (w.bodies[other.body].center - w.bodies[other.body].earlier_center)
-        hit.fraction = 1
-        if (other.trigger or is_zero(relative) or not may_pair(w, collider, found[0][i])
-                or not cast_ray(&other.placed, end - relative, relative, &hit) or hit.fraction == 0
-                or is_let_through(w, own.body, other.body)):
+        if other.trigger or is_zero(relative) or not may_pair(w, collider, found[0][i]):
             continue
-        hit.fraction = max(0, hit.fraction + own.placed.shape.inner / dot(relative, hit.normal))
+        hit.fraction, beyond = 1, 1 + 0.5 * inner / length(relative)  # half sunk is too far too
+        if (not cast_ray(&other.placed, end - relative, relative * beyond, &hit)
+                or hit.fraction == 0 or is_let_through(w, own.body, other.body)):
+            continue
+        hit.fraction = max(0, hit.fraction * beyond + inner / dot(relative, hit.normal))
         if hit.fraction < earliest:
             earliest, worst = hit.fraction, relative
     return worst * (1 - earliest)

@@ -111,6 +111,8 @@ cdef void choose_effort(Island* island, double gravity) noexcept nogil:
                               min(2 * sqrt(ratio / UNLIKE_MASSES) - 1, RATIO_BUDGET / island.links))
     cdef double need = sqrt(sag)
     cdef bint is_plain = ratio <= UNLIKE_MASSES and not island.jointed
+    if ratio > UNLIKE_MASSES:  # a light column under a load buckles before it sags much
+        need *= 1.5
     if island.jointed:  # a blow opens a joint by about its travel in one sub-step
         need = max(need, island.hardest_hit * SUBSTEP / MOST_SAG)
     if is_plain and island.most_load > 0:

@@ -15,20 +15,37 @@ cdef const double TUMBLE_ANGLE = 0.03  # rad of wobble in one piece of a tumblin
 cdef const double HUGE = 1e30  # the square of a speed or a distance that float32 bounds cannot hold
 
 
+cdef inline double drift_from(Body* body, V3 center, Quat orientation) noexcept nogil:
+    """How far its surface is from that pose. A small body's metres count for more."""
+    return (length(body.center - center) + 2 * body.outer * length(
+        compose(body.orientation, conjugate(orientation)).v)) / sqrt(min(1, body.inner / 0.2))
+
+
+cdef inline void calm(Body* body, double dt) noexcept nogil:
+    """Damps a body that rocks on the spot. Rigid bodies lose next to nothing by that."""
+    if body.hemmed_for == 0 or drift_from(body, body.hemmed_center,
+                                          body.hemmed_orientation) > HEMMED_DRIFT:
+        body.hemmed_center, body.hemmed_orientation = body.center, body.orientation
+        body.hemmed_for = 0
+    body.hemmed_for += dt
+    if body.hemmed_for > HEMMED_TIME:
+        body.velocity = body.velocity * decay_over(HEMMED_DAMPING * dt)
+        body.spin = body.spin * decay_over(HEMMED_DAMPING * dt)
+
+
 cdef inline bint is_drowsy(World* w, Body* body, bint supported) noexcept nogil:
     """Slow for long enough and, by the world's thresholds, going nowhere.
 
     Speed alone would stop a ball that rolls slowly, or a crate adrift in space.
     """
     cdef double speed = w.settings.sleep_speed, spin = w.settings.sleep_spin
-    cdef double after = w.settings.sleep_after, drift
+    cdef double after = w.settings.sleep_after
     if body.own_sleep:
         speed, spin, after = body.sleep_speed, body.sleep_spin, body.sleep_after
     cdef bint slow = squared(body.velocity) <= speed * speed and squared(body.spin) <= spin * spin
     if slow and body.still_for > 0 and not body.own_sleep:
-        drift = length(body.center - body.still_center) + 2 * body.outer * length(
-            compose(body.orientation, conjugate(body.still_orientation)).v)
-        slow = drift <= (speed * after / 8 * sqrt(min(1, body.inner / 0.2)) if supported else 0)
+        slow = body.hemmed_for > 2 * HEMMED_TIME or drift_from(
+            body, body.still_center, body.still_orientation) <= speed * after / 8 * supported
     if not (slow and w.settings.sleep_enabled):
         body.still_for = 0
         return False
@@ -87,12 +104,16 @@ cdef void land(World* w, const int* slots, const Row* rows, int count, int worke
                   sizeof(Collider))
         # Adding zero turns -0, which a padding lane can leave, into +0.
         body.velocity, body.spin = widen(rows[i].velocity) + zero(), widen(rows[i].spin) + zero()
+        island = &w.islands[seat.island]
+        if w.settings.sleep_enabled and not (island.jointed or island.restless or body.own_sleep):
+            calm(body, w.clock.dt)
+        else:
+            body.hemmed_for = 0
         turned = quat(widen(rows[i].rotation) + zero(), rows[i].rotation[3])
         arrive(w, index, widen(rows[i].shift) + zero(),
                normalized(compose(turned, body.orientation)), widen(rows[i].turn),
                &w.workers[worker])
-        body.effort = w.islands[seat.island].effort
-        body.effort_age = w.islands[seat.island].effort_age
+        body.effort, body.effort_age = island.effort, island.effort_age
         seat.drowsy = is_drowsy(w, body, True)
 
 
@@ -162,6 +183,7 @@ cdef void fly_some(void* context, int first, int last, int worker) noexcept nogi
         body = &w.bodies[index]
         dynamic, shift, orientation = body.mode == DYNAMIC, body.velocity * dt, body.orientation
         if dynamic:
+            body.hemmed_for = 0
             if body.special:
                 restrain(body, dt)
             shift = drift(body, acceleration_of(w, body), dt)

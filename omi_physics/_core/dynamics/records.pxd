@@ -37,6 +37,9 @@ cdef struct Body:
     double still_for  # s near the pose below
     V3 still_center
     Quat still_orientation
+    double hemmed_for  # s in contact near this second pose, at any speed
+    V3 hemmed_center
+    Quat hemmed_orientation
     V3 earlier_center  # at the start of the step
     Quat earlier_orientation
     int next_sleeper  # a ring through its sleeping island

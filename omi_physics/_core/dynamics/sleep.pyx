@@ -8,13 +8,13 @@ from .records cimport DYNAMIC, STATIC, TRIGGER, Body
 
 cdef void wake(World* w, int body) noexcept nogil:
     cdef int member = body, pair
-    w.bodies[body].still_for = 0
+    w.bodies[body].still_for = w.bodies[body].hemmed_for = 0
     if w.slot[body] >= 0 or w.bodies[body].mode == STATIC:
         return
     while w.slot[member] < 0:
         w.slot[member], w.columns.awake[member] = w.awake.size(), True
         w.awake.push_back(member)
-        w.bodies[member].still_for = 0
+        w.bodies[member].still_for = w.bodies[member].hemmed_for = 0
         pair = w.bodies[member].first_pair
         while pair >= 0:
             activate(w, pair)

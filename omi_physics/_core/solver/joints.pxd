@@ -198,15 +198,16 @@ cdef inline void solve_joints(JointBundle* j, const Pace* pace, bint pushing, in
     cdef Lanes* k = matrix_of(j, count, locks)
     cdef Octet a = gather(j.a.source, VELOCITY), b = gather(j.b.source, VELOCITY)
     cdef W3 relative = b.a - a.a
-    cdef Lanes carried, impulse
+    cdef Lanes rate = j.rate, carried, impulse
+    if not pushing:  # only a lock that gives is a spring in this sweep too
+        rate = only(below(splat(0), j.give), rate)
     for r in range(count):
         speeds[r] = (wdot(rows[r].linear, relative) + wdot(rows[r].angular_b, b.b)
                      - wdot(rows[r].angular_a, a.b))
         if r < locks:
-            speeds[r] = speeds[r] + j.give * rows[r].impulse
+            speeds[r] = speeds[r] + j.give * rows[r].impulse + (rows[r].value - rows[r].low) * rate
             if pushing:
-                speeds[r] = j.scale * (
-                    speeds[r] + (rows[r].value - rows[r].low) * (rows[r].weight * j.rate))
+                speeds[r] = j.scale * speeds[r]
     for c in range(locks):
         for r in range(c + 1, locks):
             speeds[r] = speeds[r] - k[r * count + c] * speeds[c]
