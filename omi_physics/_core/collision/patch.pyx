@@ -195,8 +195,10 @@ cdef void clip_patch(const Placed* a, const Placed* b, const Axis* axis, double 
 
 
 cdef inline double lifted(Patch* patch, int point, int deepest) noexcept nogil:
-    """What a point's reach is discounted by: one that is well off the ground holds nothing up."""
-    return LIFT_COST * (patch.points[point].separation - patch.points[deepest].separation)
+    """What a point's reach is discounted by. Any that touches comes before any that does not."""
+    cdef double separation = patch.points[point].separation
+    cdef double lift = separation - patch.points[deepest].separation
+    return LIFT_COST * lift + (1e6 if min(lift, separation) > SLOP else 0)
 
 
 cdef void reduce_patch(Patch* patch) noexcept nogil:
@@ -205,7 +207,7 @@ cdef void reduce_patch(Patch* patch) noexcept nogil:
     cdef Point* points = patch.points
     cdef Point kept[4]
     cdef int first = 0, second = 0, left = -1, right = -1
-    cdef double best = -INFINITY, score, most, least, side
+    cdef double best = -INFINITY, score, most, least, side, reach
     # A slight tilt breaks ties on level ground, so that the same corners are kept each step.
     cdef V3 tangent = perpendicular(patch.normal), across
     tangent = (tangent + cross(patch.normal, tangent) * 0.37) * 1e-3
@@ -213,19 +215,20 @@ cdef void reduce_patch(Patch* patch) noexcept nogil:
         score = dot(points[i].at - points[0].at, tangent) - points[i].separation
         if score > best:
             best, first = score, i
-    best = most = least = -INFINITY
+    best, most, least, second = -INFINITY, -INFINITY, -INFINITY, first
     for i in range(patch.count):
-        score = (length(cross(points[i].at - points[first].at, patch.normal))
-                 - lifted(patch, i, first))
-        if score > best + 1e-3 * fabs(score) and i != first:
+        reach = length(cross(points[i].at - points[first].at, patch.normal))
+        score = reach - lifted(patch, i, first)
+        if score > best + 1e-3 * reach and reach > 1e-5:
             best, second = score, i
-    across = unit(cross(patch.normal, points[second].at - points[first].at))
+    across = cross(patch.normal, points[second].at - points[first].at)
+    across, reach = unit(across), 0.01 * length(across)
     for i in range(patch.count):
         side = dot(points[i].at - points[first].at, across)
         score = fabs(side) - lifted(patch, i, first)
-        if side > 1e-6 and score > most + 1e-3 * fabs(score):
+        if side > reach and score > most + 1e-3 * side:
             most, left = score, i
-        elif side < -1e-6 and score > least + 1e-3 * fabs(score):
+        elif side < -reach and score > least - 1e-3 * side:
             least, right = score, i
     kept[0], kept[1], patch.count = points[first], points[second], 1 + (first != second)
     if left >= 0:
