@@ -3,7 +3,7 @@ from ..shapes.shape cimport CYLINDER, MESH
 from .axis cimport find_axis
 from .convex cimport center_of
 from .gjk cimport search_axis
-from .meeting cimport Encounter, Meeting, approach, motion_at, spare_patch, wind_back
+from .meeting cimport Encounter, Meeting, approach, motion_at, spare_patch, sway_of, wind_back
 from .mesh_contact cimport meet_mesh
 from .patch cimport Patch, Point, clip_patch, reduce_patch
 
@@ -58,7 +58,7 @@ cdef void reduce_rim(Meeting* meeting, Patch* patch) noexcept nogil:
     cdef int lowest = lowest_at_end(meeting, patch), spare = 1
     cdef Point last = patch.points[lowest]
     cdef double depth = end_separation(meeting, patch, lowest)
-    reduce_patch(patch)
+    reduce_patch(patch, sway_of(meeting))
     if depth < min(end_separation(meeting, patch, lowest_at_end(meeting, patch)), 0) - 0.2 * SLOP:
         for i in range(2, patch.count):
             if end_separation(meeting, patch, i) > end_separation(meeting, patch, spare):
@@ -84,4 +84,4 @@ cdef void find_contacts(const Placed* a, const Travel* travel_a, const Placed* b
     for i in range(contacts.count):
         if contacts.patches[i].count > 4 and (a.kind == CYLINDER or b.kind == CYLINDER):
             reduce_rim(&meeting, &contacts.patches[i])
-        reduce_patch(&contacts.patches[i])
+        reduce_patch(&contacts.patches[i], sway_of(&meeting))

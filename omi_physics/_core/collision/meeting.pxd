@@ -37,6 +37,11 @@ cdef inline Patch* spare_patch(Contacts* contacts) noexcept nogil:
     return &contacts.patches[contacts.count]
 
 
+cdef inline double sway_of(Meeting* meeting) noexcept nogil:
+    """The most that a gap may close in the step. A landing can double a point's speed."""
+    return 2 * (meeting.reach - 10 * meeting.near)
+
+
 cdef inline bint approach(Meeting* meeting, Encounter* pieces, bint may_sweep,
                           Memory* memory) noexcept nogil:
     """Whether the pieces come within the margin. If they hit at speed, moves them to the hit."""

@@ -8,7 +8,7 @@ from .axis cimport closing_along, find_axis
 from .convex cimport (Axis, Memory, Placed, Travel, center_of, farthest, forget, place, seen_from,
                       support, to_local, to_world, triangle_normal, triangle_of)
 from .gjk cimport search_axis
-from .meeting cimport Contacts, Encounter, approach, spare_patch, wind_back
+from .meeting cimport Contacts, Encounter, approach, spare_patch, sway_of, wind_back
 from .nearest cimport over_triangle
 from .patch cimport MAX_POINTS, Patch, clip_patch, deepest_of, reduce_patch
 from .pieces cimport triangles_near, visit_pieces
@@ -85,8 +85,8 @@ cdef void keep_patch(Meeting* meeting, Patch* patch, double time) noexcept nogil
         if deepest_of(patch) < deepest_of(other):
             other.normal, other.triangle = patch.normal, patch.triangle
         if other.count + patch.count > MAX_POINTS:
-            reduce_patch(other)
-            reduce_patch(patch)
+            reduce_patch(other, sway_of(meeting))
+            reduce_patch(patch, sway_of(meeting))
         delay = meeting.travel_b.shift
         delay = delay * (other.time - time)
         for k in range(patch.count):

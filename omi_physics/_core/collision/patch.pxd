@@ -22,8 +22,9 @@ cdef struct Patch:
 # Fills the patch with the points no farther apart than `margin`. There may be none.
 cdef void clip_patch(const Placed* a, const Placed* b, const Axis* axis, double margin,
                      Patch* patch) noexcept nogil
-# Keeps the deepest point and up to three more that span the most area.
-cdef void reduce_patch(Patch* patch) noexcept nogil
+# Keeps the deepest point and up to three more that span the most area. Those that are within
+# `sway` of touching, which is how far the step may bring them, come before the others.
+cdef void reduce_patch(Patch* patch, double sway) noexcept nogil
 
 
 cdef inline double deepest_of(const Patch* patch) noexcept nogil:

@@ -194,14 +194,14 @@ cdef void clip_patch(const Placed* a, const Placed* b, const Axis* axis, double 
         add_point(patch, axis.point, axis.separation, margin)
 
 
-cdef inline double lifted(Patch* patch, int point, int deepest) noexcept nogil:
-    """What a point's reach is discounted by. Any that touches comes before any that does not."""
+cdef inline double lifted(Patch* patch, int point, int deepest, double sway) noexcept nogil:
+    """What a point's reach is discounted by. One that is well off the ground bears nothing."""
     cdef double separation = patch.points[point].separation
     cdef double lift = separation - patch.points[deepest].separation
-    return LIFT_COST * lift + (1e6 if min(lift, separation) > SLOP else 0)
+    return LIFT_COST * lift + (1e6 if min(lift, separation) > SLOP + sway else 0)
 
 
-cdef void reduce_patch(Patch* patch) noexcept nogil:
+cdef void reduce_patch(Patch* patch, double sway) noexcept nogil:
     if patch.count <= 4:
         return
     cdef Point* points = patch.points
@@ -218,14 +218,14 @@ cdef void reduce_patch(Patch* patch) noexcept nogil:
     best, most, least, second = -INFINITY, -INFINITY, -INFINITY, first
     for i in range(patch.count):
         reach = length(cross(points[i].at - points[first].at, patch.normal))
-        score = reach - lifted(patch, i, first)
+        score = reach - lifted(patch, i, first, sway)
         if score > best + 1e-3 * reach and reach > 1e-5:
             best, second = score, i
     across = cross(patch.normal, points[second].at - points[first].at)
     across, reach = unit(across), 0.01 * length(across)
     for i in range(patch.count):
         side = dot(points[i].at - points[first].at, across)
-        score = fabs(side) - lifted(patch, i, first)
+        score = fabs(side) - lifted(patch, i, first, sway)
         if side > reach and score > most + 1e-3 * side:
             most, left = score, i
         elif side < -reach and score > least - 1e-3 * side:

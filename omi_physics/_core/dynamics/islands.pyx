@@ -113,7 +113,10 @@ cdef void choose_effort(Island* island, double gravity) noexcept nogil:
     cdef bint is_plain = ratio <= UNLIKE_MASSES and not island.jointed
     if ratio > UNLIKE_MASSES:  # a light column under a load buckles before it sags much
         need *= 1.5
-    if island.jointed:  # a blow opens a joint by about its travel in one sub-step
+    if island.jointed:
+        # Stiffening a stretched joint at once would fire it like a catapult.
+        need = min(need, max(1.5 * island.effort, 1.5 * sqrt(ratio)))
+        # A blow opens a joint by about its travel in one sub-step.
         need = max(need, island.hardest_hit * SUBSTEP / MOST_SAG)
     if is_plain and island.most_load > 0:
         need *= min(1, island.weight * gravity / island.most_load)  # the rest is a blow, and over
