@@ -2,7 +2,8 @@
 from libc.math cimport fabs
 
 from ..maths.containers cimport prefetch
-from ..maths.linear cimport V3, absolute, apply, columns, cross, dot, length, squared, unapply, zero
+from ..maths.linear cimport (V3, absolute, apply, columns, cross, dot, is_zero, length, squared,
+                             unapply, zero)
 from ..shapes.shape cimport BOX, CAPSULE, HULL, MESH, PLANE, SPHERE, Shape, Triangle
 from .axis cimport closing_along, find_axis
 from .convex cimport (Axis, Memory, Placed, Travel, center_of, farthest, forget, place, seen_from,
@@ -281,7 +282,8 @@ cdef void meet_triangles(Meeting* meeting) noexcept nogil:
             continue
         smooth = (triangle.bend < SMOOTH and face.separation > -0.5 * inner
                   and squared(cross(shift, face.normal)) < inner * inner
-                  and meeting.travel_a.swing + meeting.travel_b.swing < inner)
+                  and meeting.travel_a.swing + meeting.travel_b.swing < inner
+                  and (face.separation < inner or is_zero(meeting.travel_a.shift)))
         if smooth and is_beside(mesh, triangle, other):
             continue
         piece = triangle_of(meeting.a, found[0][i])
