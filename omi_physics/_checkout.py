@@ -13,7 +13,9 @@ def _is_built(package: str) -> bool:
 
 
 def built_package(imported: str) -> str:
-    """The folder `imported` if it has the engine, or else the first on `sys.path` that has."""
+    """`imported`, unless that is source with no engine: then the first built one on `sys.path`."""
+    if not os.path.exists(os.path.join(imported, "_core", "meson.build")):
+        return imported  # installed; an editable install's path is not even a folder
     for package in [imported, *(os.path.join(entry, "omi_physics") for entry in sys.path)]:
         if _is_built(package):
             return package
