@@ -24,6 +24,7 @@ unpack_python() {
 write_cross_file() {
     cat >"$work/python" <<END
 #!/bin/sh
+unset PYTHONDONTWRITEBYTECODE  # compiling NumPy on each start is slow under qemu
 PYTHONPATH="$work/site:$work/installed" exec qemu-aarch64 -L "$root" "$root/usr/bin/python3" "\$@"
 END
     chmod +x "$work/python"
