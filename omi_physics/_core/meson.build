@@ -12,7 +12,7 @@ cpp_args += meson.get_compiler('cpp').get_supported_arguments(
 
 modules = {
   '.': ['geometry', 'columns', 'engine', 'snapshots', 'editing', 'joining', 'rulings', 'queries',
-    'casting', 'probe'],
+    'casting', 'probe', 'pilot'],
   'shapes': ['tree', 'quickhull', 'hull', 'mesh'],
   'collision': ['gjk', 'axis', 'patch', 'contact', 'mesh_contact', 'overlap', 'rays'],
   'dynamics': ['pairs', 'broadphase', 'narrowphase', 'links', 'islands', 'motion', 'backstop',
