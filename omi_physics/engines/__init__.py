@@ -14,7 +14,7 @@ from ..spelling import suggestion
 from ..world import PhysicsWorld
 from .foreign import ForeignWorld
 from .needs import Shortfall
-from .seam import Piece, Stepper, Touch
+from .seam import Piece, Stepper, Strike, Touch
 
 __all__ = [
     "Capability",
@@ -22,6 +22,7 @@ __all__ = [
     "Piece",
     "Shortfall",
     "Stepper",
+    "Strike",
     "Touch",
     "capabilities",
     "names",

@@ -12,12 +12,15 @@ from numpy.typing import NDArray
 
 from .. import checks, mathutil, model
 from ..capability import Capability
-from ..checks import FARTHEST, Floats, Vec
+from ..checks import FARTHEST, Floats, Vec, Vec3
 from ..diagnostics import InputError, NonFiniteState
-from ..world import Frames, PhysicsWorld, RecordingStopped
+from ..joints import SixAxisJoint
+from ..model import CollisionFilter as Filter
+from ..world import Frames, PhysicsWorld
 from ..world._stepping import STATE_COLUMNS, _checked_dt
 from .handover import Handover
 from .needs import Shortfall
+from .rays import accepting, hits_as_arrays
 from .reports import Tracker
 from .seam import Stepper
 
@@ -33,6 +36,7 @@ _INHERITED = """
     place_body move_kinematic apply_impulse apply_angular_impulse set_force set_torque threads
     contact_reporting report_contacts reports_pair report_contact_events add_contact_listener
     remove_contact_listener add_trigger_listener engine
+    gravity shapes materials filters joints bodies center_of_mass velocity_at record advance
 """
 
 
@@ -45,6 +49,7 @@ class ForeignWorld(PhysicsWorld):
         super().__init__(**settings)
         self.engine, self._stepper = engine, stepper
         self._handover, self._tracker = Handover(self, stepper), Tracker(self)
+        self._consults = True  # Python has a part in every step, so `record` goes through `step`
         self._steps_taken, self._elapsed = 0, 0.0
         self._asleep: set[int] = set()
         self._offsets: dict[int, tuple[Floats, Floats]] = {}  # of each follower, in its parent
@@ -99,8 +104,10 @@ class ForeignWorld(PhysicsWorld):
         with self._lock:
             super().attach(i, parent)
             back = mathutil.quat_conjugate(self.orientation[parent])
-            self._offsets[i] = (mathutil.quat_rotate(back, self.position[i] - self.position[parent]),
-                                mathutil.quat_mul(back, self.orientation[i]))
+            self._offsets[i] = (
+                mathutil.quat_rotate(back, self.position[i] - self.position[parent]),
+                mathutil.quat_mul(back, self.orientation[i]),
+            )
 
     def remove_body(self, i: int) -> None:
         with self._lock:
@@ -109,8 +116,11 @@ class ForeignWorld(PhysicsWorld):
             super().remove_body(row)
             self._handover.remove(row)
             self._asleep.discard(row)
-            self._offsets = {follower: offset for follower, offset in self._offsets.items()
-                             if follower != row and self._body(follower).parent >= 0}
+            self._offsets = {
+                follower: offset
+                for follower, offset in self._offsets.items()
+                if follower != row and self._body(follower).parent >= 0
+            }
             self.report_contact_events(events)
 
     def step(self, dt: float) -> None:
@@ -118,6 +128,7 @@ class ForeignWorld(PhysicsWorld):
             return
         dt = _checked_dt(dt)
         with self._lock:
+            self._refuse_in_callback("step")
             self._sync()
             before = None if self.contact_reporting == "off" else self.frame(range(self.body_count))
             self._stepper.step(dt)
@@ -126,9 +137,12 @@ class ForeignWorld(PhysicsWorld):
             if before is None:
                 self._tracker.forget()
             else:
-                self.report_contact_events([
-                    *self._tracker.contact_events(self._stepper.touches(), before),
-                    *self._tracker.trigger_events(self._trigger_overlaps())])
+                self.report_contact_events(
+                    [
+                        *self._tracker.contact_events(self._stepper.touches(), before),
+                        *self._tracker.trigger_events(self._trigger_overlaps()),
+                    ]
+                )
             if broken >= 0:
                 raise NonFiniteState(broken, self.step_count)
 
@@ -136,32 +150,15 @@ class ForeignWorld(PhysicsWorld):
         with self._lock:
             return super().frame(rows)._replace(awake=self.awake[self._checked_rows(rows)][None])
 
-    def record(
-        self, dt: float, steps: int, rows: Sequence[int] | NDArray[Any], every: int = 1,
-        until_rest: bool = False,
-    ) -> Frames:
-        checks.number("steps", steps, 0)
-        checks.number("every", every, 1)
-        with self._lock:
-            frames = [self.frame(rows)]  # for the shapes alone
-            try:
-                for _ in range(steps):
-                    self.step(_checked_dt(dt))
-                    if self.step_count % every == 0:
-                        frames.append(self.frame(rows))
-                    if until_rest and self.at_rest:
-                        break
-            except NonFiniteState as error:
-                stopped = RecordingStopped(error.body, error.step)
-                stopped.frames = _after_the_first(frames)
-                raise stopped from None
-            return _after_the_first(frames)
-
     def state_hash(self) -> str:
         """It is the same on another machine only if the engine is deterministic."""
         state = self.frame(range(self.body_count))
         columns = (np.add(getattr(state, name), 0.0, dtype="<f8") for name in STATE_COLUMNS)
         return hashlib.blake2b(b"".join(map(bytes, columns)), digest_size=8).hexdigest()
+
+    def _retune(self, constraint: SixAxisJoint) -> None:
+        super()._retune(constraint)
+        self._handover.withdraw(constraint)
 
     def _sync(self) -> None:
         for message in dict.fromkeys(map(str, self._handover.update())):
@@ -172,7 +169,9 @@ class ForeignWorld(PhysicsWorld):
         bodies = self._handover.bodies
         rows = np.array([row for row in bodies if bodies[row].motion.type != model.STATIC], int)
         read = [self._stepper.read(row) for row in rows.tolist()]
-        self._asleep = {row for row, (_, awake) in zip(rows.tolist(), read, strict=True) if not awake}
+        self._asleep = {
+            row for row, (_, awake) in zip(rows.tolist(), read, strict=True) if not awake
+        }
         state = np.array([numbers for numbers, _ in read]).reshape(-1, 13)
         sound = (np.abs(state) <= FARTHEST).all(axis=1)
         parts = np.split(state[sound], (3, 7, 10), axis=1)
@@ -190,46 +189,55 @@ class ForeignWorld(PhysicsWorld):
     def _placed(self, row: int, position: Vec, orientation: Vec) -> tuple[Floats, Floats]:
         """A frame of a body, in the world."""
         turn = self.orientation[row]
-        return (self.position[row] + mathutil.quat_rotate(turn, position),
-                mathutil.quat_mul(turn, orientation))
+        return (
+            self.position[row] + mathutil.quat_rotate(turn, position),
+            mathutil.quat_mul(turn, orientation),
+        )
 
     def _trigger_overlaps(self) -> Iterator[tuple[int, int]]:
         for row, pieces in self._handover.triggers.items():
-            own = (row, self._body(row).parent)
             for piece in pieces:
-
-                def accepts(
-                    other: int, rule: model.CollisionFilter, own: Any = own, piece: Any = piece
-                ) -> bool:
-                    moves = self._handover.bodies[other].motion.type != model.STATIC
-                    return moves and other not in own and piece.filter.collides_with(rule)
-
                 position, orientation = self._placed(row, piece.position, piece.orientation)
                 placed = piece._replace(position=position, orientation=orientation)
-                yield from ((row, other) for other in self._stepper.overlapping(placed, accepts))
+                sieve = accepting({row, self._body(row).parent}, piece.filter)
+                for other in self._stepper.overlapping(placed, sieve):
+                    if self._body(other).motion.type != model.STATIC:
+                        yield row, other
 
-    def _cast_rays(
-        self, starts: Floats, paths: Floats, skip: Iterable[int], filter: model.CollisionFilter | None
-    ) -> tuple[NDArray[Any], NDArray[Any], Floats, Floats]:
+    def _cast_ray(
+        self, start: Vec3, direction: Vec3, reach: float, skip: Iterable[int], filter: Filter | None
+    ) -> tuple[Any, ...] | None:
         skipped = set(skip)
-
-        def accepts(row: int, rule: model.CollisionFilter) -> bool:
-            return row not in skipped and (filter is None or filter.collides_with(rule))
-
-        bodies, triangles = np.full((2, len(starts)), -1)
-        fractions, normals = np.ones(len(starts)), np.zeros_like(paths)
         with self._lock:
             self._sync()
-            for i, reach in enumerate(mathutil.length(paths).tolist()):
-                direction = paths[i] / reach
-                if hit := self._stepper.cast_ray(starts[i], direction, reach, accepts):
-                    bodies[i], distance, normal, triangles[i] = hit
-                    fractions[i], normals[i] = distance / reach, normal if distance else -direction
-        return bodies, triangles, fractions, normals
+            hit = self._stepper.cast_ray(start, direction, reach, accepting(skipped, filter))
+            if hit is None:
+                return None
+            # Engines rebuild meshes as they like, so the triangle's index comes from our own.
+            own = super()._cast_ray(start, direction, reach, skipped, filter)
+        triangle = own[4] if own and (own[0], own[5]) == (hit.body, hit.part) else -1
+        point = np.add(start, np.multiply(direction, hit.distance))
+        normal = np.array(hit.normal) if hit.distance else np.negative(direction)
+        return hit.body, hit.distance, point, normal, triangle, hit.part
 
+    def _cast_through(
+        self, start: Vec3, direction: Vec3, reach: float, skip: Iterable[int], filter: Filter | None
+    ) -> list[tuple[Any, ...]]:
+        hits, passed = [], set(skip)
+        while hit := self._cast_ray(start, direction, reach, passed, filter):
+            hits.append(hit)
+            passed.add(hit[0])
+        return hits
 
-def _after_the_first(frames: list[Frames]) -> Frames:
-    return Frames._make(np.concatenate(column)[1:] for column in zip(*frames, strict=True))
+    def _cast_rays(
+        self,
+        starts: Floats,
+        directions: Floats,
+        reach: float,
+        skip: Iterable[int],
+        filter: Filter | None,
+    ) -> tuple[Any, ...] | None:
+        return hits_as_arrays(self._cast_ray, starts, directions, reach, set(skip), filter)
 
 
 def _refusal(name: str) -> property:

@@ -16,8 +16,18 @@ from . import needs
 from .needs import Shortfall
 from .seam import Piece, Stepper
 
-_COLUMNS = ("position", "orientation", "linear_velocity", "angular_velocity", "force", "torque",
-            "gravity_factor", "linear_damping", "angular_damping", "quadratic_drag")
+_COLUMNS = (
+    "position",
+    "orientation",
+    "linear_velocity",
+    "angular_velocity",
+    "force",
+    "torque",
+    "gravity_factor",
+    "linear_damping",
+    "angular_damping",
+    "quadratic_drag",
+)
 _PLAIN = model.Material(frictionCombine=None, restitutionCombine=None)  # for a collider with none
 
 
@@ -26,15 +36,18 @@ class Handover:
         self._world, self._stepper = world, stepper
         self.bodies: dict[int, BodyRecord] = {}  # those that the engine has, by row
         self.triggers: dict[int, list[Piece]] = {}
-        self._joints: dict[SixAxisJoint, tuple[model.Joint, Any]] = {}
+        self._joints: dict[SixAxisJoint, Any] = {}
         self._settings: tuple[Any, ...] = ()
         self.note_columns()
 
     def shortfalls(self) -> list[Shortfall]:
         """Of what the engine has not been given yet."""
         found = dict.fromkeys(self._needs())
-        return [Shortfall(self._world.engine, capability, owner) for capability, owner in found
-                if capability not in self._stepper.capabilities]
+        return [
+            Shortfall(self._world.engine, capability, owner)
+            for capability, owner in found
+            if capability not in self._stepper.capabilities
+        ]
 
     def update(self) -> list[Shortfall]:
         """Returns what was approximated. Gives nothing, and raises, if something cannot be."""
@@ -47,12 +60,12 @@ class Handover:
         self._drop_stale_joints()
         for joint in self._new_joints():
             fitted = needs.fitted_joint(joint, self._stepper.capabilities)
-            self._joints[joint] = joint.joint, self._stepper.add_joint(fitted)
+            self._joints[joint] = self._stepper.add_joint(fitted)
         return shortfalls
 
     def note_columns(self) -> None:
         """Takes the world's columns as they are now for what the engine has."""
-        self._world.frame(())  # normalises the orientations
+        self._world._engine.read_columns()  # normalises the orientations
         self._columns = {name: getattr(self._world, name).copy() for name in _COLUMNS}
 
     def remove(self, row: int) -> None:
@@ -61,6 +74,11 @@ class Handover:
         self.triggers.pop(row, None)
         if self.bodies.pop(row, None):
             self._stepper.remove_body(row)
+
+    def withdraw(self, joint: SixAxisJoint) -> None:
+        """If it is still in the world, the next update gives it again as it then is."""
+        if joint in self._joints:
+            self._stepper.remove_joint(self._joints.pop(joint))
 
     def _needs(self) -> Iterator[tuple[Capability, int | SixAxisJoint]]:
         world = self._world
@@ -75,7 +93,7 @@ class Handover:
             for piece in self._pieces(body.collider) + self._pieces(body.trigger):
                 yield from ((need, row) for need in needs.needs_of_piece(piece))
         for joint in self._new_joints():
-            yield from ((need, joint) for need in needs.needs_of_joint(joint.joint))
+            yield from ((need, joint) for need in needs.needs_of_joint(joint))
 
     def _new_bodies(self) -> list[tuple[int, BodyRecord]]:
         if len(self.bodies) == self._world.live_body_count:
@@ -84,16 +102,12 @@ class Handover:
         return [(row, body) for row, body in rows if body and row not in self.bodies]
 
     def _new_joints(self) -> list[SixAxisJoint]:
-        """A joint whose description was replaced, as by `set_drive`, is new again."""
-        return [joint for joint in self._world.joint_constraints
-                if self._joints.get(joint, (None,))[0] is not joint.joint]
+        return [joint for joint in self._world.joint_constraints if joint not in self._joints]
 
     def _drop_stale_joints(self) -> None:
         present = set(self._world.joint_constraints)
-        for joint, (description, added) in list(self._joints.items()):
-            if joint not in present or joint.joint is not description:
-                self._stepper.remove_joint(added)
-                del self._joints[joint]
+        for joint in [joint for joint in self._joints if joint not in present]:
+            self.withdraw(joint)
 
     def _send_settings(self) -> None:
         world = self._world
@@ -109,8 +123,10 @@ class Handover:
     def _send_bodies(self) -> list[int]:
         new, able = self._new_bodies(), self._stepper.capabilities
         for row, body in new:
-            solid, trigger = ([needs.fitted_piece(piece, able) for piece in self._pieces(holder)]
-                              for holder in (body.collider, body.trigger))
+            solid, trigger = (
+                [needs.fitted_piece(piece, able) for piece in self._pieces(holder)]
+                for holder in (body.collider, body.trigger)
+            )
             self._stepper.add_body(row, body.motion.type, body.mass, solid)
             self.bodies[row] = body
             if trigger:
@@ -118,7 +134,7 @@ class Handover:
         return [row for row, _ in new]
 
     def _send_columns(self, new_rows: list[int]) -> None:
-        self._world.frame(())  # checks what was written
+        self._world._engine.read_columns()  # checks what was written
         for name, known in self._columns.items():
             column = getattr(self._world, name)
             changed = np.nonzero(column[: len(known)] != known)[0]
@@ -131,11 +147,18 @@ class Handover:
         if holder is None or holder.shape < 0:
             return []
         world = self._world
-        whole = model.ShapePart(world.shapes[holder.shape], collisionFilter=holder.collisionFilter,
-                                physicsMaterial=getattr(holder, "physicsMaterial", -1))
+        whole = model.ShapePart(
+            world.shapes[holder.shape],
+            collisionFilter=holder.collisionFilter,
+            physicsMaterial=getattr(holder, "physicsMaterial", -1),
+        )
         return [
-            Piece(leaf.shape, leaf.position, leaf.orientation,
-                  world.materials[leaf.physicsMaterial] if leaf.physicsMaterial >= 0 else _PLAIN,
-                  world.filter_for(leaf.collisionFilter))
+            Piece(
+                leaf.shape,
+                leaf.position,
+                leaf.orientation,
+                world.materials[leaf.physicsMaterial] if leaf.physicsMaterial >= 0 else _PLAIN,
+                world.filter_for(leaf.collisionFilter),
+            )
             for leaf in cooking.leaves(model.Shape.compound([whole]))
         ]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from math import inf, isfinite, pi
@@ -27,7 +26,7 @@ _LACKS = {
     Capability.LEAST_DISTANCE: "joint limit on how near two points may come",
     Capability.TOTAL_ANGLE: "joint limit on three angular axes together",
     Capability.WHOLE_TURNS: "joint limits or targets beyond half a turn",
-    Capability.FULL_API: "sensors, locked axes, dominance, or joints that break or bounce",
+    Capability.FULL_API: "sensors, free-turning motors, or joints that break, give or bounce",
 }
 _STAND_INS = {
     Capability.STATIC_FRICTION: "the dynamic coefficient is used for both",
@@ -68,10 +67,14 @@ def needs_of_piece(piece: Piece) -> Iterator[Capability]:
             yield Capability.TAPERED_SHAPES
 
 
-def needs_of_joint(joint: Joint) -> Iterator[Capability]:
-    if any(map(_is_soft_range, joint.limits)):
+def needs_of_joint(joint: SixAxisJoint) -> Iterator[Capability]:
+    plain = _plain(joint, joint.joint)
+    is_described = joint._plan().layout == plain._plan().layout
+    if not is_described or joint._strength()[:5] != plain._strength()[:5]:  # all but stop_erp
+        yield Capability.FULL_API
+    if any(map(_is_soft_range, joint.joint.limits)):
         yield Capability.SOFT_LIMITS
-    for row in rows_of(joint).rows:
+    for row in plain._plan().rows:
         is_spring = row.law == Law.SPRING and row.low == row.high
         if row.coordinate == Coordinate.RADIUS and row.low > 0 and not is_spring:
             yield Capability.LEAST_DISTANCE
@@ -94,20 +97,24 @@ def fitted_piece(piece: Piece, capabilities: Collection[Capability]) -> Piece:
 
 
 def fitted_joint(joint: SixAxisJoint, capabilities: Collection[Capability]) -> SixAxisJoint:
-    if Capability.SOFT_LIMITS in capabilities:
-        return joint
+    hardens = Capability.SOFT_LIMITS not in capabilities
     limits = [
-        replace(limit, stiffness=inf) if _is_soft_range(limit) else limit
+        replace(limit, stiffness=inf) if hardens and _is_soft_range(limit) else limit
         for limit in joint.joint.limits
     ]
-    fitted = copy.copy(joint)
-    fitted.joint = replace(joint.joint, limits=limits)
-    return fitted
+    return _plain(joint, replace(joint.joint, limits=limits))
+
+
+def _plain(joint: SixAxisJoint, description: Joint) -> SixAxisJoint:
+    return SixAxisJoint(
+        joint.a, joint.b, description, joint.frame_a, joint.frame_b, joint.collide_connected
+    )
 
 
 def _is_soft_range(limit: JointLimit) -> bool:
     """A soft limit that is more than a plain spring along or about an axis, or between points."""
     return any(
-        row.law == Law.SPRING and (row.low != row.high or row.coordinate >= Coordinate.CONE)
+        row.law == Law.SPRING
+        and (row.low != row.high or row.coordinate in (Coordinate.CONE, Coordinate.ANGLE))
         for row in rows_of(Joint([limit])).rows
     )

@@ -72,13 +72,31 @@ class Tracker:
 
     def _trigger_event(self, phase: str, trigger: int, other: int) -> TriggerEvent:
         world = self._world
-        return TriggerEvent(phase, world.ref(trigger), world.ref(other), world.step_count,
-                            world.time, world.position[other].copy())
+        return TriggerEvent(
+            phase,
+            world.ref(trigger),
+            world.ref(other),
+            world.step_count,
+            world.time,
+            world.position[other].copy(),
+        )
 
     def _ended(self, last: ContactEvent, reason: str) -> ContactEvent:
-        return replace(last, phase="end", point=last.point.copy(), normal=last.normal.copy(),
-                       approach=0.0, impulse=0.0, friction_impulse=0.0, slip=0.0, depth=0.0,
-                       points=0, step=self._world.step_count, time=self._world.time, reason=reason)
+        return replace(
+            last,
+            phase="end",
+            point=last.point.copy(),
+            normal=last.normal.copy(),
+            approach=0.0,
+            impulse=0.0,
+            friction_impulse=0.0,
+            slip=0.0,
+            depth=0.0,
+            points=0,
+            step=self._world.step_count,
+            time=self._world.time,
+            reason=reason,
+        )
 
     def _measured(
         self, phase: str, a: int, b: int, touches: list[Touch], before: Frames
@@ -92,16 +110,24 @@ class Tracker:
         frictions: list[Any] = [touch.friction_impulse for touch in touches]
         friction: Any = None if None in frictions else sum(frictions)
         return ContactEvent(
-            phase, world.ref(a), world.ref(b), points.mean(axis=0), normal,
+            phase,
+            world.ref(a),
+            world.ref(b),
+            points.mean(axis=0),
+            normal,
             approach=max(float(closing.max()), 0.0),
             impulse=sum(touch.impulse for touch in touches),
             friction_impulse=friction,
             slip=float(mathutil.length(velocities + closing[:, None] * normal).max()),
             depth=max(0.0, *(touch.depth for touch in touches)),
-            points=len(points), step=world.step_count, time=world.time)
+            points=len(points),
+            step=world.step_count,
+            time=world.time,
+        )
 
     def _velocity(self, row: int, points: Floats, state: Frames) -> Floats:
         center = state.position[0, row] + mathutil.quat_rotate(
-            state.orientation[0, row], self._world.mass_properties(row).center)
+            state.orientation[0, row], self._world.mass_properties(row).center
+        )
         turning = mathutil.cross(state.angular_velocity[0, row], points - center)
         return np.asarray(state.linear_velocity[0, row] + turning)

@@ -37,6 +37,15 @@ class Touch(NamedTuple):
     friction_impulse: float | None = None
 
 
+class Strike(NamedTuple):
+    """Where a ray met a body."""
+
+    body: int
+    distance: float
+    normal: Vec
+    part: int  # the index of the piece
+
+
 class Stepper(ABC):
     """One simulation in another engine. Bodies are named by their rows in the world.
 
@@ -87,7 +96,5 @@ class Stepper(ABC):
         """The rows with an accepted piece that overlaps this one, which is placed in the world."""
 
     @abstractmethod
-    def cast_ray(
-        self, start: Vec, direction: Vec, reach: float, accepts: Accepts
-    ) -> tuple[int, float, Vec, int] | None:
-        """The nearest accepted hit: its row, distance and normal, and its triangle or -1."""
+    def cast_ray(self, start: Vec, direction: Vec, reach: float, accepts: Accepts) -> Strike | None:
+        """The nearest accepted hit. `direction` is of unit length. A start in a solid is a hit."""

@@ -119,7 +119,7 @@ def run_scene(
         at_rest=not awake,
         events=events if with_events else None,
         state_hash=world.state_hash(),
-        engine=settings.engine,
+        engine=world.engine,
         simd=world.simd,
         threads=world.threads,
         diagnostics=[*scene.diagnostics, *findings],

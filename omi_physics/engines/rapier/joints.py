@@ -12,7 +12,7 @@ from ...joints.rows import Coordinate, Law, Row, rows_of
 from .shapes import pose
 
 _AXES = [getattr(rapier.JointAxis, f"{kind}_{axis}") for kind in ("LIN", "ANG") for axis in "XYZ"]
-_ANGULAR = (Coordinate.COSINE, Coordinate.TWIST, Coordinate.CONE)
+_LINEAR = (Coordinate.POINT, Coordinate.OFFSET, Coordinate.RADIUS)
 _COUPLED = (Coordinate.RADIUS, Coordinate.CONE)
 _ENDLESS = 1e30  # Rapier computes with its bounds, so they must be finite
 
@@ -50,7 +50,7 @@ def _axes(row: Row) -> list[int]:
     axes = [row.axis]
     if row.coordinate in _COUPLED:
         axes = [axis for axis in range(3) if axis != row.axis]
-    return [axis + 3 * (row.coordinate in _ANGULAR) for axis in axes]
+    return [axis + 3 * (row.coordinate not in _LINEAR) for axis in axes]
 
 
 def _mask(row: Row) -> int:
@@ -65,5 +65,5 @@ def _with_row(builder: Any, row: Row) -> Any:
         motor = builder.motor(axis, row.low, row.target_velocity, row.stiffness, damping)
         model = models.ACCELERATION_BASED if row.by_mass else models.FORCE_BASED
         return motor.motor_max_force(axis, most).motor_model(axis, model)
-    end = pi if row.coordinate in _ANGULAR else _ENDLESS
+    end = _ENDLESS if row.coordinate in _LINEAR else pi
     return builder.limits(axis, max(row.low, -end), min(row.high, end))

@@ -8,15 +8,23 @@ from typing import Any
 import numpy as np
 import rapier3d as rapier
 
-from ... import cooking
+from ... import cooking, mathutil
 from ...checks import Vec
 from ...model import Shape
+from ..seam import Piece
 
 _UPSIDE_DOWN = (1.0, 0.0, 0.0, 0.0)
 
 
 def pose(position: Vec, orientation: Vec) -> Any:
-    return rapier.Isometry3(tuple(map(float, position)), tuple(map(float, orientation)))
+    return rapier.Isometry3(list(position), list(orientation))
+
+
+def pose_of(piece: Piece) -> Any:
+    """Rapier's cone points up, so one that points down is turned over."""
+    if piece.shape.type == "cylinder" and piece.shape.radiusBottom == 0:
+        return pose(piece.position, mathutil.quat_mul(piece.orientation, _UPSIDE_DOWN))
+    return pose(piece.position, piece.orientation)
 
 
 def shared_shape(shape: Shape) -> Any:
@@ -30,8 +38,7 @@ def shared_shape(shape: Shape) -> Any:
     if shape.type == "cylinder" and shape.radiusBottom == shape.radiusTop:
         return make.cylinder(shape.height / 2, shape.radius)
     if shape.type == "cylinder":
-        cone = make.cone(shape.height / 2, shape.radius)
-        return make.compound([(pose((0, 0, 0), _UPSIDE_DOWN), cone)]) if shape.radiusTop else cone
+        return make.cone(shape.height / 2, shape.radius)
     if shape.type == "plane" and shape.size[0] == shape.size[2] == inf and not shape.doubleSided:
         return make.halfspace((0, 1, 0))
     if shape.type == "convex":  # cooked first, which gives a flat hull a thickness
@@ -39,5 +46,8 @@ def shared_shape(shape: Shape) -> Any:
     if shape.type == "plane":
         cooked = cooking.cook(shape)
         shape = Shape.trimesh(cooked.vertices, cooked.triangles)
-    return make.trimesh(np.array(shape.points, np.float32), np.array(shape.indices, np.uint32),
-                        rapier.TriMeshFlags.FIX_INTERNAL_EDGES_TWO_SIDED)
+    return make.trimesh(
+        np.array(shape.points, np.float32),
+        np.array(shape.indices, np.uint32),
+        rapier.TriMeshFlags.FIX_INTERNAL_EDGES_TWO_SIDED,
+    )

@@ -12,10 +12,11 @@ from ... import model
 from ...checks import FARTHEST, Vec
 from ...joints import SixAxisJoint
 from ...massprops import MassProperties
-from ..seam import Accepts, Piece, Stepper, Touch
+from ..seam import Accepts, Piece, Stepper, Strike, Touch
 from .joints import generic_joints
-from .shapes import pose, shared_shape
+from .shapes import pose_of, shared_shape
 
+_LEVEL = 0.004  # m: points that are further from touching than the nearest are not reported
 _BUILDERS = {
     model.STATIC: rapier.RigidBody.fixed,
     model.KINEMATIC: rapier.RigidBody.kinematic_velocity_based,
@@ -55,9 +56,11 @@ class _Hooks:
     def modify_solver_contacts(self, context: Any) -> None:
         a, b = (piece.material for piece in self._pair(context))
         context.friction = model.combine(
-            a.dynamicFriction, b.dynamicFriction, _first(a.frictionCombine, b.frictionCombine))
+            a.dynamicFriction, b.dynamicFriction, _first(a.frictionCombine, b.frictionCombine)
+        )
         context.restitution = model.combine(
-            a.restitution, b.restitution, _first(a.restitutionCombine, b.restitutionCombine))
+            a.restitution, b.restitution, _first(a.restitutionCombine, b.restitutionCombine)
+        )
 
     def _pair(self, context: Any) -> tuple[Piece, Piece]:
         return self._pieces[context.collider1][1], self._pieces[context.collider2][1]
@@ -89,13 +92,13 @@ class RapierStepper(Stepper):
     def add_body(self, row: int, kind: str, mass: MassProperties, pieces: Sequence[Piece]) -> None:
         # To Rapier, a mass or a moment of 0 is infinite.
         amount, *moments = (each if isfinite(each) else 0.0 for each in (mass.mass, *mass.moments))
-        properties = rapier.MassProperties(mass.center, amount, tuple(moments), mass.orientation)
+        properties = rapier.MassProperties(mass.center, amount, moments, mass.orientation)
         builder = _BUILDERS[kind]().additional_mass_properties(properties)
         builder = builder.can_sleep(self._sleeps).allow_fast_rotation(True)
         self._handles[row] = self._world.add_body(builder)
         for piece in pieces:
             collider = rapier.Collider.new(self._shape(piece.shape)).density(0)
-            collider = collider.position(pose(piece.position, piece.orientation))
+            collider = collider.position(pose_of(piece))
             collider = collider.friction(piece.material.dynamicFriction)
             collider = collider.restitution(piece.material.restitution)
             collider = collider.active_hooks(_Hooks.needed_by(piece))
@@ -122,8 +125,9 @@ class RapierStepper(Stepper):
 
     def add_joint(self, joint: SixAxisJoint) -> Any:
         ends = self._handles[joint.a], self._handles[joint.b]
-        return [self._world.impulse_joints.insert(*ends, each, True)
-                for each in generic_joints(joint)]
+        return [
+            self._world.impulse_joints.insert(*ends, each, True) for each in generic_joints(joint)
+        ]
 
     def remove_joint(self, added: Any) -> None:
         for handle in added:
@@ -139,43 +143,55 @@ class RapierStepper(Stepper):
         if not body.is_enabled:  # as Rapier leaves a body that stopped being finite
             body.is_enabled = True
             return [nan] * 13, True
-        state = (*body.translation.to_tuple(), *body.rotation.to_tuple(),
-                 *body.linvel.to_tuple(), *body.angvel.to_tuple())
+        state = (
+            *body.translation.to_tuple(),
+            *body.rotation.to_tuple(),
+            *body.linvel.to_tuple(),
+            *body.angvel.to_tuple(),
+        )
         return state, not body.is_sleeping
 
     def touches(self) -> Iterator[Touch]:
-        bodies = self._world.rigid_bodies
+        """From the manifolds' geometry, as Rapier does not show the solver's contacts on a mesh."""
         for pair in self._world.narrow_phase.contact_pairs():
-            if not pair.has_any_active_contact:
+            manifolds = pair.manifolds if pair.has_any_active_contact else ()
+            found = [(point, manifold) for manifold in manifolds for point in manifold.points]
+            if not found:
                 continue
             a, b = self._pieces[pair.collider1][0], self._pieces[pair.collider2][0]
-            for manifold in pair.manifolds:
-                data = manifold.data
-                if contacts := data.solver_contacts:
-                    ends = (data.solver_contact_world_points(each, bodies) for each in contacts)
-                    points = [tuple(end if a > b else start) for start, end in ends]
-                    depth = -min(each.dist for each in contacts)
-                    impulse = sum(point.impulse for point in manifold.points)
-                    yield Touch(a, b, points, data.normal.to_tuple(), depth, impulse)
+            deepest, manifold = min(found, key=lambda each: each[0].dist)
+            near = [point for point, _ in found if point.dist <= max(deepest.dist, 0) + _LEVEL]
+            on_second = self._body(a).is_dynamic and not self._body(b).is_dynamic
+            frame = self._world.colliders[pair.collider2 if on_second else pair.collider1].position
+            points = [
+                frame.transform_point(point.local_p2 if on_second else point.local_p1)
+                for point in near
+            ]
+            yield Touch(
+                a,
+                b,
+                [point.to_tuple() for point in points],
+                manifold.data.normal.to_tuple(),
+                -deepest.dist,
+                pair.total_impulse_magnitude(),
+            )
 
     def overlapping(self, piece: Piece, accepts: Accepts) -> list[int]:
         found: list[Any] = []
         self._queries().intersect_shape(
-            pose(piece.position, piece.orientation), self._shape(piece.shape), found.append,
-            self._query_filter(accepts))
+            pose_of(piece), self._shape(piece.shape), found.append, self._query_filter(accepts)
+        )
         return [self._pieces[collider][0] for collider in found]
 
-    def cast_ray(
-        self, start: Vec, direction: Vec, reach: float, accepts: Accepts
-    ) -> tuple[int, float, Vec, int] | None:
+    def cast_ray(self, start: Vec, direction: Vec, reach: float, accepts: Accepts) -> Strike | None:
         found = self._queries().cast_ray_and_get_normal(
-            rapier.Ray(tuple(start), tuple(direction)), reach, True, self._query_filter(accepts))
+            rapier.Ray(list(start), list(direction)), reach, True, self._query_filter(accepts)
+        )
         if found is None:
             return None
-        (row, piece), hit = self._pieces[found[0]], found[1]
-        triangles = piece.shape.indices if piece.shape.type == "trimesh" else None
-        triangle = -1 if triangles is None else hit.feature.id % len(triangles)  # of either side
-        return row, hit.toi, hit.normal.to_tuple(), triangle
+        row, hit = self._pieces[found[0]][0], found[1]
+        part = self._body(row).colliders.index(found[0])
+        return Strike(row, hit.toi, hit.normal.to_tuple(), part)
 
     def _body(self, row: int) -> Any:
         return self._world.rigid_bodies[self._handles[row]]
