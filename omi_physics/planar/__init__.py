@@ -1,0 +1,33 @@
+"""Physics in a plane, on the same core: two-component vectors, scalar angles, any length unit."""
+
+from .joints import GrooveJoint, Joint2D, PinJoint, SpringJoint, WeldJoint
+from .shapes import (
+    Capsule,
+    Chain,
+    Circle,
+    Compound,
+    ConcavePolygon,
+    ConvexPolygon,
+    Rectangle,
+    Segment,
+    Shape2D,
+)
+from .world import PhysicsWorld2D
+
+__all__ = [
+    "Capsule",
+    "Chain",
+    "Circle",
+    "Compound",
+    "ConcavePolygon",
+    "ConvexPolygon",
+    "GrooveJoint",
+    "Joint2D",
+    "PhysicsWorld2D",
+    "PinJoint",
+    "Rectangle",
+    "Segment",
+    "Shape2D",
+    "SpringJoint",
+    "WeldJoint",
+]
