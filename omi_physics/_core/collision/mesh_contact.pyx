@@ -63,6 +63,7 @@ cdef inline void add_once(Patch* patch, V3 at, double separation) noexcept nogil
     """Neighbouring triangles give the same point on what they share."""
     for i in range(patch.count):
         if squared(patch.points[i].at - at) < 1e-10:
+            patch.points[i].separation = min(patch.points[i].separation, separation)
             return
     patch.points[patch.count].at, patch.points[patch.count].separation = at, separation
     patch.count += 1

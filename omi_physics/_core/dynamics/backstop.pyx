@@ -1,7 +1,7 @@
 from ..collision.convex cimport center_of
 from ..collision.rays cimport RayHit, cast_ray
 from ..maths.containers cimport sort_ints
-from ..maths.linear cimport V3, dot, is_zero, length, lower, uniform, upper
+from ..maths.linear cimport V3, dot, is_zero, length, lower, rotate, uniform, unrotate, upper
 from ..shapes.tree cimport Box, box_of, query
 from .edits cimport pose_changed
 from .pairs cimport may_pair, next_pair, partner
@@ -17,10 +17,13 @@ cdef bint is_let_through(World* w, int body, int other) noexcept nogil:
     return w.bodies[other].sensor
 
 
-cdef V3 overshoot(World* w, int collider, V3 path) noexcept nogil:
+cdef V3 overshoot(World* w, int collider) noexcept nogil:
     """The part of the path to take back."""
     cdef Collider* own = &w.colliders[collider]
     cdef V3 end = center_of(&own.placed), relative, worst = V3(0, 0, 0)
+    cdef Body* body = &w.bodies[own.body]
+    cdef V3 path = end - body.earlier_center - rotate(
+        body.earlier_orientation, unrotate(body.orientation, end - body.center))
     cdef double inner = own.placed.shape.inner
     cdef Box box = box_of(lower(end, end - path) - uniform(inner),
                           upper(end, end - path) + uniform(inner))
@@ -52,7 +55,7 @@ cdef void catch_stray(World* w, int index) noexcept nogil:
     cdef V3 back
     while collider >= 0 and body.mode == DYNAMIC:
         if not w.colliders[collider].trigger:
-            back = overshoot(w, collider, body.center - body.earlier_center)
+            back = overshoot(w, collider)
             if not is_zero(back):
                 body.position, body.center = body.position - back, body.center - back
                 pose_changed(w, index)
