@@ -11,7 +11,13 @@ endif
 
 subdir('omi_physics/_core')
 
-install_subdir('omi_physics', install_dir: py.get_install_dir(), install_tag: 'python-runtime',
-  exclude_directories: ['_core'])
-install_subdir('cli', install_dir: py.get_install_dir() / 'omi_sim', strip_directory: true,
-  install_tag: 'python-runtime')
+# A checkout that has been run from holds bytecode, and meson excludes only by exact path.
+find_caches = '''
+import glob, sys
+print(*glob.glob("**/__pycache__", root_dir=sys.argv[1], recursive=True))
+'''
+foreach folder, package : {'omi_physics': 'omi_physics', 'cli': 'omi_sim'}
+  caches = run_command(py, '-c', find_caches, meson.project_source_root() / folder, check: true)
+  install_subdir(folder, install_dir: py.get_install_dir() / package, strip_directory: true,
+    install_tag: 'python-runtime', exclude_directories: ['_core'] + caches.stdout().split())
+endforeach
