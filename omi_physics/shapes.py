@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from math import inf
+from typing import Any
 
 import numpy as np
 
@@ -18,29 +19,31 @@ MOST_PARTS = 100_000  # compounds that share parts can double at every level
 
 def private_copy(shape: Shape) -> Shape:
     """A copy that shares nothing that can be changed, of a size that the engine can hold."""
-    return _copy(shape, 0, [MOST_PARTS])
+    return _copy(shape, 0, {})[0]
 
 
-def _copy(shape: Shape, depth: int, room: list[int]) -> Shape:
+def _copy(shape: Shape, depth: int, made: dict[Any, tuple[Shape, int]]) -> tuple[Shape, int]:
+    """With how many pieces it has. A shape that many parts share is copied once at each depth."""
+    if (id(shape), depth) in made:
+        return made[id(shape), depth]
     checks.instance("shape", shape, Shape)
     if any(array is not None and np.asarray(array).flags.writeable
            for array in (shape.points, shape.indices)):
         shape.__post_init__()
-    copy = shape._private_copy()
+    copy, pieces = shape._private_copy(), 1
     if copy.type != "compound":
         _check_size(copy)
-        return copy
-    copy.__post_init__()
-    assert copy.parts is not None
-    room[0] -= len(copy.parts)
-    if depth == MAX_NESTING:
+    elif depth == MAX_NESTING:
         raise FieldError("parts", f"are nested more than {MAX_NESTING} deep")
-    if room[0] < 0:
+    else:
+        copy.__post_init__()
+        parts = [(part, *_copy(part.shape, depth + 1, made)) for part in copy.parts or ()]
+        copy.parts = [replace(part, shape=own) for part, own, _ in parts]
+        pieces = sum(count for *_, count in parts)
+    if pieces > MOST_PARTS:
         raise FieldError("parts", f"number more than {MOST_PARTS:,}")
-    copy.parts = [
-        ShapePart(_copy(part.shape, depth + 1, room), part.position, part.orientation,
-                  part.physicsMaterial, part.collisionFilter) for part in copy.parts]
-    return copy
+    made[id(shape), depth] = copy, pieces
+    return copy, pieces
 
 
 def _check_size(shape: Shape) -> None:
