@@ -2,6 +2,7 @@ from ..collision.convex cimport center_of
 from ..collision.rays cimport RayHit, cast_ray
 from ..maths.containers cimport sort_ints
 from ..maths.linear cimport V3, dot, is_zero, length, lower, rotate, uniform, unrotate, upper
+from ..shapes.shape cimport MESH
 from ..shapes.tree cimport Box, box_of, query
 from .edits cimport pose_changed
 from .pairs cimport may_pair, next_pair, partner
@@ -25,6 +26,9 @@ cdef V3 overshoot(World* w, int collider) noexcept nogil:
     cdef V3 path = end - body.earlier_center - rotate(
         body.earlier_orientation, unrotate(body.orientation, end - body.center))
     cdef double inner = own.placed.shape.inner
+    if own.placed.kind == MESH:  # hollow, so its bounds say better how far its centre keeps off
+        inner = max(inner, min(own.placed.shape.half.x, own.placed.shape.half.y,
+                               own.placed.shape.half.z))
     cdef Box box = box_of(lower(end, end - path) - uniform(inner),
                           upper(end, end - path) + uniform(inner))
     cdef RayHit hit

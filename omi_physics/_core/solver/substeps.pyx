@@ -58,7 +58,7 @@ cdef inline void* bundle_at(Run* run, int index) noexcept nogil:
 
 
 cdef inline Link* links_at(Run* run, int index) noexcept nogil:
-    return &run.home.links[run.home.first_links[index]]
+    return run.home.links.data() + run.home.first_links[index]
 
 
 cdef inline int lanes_at(Run* run, int index) noexcept nogil:
