@@ -137,7 +137,8 @@ cdef void shoot_some(void* context, int first, int last, int worker) noexcept no
               * bundle.reach)
         if ray.collider < 0:
             bundle.bodies[i] = bundle.parts[i] = bundle.triangles[i] = -1
-            bundle.distances[i], bundle.points[i], bundle.normals[i] = INFINITY, uniform(NAN), zero()
+            bundle.distances[i] = INFINITY
+            bundle.points[i], bundle.normals[i] = uniform(NAN), zero()
             continue
         bundle.bodies[i] = ray.sieve.w.colliders[ray.collider].body
         bundle.parts[i], bundle.triangles[i] = part_of(ray.sieve.w, ray.collider), ray.hit.triangle
@@ -203,7 +204,7 @@ def overlapped(Engine engine, pieces, skip, filter, bint triggers):
 
 
 cdef double meet(Placed* obstacle, Placed* placed, V3 path, Array[int]* stack, Axis* axis) noexcept:
-    """The fraction of the path, or -1. What the shape starts on but does not move into is passed."""
+    """The fraction of the path, or -1. What it starts on but does not move into is passed."""
     cdef Travel rest = still(), travel = still()
     travel.shift = path
     axis[0] = nearest_axis(obstacle, placed, TOUCH, stack)

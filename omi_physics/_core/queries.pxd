@@ -13,7 +13,7 @@ cdef inline int part_of(World* w, int collider) noexcept nogil:
 
 
 cdef inline double fall_between(World* w, int a, int b, V3 normal) noexcept nogil:
-    """m/s that a step of gravity and forces adds to two bodies' closing, for the solve to cancel."""
+    """m/s that a step of gravity and forces adds to the closing of two bodies."""
     cdef double closing = 0
     if w.bodies[a].mode == DYNAMIC:
         closing += dot(acceleration_of(w, &w.bodies[a]), normal)

@@ -182,6 +182,8 @@ cdef void loosen(World* w, Pair* pair, double slop, bint warm_start) noexcept:
         pair.slack = -1  # the separations are no longer true
     while at >= 0:
         manifold = &w.manifolds[at]
+        if slop > 0:
+            manifold.buried = 0  # easing it out would hide its depth, which the slop then swallows
         for i in range(manifold.count):
             point = &manifold.points[i]
             point.separation = max(point.separation, min(point.separation + slop, 0))

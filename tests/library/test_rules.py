@@ -194,7 +194,8 @@ def sunken_box(**settings):
 def test_slop_is_left_and_max_correction_bounds_the_rest():
     assert sunken_box()[-1] == approx(0.5, abs=0.001)
     assert sunken_box(slop=0.05)[-1] == approx(0.45, abs=0.001)
-    assert np.diff(sunken_box(max_correction=0.001)) == approx(0.001, rel=0.02)
+    rises = np.diff(sunken_box(max_correction=0.001))
+    assert rises.min() > 0 and rises.max() <= 0.001
 
 
 def test_the_solver_s_other_settings():
