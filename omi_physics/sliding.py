@@ -1,4 +1,4 @@
-"""Moves a kinematic body by sweeping its collider: to the first thing in its way, or on along it."""
+"""Moves a kinematic body by sweeping its collider: to what is in its way, or on along it."""
 
 from __future__ import annotations
 
@@ -97,17 +97,33 @@ def move_and_slide(
     passing = _passing(skip, one_way)
     with world._lock:
         deflected, floor, touches = movers.collide_and_slide(
-            world._engine, _mover(world, body), velocity, dt, up, slope_limit, step_height,
-            max_slides, skin, *passing)
+            world._engine,
+            _mover(world, body),
+            velocity,
+            dt,
+            up,
+            slope_limit,
+            step_height,
+            max_slides,
+            skin,
+            *passing,
+        )
         for kind, approach, other, _, _, normal in touches:
             struck = world._body(other)
             if kind != _FLOOR and push_factor * approach and struck.motion.type == model.DYNAMIC:
                 reduced_mass = 1 / (1 / mass + 1 / struck.mass.mass)
-                world.apply_impulse(other, np.multiply(normal, -push_factor * reduced_mass * approach))
+                world.apply_impulse(
+                    other, np.multiply(normal, -push_factor * reduced_mass * approach)
+                )
     kinds = {touch[0] for touch in touches}
-    return Slide(np.array(deflected), floor is not None, _WALL in kinds, _CEILING in kinds,
-                 None if floor is None else np.array(floor),
-                 [_sweep_hit(*touch[2:]) for touch in touches])
+    return Slide(
+        np.array(deflected),
+        floor is not None,
+        _WALL in kinds,
+        _CEILING in kinds,
+        None if floor is None else np.array(floor),
+        [_sweep_hit(*touch[2:]) for touch in touches],
+    )
 
 
 def _motion(velocity: Vec, dt: float) -> Vec3:
@@ -118,15 +134,17 @@ def _motion(velocity: Vec, dt: float) -> Vec3:
 def _passing(
     skip: Iterable[int], one_way: Mapping[int, Vec] | None
 ) -> tuple[list[int], list[tuple[int, Vec3]]]:
-    sides = [(operator.index(row), checks.direction("one_way", side))
-             for row, side in (one_way or {}).items()]
+    sides = [
+        (operator.index(row), checks.direction("one_way", side))
+        for row, side in (one_way or {}).items()
+    ]
     return [operator.index(row) for row in skip], sides
 
 
 def _mover(world: PhysicsWorld, body: int) -> int:
     record = world._body(body)
     if record.motion.type != model.KINEMATIC or record.collider is None:
-        raise FieldError("body", f"must be kinematic and have a collider, and body {body} is not so")
+        raise FieldError("body", f"{body} must be kinematic and have a collider")
     return operator.index(body)
 
 

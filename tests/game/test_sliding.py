@@ -83,8 +83,9 @@ def test_the_floor_that_it_rests_on_does_not_stop_it_at_seams(shape, floor):
 def test_sensors_triggers_filtered_and_skipped_bodies_do_not_block():
     world = new_world()
     add_trigger(world, CUBE, (2, 0, 0))
-    world.add_body(Motion(type=KINEMATIC), Collider(world.add_shape(CUBE)), position=(4, 0, 0),
-                   sensor=True)
+    world.add_body(
+        Motion(type=KINEMATIC), Collider(world.add_shape(CUBE)), position=(4, 0, 0), sensor=True
+    )
     fix(world, CUBE, (6, 0, 0), group=CollisionFilter(notCollideWithSystems=("ghost",)))
     skipped, solid = fix(world, CUBE, (8, 0, 0)), add(world, CUBE, (10, 0, 0))
     body = mover(world, position=(0, 0, 0), group=CollisionFilter(collisionSystems=("ghost",)))
@@ -118,14 +119,18 @@ def test_it_slides_along_a_wall_and_stops_in_a_corner(shape):
 
 
 @pytest.mark.parametrize("up", [Y, -Y, np.array([0.6, 0.8, 0])])
-@pytest.mark.parametrize(("degrees", "kind"), [
-    (0, "floor"), (45, "floor"), (46, "wall"), (134, "wall"), (136, "ceiling"), (180, "ceiling")])
+@pytest.mark.parametrize(
+    ("degrees", "kind"),
+    [(0, "floor"), (45, "floor"), (46, "wall"), (134, "wall"), (136, "ceiling"), (180, "ceiling")],
+)
 def test_the_slope_limit_tells_floor_from_wall_from_ceiling(up, degrees, kind):
     world = new_world()
     angle = np.arctan2(-up[0], up[1]) + np.radians(degrees)
     normal = np.array([-np.sin(angle), np.cos(angle), 0])
     fix(world, Shape.plane(), (0, 0, 0), turn(Z, angle))
-    slide = move_and_slide(world, mover(world, MOVERS["sphere"], normal), -normal, 1, up_direction=up)
+    slide = move_and_slide(
+        world, mover(world, MOVERS["sphere"], normal), -normal, 1, up_direction=up
+    )
     assert [name for name in ("floor", "wall", "ceiling") if getattr(slide, f"on_{name}")] == [kind]
     assert slide.velocity @ normal >= -1e-9 or kind == "floor"
 
@@ -221,12 +226,23 @@ def test_no_random_move_ends_inside_anything(shape):
         assert [pair for pair in world.overlaps() if witness in pair[:2] and body not in pair] == []
 
 
-@pytest.mark.parametrize(("options", "field"), [
-    ({"velocity": (np.nan, 0, 0)}, "velocity"), ({"velocity": (1, 2)}, "velocity"),
-    ({"velocity": (1e300, 0, 0)}, "velocity"), ({"dt": -1}, "dt"), ({"mass": 0}, "mass"),
-    ({"up_direction": (0, 0, 0)}, "up_direction"), ({"slope_limit": 91}, "slope_limit"),
-    ({"max_slides": 0}, "max_slides"), ({"skin_width": 0}, "skin_width"), ({"body": 0}, "body"),
-    ({"push_factor": 1001}, "push_factor"), ({"one_way": {0: (0, 0, 0)}}, "one_way")])
+@pytest.mark.parametrize(
+    ("options", "field"),
+    [
+        ({"velocity": (np.nan, 0, 0)}, "velocity"),
+        ({"velocity": (1, 2)}, "velocity"),
+        ({"velocity": (1e300, 0, 0)}, "velocity"),
+        ({"dt": -1}, "dt"),
+        ({"mass": 0}, "mass"),
+        ({"up_direction": (0, 0, 0)}, "up_direction"),
+        ({"slope_limit": 91}, "slope_limit"),
+        ({"max_slides": 0}, "max_slides"),
+        ({"skin_width": 0}, "skin_width"),
+        ({"body": 0}, "body"),
+        ({"push_factor": 1001}, "push_factor"),
+        ({"one_way": {0: (0, 0, 0)}}, "one_way"),
+    ],
+)
 def test_a_refused_value_names_its_field_and_moves_nothing(options, field):
     world = new_world()
     add_floor(world)

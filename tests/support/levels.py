@@ -1,9 +1,10 @@
 """Floors, walls, ramps and stairs for things that walk and drive. Each begins at x = `start`."""
 
 import numpy as np
+from support.worlds import DT, Z, fix, turn
 
+from omi_physics.character import CharacterCapabilities, CharacterController
 from omi_physics.model import Shape
-from support.worlds import Z, fix, turn
 
 
 def add_block(world, start, height, length=20, bottom=0.0, **more):
@@ -23,6 +24,38 @@ def terrain(height, half_width=20, cells=40):
     x, z = np.meshgrid(*[np.linspace(-half_width, half_width, cells + 1)] * 2, indexing="ij")
     corner = np.arange(x.size).reshape(x.shape)[:-1, :-1].ravel()
     row = cells + 1
-    triangles = np.concatenate([np.stack([corner, corner + 1, corner + row], 1),
-                                np.stack([corner + 1, corner + row + 1, corner + row], 1)])
+    triangles = np.concatenate(
+        [
+            np.stack([corner, corner + 1, corner + row], 1),
+            np.stack([corner + 1, corner + row + 1, corner + row], 1),
+        ]
+    )
     return Shape.trimesh(np.stack([x, height(x, z) + 0 * x, z], -1).reshape(-1, 3), triangles)
+
+
+def standing(world, feet=(0, 0, 0), body=False, **caps):
+    hero = CharacterController(world, CharacterCapabilities(**caps), body=body)
+    assert hero.safe_bind(np.add(feet, (0, 0.9, 0)), search=8) and hero.grounded
+    return hero
+
+
+def play(hero, seconds, dt=DT, each=None, grounded=False):
+    """Where its feet are after each update. `each` is called before every one."""
+    path = []
+    for _ in range(round(seconds / dt)):
+        if each:
+            each()
+        hero.update(dt)
+        assert hero.grounded or not grounded, f"it left the ground at {hero.base()}"
+        path.append(hero.base())
+    return np.array(path)
+
+
+def drive(vehicle, seconds, dt=DT):
+    """Where it is after each step."""
+    path = []
+    for _ in range(round(seconds / dt)):
+        vehicle.update(dt)
+        vehicle.world.step(dt)
+        path.append(vehicle.position())
+    return np.array(path)

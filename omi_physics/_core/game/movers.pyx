@@ -63,4 +63,5 @@ def collide_and_slide(Engine engine, int body, velocity, double dt, up, double s
         touch = &s.touches[i]
         touches.append((<int>touch.kind, touch.approach, m.w.colliders[touch.collider].body,
                         touch.distance, as_tuple(touch.point), as_tuple(touch.normal)))
-    return as_tuple(s.velocity), as_tuple(s.floor.normal) if s.floor.collider >= 0 else None, touches
+    floor = as_tuple(s.floor.normal) if s.floor.collider >= 0 else None
+    return as_tuple(s.velocity), floor, touches

@@ -1,4 +1,4 @@
-"""On a floor a move is two-dimensional: it keeps its heading and its speed over the ground, and walls
+"""On a floor a move is planar: it keeps its heading and its speed over the ground, and walls
 only turn it aside. So nothing creeps down a slope, flies off a ramp or climbs what is too steep.
 """
 from libc.math cimport M_PI, sqrt

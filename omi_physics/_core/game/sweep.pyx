@@ -4,7 +4,8 @@ method reaches any gap from outside, and a piece that is not being approached ne
 from libc.math cimport INFINITY
 
 from ..collision.axis cimport find_axis
-from ..collision.convex cimport Travel, bounds_of, forget, still
+from ..collision.convex cimport (Travel, bounds_of, center_of, farthest, forget, still,
+                                 triangle_normal, vertex_of)
 from ..collision.gjk cimport search_axis
 from ..collision.nearest cimport nearest_on_segment
 from ..collision.pieces cimport visit_pieces
@@ -12,7 +13,7 @@ from ..dynamics.pairs cimport filters_agree
 from ..dynamics.records cimport DYNAMIC
 from ..maths.containers cimport sort_ints
 from ..maths.linear cimport dot, is_zero, length, lower, uniform, upper, zero
-from ..shapes.shape cimport BOX
+from ..shapes.shape cimport BOX, TRIANGLE
 from ..shapes.tree cimport Box, box_of, query
 
 include "../tuning.pxi"
@@ -162,6 +163,15 @@ cdef bint sweep(Mover* m, V3 path, Hit* hit) noexcept nogil:
     return hit.collider >= 0
 
 
+cdef void leave_by_face(Mover* m, Obstacle* triangle, V3* normal, double* gap) noexcept nogil:
+    """The shortest way out of a triangle that runs right through may be into the next one."""
+    cdef V3 corner = vertex_of(&triangle.placed, 0) - m.position
+    cdef V3 face = triangle_normal(&triangle.placed)
+    cdef double side = dot(center_of(&triangle.own) - corner, face)
+    normal[0] = -face if (side or face.y) < 0 else face
+    gap[0] = dot(farthest(&triangle.own, -normal[0]) - corner, normal[0])
+
+
 cdef bint recover(Mover* m) noexcept nogil:
     cdef V3 start = m.position, normal = zero()
     cdef double gap = 0
@@ -174,6 +184,8 @@ cdef bint recover(Mover* m) noexcept nogil:
             if (m.w.bodies[m.w.colliders[obstacle.collider].body].mode != DYNAMIC
                     and is_within(m, obstacle, gap)):
                 gap, normal = obstacle.axis.separation, obstacle.axis.normal
+                if obstacle.placed.kind == TRIANGLE and gap < -0.9 * obstacle.own.shape.inner:
+                    leave_by_face(m, obstacle, &normal, &gap)
         if is_zero(normal):
             return True
         m.position = m.position + normal * (m.skin - gap)

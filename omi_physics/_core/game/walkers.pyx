@@ -15,7 +15,7 @@ from ..dynamics.records cimport STATIC, Body
 from ..dynamics.state cimport World
 from ..engine cimport Engine, as_tuple, as_vector
 from ..geometry cimport Geometry
-from ..maths.linear cimport V3, columns, dot, is_zero, length, rotate, unit_axis, unrotate, zero
+from ..maths.linear cimport V3, columns, is_zero, length, rotate, unit_axis, unrotate, zero
 from .access cimport current, put_body, velocity_at
 from .slide cimport FLOOR, Slide, drop, slide, start_slide
 from .sweep cimport Hit, Mover, Part, is_within, look_around, meets, recover, start_mover, sweep
@@ -143,8 +143,8 @@ def has_ground(Engine engine, Geometry capsule, position, double depth):
 
 
 def seat(Engine engine, Geometry capsule, position, double search, double slope_degrees):
-    """The nearest place with room that is not below `position`, lowered on to any floor within
-    `search`, and the ground there. None if there is no room within `search` above.
+    """The nearest place with room, lowered on to any floor within `search`, and the ground there.
+    None if there is no room within `search` above.
     """
     cdef Mover m
     cdef Slide s
@@ -154,9 +154,10 @@ def seat(Engine engine, Geometry capsule, position, double search, double slope_
     cdef int tries = <int>min(ceil(search / capsule.shape.radius), MOST_TRIES)
     for k in range(tries + 1):
         m.position = wanted + s.up * (search * k / max(tries, 1))
-        if recover(&m) and dot(m.position - wanted, s.up) >= -capsule.shape.radius and is_clear(&m):
-            drop(&m, &s, search + 2 * m.skin)
-            return as_tuple(m.position), ground_under(&m, &s)
+        if recover(&m) and is_clear(&m):
+            sunk = m.position.y < wanted.y - 2 * m.skin  # perhaps out under the floor
+            if drop(&m, &s, search + 2 * m.skin) or not sunk:
+                return as_tuple(m.position), ground_under(&m, &s)
     return None
 
 

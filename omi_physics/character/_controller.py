@@ -1,0 +1,357 @@
+"""Decides a character's velocity. The core sweeps its capsule."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .. import checks, cooking
+from .._core.game import walkers
+from .._core.geometry import Geometry
+from ..checks import Floats, Vec, Vec3
+from ..model import ORIGIN
+from ..tunable import within
+from ..world import PhysicsWorld
+from ._capabilities import CharacterCapabilities
+from ._sensor import Sensor, capsule_shape
+
+MODES = ("walk", "run", "sprint", "crouch")
+_CEILING = 2
+_LONGEST_UPDATE = 10.0  # s
+_VOID = 10000.0  # m below which ground does not count
+_SPENT = 1e-3  # m/s of a push
+
+
+class CharacterController:
+    """Call `update` once for each step of the world. `position` is the capsule's centre, Y is up.
+
+    Static and kinematic bodies block and carry it; dynamic ones pass through. With `body` it has a
+    sensor in the world, whose row is `body`, to enter triggers and have its touches reported.
+    """
+
+    TOUCH_SKIN = 0.02  # m within which a static body counts as touched
+
+    def __init__(
+        self,
+        world: PhysicsWorld,
+        capabilities: CharacterCapabilities | None = None,
+        position: Vec = (0, 0, 0),
+        gravity: float = 9.81,
+        body: bool = False,
+    ) -> None:
+        start = checks.place("position", position)
+        self.world = world
+        self.caps = capabilities or CharacterCapabilities()
+        self.gravity_mag = within("gravity", gravity)
+        self.position: Floats = np.array(start)
+        self.vy = 0.0  # m/s, upward
+        self.velocity: Floats = np.zeros(3)  # in the last update; for reading
+        self.grounded = False
+        self.ground_normal: Floats | None = None
+        self.crouching = False
+        self.flying = False
+        self.swimming = False
+        self.buoyancy = 0.0
+        self.mode = "walk"
+        self.move_dir: Floats = np.zeros(3)
+        self.fly_dir: Floats = np.zeros(3)
+        self.push: Floats = np.zeros(3)  # m/s, level: what is left of impulses
+        self.stuck = False  # it overlaps something, and has no way out
+        self._left_at = start  # to notice that `position` was written
+        self._footing: Any = None
+        self._carried = ORIGIN  # the velocity of the ground that it last stood on
+        self._run_up = ORIGIN  # its own velocity over that ground
+        self._coyote = self._buffered = -1.0  # s that are left of each
+        self._size = (self.height, self.caps.radius)
+        self._capsule = _cooked(*self._size)
+        self._sensor = Sensor(world, self._size, start) if body else None
+        self.body = self._sensor.ref.index if self._sensor else None
+
+    @property
+    def height(self) -> float:
+        caps = self.caps
+        return max(caps.crouchHeight if self.crouching else caps.standHeight, 2 * caps.radius)
+
+    def base(self) -> Floats:
+        """The point between its feet."""
+        return np.add(self.position, (0, -self.height / 2, 0))
+
+    def eye(self) -> Floats:
+        """A crouch lowers the eye as far as the head."""
+        below_top = self.caps.standHeight - self.caps.eyeHeight
+        return np.add(self.position, (0, self.height / 2 - below_top, 0))
+
+    def speed(self) -> float:
+        """The speed at which it goes when asked to, as it is now."""
+        caps = self.caps
+        if self.flying:
+            return caps.flySpeed
+        if self.swimming:
+            return caps.swimSpeed
+        if self.crouching or self.mode == "crouch":
+            return caps.crouchSpeed
+        if self.mode == "walk":
+            return caps.walkSpeed
+        return caps.sprintSpeed if self.mode == "sprint" and caps.canSprint else caps.runSpeed
+
+    def terminal_velocity(self) -> float:
+        return self.caps.terminalVelocity or math.inf
+
+    def set_move(self, direction: Vec, mode: str = "walk") -> None:
+        """Only the heading of `direction` counts; zero stops. It holds until it is set again."""
+        checks.one_of("mode", mode, MODES)
+        x, _, z = checks.place("direction", direction)
+        self.move_dir, self.mode = np.array(_unit(x, 0.0, z)), mode
+
+    def set_fly_move(self, direction: Vec) -> None:
+        """The way to fly or swim, up and down included. While it is zero, `set_move` steers."""
+        self.fly_dir = np.array(_unit(*checks.place("direction", direction)))
+
+    def set_fly(self, flying: bool) -> bool:
+        """Returns whether it now is as asked."""
+        if flying and not self.caps.canFly:
+            return False
+        if flying and not self.flying:
+            self._leave_ground()
+            self.vy, self._carried = 0.0, ORIGIN
+        self.flying = bool(flying)
+        return True
+
+    def set_swim(self, swimming: bool, buoyancy: float = 0.9) -> None:
+        """`buoyancy` is the share of its weight that the water carries: above 1 it floats up."""
+        self.buoyancy = within("buoyancy", buoyancy) if swimming else 0.0
+        self.swimming = bool(swimming)
+
+    def set_crouch(self, crouch: bool) -> bool:
+        """The feet stay where they are. Returns whether it now is as asked: standing needs room."""
+        if bool(crouch) == self.crouching:
+            return True
+        if crouch and not self.caps.canCrouch:
+            return False
+        with self.world._lock:
+            if not crouch and not self._has_headroom():
+                return False
+            self.crouching = bool(crouch)
+            self._resize()
+            self._move_sensor(checks.place("velocity", self.velocity))
+        return True
+
+    def jump(self) -> bool:
+        """Returns whether it jumped now. Asked shortly before landing, it jumps when it lands."""
+        caps = self.caps
+        if not caps.canJump or self.flying or self.swimming:
+            return False
+        if not self.grounded and self._coyote < 0:
+            self._buffered = caps.jumpBuffer
+            return False
+        lift = self._carried[1] if self.grounded else 0.0
+        self.vy = lift + math.sqrt(2 * within("gravity", self.gravity_mag) * caps.jumpHeight)
+        self._leave_ground()
+        return True
+
+    def apply_impulse(self, velocity: Vec) -> None:
+        """Adds a velocity, in m/s: a jump pad, a blast. The ground slows the level part of it."""
+        x, y, z = checks.place("velocity", velocity)
+        self.push = np.add(self.push, (x, 0, z))
+        if y > 0 and self.grounded:
+            self.vy = self._carried[1]
+            self._leave_ground()
+        self.vy += y
+
+    def safe_bind(self, position: Vec, search: float = 4.0) -> bool:
+        """Puts it there at rest: out of whatever is in the way, and down on to the floor.
+
+        It looks `search` metres up for room and down for a floor. Without room it is left at
+        `position`, `stuck`, and the answer is False.
+        """
+        place, search = checks.place("position", position), within("search", search)
+        with self.world._lock:
+            self._resize()
+            seat = walkers.seat(
+                self.world._engine, self._capsule, place, search, self.caps.maxSlope
+            )
+            self._leave_ground()
+            self.vy, self.push, self.velocity = 0.0, np.zeros(3), np.zeros(3)
+            self._carried = self._run_up = ORIGIN
+            self.stuck = seat is None
+            self._arrive(*(seat or (place, None)))
+            self._move_sensor(ORIGIN)
+        return not self.stuck
+
+    def remove(self) -> None:
+        """Takes its body out of the world. It can go on walking without one."""
+        sensor, self._sensor, self.body = self._sensor, None, None
+        if sensor:
+            with self.world._lock:
+                sensor.remove()
+
+    def update(self, dt: float) -> None:
+        """Moves it on by `dt` seconds."""
+        if not 0 < dt <= _LONGEST_UPDATE:
+            within("dt", dt, 0, _LONGEST_UPDATE)
+            return
+        world, caps = self.world, self.caps
+        with world._lock:
+            self._resize()
+            start = walkers.point("position", self.position)
+            if start != self._left_at:
+                self._footing = None
+            vx, rise, vz = self._advance_velocity(start, dt)
+            listening = self._sensor is not None and world.contact_reporting != "off"
+            position, moved, self.stuck, ground, blocks, touches = walkers.stride(
+                world._engine,
+                self._capsule,
+                start,
+                self._footing,
+                (vx * dt, rise * dt, vz * dt),
+                self.flying,
+                caps.maxSlope,
+                caps.stepHeight,
+                self.TOUCH_SKIN if listening else 0,
+            )
+            arrival = vx, rise if self.flying or self.swimming else self.vy, vz
+            for kind, normal in blocks:
+                self._stop_at(kind, normal)
+            self._arrive(position, ground)
+            if ground:
+                velocity = moved[0] / dt + ground[1][0], ground[1][1], moved[2] / dt + ground[1][2]
+            else:
+                climb = moved[1] / dt if self.flying or self.swimming else self.vy
+                velocity = moved[0] / dt, climb, moved[2] / dt
+            self.velocity = np.array(velocity)
+            self._time_jumps(dt)
+            if self._move_sensor(velocity) and self._sensor:
+                self._sensor.report(touches or {}, arrival)
+
+    def _advance_velocity(self, position: Vec3, dt: float) -> Vec3:
+        """Returns the mean velocity over the update."""
+        caps, speed = self.caps, self.speed()
+        vy = checks.number("vy", self.vy)
+        x, y, z = walkers.point("move_dir", self.move_dir)
+        if self.flying or self.swimming:
+            if any(aim := walkers.point("fly_dir", self.fly_dir)):
+                x, y, z = aim
+            if not self.flying:
+                sinking = self.gravity_mag * (1 - self.buoyancy)
+                self.vy = (vy - sinking * dt) / (1 + caps.swimDrag * dt)
+            else:
+                self.vy = vy / (1 + caps.pushFriction * dt)
+            self._run_up, self._carried = (x * speed, 0.0, z * speed), ORIGIN
+            push_x, push_z = self._spend_push(
+                caps.pushFriction if self.flying else caps.swimDrag, dt
+            )
+            return x * speed + push_x, y * speed + self.vy, z * speed + push_z
+
+        self.vy = max(vy - self.gravity_mag * dt, -self.terminal_velocity())
+        if self.grounded:
+            self._run_up = x * speed, 0.0, z * speed
+            push_x, push_z = self._spend_push(caps.pushFriction, dt)
+            return x * speed + push_x, (vy + self.vy) / 2, z * speed + push_z
+
+        if (
+            caps.suppressOverVoid
+            and self.vy < 0
+            and not walkers.has_ground(self.world._engine, self._capsule, position, _VOID)
+        ):
+            self.vy = vy = 0.0
+        steered, kept = speed * caps.airControl, 1 - caps.airControl
+        push_x, push_z = self._spend_push(0, dt)
+        carried, rise = self._carried, (vy + self.vy) / 2
+        if self._footing:  # it has only just jumped, and the ground itself moves it once more
+            carried, rise = ORIGIN, rise - carried[1]
+        return (
+            x * steered + self._run_up[0] * kept + carried[0] + push_x,
+            rise,
+            z * steered + self._run_up[2] * kept + carried[2] + push_z,
+        )
+
+    def _spend_push(self, friction: float, dt: float) -> tuple[float, float]:
+        """A push of v carries it v / friction in all, whatever the step."""
+        x, _, z = walkers.point("push", self.push)
+        if friction and (x or z):
+            left = 1 / (1 + friction * dt) if abs(x) + abs(z) > _SPENT else 0
+            x, z = x * left, z * left
+            self.push = np.array((x, 0.0, z))
+        return x, z
+
+    def _stop_at(self, kind: int, normal: Vec3) -> None:
+        if kind == _CEILING:
+            self.vy = min(self.vy, 0.0)
+        elif not self.grounded or self.push.any():
+            wall = _unit(normal[0], 0.0, normal[2])
+            self.push = np.array(_along(walkers.point("push", self.push), wall))
+            self._carried = _along(self._carried, wall)
+
+    def _arrive(self, position: Vec3, ground: Any) -> None:
+        self.position, self._left_at = np.array(position), position
+        if ground:
+            normal, self._carried, self._footing = ground
+            self.grounded, self.ground_normal, self.vy = True, np.array(normal), 0.0
+        else:
+            if self.grounded:
+                self.vy += self._carried[1]
+            self.grounded, self.ground_normal, self._footing = False, None, None
+
+    def _leave_ground(self) -> None:
+        """The footing stays for one more update, as the ground may have moved since the last."""
+        self.grounded, self.ground_normal = False, None
+        self._coyote = self._buffered = -1.0
+
+    def _time_jumps(self, dt: float) -> None:
+        self._buffered -= dt
+        self._coyote = self.caps.coyoteTime if self.grounded else self._coyote - dt
+        if self.grounded and self._buffered >= 0:
+            self.jump()
+
+    def _has_headroom(self) -> bool:
+        caps = self.caps
+        standing = max(caps.standHeight, 2 * caps.radius)
+        x, y, z = checks.place("position", self.position)
+        return walkers.fits(
+            self.world._engine,
+            _cooked(standing, caps.radius),
+            (x, y + (standing - self.height) / 2, z),
+        )
+
+    def _resize(self) -> None:
+        """Follows a crouch or a change of `caps`, keeping the feet in place."""
+        size = (self.height, self.caps.radius)
+        if size == self._size:
+            return
+        x, y, z = before = checks.place("position", self.position)
+        after = x, y + (size[0] - self._size[0]) / 2, z
+        if before == self._left_at:
+            self._left_at = after
+        self.position, self._size, self._capsule = np.array(after), size, _cooked(*size)
+        if self._sensor and self.world.alive(self._sensor.ref):
+            self._sensor.resize(size)
+
+    def _move_sensor(self, velocity: Vec3) -> bool:
+        """Returns whether it has one: the world's owner may have removed it."""
+        if self._sensor and not self.world.alive(self._sensor.ref):
+            self._sensor = self.body = None
+        if self._sensor:
+            walkers.place_sensor(
+                self.world._engine,
+                self._sensor.ref.index,
+                walkers.point("position", self.position),
+                velocity,
+            )
+        return self._sensor is not None
+
+
+def _cooked(height: float, radius: float) -> Geometry:
+    return cooking.cook(capsule_shape(height, radius))
+
+
+def _unit(x: float, y: float, z: float) -> Vec3:
+    length = math.sqrt(x * x + y * y + z * z)
+    return (x / length, y / length, z / length) if length else ORIGIN
+
+
+def _along(velocity: Vec3, wall: Vec3) -> Vec3:
+    """Less the level part that goes into the wall."""
+    into = min(velocity[0] * wall[0] + velocity[2] * wall[2], 0.0)
+    return velocity[0] - wall[0] * into, velocity[1], velocity[2] - wall[2] * into
