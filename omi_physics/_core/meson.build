@@ -19,7 +19,7 @@ modules = {
     'sleep', 'edits', 'fields', 'events', 'step'],
   'maths': [],
   'solver': ['coloring', 'impacts', 'shock'],
-  'game': ['sweep', 'slide', 'movers', 'walkers'],
+  'game': ['sweep', 'slide', 'movers', 'walkers', 'chassis', 'tyres', 'cars', 'crafts'],
 }
 
 foreach folder, names : modules

@@ -1,0 +1,9 @@
+from ...checks import Vec3
+from ...vehicle import RaycastVehicle
+from ..engine import Engine
+
+def stance(engine: Engine, index: int) -> tuple[Vec3, Vec3, Vec3, Vec3, Vec3]: ...
+def drive(
+    engine: Engine, index: int, vehicle: RaycastVehicle, dt: float, drive: float, brake: float,
+    steer: float, drag: float, relaxation: float, earlier: tuple[Vec3, Vec3, int],
+) -> tuple[Vec3, Vec3, int]: ...

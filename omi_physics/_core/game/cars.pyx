@@ -1,0 +1,104 @@
+"""One update of a RaycastVehicle, whose settings have checked themselves."""
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
+from libc.math cimport sqrt
+
+import numpy as np
+
+from ..dynamics.state cimport World
+from ..engine cimport Engine, as_tuple
+from ..maths.containers cimport Array
+from ..maths.linear cimport M3, V3, apply, clamp, dot, inverse_or_zero, matrix
+from .access cimport current
+from .chassis cimport Chassis, exert, start_chassis, unpacked
+from .tyres cimport Running, Tyre, find_ground, link_steering, roll
+
+cdef object empty = np.empty
+cdef const double ROLL_SHARE = 1  # or a car with a racing tyre's grip would roll before it slid
+
+
+cdef object new_vector(V3 value):
+    cdef Py_buffer view
+    array = empty(3)
+    PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)
+    (<V3*>view.buf)[0] = value
+    PyBuffer_Release(&view)
+    return array
+
+
+def stance(Engine engine, int index):
+    """The body's position, velocity, and its own X, Y and Z axes."""
+    engine.read_body(index)
+    body = &engine.w.bodies[index]
+    cdef M3 axes = matrix(body.orientation)
+    return (as_tuple(body.position), as_tuple(body.velocity), as_tuple(axes.x), as_tuple(axes.y),
+            as_tuple(axes.z))
+
+
+cdef int read_wheels(vehicle, list wheels, double drive, double steer, double dt,
+                     Array[Tyre]* tyres) except -1:
+    """Leaves the mounts in the body's frame, and the springs for a body of 1 kg."""
+    cdef double turn = dt * <double>vehicle.tuning.steer_speed, wanted
+    cdef double rolling = vehicle.tuning.rolling_resistance
+    cdef int driven = 0, count = len(wheels)
+    general = vehicle.surface
+    tyres.resize(count)
+    for i in range(count):
+        spec = wheels[i].spec
+        tyres[0][i].mount, tyres[0][i].steers = unpacked(spec.position), spec.steering
+        driven += <bint>spec.driven
+    link_steering(tyres)
+    for i in range(count):
+        tyre, wheel = &tyres[0][i], wheels[i]
+        spec, surface = wheel.spec, wheel.on or general
+        wheel._general = general
+        tyre.radius, tyre.travel = spec.radius, spec.suspension_travel
+        tyre.stiffness = spec.suspension_stiffness
+        tyre.damping = 2 * <double>spec.suspension_damping * sqrt(tyre.stiffness / count)
+        tyre.grip = <double>spec.grip * <double>surface.grip
+        tyre.rolling = rolling + <double>surface.rolling
+        tyre.drive, tyre.brake, tyre.braked = drive / driven if spec.driven else 0, 0, spec.braked
+        wanted = 0 if not tyre.steers else -steer if tyre.trails else steer
+        tyre.steer = wheel.steer_angle
+        tyre.steer = clamp(wanted, tyre.steer - turn, tyre.steer + turn)
+    return 0
+
+
+cdef int write_wheel(wheel, Tyre* tyre) except -1:
+    wheel.grounded, wheel.hub = tyre.ground.collider >= 0, new_vector(tyre.mount)
+    wheel.contact, wheel.normal = new_vector(tyre.ground.point), new_vector(tyre.ground.normal)
+    wheel.compression, wheel.bottomed = tyre.compression, tyre.bottomed
+    wheel.load, wheel.slip, wheel.steer_angle = tyre.load, tyre.slip, tyre.steer
+    return 0
+
+
+def drive(Engine engine, int index, vehicle, double dt, double drive, double brake, double steer,
+          double drag, double relaxation, tuple earlier):
+    """Forces are in N and `steer` in rad. Returns what `exert` does."""
+    cdef Array[Tyre] tyres
+    cdef Running running
+    cdef Chassis c
+    tuning, wheels = vehicle.tuning, list(vehicle.wheels)
+    cdef double downforce = tuning.downforce, speed
+    read_wheels(vehicle, wheels, drive, steer, dt, &tyres)
+    running.brake, running.drag, running.relaxation = brake, drag, relaxation
+    running.holding, running.roll_share = 0 if drive else tuning.holding, ROLL_SHARE
+    running.ground_recovery, running.recovery_speed = tuning.ground_recovery, tuning.recovery_speed
+
+    cdef World* w = current(engine)
+    start_chassis(&c, w, index, dt, earlier)
+    cdef M3 axes = matrix(c.body.orientation)
+    cdef double mass = inverse_or_zero(c.body.inverse_mass)
+    for i in range(tyres.size()):
+        tyre = &tyres[i]
+        tyre.mount = c.body.position + apply(&axes, tyre.mount)
+        tyre.up, tyre.forward = axes.y, axes.z
+        tyre.stiffness *= mass
+        tyre.damping = tyre.rebound_damping = tyre.damping * mass
+    if find_ground(&c, &tyres, &running):
+        speed = dot(c.body.velocity, axes.z)
+        c.force = axes.y * (-downforce * speed * speed)
+        roll(&c, &tyres, &running)
+    outcome = exert(&c, drive != 0, earlier)
+    for i in range(tyres.size()):
+        write_wheel(wheels[i], &tyres[i])
+    return outcome

@@ -1,0 +1,45 @@
+# Wheels as rays, with a spring along each and a patch of friction where it lands.
+from ..maths.containers cimport Array
+from ..maths.linear cimport V3
+from .chassis cimport Chassis, Ground
+
+
+cdef struct Row:  # one direction at the patch
+    V3 direction, arm, turn  # `turn` is the spin that a unit impulse gives
+    double give  # m/s for a unit impulse
+    double ground_speed, impulse
+
+cdef struct Tyre:
+    V3 mount, up, forward  # in the world; `forward` is before steering
+    double steer  # rad, to the left, of a wheel on the centre line
+    bint steers, trails  # the second: it is behind the axle that the vehicle turns about
+    double offset  # to the left, over its distance ahead of that axle
+    double radius, travel
+    double stiffness, damping, rebound_damping  # N/m; N·s/m while it shortens and lengthens
+    double grip, rolling  # coefficients of friction
+    double drive, brake  # N of its own
+    bint braked  # takes a share of the vehicle's brakes
+
+    Ground ground
+    double compression, bottomed  # m along the travel, and beyond it
+    double load, slip  # N; m/s sideways
+
+    Row normal, along, across
+    double speed  # along it, at the start
+    double least_speed, scrub  # m/s along the normal and across that it may end with
+    double least, most  # N·s along it
+    double damper  # N·s that the spring loses for each m/s of lengthening
+
+cdef struct Running:  # what holds for all the wheels
+    double brake, holding, drag  # N, shared by load
+    double relaxation  # the share of a sideways scrub that a step takes out
+    double roll_share  # of the height of the wheel's centre at which side forces act
+    double ground_recovery, recovery_speed
+
+
+# Sets `trails` and `offset`, while the mounts are still in the body's frame.
+cdef void link_steering(Array[Tyre]* tyres) noexcept nogil
+# Finds each wheel's ground and compression. Returns how many have any.
+cdef int find_ground(Chassis* c, Array[Tyre]* tyres, Running* running) noexcept nogil
+# Adds what the wheels then do to the chassis's force and torque, and presses on the ground.
+cdef void roll(Chassis* c, Array[Tyre]* tyres, Running* running) noexcept nogil

@@ -1,0 +1,231 @@
+"""Springs and friction are solved for the velocity at the end of the step, so no stiffness is
+unstable and nothing creeps. In each round every wheel sees the same body and moves its own share of
+the mass (mass splitting), so the order of the wheels does not matter and the rounds converge.
+"""
+from libc.math cimport fabs, sqrt
+
+from ..dynamics.edits cimport add_load
+from ..dynamics.motion cimport acceleration_of
+from ..dynamics.records cimport DYNAMIC, Body
+from ..dynamics.sleep cimport wake
+from ..maths.linear cimport apply, clamp, cross, dot, inverse_or_zero, times, unit
+from ..maths.portable cimport sincos
+from .access cimport velocity_at
+from .chassis cimport add_cargo, look
+
+cdef const int ROUNDS = 24
+cdef const double SETTLED = 1e-6  # m/s that a round must change to be worth another
+cdef const double CREEPING = 0.5  # m/s below which a vehicle counts as parked
+cdef const double LEAST_TILT = 0.1  # cosine between a spring and the steepest ground that it meets
+cdef const double RECOVERY_SHARE = 0.25  # of a bottomed spring's excess that a step takes out
+# A loose body feels the wheels in full if it has this share of the vehicle's mass, and a lighter
+# one in proportion: the wheels cannot know what holds it, and would otherwise shoot a pebble away.
+cdef const double BEARING_MASS = 0.1
+cdef const double GRIPPING_MASS = 2
+
+cdef struct Motion:
+    V3 velocity, spin
+
+
+cdef void link_steering(Array[Tyre]* tyres) noexcept nogil:
+    """All wheels point round one centre (Ackermann), or they would scrub against each other."""
+    cdef double axle = 0, ahead
+    cdef int fixed = 0
+    for i in range(tyres.size()):
+        fixed += not tyres[0][i].steers
+    for i in range(tyres.size()):
+        if not (fixed and tyres[0][i].steers):
+            axle += tyres[0][i].mount.z / (fixed if fixed else tyres.size())
+    for i in range(tyres.size()):
+        tyre = &tyres[0][i]
+        ahead = tyre.mount.z - axle
+        tyre.trails, tyre.offset = ahead < -1e-6, tyre.mount.x / ahead if fabs(ahead) > 1e-6 else 0
+
+
+cdef Ground ground_of(Chassis* c, Tyre* tyre, double recovery) noexcept nogil:
+    """Looks above the mount only if there is nothing below, or a low roof would lift the car."""
+    cdef V3 velocity = velocity_at(c.body, tyre.mount) + acceleration_of(c.w, c.body) * c.dt
+    cdef double falling = max(-dot(velocity, tyre.up), 0) * c.dt
+    cdef Ground above, below = look(c, tyre.mount, -tyre.up, tyre.travel + tyre.radius + falling,
+                                    False)
+    if (below.collider >= 0 and not below.buried) or recovery == 0:
+        return below
+    above = look(c, tyre.mount + tyre.up * recovery, -tyre.up, recovery * (1 + 1e-6), True)
+    if above.collider < 0 or dot(above.normal, acceleration_of(c.w, c.body)) > 0:  # upside down
+        return below
+    above.distance -= recovery
+    return above
+
+
+cdef inline void hang(Tyre* tyre) noexcept nogil:
+    tyre.ground.collider, tyre.ground.distance = -1, tyre.travel + tyre.radius
+    tyre.ground.point, tyre.ground.normal = tyre.mount - tyre.up * tyre.ground.distance, tyre.up
+    tyre.compression = tyre.bottomed = tyre.load = tyre.slip = 0
+
+
+cdef int find_ground(Chassis* c, Array[Tyre]* tyres, Running* running) noexcept nogil:
+    """Ground that a wheel is about to land on gives a negative compression."""
+    cdef int grounded = 0, climbed = c.climbing
+    c.climbing = -1
+    for i in range(tyres.size()):
+        tyre = &tyres[0][i]
+        tyre.ground = ground_of(c, tyre, running.ground_recovery)
+        if tyre.ground.collider < 0 or dot(tyre.ground.normal, tyre.up) < LEAST_TILT:
+            hang(tyre)
+            continue
+        tyre.compression = tyre.travel - max(tyre.ground.distance - tyre.radius, 0)
+        tyre.bottomed = max(tyre.radius - tyre.ground.distance, 0)
+        if tyre.ground.distance < 0 or (tyre.bottomed > 0 and tyre.ground.collider == climbed):
+            c.climbing = tyre.ground.collider
+        grounded += 1
+    return grounded
+
+
+cdef inline Body* under(Chassis* c, Tyre* tyre) noexcept nogil:
+    return &c.w.bodies[c.w.colliders[tyre.ground.collider].body]
+
+
+cdef inline double speed_of(Row* row, Motion* motion) noexcept nogil:
+    return dot(row.direction, motion.velocity) + dot(row.arm, motion.spin) - row.ground_speed
+
+
+cdef inline void accelerate(Chassis* c, Motion* motion, Row* row, double impulse) noexcept nogil:
+    motion.velocity = motion.velocity + times(row.direction, c.inverse_mass) * impulse
+    motion.spin = motion.spin + row.turn * impulse
+
+
+cdef void aim(Chassis* c, Row* row, Tyre* tyre, V3 point, V3 direction, int wheels) noexcept nogil:
+    row.direction, row.arm = direction, cross(point - c.body.center, direction)
+    row.turn = apply(&c.inverse_inertia, row.arm)
+    row.give = wheels * (dot(direction, times(direction, c.inverse_mass)) + dot(row.arm, row.turn))
+    row.ground_speed = dot(velocity_at(under(c, tyre), point), direction)
+
+
+cdef void prepare(Chassis* c, Tyre* tyre, Running* running, int wheels) noexcept nogil:
+    cdef Motion now
+    cdef double sine, cosine
+    cdef V3 normal = tyre.ground.normal, point = tyre.ground.point
+    now.velocity, now.spin = c.body.velocity, c.body.spin
+    sincos(tyre.steer, &sine, &cosine)
+    cosine -= tyre.offset * sine
+    cdef V3 axle = cross(tyre.up, tyre.forward) * cosine - tyre.forward * sine
+    cdef V3 along = unit(cross(axle, normal))
+    aim(c, &tyre.normal, tyre, point, normal, wheels)
+    aim(c, &tyre.along, tyre, point, along, wheels)
+    aim(c, &tyre.across, tyre, point + normal * (tyre.radius * running.roll_share),
+        cross(normal, along), wheels)
+    tyre.damper = c.dt * (c.dt * tyre.stiffness + (
+        0 if tyre.compression < 0 else
+        tyre.damping if speed_of(&tyre.normal, &now) < 0 else tyre.rebound_damping))
+    if tyre.bottomed > 0:
+        tyre.least_speed = min(RECOVERY_SHARE * tyre.bottomed / c.dt, running.recovery_speed)
+    else:
+        tyre.least_speed = (tyre.compression - tyre.travel) / c.dt
+    tyre.slip = speed_of(&tyre.across, &now)
+    tyre.scrub, tyre.slip = tyre.slip * (1 - running.relaxation), fabs(tyre.slip)
+    tyre.normal.impulse = c.dt * (tyre.stiffness * max(tyre.compression, 0) + 1e-9)
+    tyre.speed = speed_of(&tyre.along, &now)
+
+
+cdef void share_out(Chassis* c, Tyre* tyre, Running* running, double share, double brake_share,
+                    V3 weight) noexcept nogil:
+    """Sets the range of the impulse along the wheel, and starts from a car that stands still."""
+    cdef double brakes = running.brake + (running.holding if fabs(tyre.speed) < CREEPING else 0)
+    cdef double resistance = (tyre.brake + running.drag * share + brakes * brake_share
+                              + tyre.rolling * tyre.normal.impulse / c.dt)
+    tyre.least, tyre.most = (tyre.drive - resistance) * c.dt, (tyre.drive + resistance) * c.dt
+    tyre.along.impulse = clamp(-dot(weight, tyre.along.direction) * share, tyre.least, tyre.most)
+    tyre.across.impulse = -dot(weight, tyre.across.direction) * share
+
+
+cdef inline double impulse_for(Row* row, double speed, double wanted) noexcept nogil:
+    return row.impulse + (wanted - speed) * inverse_or_zero(row.give)
+
+
+cdef double relax(Chassis* c, Tyre* tyre, Running* running, Motion own, int wheels,
+                  Motion* shared) noexcept nogil:
+    """One round for one wheel, on its own copy of the motion. Returns the speed that it changed."""
+    cdef Row* row = &tyre.normal
+    cdef double speed = speed_of(row, &own), size
+    cdef double normal = (c.dt * tyre.stiffness * tyre.compression - tyre.damper * (
+        speed - row.give * row.impulse)) / (1 + tyre.damper * row.give)
+    if tyre.bottomed > 0:  # a spring that stayed fully pressed would fire it out of the ground
+        normal = min(normal, impulse_for(row, speed, running.recovery_speed))
+    normal = max(normal, impulse_for(row, speed, tyre.least_speed), 0)
+    accelerate(c, &own, row, (normal - row.impulse) * wheels)
+
+    cdef double along = clamp(impulse_for(&tyre.along, speed_of(&tyre.along, &own), 0), tyre.least,
+                              tyre.most)
+    cdef double across = impulse_for(&tyre.across, speed_of(&tyre.across, &own), tyre.scrub)
+    size = sqrt(along * along + across * across)
+    if size > tyre.grip * normal:
+        along, across = along * (tyre.grip * normal / size), across * (tyre.grip * normal / size)
+    return (settle(c, shared, row, normal) + settle(c, shared, &tyre.along, along)
+            + settle(c, shared, &tyre.across, across))
+
+
+cdef inline double settle(Chassis* c, Motion* motion, Row* row, double impulse) noexcept nogil:
+    cdef double change = impulse - row.impulse
+    accelerate(c, motion, row, change)
+    row.impulse = impulse
+    return fabs(change) * row.give
+
+
+cdef void bear(Chassis* c, Tyre* tyre) noexcept nogil:
+    """Hands a wheel's impulses to the chassis, and their opposites to a ground that can move."""
+    cdef V3 pressing = tyre.normal.direction * tyre.normal.impulse
+    cdef V3 rubbing = (tyre.along.direction * tyre.along.impulse
+                       + tyre.across.direction * tyre.across.impulse)
+    cdef V3 turning = (tyre.normal.arm * tyre.normal.impulse + tyre.along.arm * tyre.along.impulse
+                       + tyre.across.arm * tyre.across.impulse)
+    cdef Body* ground = under(c, tyre)
+    cdef int index = c.w.colliders[tyre.ground.collider].body
+    cdef double ratio
+    tyre.load = tyre.normal.impulse / c.dt
+    c.force = c.force + (pressing + rubbing) * (1 / c.dt)
+    c.torque = c.torque + turning * (1 / c.dt)
+    if ground.mode == DYNAMIC and ground.inverse_mass > 0:
+        ratio = c.body.inverse_mass / ground.inverse_mass
+        pressing = -(pressing * min(1, ratio / BEARING_MASS)
+                     + rubbing * min(1, ratio / GRIPPING_MASS))
+        add_load(c.w, index, pressing, cross(tyre.ground.point - ground.center, pressing))
+        if c.w.slot[c.index] >= 0:
+            wake(c.w, index)
+
+
+cdef void roll(Chassis* c, Array[Tyre]* tyres, Running* running) noexcept nogil:
+    cdef Array[Tyre*] grounded
+    cdef Motion motion, stance
+    cdef double pressed = 0, braked = 0, change
+    for i in range(tyres.size()):
+        if tyres[0][i].ground.collider >= 0:
+            grounded.push_back(&tyres[0][i])
+    cdef int wheels = grounded.size()
+    cdef V3 force = c.force, torque = c.torque + c.body.torque
+    add_cargo(c, &force, &torque)
+    cdef V3 gained = (acceleration_of(c.w, c.body) + times(force, c.inverse_mass)) * c.dt
+    motion.velocity = c.body.velocity + gained
+    motion.spin = c.body.spin + apply(&c.inverse_inertia, torque) * c.dt
+    for i in range(wheels):
+        prepare(c, grounded[i], running, wheels)
+        pressed += grounded[i].normal.impulse
+        braked += grounded[i].normal.impulse * grounded[i].braked
+    for i in range(wheels):
+        tyre = grounded[i]
+        share_out(c, tyre, running, tyre.normal.impulse / pressed,
+                  tyre.normal.impulse / braked if tyre.braked else 0,
+                  gained * inverse_or_zero(c.body.inverse_mass))
+        accelerate(c, &motion, &tyre.normal, tyre.normal.impulse)
+        accelerate(c, &motion, &tyre.along, tyre.along.impulse)
+        accelerate(c, &motion, &tyre.across, tyre.across.impulse)
+    for _ in range(ROUNDS):
+        stance, change = motion, 0
+        for i in range(wheels):
+            change += relax(c, grounded[i], running, stance, wheels, &motion)
+        if change < SETTLED:
+            break
+    for i in range(wheels):
+        bear(c, grounded[i])
+        if grounded[i].compression < 0 and grounded[i].load == 0:
+            hang(grounded[i])
+        grounded[i].compression = max(grounded[i].compression, 0)

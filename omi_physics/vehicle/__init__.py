@@ -1,0 +1,21 @@
+"""Vehicles: a dynamic body with rays for wheels. The front is +Z, as in glTF, and left is +X."""
+
+from ..vehicleparts import CraftWheel, HoverThruster, Thruster, VehicleBody
+from ._car import SCRUB_RELAXATION, RaycastVehicle
+from ._car_parts import Surface, VehicleTuning, Wheel, WheelSpec, car_wheels
+from ._craft import Craft
+
+__all__ = [
+    "SCRUB_RELAXATION",
+    "Craft",
+    "CraftWheel",
+    "HoverThruster",
+    "RaycastVehicle",
+    "Surface",
+    "Thruster",
+    "VehicleBody",
+    "VehicleTuning",
+    "Wheel",
+    "WheelSpec",
+    "car_wheels",
+]

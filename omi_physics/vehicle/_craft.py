@@ -1,0 +1,60 @@
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from .. import checks
+from .._core.game import crafts
+from ..checks import FieldError, Vec
+from ..vehicleparts import CraftPart, CraftWheel, HoverThruster, Thruster, VehicleBody
+from ..world import PhysicsWorld
+from ._base import Vehicle, is_a_while
+from ._car import SCRUB_RELAXATION
+from ._car_parts import VehicleTuning
+
+
+class Craft(Vehicle):
+    """A vehicle as the OMI extensions describe it. Call `update(dt)` before each `world.step(dt)`.
+
+    It keeps copies of `spec` and the parts. With no `spec` it has no dampeners, and its parts do
+    only what their own target ratios say.
+    """
+
+    _running = (SCRUB_RELAXATION, VehicleTuning.ground_recovery, VehicleTuning.recovery_speed)
+
+    def __init__(
+        self,
+        world: PhysicsWorld,
+        body: int,
+        spec: VehicleBody | None = None,
+        parts: Iterable[CraftPart] = (),
+    ) -> None:
+        super().__init__(world, body)
+        self._standalone = spec is None
+        self.spec = replace(spec or VehicleBody(angularDampeners=False, linearDampeners=False))
+        self.wheels: list[CraftWheel] = []
+        self.thrusters: list[Thruster | HoverThruster] = []
+        for part in parts:
+            if isinstance(part, CraftWheel):
+                checks.table_index("physicsMaterial", part.physicsMaterial, len(world.materials))
+                self.wheels.append(replace(part))
+            elif isinstance(part, Thruster | HoverThruster):
+                self.thrusters.append(replace(part))
+            else:
+                raise FieldError("parts", f"must be wheels and thrusters, not {part!r}")
+
+    def control(self, linear: Vec | None = None, angular: Vec | None = None) -> None:
+        """Sets the activations that are given: (0, 0, 1) is full ahead, and (0, 1, 0) hard left."""
+        if linear is not None:
+            self.spec.linearActivation = linear
+        if angular is not None:
+            self.spec.angularActivation = angular
+
+    def update(self, dt: float) -> None:
+        """Gives the body the forces of its parts for the coming step of `dt`."""
+        if is_a_while(dt):
+            with self.world._lock:
+                self.world._apply_settings()
+                self._exerted = crafts.drive(
+                    self.world._engine, self._row(), self, dt, self._exerted
+                )

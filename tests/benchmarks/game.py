@@ -1,0 +1,92 @@
+"""100 characters and 100 cars beside one step of the `pile` workload. Exits 1 if any costs more."""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+sys.path[0] = str(Path(__file__).resolve().parents[1])
+
+from benchmarks.harness import row  # noqa: E402
+from benchmarks.measure import speed  # noqa: E402
+from support.levels import terrain  # noqa: E402
+from support.worlds import DT, add, add_floor, fix, new_world  # noqa: E402
+
+from omi_physics.character import CharacterController  # noqa: E402
+from omi_physics.model import Shape  # noqa: E402
+from omi_physics.vehicle import RaycastVehicle, car_wheels  # noqa: E402
+
+STEPS = 300
+PLACES = [(10.0 * x, 2.0, 10.0 * z) for x in range(-5, 5) for z in range(-5, 5)]
+WIDTH = 32
+
+
+def level(hilly, random):
+    """Kerbs on a floor, or 80,000 triangles of a metre each."""
+    world = new_world()
+    world.threads = 1
+    if hilly:
+        fix(world, terrain(lambda x, z: np.sin(x / 5) * np.cos(z / 7), 100, 200))
+        return world
+    add_floor(world, 400)
+    for x, z in random.uniform(-60, 60, (400, 2)):
+        fix(world, Shape.box((2, 0.3, 2)), (x, 0, z))
+    return world
+
+
+def characters(world, random, body=False):
+    crowd = [CharacterController(world, position=place, body=body) for place in PLACES]
+    for hero in crowd:
+        hero.safe_bind(hero.position)
+        hero.set_move(random.normal(size=3), "run")
+    return crowd
+
+
+def reported_characters(world, random):
+    world.contact_reporting = "all"
+    return characters(world, random, body=True)
+
+
+def cars(world, random):
+    bodies = [add(world, Shape.box((1.8, 0.6, 4)), place, mass=1200) for place in PLACES]
+    fleet = [RaycastVehicle(world, body, car_wheels()) for body in bodies]
+    for car in fleet:
+        car.control(throttle=0.3, steer=random.uniform(-0.3, 0.3))
+    return fleet
+
+
+def frame_milliseconds(world, actors):
+    """The median time of all their updates and the world's step together."""
+    times = []
+    for _ in range(STEPS):
+        start = time.perf_counter()
+        for actor in actors:
+            actor.update(DT)
+        world.step(DT)
+        times.append(time.perf_counter() - start)
+    return 1000 * float(np.median(times))
+
+
+def main():
+    goal = speed("omi-sim", "pile", 1, np.random.default_rng(0))["ms"]
+    row(f"ms per frame (pile: {goal:.2f})", "kerbs", "hills", width=WIDTH)
+    met = True
+    for make in (characters, reported_characters, cars):
+        costs = []
+        for hilly in (False, True):
+            random = np.random.default_rng(0)
+            world = level(hilly, random)
+            costs.append(frame_milliseconds(world, make(world, random)))
+        met &= max(costs) < goal
+        row(
+            f"100 {make.__name__.replace('_', ' ')}",
+            *(f"{cost:.2f}" for cost in costs),
+            "" if max(costs) < goal else "MISSED",
+            width=WIDTH,
+        )
+    return int(not met)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
