@@ -18,7 +18,7 @@ from .output import counted, print_json, print_text
 _UNITS = {"mass": " kg", "inertiaDiagonal": " kg·m²", "volume": " m³", "area": " m²"}
 _BODY_HEAD = ("name", "node", "type", "animated", "parent", "position", "orientation")
 _MASS = ("mass", "centerOfMass", "inertiaDiagonal", "inertiaOrientation")
-_LISTED_APART = ("colliders", "triggers", "gravity", "computed")
+_LISTED_APART = ("colliders", "triggers", "gravity", "vehicle", "computed")
 
 
 @click.command("inspect", epilog="Example: omi-sim inspect scenes/chain.gltf")
@@ -92,6 +92,8 @@ def _details(body: dict[str, Any]) -> Iterator[str]:
             name = "" if part["node"] == body["node"] else f" {part['name']}"
             sizes = _fields(part, "name", "node", "shape", "centroid")
             yield f"{kind}{name}: {part['shape']}, {sizes or 'endless'}"
+    if "vehicle" in body:
+        yield f"vehicle: {_fields(body['vehicle']) or 'no parts'}"
     if "gravity" in body:
         yield f"gravity volume: {_fields(body['gravity'])}"
 

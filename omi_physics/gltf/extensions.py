@@ -16,6 +16,12 @@ KHR_SHAPES = {
     "MSFT_collision_primitives": "colliders",
 }
 
+OMI_VEHICLE = "OMI_vehicle_body"
+OMI_WHEEL = "OMI_vehicle_wheel"
+OMI_THRUSTER = "OMI_vehicle_thruster"
+OMI_HOVER = "OMI_vehicle_hover_thruster"
+VEHICLES = (OMI_VEHICLE, OMI_WHEEL, OMI_THRUSTER, OMI_HOVER)  # read, but never rewritten
+
 READ = (*OMI, *KHR_BODIES, *KHR_SHAPES)
 REFUSED = ("MSFT_physics", "MSFT_RigidBodies", "MSFT_CollisionPrimitives")
 

@@ -27,6 +27,7 @@ def read_physics(asset: Asset, report: Report | None = None) -> Reading:
     turn_velocities(reading)
     _group_triggers(reading, omi.trigger_bodies)
     _inherit_surfaces(reading)
+    _read_vehicles(reading)
     _check_declarations(reading)
     reading.report.users = reading.first_users
     return reading
@@ -52,11 +53,21 @@ def _read_nodes(reading: Reading, readers: dict[str, OmiReader | KhrReader]) -> 
             if name in readers:
                 reading.extensions[name], bodies[node] = None, body
                 readers[name].read(name, extension, f"/nodes/{node}/extensions/{name}", node, body)
+            elif name in extensions.VEHICLES:
+                reading.extensions[name] = None
             else:
                 _name_unread(report, name, f"/nodes/{node}")
         ordinary = report.remarks == remarks and node not in reading.node_velocities
         if ordinary and node in bodies and len(known) < _REMEMBERED:
             known[key] = body
+
+
+def _read_vehicles(reading: Reading) -> None:
+    listed = reading.report.get(reading.asset.json, "extensions", values.mapping, "", {})
+    if any(name in reading.extensions or name in listed for name in extensions.VEHICLES):
+        from .read_vehicles import read_vehicles  # few files have any, and every run starts here
+
+        read_vehicles(reading)
 
 
 def _one_dialect(reading: Reading, found: dict[str, Any], node: int) -> dict[str, Any]:
@@ -84,7 +95,7 @@ def _name_unread(report: Report, name: str, owner: str) -> None:
 def _check_declarations(reading: Reading) -> None:
     report, document = reading.report, reading.asset.json
     for name in report.get(document, "extensions", values.mapping, "", {}):
-        if name not in extensions.READ:
+        if name not in (*extensions.READ, *extensions.VEHICLES):
             _name_unread(report, name, "")
     declared = report.get(document, "extensionsUsed", values.each(values.text), "", ())
     for name in reading.extensions:

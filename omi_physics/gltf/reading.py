@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from .meshes import Geometry, MeshReader
 from .nodes import NodeTree
 from .report import Report, Schema
 from .values import Converter, Json
+
+if TYPE_CHECKING:
+    from ..vehicleparts import CraftPart, VehicleBody
 
 # The document's lists, and the fields that point into them.
 _REFERENCES = {
@@ -43,6 +46,7 @@ class Reading:
         # For each list of the document: the pointer of each entry in the file.
         self.origins: dict[str, list[str]] = {table: [] for table in _REFERENCES}
         self.node_velocities: set[int] = set()  # nodes whose velocities were in their own space
+        self.vehicles: list[tuple[int, str, VehicleBody | CraftPart]] = []  # with node and pointer
         self.broken_shapes: set[int] = set()  # reported already, and only holding their places
 
     @property

@@ -156,7 +156,7 @@ class Recorder:
             steps = min(
                 int(min(end, self._timeline.next_step)) - world.step_count, self._call_steps
             )
-            if self.scene.animating or self._after_step:
+            if self.scene.animating or self.scene.vehicles or self._after_step:
                 steps = 1
                 self.scene.animate(settings.dt)
             until_rest = settings.until_rest and self._undisturbed()

@@ -63,6 +63,10 @@ class _Assembly:
         self._add_triggers()
         self._add_motions()
         self._add_joints_and_volumes()
+        if reading.vehicles:
+            from .rigs import add_rigs
+
+            add_rigs(self.layout, self.nodes, self.ownership.owner, self._in_body.transforms)
 
     def _animation(self, nodes: list[int]) -> Animation:
         if "animations" not in self.reading.asset.json:

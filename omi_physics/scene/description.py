@@ -15,7 +15,7 @@ from ..gltf.values import Json
 from ..model import DYNAMIC, IDENTITY, ORIGIN, Gravity, Joint, Shape
 from .layout import Body, Frame, Layout, Link, Part, placed, relative
 
-# By "KIND PATH", where KIND is body, collider, trigger, joint or gravity, and by "world".
+# By "world", and by "KIND PATH": a body, collider, trigger, joint, gravity, vehicle or part.
 Description: TypeAlias = dict[str, Json]
 
 # A field that has its default is left out.
@@ -82,10 +82,26 @@ class _Describer:
         for row, field in layout.volumes:
             body = layout.bodies[row]
             entries[f"gravity {self._path(body)}"] = self._volume(body, field)
+        entries |= self._vehicles() if layout.rigs else {}
         return {
             label: {k: v for k, v in plain(fields).items() if v != DEFAULTS.get(k)}
             for label, fields in entries.items()
         }
+
+    def _vehicles(self) -> Description:
+        from .rigs import described
+
+        layout, entries = self.layout, {}
+        for row, rig in layout.rigs.items():
+            path = self._path(layout.bodies[row])
+            if rig.spec:
+                entries[f"vehicle {path}"] = described(rig.spec)
+            for node, part in zip(rig.nodes, rig.parts, strict=True):
+                fields = described(part)
+                if (index := fields.pop("physicsMaterial", -1)) >= 0:
+                    fields["staticFriction"] = layout.materials[index].staticFriction
+                entries[f"part {path}/{layout.reading.tree.names[node]}"] = fields
+        return entries
 
     def _path(self, body: Body) -> str:
         return self.paths.get(body.node, body.name)

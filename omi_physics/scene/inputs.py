@@ -27,7 +27,8 @@ _PUSHES = ("impulse", "angular_impulse", "force", "torque")
 _VELOCITIES = ("velocity", "angular_velocity")
 _MOVES = ("position", "orientation")
 _TARGETS = ("position_target", "velocity_target")
-_BODY_ACTIONS = (*_PUSHES, *_VELOCITIES, *_MOVES, "remove")
+_CONTROLS = ("linear_activation", "angular_activation")
+_BODY_ACTIONS = (*_PUSHES, *_VELOCITIES, *_MOVES, *_CONTROLS, "remove")
 
 
 def steps_in(seconds: float, dt: float) -> int:
@@ -40,6 +41,13 @@ def _velocity(name: str, value: Any) -> Vec3:
     if max(map(abs, velocity)) > LARGEST:
         raise FieldError(name, f"must be at most {LARGEST:g} in size, not {value!r}")
     return velocity
+
+
+def _activation(name: str, value: Any) -> Vec3:
+    activation = tables.vector(name, value)
+    if max(map(abs, activation)) > 1:
+        raise FieldError(name, f"must be from -1 to 1 along each axis, not {value!r}")
+    return activation
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +65,8 @@ class Input(Table):
     angular_velocity: Vec3 | None = key(_velocity)  # rad/s
     position: Vec3 | None = key(tables.vector)  # where a kinematic body goes
     orientation: Quat | None = key(tables.quaternion)
+    linear_activation: Vec3 | None = key(_activation)  # a vehicle's controls, in its own frame
+    angular_activation: Vec3 | None = key(_activation)
     duration: float | None = key(tables.positive)  # s; else a force stays, and a move takes a step
     remove: bool = key(tables.flag, False)
     joint: str | None = key(tables.text)
@@ -73,7 +83,7 @@ class Input(Table):
             raise FieldError(subject, f"needs an action beside it: {', '.join(actions)}")
         companions = dict.fromkeys(_BODY_ACTIONS, ["body"])
         companions |= dict.fromkeys((*_TARGETS, "drive"), ["joint"])
-        companions |= {"point": ["impulse"], "duration": ["force", "torque", *_MOVES]}
+        companions |= {"point": ["impulse"], "duration": ["force", "torque", *_MOVES, *_CONTROLS]}
         for name in self.given(*companions):
             if not self.given(*companions[name]):
                 raise FieldError(name, f"goes with {' or '.join(companions[name])}")
@@ -92,6 +102,7 @@ class Timeline:
         )
         self._loads: dict[tuple[str, int], list[Vec3]] = defaultdict(list)
         self._mover: dict[int, Input] = {}  # row -> the move that steers it now
+        self._pilot: dict[tuple[int, str], Input] = {}  # the input that last set each control
         self._doomed: set[int] = set()  # rows that an input planned so far removes
         self.removed: dict[str, int] = {}  # each body removed by now, and its last step
         for index, given in sorted(enumerate(inputs), key=lambda item: item[1].at):
@@ -146,6 +157,9 @@ class Timeline:
         if row in self._doomed:
             message = f"{name!r} has been removed by {given.at:g} s"
             raise InputError("bad-input", message, f"{pointer}/at")
+        if (used := given.given(*_CONTROLS)) and name not in self._scene.vehicles:
+            message = f"{used[0]} needs a vehicle, but {name!r} is not driven as one"
+            raise InputError("bad-input", message, f"{pointer}/{used[0]}")
         body = self._scene.layout.bodies[row]
         kind = "animated" if body.animated else body.kind
         needs = {_PUSHES: [DYNAMIC], _VELOCITIES: [DYNAMIC, KINEMATIC], _MOVES: [KINEMATIC]}
@@ -172,9 +186,26 @@ class Timeline:
         if given.given(*_MOVES):
             now.append(partial(self._begin_move, row, given, steps))
             self._calls[start + steps][pointer].append(partial(self._end_move, row, given))
+        for control in given.given(*_CONTROLS):
+            now.append(partial(self._set_control, row, control, given))
+            if given.duration is not None:
+                release = partial(self._release_control, row, control, given)
+                self._calls[start + steps][pointer].append(release)
         if given.remove:
             now.append(partial(self._remove, row))
             self._doomed.add(row)
+
+    def _set_control(self, row: int, control: str, given: Input) -> None:
+        self._pilot[row, control] = given
+        self._activate(row, control, getattr(given, control))
+
+    def _release_control(self, row: int, control: str, given: Input) -> None:
+        if self._pilot[row, control] is given:
+            self._activate(row, control, (0, 0, 0))
+
+    def _activate(self, row: int, control: str, value: Vec3) -> None:
+        vehicle = self._scene.vehicles[self._scene.names[row]]
+        vehicle.control(**{control.removesuffix("_activation"): value})
 
     def _remove(self, row: int) -> None:
         self._world.remove_body(row)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 from ..gltf import encoding
 from ..gltf.document import NodeBody
 from ..gltf.extensions import DAMPINGS
@@ -10,6 +12,8 @@ from ..model import DYNAMIC
 from .description import DEFAULTS, field_of, freedoms, measures, plain
 from .layout import Part
 from .loading import Scene
+
+_PARTS = {"CraftWheel": "wheels", "Thruster": "thrusters", "HoverThruster": "hoverThrusters"}
 
 
 def inspect_scene(scene: Scene) -> Json:
@@ -24,6 +28,9 @@ def inspect_scene(scene: Scene) -> Json:
     ]
     for row, field in layout.volumes:
         bodies[row]["gravity"] = field_of(field)
+    for row, rig in layout.rigs.items():
+        kinds = Counter(type(part).__name__ for part in rig.parts)
+        bodies[row]["vehicle"] = {key: kinds[kind] for kind, key in _PARTS.items() if kinds[kind]}
     joints = [
         {"name": link.name, "node": link.node, "a": names[link.a], "b": names[link.b]}
         | {"enableCollision": link.collide, "axes": freedoms(link.joint)}

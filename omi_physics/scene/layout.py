@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from math import inf
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -29,6 +29,9 @@ from ..model import (
 )
 from ..spelling import suggestion
 from .animation import Animation
+
+if TYPE_CHECKING:
+    from ..vehicleparts import CraftPart, VehicleBody
 
 Frame: TypeAlias = tuple[Vec, Vec]  # a position and a quaternion
 
@@ -153,6 +156,14 @@ class Volume(NamedTuple):
     field: Gravity
 
 
+class Rig(NamedTuple):
+    """A vehicle. Its parts are placed in its body; it has no `spec` if they stand on their own."""
+
+    spec: VehicleBody | None
+    parts: list[CraftPart]
+    nodes: list[int]  # of the parts
+
+
 @dataclass(eq=False, repr=False)
 class Layout:
     """Bodies are in node order. A layout is shared between scenes: edit only an `edited` one."""
@@ -165,6 +176,7 @@ class Layout:
     bodies: list[Body] = field(default_factory=list)
     joints: list[Link] = field(default_factory=list)
     volumes: list[Volume] = field(default_factory=list)
+    rigs: dict[int, Rig] = field(default_factory=dict)  # by row
     rows: dict[int, int] = field(default_factory=dict)  # by node: a body's own, and its parts'
     diagnostics: list[Diagnostic] = field(default_factory=list)
 

@@ -19,6 +19,7 @@ from ..gltf.reader import read_physics
 from ..gltf.reading import Reading
 from ..gltf.report import Report
 from ..joints import SixAxisJoint
+from ..model import DYNAMIC
 from ..spelling import suggestion
 from . import overrides as changes
 from .animation import Animation
@@ -29,6 +30,7 @@ from .layout import Layout
 
 if TYPE_CHECKING:
     from ..recording import Trajectory
+    from ..vehicle import Craft
 
 
 class Scene:
@@ -36,7 +38,7 @@ class Scene:
 
     `names` and `nodes` are lists by row of the world; the node of the ground or a probe is -1.
     `recorded` holds the dynamic and kinematic rows, in node order. `diagnostics` holds the
-    warnings and notes of loading.
+    warnings and notes of loading. `vehicles` are by the names of their bodies.
     """
 
     def __init__(self, layout: Layout, engine: str = OWN_ENGINE) -> None:
@@ -53,6 +55,23 @@ class Scene:
             link.name: joint
             for link, joint in zip(layout.joints, self.world.joint_constraints, strict=True)
         }
+        self.vehicles: dict[str, Craft] = {}
+        if layout.rigs:
+            self._add_vehicles(engine)
+
+    def _add_vehicles(self, engine: str) -> None:
+        from ..vehicle import Craft
+
+        for row, rig in self.layout.rigs.items():
+            body = self.layout.bodies[row]
+            if engine == OWN_ENGINE and body.kind == DYNAMIC:
+                self.vehicles[body.name] = Craft(self.world, row, rig.spec, rig.parts)
+                continue
+            reason = f"it is {body.kind}" if engine == OWN_ENGINE else f"{engine} has no vehicles"
+            message = f"{body.name!r} is not driven as a vehicle: {reason}"
+            self.diagnostics.append(
+                Diagnostic("not-simulated", "warning", f"/nodes/{body.node}", message)
+            )
 
     def body(self, body: str | int) -> int:
         """The row of the world's arrays for a name or a node index."""
@@ -85,12 +104,15 @@ class Scene:
         return self.animation.is_playing(self.world)
 
     def animate(self, dt: float) -> None:
-        """Sets the velocities of animated bodies for a step of `dt` that is about to be taken."""
+        """Moves animated bodies and drives vehicles in a step of `dt` that is about to be taken."""
         if self.animating:
             self.animation.drive(self.world, dt)
+        for vehicle in self.vehicles.values():
+            if vehicle.in_world:
+                vehicle.update(dt)
 
     def step(self, dt: float = 1 / 60) -> None:
-        """One step of the world, with the file's animations."""
+        """One step of the world, with the file's animations and vehicles."""
         self.animate(dt)
         self.world.step(dt)
 

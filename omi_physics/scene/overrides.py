@@ -68,10 +68,14 @@ def add_probes(layout: Layout, points: Iterable[Vec]) -> None:
 
 
 def add_ground(layout: Layout) -> None:
-    """An endless static plane named Ground: at y = 0, or lower if a solid reaches below that."""
+    """An endless static plane named Ground: at y = 0, or under the lowest solid or wheel."""
     parts = [part for body in layout.bodies for part in body.colliders]
     frames = [body.frame for body in layout.bodies for _ in body.colliders]
     height = min(0.0, -float(reach(parts, frames, _DOWN)[0])) if parts else 0.0
+    if layout.rigs:
+        from .rigs import lowest_wheel
+
+        height = min(height, lowest_wheel(layout))
     name, plane = _free_name(layout, "Ground"), (Part(-1, Shape.plane()),)
     layout.bodies.append(Body(-1, name, None, (0.0, height, 0.0), IDENTITY, plane))
 

@@ -37,7 +37,7 @@ def test_inspect_draws_the_tree(tmp_path):
             motion={},
             khr=True,
             children=[1, 2],
-            extensions={"OMI_vehicle_body": {}},
+            extensions={"EXT_physics_cloth": {}},
         ),
         node("Hull", shape=0, khr=True, joint={"joint": 0, "connectedNode": 3}),
         node("Seat\x1b", (0, 1, 0), trigger={"geometry": {"shape": 0}}, khr=True),
@@ -59,7 +59,7 @@ def test_inspect_draws_the_tree(tmp_path):
         "",
         "Ignored, or read by a rule:",
     ]
-    assert "OMI_vehicle_body" in lines[-1]
+    assert "EXT_physics_cloth" in lines[-1]
 
 
 def test_inspect_as_json(folder):

@@ -171,11 +171,3 @@ def test_gravity_fields(name, point, expected):
 def test_a_probe_lands_on_the_earth():
     probe = Run(omi("earth_millionth_scale"), 240, probes=[(6, 6, 0)])["Probe"]
     assert mathutil.length(probe.position[-1]) == approx(6.37814 + 0.1, abs=0.005)
-
-
-@pytest.mark.parametrize("path", samples("omi/vehicle_*/*.gltf"))
-def test_vehicles_are_named_as_not_simulated(path):
-    scene = load_scene(path)
-    said = " ".join(each.message for each in scene.diagnostics if each.code == "not-simulated")
-    vehicles = [name for name in scene.asset.json["extensionsUsed"] if "vehicle" in name]
-    assert vehicles and all(name in said for name in vehicles)

@@ -152,7 +152,7 @@ CASES = [
     ("unknown-field", drop(Mass=2)),
     ("unknown-field", edited(drop(), f"{SHAPES}/1/sphere", {})),
     ("not-simulated", drop(extensions={"ACME_buoyancy": {}})),
-    ("not-simulated", edited(drop(), "/nodes/1/extensions/OMI_vehicle_body", {})),
+    ("not-simulated", edited(drop(), "/nodes/1/extensions/EXT_physics_cloth", {})),
     ("undeclared-extension", drop() | {"extensionsUsed": ["OMI_physics_body"]}),
     ("outside-scene", edited(drop(), "/scenes/0/nodes", [0])),
     ("outside-scene", edited(pendulum(), "/scenes/0/nodes", [0])),
