@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -60,7 +59,7 @@ class CharacterController:
         self.push: Floats = np.zeros(3)  # m/s, level: what is left of impulses
         self.stuck = False  # it overlaps something, and has no way out
         self._left_at = start  # to notice that `position` was written
-        self._footing: Any = None
+        self._footing: walkers.Footing | None = None
         self._carried = ORIGIN  # the velocity of the ground that it last stood on
         self._run_up = ORIGIN  # its own velocity over that ground
         self._coyote = self._buffered = -1.0  # s that are left of each
@@ -284,7 +283,7 @@ class CharacterController:
             self.push = np.array(_along(walkers.point("push", self.push), wall))
             self._carried = _along(self._carried, wall)
 
-    def _arrive(self, position: Vec3, ground: Any) -> None:
+    def _arrive(self, position: Vec3, ground: walkers.Ground | None) -> None:
         self.position, self._left_at = np.array(position), position
         if ground:
             normal, self._carried, self._footing = ground

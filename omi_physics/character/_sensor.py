@@ -13,8 +13,6 @@ from ..checks import Vec3
 from ..contactevents import BodyRef, ContactEvent
 from ..world import PhysicsWorld
 
-Touches = dict[int, tuple[float, Vec3, Vec3]]  # by body: the gap, the point, the normal from it
-
 
 def capsule_shape(height: float, radius: float) -> model.Shape:
     """`height` is from end to end."""
@@ -47,7 +45,7 @@ class Sensor:
     def resize(self, size: tuple[float, float]) -> None:
         self.world.set_shape(self.ref.index, self._shape(size))
 
-    def report(self, touches: Touches, velocity: Vec3) -> None:
+    def report(self, touches: walkers.Touches, velocity: Vec3) -> None:
         """Tells the world how the touches differ from those of the last call."""
         if not (touches or self._touching):
             return

@@ -17,7 +17,7 @@ from .values import Converter
 class _Family(NamedTuple):
     kind: type[CraftPart]
     table: str  # the document's list
-    index: str  # the key by which a node points into it
+    key: str  # the key by which a node points into it
     required: tuple[str, ...]
     renamed: dict[str, str]  # from the names in use until February 2026
 
@@ -123,15 +123,14 @@ def _read_part(reading: Reading, family: _Family, raw: Any, pointer: str) -> Cra
     if not all(key in given for key in family.required):
         return None
     # With a stand-in for a required field, a refused one is dropped as any other is.
-    kind: Any = partial(family.kind, **dict.fromkeys(family.required, 0))
-    part: CraftPart | None = report.build(kind, given, pointer, spelt)
-    return part
+    stand_ins: dict[str, Any] = dict.fromkeys(family.required, 0)
+    return report.build(partial(family.kind, **stand_ins), given, pointer, spelt)
 
 
 def _look_up(
     reading: Reading, raw: Any, pointer: str, family: _Family, table: list[CraftPart | None]
 ) -> CraftPart | None:
-    reading.report.has(raw, (family.index,), pointer)
-    schema: Schema = {family.index: values.index_into(len(table), family.table, optional=True)}
-    index: int = reading.report.fields(raw, schema, pointer).get(family.index, -1)
+    reading.report.has(raw, (family.key,), pointer)
+    schema: Schema = {family.key: values.index_into(len(table), family.table, optional=True)}
+    index: int = reading.report.fields(raw, schema, pointer).get(family.key, -1)
     return table[index] if index >= 0 else None

@@ -44,7 +44,8 @@ class Vehicle:
         return np.array(self._stance()[2:]).T
 
     def right(self) -> Floats:
-        return 0.0 - np.array(self._stance()[2])
+        x, y, z = self._stance()[2]
+        return np.array((-x, -y, -z))
 
     def up(self) -> Floats:
         return np.array(self._stance()[3])

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
+from omi_sim.main import main
 from pytest import approx
 from support.gltf_files import box, codes, document, dynamic, node, saved, turn
 from support.samples import sample, samples
@@ -154,9 +156,6 @@ def test_inspect_and_diff_know_of_vehicles():
 
 @pytest.mark.parametrize("dialect", ["khr", "godot"])
 def test_a_converted_vehicle_drives_the_same(dialect, tmp_path):
-    from click.testing import CliRunner
-    from omi_sim.main import main
-
     source = saved(rocket({"maxForce": 200, "targetForceRatio": 1}), tmp_path / "in.gltf")
     result = CliRunner().invoke(
         main, ["convert", str(source), str(tmp_path / "out.glb"), "--to", dialect]
