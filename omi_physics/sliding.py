@@ -90,7 +90,7 @@ def move_and_slide(
     up = model.ORIGIN if up_direction is None else checks.direction("up_direction", up_direction)
     slope_limit = within("slope_limit", slope_limit, 0, 90)
     step_height = within("step_height", step_height)
-    max_slides = int(within("max_slides", max_slides, 1, _MOST_SLIDES))
+    max_slides = checks.whole("max_slides", max_slides, 1, _MOST_SLIDES)
     skin = size("skin_width", skin_width)
     mass = checks.positive("mass", mass)
     push_factor = within("push_factor", push_factor, 0, _MOST_PUSH)

@@ -7,18 +7,13 @@ from functools import partial
 from typing import Any, ClassVar, TypeAlias
 
 from . import checks
-from .checks import FieldError
+from .checks import LARGEST
 
 Rule: TypeAlias = Callable[[str, Any], Any]  # a field's name and a value, to the value that is kept
 
-LARGEST = 1e12  # products of several such numbers are still finite
-
 
 def within(field: str, value: Any, least: float = 0.0, most: float = LARGEST) -> float:
-    result = checks.number(field, value, least)
-    if result > most:
-        raise FieldError(field, f"must be at most {most:g}, not {result:g}")
-    return result
+    return checks.amount(field, value, least, most)
 
 
 def size(field: str, value: Any) -> float:
@@ -32,9 +27,6 @@ def between(least: float, most: float) -> Rule:
 def flag(field: str, value: Any) -> bool:
     checks.one_of(field, value, (False, True))
     return bool(value)
-
-
-signed = between(-LARGEST, LARGEST)
 
 
 class Tunable:

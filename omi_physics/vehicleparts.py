@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from . import checks
-from .checks import FieldError, Vec
+from .checks import FieldError, Vec, amount
 from .model import IDENTITY, ORIGIN
-from .tunable import Rule, Tunable, between, signed, size, within
+from .tunable import Rule, Tunable, between, size, within
 
 
 def _torques(field: str, value: Any) -> tuple[float, ...]:
@@ -24,7 +24,7 @@ def _pair(field: str, value: Any) -> tuple[float, float]:
         x, y = value
     except (TypeError, ValueError):
         raise FieldError(field, f"must be two numbers, not {value!r}") from None
-    return signed(field, x), signed(field, y)
+    return amount(field, x), amount(field, y)
 
 
 _POSE: dict[str, Rule] = {"position": checks.place, "orientation": checks.quaternion}
@@ -32,7 +32,7 @@ _ANGLE = between(0, math.pi + 1e-6)  # as float32 rounds it
 _NOZZLE: dict[str, Rule] = {
     **_POSE,
     "maxGimbal": _ANGLE,
-    "gimbalChangeRate": signed,
+    "gimbalChangeRate": amount,
     "targetGimbalRatio": _pair,
 }
 
@@ -53,7 +53,7 @@ class VehicleBody(Tunable):
         "angularActivation": checks.place,
         "linearActivation": checks.place,
         "gyroTorque": _torques,
-        "maxSpeed": signed,
+        "maxSpeed": amount,
     }
 
 
@@ -96,7 +96,7 @@ class CraftWheel(Tunable):
                 "targetPropulsionForceRatio",
                 "targetSteeringRatio",
             ),
-            signed,
+            amount,
         ),
     }
 
@@ -132,7 +132,7 @@ class Thruster(Nozzle):
     forceChangeRate: float = -1.0
     targetForceRatio: float = 0.0
 
-    _rules = {**_NOZZLE, "forceChangeRate": signed, "targetForceRatio": signed}
+    _rules = {**_NOZZLE, "forceChangeRate": amount, "targetForceRatio": amount}
 
     def _strength(self) -> tuple[bool, float, float, float]:
         return False, self.maxForce, self.forceChangeRate, self.targetForceRatio
@@ -147,7 +147,7 @@ class HoverThruster(Nozzle):
     linearGimbalAdjustRatio: float = 0.5
     targetHoverRatio: float = 0.0  # on a vehicle, 0 stands for 0.8
 
-    _rules = {**_NOZZLE, "hoverEnergyChangeRate": signed, "targetHoverRatio": signed}
+    _rules = {**_NOZZLE, "hoverEnergyChangeRate": amount, "targetHoverRatio": amount}
 
     def _strength(self) -> tuple[bool, float, float, float]:
         return True, self.maxHoverEnergy, self.hoverEnergyChangeRate, self.targetHoverRatio

@@ -1,17 +1,9 @@
 # What the modules that Python calls have in common.
-from ..dynamics.broadphase cimport update_trees
 from ..dynamics.edits cimport pose_changed
 from ..dynamics.records cimport Body
 from ..dynamics.sleep cimport wake, wake_touching
 from ..dynamics.state cimport World
-from ..engine cimport Engine
 from ..maths.linear cimport V3, cross, rotate
-
-
-cdef inline World* current(Engine engine) except NULL:
-    engine.read_columns()
-    update_trees(&engine.w)
-    return &engine.w
 
 
 cdef inline V3 velocity_at(Body* body, V3 point) noexcept nogil:

@@ -8,7 +8,6 @@ from ..dynamics.state cimport World
 from ..engine cimport Engine, as_tuple
 from ..maths.containers cimport Array
 from ..maths.linear cimport M3, V3, apply, clamp, dot, inverse_or_zero, matrix
-from .access cimport current
 from .chassis cimport Chassis, exert, start_chassis, unpacked
 from .tyres cimport Running, Tyre, find_ground, link_steering, roll
 
@@ -84,7 +83,7 @@ def drive(Engine engine, int index, vehicle, double dt, double drive, double bra
     running.holding, running.roll_share = 0 if drive else tuning.holding, ROLL_SHARE
     running.ground_recovery, running.recovery_speed = tuning.ground_recovery, tuning.recovery_speed
 
-    cdef World* w = current(engine)
+    cdef World* w = engine.settled()
     start_chassis(&c, w, index, dt, earlier)
     cdef M3 axes = matrix(c.body.orientation)
     cdef double mass = inverse_or_zero(c.body.inverse_mass)

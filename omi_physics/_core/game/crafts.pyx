@@ -13,7 +13,6 @@ from ..maths.containers cimport Array
 from ..maths.linear cimport (V3, Quat, apply, clamp, component, compose, cross, dot,
                              inverse_or_zero, is_zero, length, quat, rotate, times, turning, unit,
                              unit_axis, unrotate, zero)
-from .access cimport current
 from .chassis cimport Chassis, exert, look, push_at, start_chassis, unpacked
 from .tyres cimport Running, Tyre, find_ground, link_steering, roll
 
@@ -256,7 +255,7 @@ def drive(Engine engine, int index, craft, double dt, tuple earlier):
     running.brake = running.holding = running.drag = running.roll_share = 0
     running.relaxation, running.ground_recovery, running.recovery_speed = craft._running
 
-    start_chassis(&c, current(engine), index, dt, earlier)
+    start_chassis(&c, engine.settled(), index, dt, earlier)
     for i in range(helm.jets.size()):
         place_jet(&c, &helm.jets[i])
     for axis in range(3):

@@ -2,13 +2,13 @@
 from ..dynamics.state cimport World
 from ..engine cimport Engine, as_tuple, as_vector
 from ..maths.linear cimport V3, is_zero, length
-from .access cimport current, put_body
+from .access cimport put_body
 from .slide cimport Slide, slide, start_slide
 from .sweep cimport Hit, Mover, OneWay, Part, recover, start_mover, sweep
 
 
 cdef int take_up(Mover* m, Engine engine, int body, double skin, skipped, one_way) except -1:
-    cdef World* w = current(engine)
+    cdef World* w = engine.settled()
     cdef Part part
     cdef OneWay rule
     cdef int collider = w.bodies[body].first_collider

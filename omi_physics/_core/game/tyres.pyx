@@ -8,13 +8,14 @@ from ..dynamics.edits cimport add_load
 from ..dynamics.motion cimport acceleration_of
 from ..dynamics.records cimport DYNAMIC, Body
 from ..dynamics.sleep cimport wake
-from ..maths.linear cimport apply, clamp, cross, dot, inverse_or_zero, times, unit
+from ..maths.linear cimport apply, clamp, cross, dot, inverse_or_zero, length, times, unit
 from ..maths.portable cimport sincos
 from .access cimport velocity_at
 from .chassis cimport add_cargo, look
 
 cdef const int ROUNDS = 24
 cdef const double SETTLED = 1e-6  # m/s that a round must change to be worth another
+cdef const double MOST_GUESS = 2  # weights that the rounds start from: a stiff spring asks far more
 cdef const double CREEPING = 0.5  # m/s below which a vehicle counts as parked
 cdef const double LEAST_TILT = 0.1  # cosine between a spring and the steepest ground that it meets
 cdef const double RECOVERY_SHARE = 0.25  # of a bottomed spring's excess that a step takes out
@@ -196,7 +197,7 @@ cdef void bear(Chassis* c, Tyre* tyre) noexcept nogil:
 cdef void roll(Chassis* c, Array[Tyre]* tyres, Running* running) noexcept nogil:
     cdef Array[Tyre*] grounded
     cdef Motion motion, stance
-    cdef double pressed = 0, braked = 0, change
+    cdef double pressed = 0, braked = 0, share, change
     for i in range(tyres.size()):
         if tyres[0][i].ground.collider >= 0:
             grounded.push_back(&tyres[0][i])
@@ -204,6 +205,7 @@ cdef void roll(Chassis* c, Array[Tyre]* tyres, Running* running) noexcept nogil:
     cdef V3 force = c.force, torque = c.torque + c.body.torque
     add_cargo(c, &force, &torque)
     cdef V3 gained = (acceleration_of(c.w, c.body) + times(force, c.inverse_mass)) * c.dt
+    cdef V3 weight = gained * inverse_or_zero(c.body.inverse_mass)
     motion.velocity = c.body.velocity + gained
     motion.spin = c.body.spin + apply(&c.inverse_inertia, torque) * c.dt
     for i in range(wheels):
@@ -212,9 +214,9 @@ cdef void roll(Chassis* c, Array[Tyre]* tyres, Running* running) noexcept nogil:
         braked += grounded[i].normal.impulse * grounded[i].braked
     for i in range(wheels):
         tyre = grounded[i]
-        share_out(c, tyre, running, tyre.normal.impulse / pressed,
-                  tyre.normal.impulse / braked if tyre.braked else 0,
-                  gained * inverse_or_zero(c.body.inverse_mass))
+        share = tyre.normal.impulse / pressed
+        tyre.normal.impulse = share * min(pressed, MOST_GUESS * length(weight))
+        share_out(c, tyre, running, share, share * pressed / braked if tyre.braked else 0, weight)
         accelerate(c, &motion, &tyre.normal, tyre.normal.impulse)
         accelerate(c, &motion, &tyre.along, tyre.along.impulse)
         accelerate(c, &motion, &tyre.across, tyre.across.impulse)

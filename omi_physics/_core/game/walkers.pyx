@@ -16,7 +16,7 @@ from ..dynamics.state cimport World
 from ..engine cimport Engine, as_tuple, as_vector
 from ..geometry cimport Geometry
 from ..maths.linear cimport V3, columns, is_zero, length, rotate, unit_axis, unrotate, zero
-from .access cimport current, put_body, velocity_at
+from .access cimport put_body, velocity_at
 from .slide cimport FLOOR, Slide, drop, slide, start_slide
 from .sweep cimport Hit, Mover, Part, is_within, look_around, meets, recover, start_mover, sweep
 
@@ -42,7 +42,7 @@ cdef int take_up(Mover* m, Engine engine, Geometry capsule, position) except -1:
     cdef Part part
     part.placed = place(&capsule.shape, zero(), columns(unit_axis(0), unit_axis(1), unit_axis(2)))
     part.filter = -1
-    start_mover(m, current(engine), as_vector(position), SKIN)
+    start_mover(m, engine.settled(), as_vector(position), SKIN)
     m.meets_dynamic = False
     m.parts.push_back(part)
     return 0
