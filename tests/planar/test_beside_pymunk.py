@@ -88,7 +88,6 @@ def test_a_disc_rolls_and_a_crate_slides_down_a_slope():
     twins.assert_alike(60, 1, 0.05)
 
 
-@pytest.mark.xfail(reason="the core takes the normal of a hit up to a step before the touch")
 def test_a_glancing_hit_between_discs():
     twins = Twins(friction=0, restitution=0.8, gravity=(0, 0))
     twins.body(20, (-100, 15), velocity=(300, 0), mass=2)
