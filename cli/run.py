@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,7 @@ _NAMES_SHOWN = 4
 @click.option(
     "--body", "bodies", multiple=True, metavar="GLOB", help="Record only these; repeatable."
 )
+@click.option("--profile", is_flag=True, help="Also report the time in each stage of a step.")
 @simulation_options
 @format_option()
 def command(
@@ -47,6 +49,7 @@ def command(
     outputs: tuple[Path, ...],
     contacts: Path | None,
     persist: bool,
+    profile: bool,
     output_format: str,
     **options: Any,
 ) -> None:
@@ -57,14 +60,20 @@ def command(
     settings = settings_from(path, options)
     scene = settings.load_scene(path)
     print_diagnostics(scene.diagnostics)
-    with progress("Running") as report:
+    if profile and settings.engine != OWN_ENGINE:
+        raise click.UsageError("--profile times the stages of our own engine; leave out --engine")
+    timer = scene.world.profile() if profile else nullcontext({})
+    with progress("Running") as report, timer as seconds:
         summary = run_scene(scene, settings, outputs, contacts, persist=persist, progress=report)
     print_diagnostics(summary.diagnostics[len(scene.diagnostics) :])
     written = [*outputs, *filter(None, [contacts])]
+    stages = {name: 1000 * total / max(summary.steps, 1) for name, total in seconds.items()}
+    costs = {"ms_per_step": stages, "last_step": scene.world.counts()} if profile else {}
     if output_format == "json":
-        print_json({"scene": path, **vars(summary), "outputs": written})
+        extra = {"profile": costs} if profile else {}
+        print_json({"scene": path, **vars(summary), "outputs": written, **extra})
     else:
-        print_text(_text(path, summary, written))
+        print_text("\n".join([_text(path, summary, written), *map(_cost_line, costs.items())]))
     sys.exit(FINDINGS if summary.failure else 0)
 
 
@@ -91,6 +100,11 @@ def _text(path: Path, summary: RunSummary, written: list[Path]) -> str:
         f"({stepper}, {counted(summary.threads, 'thread')})"
     )
     return "\n".join([heading, *(f"  {label:<11} {text}" for label, text in rows.items() if text)])
+
+
+def _cost_line(cost: tuple[str, Mapping[str, float]]) -> str:
+    figures = ", ".join(f"{name} {round(value, 4)}" for name, value in cost[1].items())
+    return f"  {cost[0]:<11} {figures}".replace("_", " ")
 
 
 def _listed(names: Collection[str]) -> str:

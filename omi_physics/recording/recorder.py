@@ -186,7 +186,8 @@ class Recorder:
         for column, arrays in columns.items():
             columns[column] = np.concatenate(arrays) if len(arrays) > 1 else arrays[0]
         logged = self.world.contact_log.drain() if self._contacts else []
-        events = [self._named(event) for event in logged if event.step < before]
+        touches = (event for event in logged if event.kind in ("contact", "trigger"))
+        events = [self._named(event) for event in touches if event.step < before]
         columns |= {"node": self._node, "name": self._name, "removed": dict(self._timeline.removed)}
         return Trajectory(events=events, scene=self.scene, **columns)
 

@@ -191,3 +191,12 @@ def test_every_verb_has_help_with_an_example():
 
     for verb in VERBS:
         assert f"omi-sim {verb} " in cli(verb, "--help").stdout
+
+
+def test_a_profile_names_the_stages_and_changes_nothing(tmp_path):
+    path = project(tmp_path, LONE_BALL)
+    plain, profiled = cli_json("run", path), cli_json("run", path, "--profile")
+    assert "profile" not in plain and profiled["state_hash"] == plain["state_hash"]
+    assert {"broadphase", "narrowphase", "solver"} <= profiled["profile"]["ms_per_step"].keys()
+    assert profiled["profile"]["last_step"]["awake"] == 1
+    assert "narrowphase" in cli("run", path, "--profile").stdout
