@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import fields
 from functools import partial
 from typing import Any, NamedTuple
@@ -124,7 +125,8 @@ def _read_part(reading: Reading, family: _Family, raw: Any, pointer: str) -> Cra
         return None
     # With a stand-in for a required field, a refused one is dropped as any other is.
     stand_ins: dict[str, Any] = dict.fromkeys(family.required, 0)
-    return report.build(partial(family.kind, **stand_ins), given, pointer, spelt)
+    kind: Callable[..., CraftPart] = partial(family.kind, **stand_ins)
+    return report.build(kind, given, pointer, spelt)
 
 
 def _look_up(
