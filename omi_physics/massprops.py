@@ -174,7 +174,8 @@ def _revolved(shape: Shape) -> _Solid:
 def _faceted(shape: Shape) -> _Solid:
     surface = cooking.cook(shape)
     sizes = cooking.signed_volumes(surface)
-    if shape.type == "trimesh" and not (surface.closed and abs(fsum(sizes)) > 1e-6 * fsum(abs(sizes))):
+    has_volume = abs(fsum(sizes)) > 1e-6 * fsum(abs(sizes))
+    if shape.type == "trimesh" and not (surface.closed and has_volume):
         surface = cooking.hull_of(shape)
         sizes = cooking.signed_volumes(surface)
     total, vertices = fsum(sizes), surface.vertices

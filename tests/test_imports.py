@@ -13,7 +13,8 @@ ROOT = Path(__file__).parents[1]
 
 # A part may import from its own layer and those before it.
 LAYERS = {
-    "basics": "_checkout _core capability checks diagnostics extras files mathutil spelling tunable",
+    "basics": "_checkout _core capability checks diagnostics extras files mathutil spelling "
+    "tunable",
     "model": "model vehicleparts",
     "geometry": "cooking hull massprops shapes tessellate",
     "engine": "backend contactevents gravity joints raycast world",

@@ -39,7 +39,7 @@ cdef const int EASING_STEPS = 120
 cdef const double MOMENT_RATIO = 500
 
 # Where sleep is on, a body in contact that stays this near one pose for this long is damped, and
-# after twice as long sleeps as soon as it is slow. It would otherwise rock on rough ground for ever.
+# after twice as long sleeps as soon as it is slow. Otherwise it may rock on rough ground for ever.
 cdef const double HEMMED_DRIFT = 0.015  # m
 cdef const double HEMMED_TIME = 1.5  # s
 cdef const double HEMMED_DAMPING = 8  # 1/s

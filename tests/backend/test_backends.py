@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -135,7 +136,11 @@ def test_after_a_fork_the_cpu_steps_and_says_so(gpu, monkeypatch):
     assert world.state_hash() == plain.state_hash()
 
 
-def test_ctrl_c_is_raised_once_the_step_is_whole(gpu, monkeypatch):
+def test_ctrl_c_is_raised_once_the_step_is_whole(gpu, monkeypatch, request):
+    # A job started in the background inherits an ignored SIGINT.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
+
     def interrupted(*_):
         raise KeyboardInterrupt
 

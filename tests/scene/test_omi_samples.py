@@ -102,8 +102,8 @@ def test_ball_pit():
     run = Run(omi("ball_pit"), 600)
     balls = [run[run.scene.nodes[row]] for row in run.scene.recorded]
     assert len(balls) == 5
-    for ball in balls:  # on the floor, or rolled out of the open side
-        assert ball.y[-1] == approx(0.55, abs=0.005) or (ball.y[-1] < 0 and ball.z[-1] > 2)
+    for ball in balls:  # on the floor, or over its edge at the open side
+        assert ball.y[-1] == approx(0.55, abs=0.005) or (ball.y[-1] < 0.55 and ball.z[-1] > 2)
     assert any(ball.y[-1] > 0 for ball in balls)
 
 

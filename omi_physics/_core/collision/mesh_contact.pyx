@@ -244,13 +244,13 @@ cdef inline bint is_beside(Shape* mesh, Triangle* triangle, const Placed* other)
     """Whether it is so far to the side of a smooth triangle that a neighbour must carry it."""
     cdef V3 corner, outward
     cdef double lean = 1.5 * triangle.bend * other.radius + SLOP, distance
-    cdef bint beside = False
     for k in range(3):
         corner = mesh.vertices[triangle.corner[k]]
         outward = cross(mesh.vertices[triangle.corner[(k + 1) % 3]] - corner, triangle.normal)
         distance = core_below(other, outward) - dot(corner, outward)
-        beside |= distance * fabs(distance) > lean * lean * squared(outward)
-    return beside
+        if distance > 0 and distance * distance > lean * lean * squared(outward):
+            return True
+    return False
 
 
 cdef void meet_triangles(Meeting* meeting) noexcept nogil:

@@ -22,8 +22,8 @@ cdef enum:  # outcomes besides a manifold's index
 
 cdef const double SAME_MANIFOLD = 0.8  # cosine between normals within which forces carry over
 cdef const double TURN_COST = 1e-3  # m², to tell points in one place apart by their normals
-# On a mesh the points that matter change sooner, and a body would rock on stale ones for ever.
-cdef const double MESH_RECYCLING = 0.05
+# On a mesh a margin takes in many triangles that never touch, and points go stale sooner.
+cdef const double MESH_MARGIN_SHARE = 0.3
 
 
 cdef inline void set_surface(World* w, int first, int second, Manifold* manifold) noexcept nogil:
@@ -118,11 +118,11 @@ cdef void renew(World* w, int active, Worker* worker) noexcept nogil:
     cdef int old_count = 0, old, buried = -1
     cdef double together = travel_together(a, b)
     one, two = (b, a) if flipped else (a, b)
+    if one.placed.kind == MESH and two.placed.kind != MESH:
+        margin = max(MESH_MARGIN_SHARE * margin, LEAST_MARGIN)
     find_contacts(&one.placed, &one.travel, &two.placed, &two.travel, margin, together,
                   &pair.memory, contacts)
     pair.slack = contacts.clearance - (1 - RECYCLE_SHARE) * margin
-    if one.placed.kind == MESH and contacts.count:
-        pair.slack *= MESH_RECYCLING
     if pair.flags & UNSOLVED or together > 0:
         pair.slack = -1
     pair.offset, pair.turned = b.travel.pivot - a.travel.pivot, a.turned + b.turned
@@ -142,7 +142,8 @@ cdef void renew(World* w, int active, Worker* worker) noexcept nogil:
         buried = max(buried, w.manifolds[old].buried)
         old, old_count = w.manifolds[old].next, old_count + 1
     for i in range(contacts.count):
-        ease_out(pair, fresh + i, margin, EASING_STEPS if buried < 0 else buried - 1)
+        ease_out(pair, fresh + i, min(a.margin, b.margin),
+                 EASING_STEPS if buried < 0 else buried - 1)
     if old_count != contacts.count:  # the shared free list is left to the serial pass
         worker.replacements.push_back(Replacement(active, worker.fresh_count, contacts.count))
         worker.fresh_count += contacts.count

@@ -1,4 +1,5 @@
-from ..maths.containers cimport lowest_bit, prefetch
+from ..maths.cache cimport fetch
+from ..maths.containers cimport lowest_bit
 from ..maths.lanes cimport LANES, Lanes, at_most, bits, lane, least, load_lanes, most, splat
 from ..maths.linear cimport component
 
@@ -156,8 +157,7 @@ cdef int query(Tree* tree, const Box* box, Array[int]* found) noexcept nogil:
                 if child < 0:
                     found.push_back(~child)
                 else:
-                    for line in range(4):
-                        prefetch(<char*>&tree.nodes[child] + 64 * line)
+                    fetch(&tree.nodes[child], sizeof(Node))
                     stack[height] = child
                     height += 1
     return visits
@@ -169,18 +169,20 @@ cdef void cast(Tree* tree, V3 start, V3 path, Visitor visit, void* context) noex
     cdef Lanes near_origin[3]
     cdef Lanes far_origin[3]
     cdef Lanes pace[3]
-    cdef bint forward[3]
-    cdef Lanes enter, leave
+    cdef int to_near[3]  # floats from a node's low bounds to those that the ray meets first
+    cdef bint forward
+    cdef Lanes enter, leave, limit
     cdef double reach = 1, step, origin, slack
     cdef int height, base, j
     cdef unsigned hits
     for axis in range(3):
         step, origin = component(path, axis), component(start, axis)
-        forward[axis] = step >= 0
+        forward = step >= 0
+        to_near[axis] = 0 if forward else 3 * 8
         # Boxes are widened by what float32 loses of the path, so that no hit is missed.
-        slack = (4e-7 * (fabs(origin) + fabs(step)) + 1e-9) * (1 if forward[axis] else -1)
+        slack = (4e-7 * (fabs(origin) + fabs(step)) + 1e-9) * (1 if forward else -1)
         near_origin[axis], far_origin[axis] = splat(origin + slack), splat(origin - slack)
-        pace[axis] = splat(1 / step if fabs(step) > 1e-18 else 1e18 if forward[axis] else -1e18)
+        pace[axis] = splat(1 / step if fabs(step) > 1e-18 else 1e18 if forward else -1e18)
     for r in range(tree.roots.size()):
         stack[0], entry[0], height = tree.roots[r], 0, 1
         while height:
@@ -190,19 +192,21 @@ cdef void cast(Tree* tree, V3 start, V3 path, Visitor visit, void* context) noex
             if stack[height] < 0:
                 reach = visit(context, ~stack[height], reach)
                 continue
-            node, base = &tree.nodes[stack[height]], height
+            node, base, limit = &tree.nodes[stack[height]], height, splat(rounded(reach, 1))
             for half in range(8 // LANES):
                 k = half * LANES
-                enter, leave = splat(0), splat(rounded(reach, 1))
+                enter, leave = splat(0), limit
                 for axis in range(3):
-                    near = &node.low[axis][k] if forward[axis] else &node.high[axis][k]
-                    far = &node.high[axis][k] if forward[axis] else &node.low[axis][k]
+                    near = &node.low[axis][k] + to_near[axis]
+                    far = &node.high[axis][k] - to_near[axis]
                     enter = most(enter, (load_lanes(near) - near_origin[axis]) * pace[axis])
                     leave = least(leave, (load_lanes(far) - far_origin[axis]) * pace[axis])
                 hits = bits(at_most(enter, leave))
                 while hits:  # the nearest child ends on top
                     i = lowest_bit(hits)
                     hits &= hits - 1
+                    if node.child[k + i] >= 0:
+                        fetch(&tree.nodes[node.child[k + i]], sizeof(Node))
                     j = height
                     while j > base and entry[j - 1] < lane(enter, i):
                         stack[j], entry[j] = stack[j - 1], entry[j - 1]
