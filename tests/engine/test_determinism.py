@@ -14,7 +14,17 @@ from support import hash_scenes
 from support.hash_scenes import SCENES, STEPS, hash_after
 from support.worlds import DT, add, add_floor, new_world
 
+from omi_physics import ENGINE_REVISION
 from omi_physics.model import Shape
+
+RECORDED_REVISION = 1
+RECORDED = {  # on x86-64 Linux, by `python -m support.hash_scenes`
+    "pyramid": "99d09f9321d68a86",
+    "rubble": "2e38d555fe6cbe45",
+    "mechanisms": "23462dd185aaf05e",
+    "shooting_range": "243b1b06c6853f7b",
+    "dormitory": "feccd3986e91c93e",
+}
 
 each_scene = pytest.mark.parametrize("name", SCENES)
 
@@ -29,6 +39,10 @@ def python(*arguments, **environment):
 @pytest.fixture(scope="module")
 def expected():
     return hash_scenes.hashes(threads=1)
+
+
+def test_every_machine_gives_the_recorded_hashes(expected):
+    assert (ENGINE_REVISION, expected) == (RECORDED_REVISION, RECORDED)
 
 
 def test_the_narrowest_kernels_in_a_fresh_process_give_the_same_hashes(expected):
