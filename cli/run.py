@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Collection, Mapping
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -62,8 +62,8 @@ def command(
     print_diagnostics(scene.diagnostics)
     if profile and settings.engine != OWN_ENGINE:
         raise click.UsageError("--profile times the stages of our own engine; leave out --engine")
-    timer = scene.world.profile() if profile else nullcontext({})
-    with progress("Running") as report, timer as seconds:
+    with progress("Running") as report, ExitStack() as timer:
+        seconds = timer.enter_context(scene.world.profile()) if profile else {}
         summary = run_scene(scene, settings, outputs, contacts, persist=persist, progress=report)
     print_diagnostics(summary.diagnostics[len(scene.diagnostics) :])
     written = [*outputs, *filter(None, [contacts])]

@@ -27,8 +27,10 @@ def test_the_wheel_has_each_file_of_the_package_and_no_other():
     source = {
         Path(package, path.relative_to(ROOT / folder))
         for package, folder in (("omi_physics", "omi_physics"), ("omi_sim", "cli"))
-        for path in (ROOT / folder).rglob("[!.]*.*")
-        if "__pycache__" not in path.parts and path.suffix not in BUILD_INPUTS | COMPILED
+        for path in (ROOT / folder).rglob("[!.]*")
+        if path.is_file()
+        and "__pycache__" not in path.parts
+        and path.suffix not in BUILD_INPUTS | COMPILED
     }
     installed = {path for path in installed if path.parts[0] in ("omi_physics", "omi_sim")}
     assert {path for path in installed if path.suffix not in COMPILED} == source
