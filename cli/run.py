@@ -68,7 +68,9 @@ def command(
     print_diagnostics(summary.diagnostics[len(scene.diagnostics) :])
     written = [*outputs, *filter(None, [contacts])]
     stages = {name: 1000 * total / max(summary.steps, 1) for name, total in seconds.items()}
-    costs = {"ms_per_step": stages, "last_step": scene.world.counts()} if profile else {}
+    costs: dict[str, Mapping[str, float]] = {}
+    if profile:
+        costs = {"ms_per_step": stages, "last_step": scene.world.counts()}
     if output_format == "json":
         extra = {"profile": costs} if profile else {}
         print_json({"scene": path, **vars(summary), "outputs": written, **extra})

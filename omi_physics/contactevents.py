@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any, ClassVar
 
@@ -44,6 +44,14 @@ class ContactEvent:
     impulse_estimate: float = 0.0  # N·s that would just stop the approach: see PairPreview
 
     kind: ClassVar[str] = "contact"
+
+    def _ended(self, reason: str, step: int, time: float) -> ContactEvent:
+        """The event that ends this touch."""
+        return replace(
+            self, phase="end", point=self.point.copy(), normal=self.normal.copy(), approach=0.0,
+            impulse=0.0, friction_impulse=0.0, slip=0.0, depth=0.0, points=0, step=step, time=time,
+            reason=reason,
+        )
 
 
 @dataclass(frozen=True)

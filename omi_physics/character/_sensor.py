@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -62,9 +61,9 @@ class Sensor:
                 self._touching[other] = event
         for other, last in before.items():
             if not world.alive(other):
-                events.append(self._end(last, "removed"))
+                events.append(last._ended("removed", *self._now))
             elif world.reports_pair(own, other.index):
-                events.append(self._end(last, "separated"))
+                events.append(last._ended("separated", *self._now))
         if events and world.contact_reporting != "off":
             world.report_contact_events(events)
 
@@ -73,7 +72,7 @@ class Sensor:
         if not world.alive(self.ref):
             return
         ends = [
-            self._end(last, "removed")
+            last._ended("removed", *self._now)
             for last in touching.values()
             if world.reports_pair(last.a.index, last.b.index)
         ]
@@ -107,17 +106,6 @@ class Sensor:
             solved=False,
         )
 
-    def _end(self, last: ContactEvent, reason: str) -> ContactEvent:
-        return replace(
-            last,
-            phase="end",
-            point=last.point.copy(),
-            normal=last.normal.copy(),
-            approach=0.0,
-            slip=0.0,
-            depth=0.0,
-            points=0,
-            step=self.world.step_count,
-            time=self.world.time,
-            reason=reason,
-        )
+    @property
+    def _now(self) -> tuple[int, float]:
+        return self.world.step_count, self.world.time

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -40,7 +39,7 @@ class Tracker:
                 pairs[pair].append(touch)
         for pair in sorted(pairs.keys() | self._contacts.keys()):
             if pair not in pairs:
-                events.append(self._ended(self._contacts.pop(pair), "separated"))
+                events.append(self._contacts.pop(pair)._ended("separated", *self._now))
             elif pair not in self._contacts or world.report_persist:
                 phase = "persist" if pair in self._contacts else "begin"
                 self._contacts[pair] = self._measured(phase, *pair, pairs[pair], before)
@@ -64,7 +63,7 @@ class Tracker:
     def removal_events(self, row: int) -> list[Any]:
         """For a body that is about to be removed."""
         contacts = [self._contacts.pop(pair) for pair in sorted(self._contacts) if row in pair]
-        events: list[Any] = [self._ended(event, "removed") for event in contacts]
+        events: list[Any] = [event._ended("removed", *self._now) for event in contacts]
         for pair in [pair for pair in sorted(self._overlaps) if row in pair]:
             del self._overlaps[pair]
             events.append(self._trigger_event("exit", *pair))
@@ -79,23 +78,6 @@ class Tracker:
             world.step_count,
             world.time,
             world.position[other].copy(),
-        )
-
-    def _ended(self, last: ContactEvent, reason: str) -> ContactEvent:
-        return replace(
-            last,
-            phase="end",
-            point=last.point.copy(),
-            normal=last.normal.copy(),
-            approach=0.0,
-            impulse=0.0,
-            friction_impulse=0.0,
-            slip=0.0,
-            depth=0.0,
-            points=0,
-            step=self._world.step_count,
-            time=self._world.time,
-            reason=reason,
         )
 
     def _measured(
@@ -131,3 +113,7 @@ class Tracker:
         )
         turning = mathutil.cross(state.angular_velocity[0, row], points - center)
         return np.asarray(state.linear_velocity[0, row] + turning)
+
+    @property
+    def _now(self) -> tuple[int, float]:
+        return self._world.step_count, self._world.time
