@@ -218,6 +218,7 @@ cdef bint meet_two_triangles(void* context, const Placed* a, const Placed* b) no
 cdef bint meet_plane(void* context, const Placed* triangle, const Placed* plane) noexcept nogil:
     cdef Meeting* meeting = <Meeting*>context
     cdef Encounter pieces
+    pieces.a, pieces.b = triangle[0], plane[0]
     find_axis(triangle, plane, meeting.reach, NULL, &pieces.axis)
     if approach(meeting, &pieces, False, NULL):
         patch = spare_patch(meeting.contacts)
