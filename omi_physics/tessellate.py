@@ -2,57 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from itertools import product
-from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import hull, mathutil
-from .checks import Floats, Vec
+from .checks import Floats
+from .mesh import Mesh, join
 from .model import Shape
 
 ENDLESS_PLANE = 200.0  # m: the side drawn for a plane that has none
-
-
-class Mesh(NamedTuple):
-    """Points (N, 3), and triangles (M, 3) that wind anticlockwise seen from outside."""
-
-    points: Floats
-    triangles: NDArray[Any]
-
-    @property
-    def corners(self) -> Floats:
-        """The (M, 3, 3) points of each triangle."""
-        return self.points.take(self.triangles, axis=0)
-
-    @property
-    def area_normals(self) -> Floats:
-        """Each triangle's normal, twice as long as its area."""
-        a, b, c = self.points[self.triangles.T]
-        return mathutil.cross(b - a, c - a)
-
-    def placed(self, position: Vec, orientation: Vec) -> Mesh:
-        return Mesh(mathutil.quat_rotate(orientation, self.points) + position, self.triangles)
-
-    def transformed(self, matrix: Floats) -> Mesh:
-        """Under a 4 x 4 matrix; one that mirrors leaves the outside outside."""
-        linear = matrix[:3, :3]
-        winding = -1 if np.linalg.det(linear) < 0 else 1
-        return Mesh(self.points @ linear.T + matrix[:3, 3], self.triangles[:, ::winding])
-
-    def only(self, chosen: NDArray[Any]) -> Mesh:
-        """The chosen triangles, with just the points that they use."""
-        used, triangles = np.unique(self.triangles[chosen], return_inverse=True)
-        return Mesh(self.points[used], triangles.reshape(-1, 3))
-
-
-def join(meshes: Iterable[Mesh]) -> Mesh:
-    points, triangles = zip(*meshes, strict=True)
-    starts = np.cumsum([0, *map(len, points[:-1])])
-    shifted = [each.astype(np.int64) + start for each, start in zip(triangles, starts, strict=True)]
-    return Mesh(np.concatenate(points), np.concatenate(shifted))
 
 
 def surface(shape: Shape, segments: int = 32) -> Mesh:

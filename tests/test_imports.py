@@ -16,7 +16,7 @@ LAYERS = {
     "basics": "_checkout _core capability checks diagnostics extras files mathutil spelling "
     "tunable",
     "model": "model vehicleparts",
-    "geometry": "cooking hull massprops shapes tessellate",
+    "geometry": "cooking hull massprops mesh shapes tessellate",
     "engine": "backend contactevents gravity joints raycast world",
     "on a world": "character engines glcompute kinematic planar queries sliding threaded vehicle",
     "files": "gltf",

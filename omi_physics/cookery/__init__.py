@@ -14,8 +14,8 @@ from .. import checks
 from ..extras import require
 from ..files import PathLike
 from ..gltf.container import Source
+from ..mesh import Mesh
 from ..model import IDENTITY, ORIGIN, Shape, ShapePart
-from ..tessellate import Mesh
 from .materials import MATERIALS
 from .options import PRIMITIVES, SHAPES, CookOptions
 from .results import Cooked, CookedBody, CookedMesh

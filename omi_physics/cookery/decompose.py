@@ -14,8 +14,9 @@ import numpy as np
 from .. import hull
 from ..checks import FieldError, Floats
 from ..extras import require
+from ..mesh import Mesh
 from ..model import Shape, ShapePart
-from ..tessellate import Mesh, surface
+from ..tessellate import surface
 from .repair import hull_of
 
 # CoACD measures concavity on the mesh scaled to a length of 2. Below the lower bound it takes

@@ -10,7 +10,7 @@ from trimesh.triangles import closest_point
 
 from .. import mathutil
 from ..checks import Floats
-from ..tessellate import Mesh
+from ..mesh import Mesh
 from .solid import Solid
 
 SAMPLES = 1500  # of a surface's vertices, and as many again spread over its area

@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from .. import checks, massprops, mathutil
+from ..mesh import Mesh, join
 from ..model import ORIGIN, Shape, ShapePart
-from ..tessellate import Mesh, join, surface
+from ..tessellate import surface
 from .decompose import convex_pieces, merged_down
 from .distance import MeasuredSolid
 from .options import PRIMITIVES, CookOptions

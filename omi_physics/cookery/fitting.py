@@ -12,8 +12,8 @@ from ..checks import FieldError, Floats
 from ..diagnostics import Diagnostic, InputError, Severity
 from ..gltf.placing import affine, is_sheared, matrix_of
 from ..gltf.reading import Reading
+from ..mesh import Mesh
 from ..model import Shape, ShapePart
-from ..tessellate import Mesh
 from .fit import Fit, fit_mesh
 from .options import PRIMITIVES, CookOptions
 from .results import CookedMesh, tidy
@@ -44,7 +44,7 @@ class Fitting:
         return asset.entry("nodes", node).get("mesh", asset.index_into("meshes"))
 
     def mesh(self, node: int) -> Mesh:
-        return Mesh(*self.reading.meshes.geometry(self.mesh_index(node)))
+        return self.reading.meshes.geometry(self.mesh_index(node))
 
     def fitted(self, node: int, shape: str, static: bool) -> Fitted:
         """Hulls and upright boxes stay right when stretched; other shapes are fitted again."""
@@ -138,9 +138,8 @@ def _unstretched(piece: ShapePart, stretch: Floats) -> tuple[Shape, Floats]:
     if shape.points is not None:
         if shape.indices is None:
             return Shape.convex(shape.points @ back.T), np.eye(4)
-        return Shape.trimesh(*Mesh(shape.points, shape.indices).transformed(affine(back))), np.eye(
-            4
-        )
+        mesh = Mesh(shape.points, shape.indices).transformed(affine(back))
+        return Shape.trimesh(*mesh), np.eye(4)
     factor = abs(back[0, 0]) if np.array_equal(back, np.eye(3) * back[0, 0]) else 1.0
     lengths = {name: tidy(np.multiply(getattr(shape, name), factor)) for name in _LENGTHS}
     matrix = affine(back) @ matrix_of(piece.position, piece.orientation, [1 / factor] * 3)

@@ -10,8 +10,8 @@ from scipy.spatial.transform import Rotation
 
 from .. import massprops, mathutil
 from ..checks import Floats
+from ..mesh import Mesh
 from ..model import Shape, ShapePart
-from ..tessellate import Mesh
 from .repair import OUTLINE_VERTICES, hull_of
 from .solid import moments_from, surface_sums
 

@@ -13,7 +13,7 @@ from scipy.spatial import ConvexHull
 
 from .. import mathutil
 from ..checks import FieldError, Floats
-from ..tessellate import Mesh
+from ..mesh import Mesh
 
 WELD_CELLS = 2**20  # points closer than this fraction of the mesh are one; three fit an int64
 FLATNESS = 1e-5  # thickness over length below which only float32 noise is left

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from .. import mathutil
 from ..checks import Floats
-from ..tessellate import Mesh
+from ..mesh import Mesh
 from .repair import principal_frame
 
 COARSE_RAYS = 128  # along a side; enough to tell inside from outside

@@ -9,8 +9,8 @@ import numpy as np
 from .. import massprops
 from ..checks import FieldError, Floats
 from ..gltf.placing import affine
+from ..mesh import join
 from ..model import Motion
-from ..tessellate import join
 from .fitting import Fitted, Fitting
 from .plan import Body
 from .repair import repair

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..checks import Floats
+from ..mesh import Mesh, join
 from . import compression, values
 from .accessors import INDICES, VERTICES, AccessorReader, add_accessor, to_floats
 from .container import Asset
@@ -18,36 +17,20 @@ DRACO = "KHR_draco_mesh_compression"
 _POINTS, _TRIANGLES, _STRIP, _FAN = 0, 4, 5, 6
 
 
-class Geometry(NamedTuple):
-    points: Floats  # (N, 3)
-    triangles: NDArray[np.int32]  # (M, 3), counter-clockwise; none from points or lines
-
-
-def merged(pieces: Sequence[Geometry]) -> Geometry:
-    if len(pieces) == 1:
-        return pieces[0]
-    starts = np.cumsum([0] + [len(piece.points) for piece in pieces]).tolist()
-    triangles = [piece.triangles + start for piece, start in zip(pieces, starts, strict=False)]
-    return Geometry(
-        np.concatenate([np.empty((0, 3)), *(piece.points for piece in pieces)]),
-        np.concatenate([np.empty((0, 3), np.int32), *triangles]),
-    )
-
-
 class MeshReader:
     """Reads each mesh of an asset once, in its rest pose, with all its primitives as one."""
 
     def __init__(self, asset: Asset) -> None:
         self.asset = asset
         self.accessors = AccessorReader(asset)
-        self._read: dict[int, Geometry] = {}
+        self._read: dict[int, Mesh] = {}
 
-    def geometry(self, mesh: int) -> Geometry:
+    def geometry(self, mesh: int) -> Mesh:
         if mesh not in self._read:
             primitives = self.asset.entry("meshes", mesh).children("primitives")
             # Every claim is counted before any is copied, so that a refusal costs no memory.
             stored = [self._stored(p) for p in primitives if "POSITION" in p.child("attributes")]
-            self._read[mesh] = merged([self._primitive(*piece) for piece in stored])
+            self._read[mesh] = join([self._primitive(*piece) for piece in stored])
         return self._read[mesh]
 
     def is_deformed(self, mesh: int) -> bool:
@@ -73,11 +56,11 @@ class MeshReader:
 
     def _primitive(
         self, primitive: Entry, stored: NDArray[Any], indices: NDArray[Any] | None
-    ) -> Geometry:
+    ) -> Mesh:
         points = to_floats(stored, self.asset.entry("accessors", self._positions(primitive)))
         mode = primitive.get("mode", values.choice(*range(7)), _TRIANGLES)
         if indices is None:
-            return Geometry(points, _triangles(np.arange(len(points), dtype=np.int32), mode))
+            return Mesh(points, _triangles(np.arange(len(points), dtype=np.int32), mode))
         if len(indices) and not 0 <= indices.min() <= indices.max() < len(points):
             problem = f"reach vertex {indices.max()} of {len(points)}; export the mesh again"
             raise primitive.fault("indices", problem, "dangling-index")
@@ -86,7 +69,7 @@ class MeshReader:
         used[indices] = True
         renumbered = (np.cumsum(used, dtype=np.int32) - 1)[indices]
         is_list = mode == _STRIP and primitive.extension(DRACO)  # Draco decodes strips to lists
-        return Geometry(points[used], _triangles(renumbered, _TRIANGLES if is_list else mode))
+        return Mesh(points[used], _triangles(renumbered, _TRIANGLES if is_list else mode))
 
 
 def _triangles(indices: NDArray[np.int32], mode: int) -> NDArray[np.int32]:

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from .. import mathutil
+from ..mesh import Mesh, join
 from ..model import DYNAMIC, KINEMATIC, STATIC, Collider, Motion, Shape, Trigger
 from . import read_omi, read_shapes, read_tables, transforms, values
 from .document import NodeBody
 from .extensions import KHR_BODIES, KHR_BODY, KHR_SHAPES
-from .meshes import Geometry, merged
 from .reading import Reading
 from .report import Schema
 from .values import Converter, Json
@@ -175,14 +175,14 @@ class KhrReader:
                     placed[tree.parent[node]], tree.local.take([node])
                 )
             pieces = [self._placed(mesh, placed[node], pointer) for node, mesh in meshes.items()]
-            return reading.shape_of(kind, merged(pieces), pointer)
+            return reading.shape_of(kind, join(pieces), pointer)
         return None
 
-    def _placed(self, mesh: int, place: transforms.Transforms, pointer: str) -> Geometry:
+    def _placed(self, mesh: int, place: transforms.Transforms, pointer: str) -> Mesh:
         points, triangles = self.reading.geometry(mesh, pointer)
         self.reading.meshes.accessors.spend(points.size + triangles.size, pointer)
         mirrored = transforms.determinant(place.stretch[0]) < 0
-        return Geometry(place.apply(points), triangles[:, ::-1] if mirrored else triangles)
+        return Mesh(place.apply(points), triangles[:, ::-1] if mirrored else triangles)
 
 
 def turn_velocities(reading: Reading) -> None:

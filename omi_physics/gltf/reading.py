@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..diagnostics import InputError
+from ..mesh import Mesh
 from ..model import Shape
 from . import extensions, limits, values
 from .container import Asset
 from .document import PhysicsDocument
-from .meshes import Geometry, MeshReader
+from .meshes import MeshReader
 from .nodes import NodeTree
 from .report import Report, Schema
 from .values import Converter, Json
@@ -126,14 +127,14 @@ class Reading:
             return check
         return lambda value: given + offset if (given := check(value)) >= 0 else -1
 
-    def geometry(self, mesh: int, pointer: str) -> Geometry:
+    def geometry(self, mesh: int, pointer: str) -> Mesh:
         """A mesh, for the shape at `pointer`."""
         if self.meshes.is_deformed(mesh):
             message = f"mesh {mesh} is skinned or morphed, and collides in its rest pose"
             self.report.add("deformed-mesh", pointer, message)
         return self.meshes.geometry(mesh)
 
-    def shape_of(self, kind: str, geometry: Geometry, pointer: str, mesh: int = -1) -> Shape:
+    def shape_of(self, kind: str, geometry: Mesh, pointer: str, mesh: int = -1) -> Shape:
         """A "convex" or "trimesh" shape, or InputError."""
         points, triangles = geometry
         if not len(points) or np.ptp(points, axis=0).max() < limits.SMALLEST:

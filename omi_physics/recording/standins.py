@@ -14,9 +14,10 @@ from ..gltf.meshes import add_mesh
 from ..gltf.placing import add_node, add_nodes, affine, matrix_of
 from ..gltf.transforms import determinant
 from ..gltf.values import Json
+from ..mesh import Mesh
 from ..model import Shape
 from ..scene.layout import Body, Layout, Part
-from ..tessellate import Mesh, surface
+from ..tessellate import surface
 
 # Linear RGB. Neighbours in a stack get different colours, so that they can be told apart.
 MOVING_COLOURS = (

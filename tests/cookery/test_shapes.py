@@ -13,7 +13,7 @@ from omi_physics.cookery import CookOptions, cook_shape
 from omi_physics.cookery.fit import fit_mesh
 from omi_physics.cookery.repair import repair
 from omi_physics.cookery.solid import Solid
-from omi_physics.tessellate import Mesh
+from omi_physics.mesh import Mesh
 
 
 def plain(mesh):

@@ -5,7 +5,10 @@ A node's `extras.replay` gives the row of its body and its layer, for it and all
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from ... import mathutil
 from ...checks import Floats
@@ -15,9 +18,10 @@ from ...gltf.meshes import DRACO, MeshReader, add_mesh
 from ...gltf.packing import glb_bytes
 from ...gltf.placing import matrix_of
 from ...gltf.values import Json
+from ...mesh import Mesh
 from ...model import Shape
 from ...scene.layout import Frame, Layout
-from ...tessellate import Mesh, outline, surface
+from ...tessellate import outline, surface
 from ..standins import STATIC_COLOUR, StandIns, scene_copy, unit_parts
 
 _NODE_KEYS = ("children", "mesh", "skin", "translation", "rotation", "scale", "matrix")
@@ -123,7 +127,7 @@ def _mend_textures(asset: Asset) -> None:
                 texture.raw["source"] = asset.append("images", {"uri": _WHITE_PNG})
 
 
-def _edges(shape: Shape) -> Mesh:
+def _edges(shape: Shape) -> tuple[Floats, NDArray[Any]]:
     """Points, and the pairs of them that outline a shape."""
     if shape.type not in ("sphere", "capsule", "cylinder"):
         return _sides(surface(shape), creases_only=shape.type != "trimesh")
@@ -140,10 +144,10 @@ def _edges(shape: Shape) -> Mesh:
     lines = [around(radius, y, turn) for turn in angles[: -1 : _SEGMENTS // 4]]
     lines += [around(radius[index], y[index], angles) for index in shoulders]
     points = np.concatenate([np.repeat(line, 2, axis=0)[1:-1] for line in lines])
-    return Mesh(points, np.arange(len(points)).reshape(-1, 2))
+    return points, np.arange(len(points)).reshape(-1, 2)
 
 
-def _sides(mesh: Mesh, creases_only: bool) -> Mesh:
+def _sides(mesh: Mesh, creases_only: bool) -> tuple[Floats, NDArray[Any]]:
     points, index = np.unique(mesh.points, axis=0, return_inverse=True)
     triangles = index.ravel()[mesh.triangles]
     sides = np.sort(np.stack([triangles, np.roll(triangles, 1, axis=1)], axis=-1).reshape(-1, 2))
@@ -153,4 +157,4 @@ def _sides(mesh: Mesh, creases_only: bool) -> Mesh:
     np.add.at(sums, side_of, np.repeat(normals, 3, axis=0))
     creased = mathutil.dot(sums, sums) < 2 + 2 * _CREASE  # as is an edge with one face
     drawn = keys[creased] if creases_only and creased.any() else keys
-    return Mesh(points, np.stack(np.divmod(drawn, len(points)), axis=1))
+    return points, np.stack(np.divmod(drawn, len(points)), axis=1)
