@@ -42,6 +42,8 @@ class ContactEvent:
     reason: str | None = None  # of an 'end': 'separated' or 'removed'
     solved: bool = True
     impulse_estimate: float = 0.0  # N·s that would just stop the approach: see PairPreview
+    part_a: int = 0  # of a's compound, as Contact counts them: where the impulse was greatest
+    part_b: int = 0
 
     kind: ClassVar[str] = "contact"
 
@@ -50,7 +52,7 @@ class ContactEvent:
         return replace(
             self, phase="end", point=self.point.copy(), normal=self.normal.copy(), approach=0.0,
             impulse=0.0, friction_impulse=0.0, slip=0.0, depth=0.0, points=0, step=step, time=time,
-            reason=reason,
+            impulse_estimate=0.0, reason=reason,
         )
 
 
