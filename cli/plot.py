@@ -27,7 +27,10 @@ from .output import print_json, print_text
 )
 @format_option()
 def command(path: Path, output: Path | None, bodies: tuple[str, ...], output_format: str) -> None:
-    """Draw the height, speed and paths in a .npz, .csv or .jsonl trajectory."""
+    """Draw the height, speed and paths of a trajectory.
+
+    TRAJECTORY is a .npz, .csv or .jsonl, as `run -o` writes.
+    """
     trajectory = Trajectory.load(path)
     output = output or path.with_suffix(".png")
     write_plot(output, trajectory, title=path.name, bodies=bodies)

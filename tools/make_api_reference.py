@@ -21,7 +21,8 @@ INTRODUCTION = """\
 Written by `python tools/make_api_reference.py`. All names are under `omi_physics`. A vector is any
 sequence of three numbers, and `i` is a body's row. These have pages of their own:
 [loading scenes](loading.md), [characters](characters.md), [vehicles](vehicles.md), [2D](planar.md),
-[other engines](engines.md) and [cooking](cooking.md).
+[other engines](engines.md) and [cooking](cooking.md). A name that the manual does not give is internal,
+and may change.
 """
 
 

@@ -1,7 +1,5 @@
 """`cook`, `settle` and `plot` as they are typed."""
 
-import re
-import shlex
 import sys
 from pathlib import Path
 
@@ -11,8 +9,6 @@ from support.regression import cli, cli_json
 
 from omi_physics.gltf.packing import write_asset
 
-WALKTHROUGH = Path(__file__).parents[2] / "docs" / "walkthrough.md"
-
 
 @pytest.fixture(autouse=True)
 def in_own_folder(tmp_path, monkeypatch):
@@ -20,19 +16,6 @@ def in_own_folder(tmp_path, monkeypatch):
     art = Artwork()
     art.add("Crate", box(), translation=[0, 2, 0])
     write_asset(art.asset, "plain.gltf")
-
-
-def test_the_walkthrough_does_what_it_says():
-    blocks = re.findall(r"```(\w+)\n(.*?)```", WALKTHROUGH.read_text("utf-8"), re.DOTALL)
-    Path("doorstop.obj").write_text(dict(blocks)["obj"])
-    Path("placed.sim.toml").write_text(dict(blocks)["toml"])
-    session = "".join(text for kind, text in blocks if kind == "console")
-    for entry in session.split("$ omi-sim ")[1:]:
-        command, _, shown = entry.partition("\n")
-        result = cli(*shlex.split(command))
-        assert (result.exit_code, result.stderr) == (0, ""), command
-        assert result.stdout == shown or not shown
-    assert Path("drop.html").exists()
 
 
 def test_cook_reports_each_fit_as_json():

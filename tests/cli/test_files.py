@@ -3,20 +3,8 @@
 import json
 
 import pytest
-from click.testing import CliRunner
-from omi_sim.main import main
-from support.gltf_files import (
-    BALL_JOINT,
-    box,
-    document,
-    drop,
-    node,
-    saved,
-)
-
-
-def omi_sim(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+from support.gltf_files import BALL_JOINT, box, document, drop, node, saved
+from support.regression import cli
 
 
 @pytest.fixture
@@ -44,7 +32,7 @@ def test_inspect_draws_the_tree(tmp_path):
         node("Post", (0, 1, 0)),
     ]
     given = document(nodes, [box(1, 2, 3)], khr=True, joints=[BALL_JOINT])
-    lines = omi_sim("inspect", saved(given, tmp_path / "cart.gltf")).stdout.splitlines()
+    lines = cli("inspect", saved(given, tmp_path / "cart.gltf")).stdout.splitlines()
     assert lines[0].endswith("cart.gltf: KHR (KHR_implicit_shapes, KHR_physics_rigid_bodies)")
     assert lines[1:-1] == [
         "1 dynamic, 0 kinematic, 0 static, 1 trigger, 1 joint; gravity (0, -9.81, 0) m/s²",
@@ -63,7 +51,7 @@ def test_inspect_draws_the_tree(tmp_path):
 
 
 def test_inspect_as_json(folder):
-    found = json.loads(omi_sim("inspect", "assets/good.gltf", "--format", "json").stdout)
+    found = json.loads(cli("inspect", "assets/good.gltf", "--format", "json").stdout)
     assert (found["format"], found["dialect"], found["diagnostics"]) == (1, "omi", [])
     assert found["bodies"][1]["inertiaDiagonal"] == pytest.approx([1 / 6] * 3)
 
@@ -82,20 +70,20 @@ def test_inspect_as_json(folder):
     ],
 )
 def test_validate_status(folder, arguments, status, last):
-    done = omi_sim("validate", *arguments)
+    done = cli("validate", *arguments)
     assert (done.exit_code, done.stdout.splitlines()[-1]) == (status, last)
 
 
 def test_validate_goes_on_after_a_file_that_is_not_gltf(folder):
     (folder / "a.glb").write_bytes(b"glTF\2")
-    found = json.loads(omi_sim("validate", "a.glb", "bad.gltf", "--format", "json").stdout)
+    found = json.loads(cli("validate", "a.glb", "bad.gltf", "--format", "json").stdout)
     listed = [(each["path"], each["diagnostics"][0]["code"]) for each in found["files"]]
     assert listed == [("a.glb", "cut-off"), ("bad.gltf", "invalid-value")]
     assert found["files"][1]["diagnostics"][0].keys() == {"code", "severity", "pointer", "message"}
 
 
 def test_validate_for_github(folder):
-    printed = omi_sim("validate", "bad.gltf", "--format", "github").stdout
+    printed = cli("validate", "bad.gltf", "--format", "github").stdout
     assert printed.startswith("::error file=bad.gltf,title=invalid-value::node 'Crate': mass")
 
 
@@ -116,22 +104,22 @@ def test_validate_for_github(folder):
 def test_misuse_is_one_line_and_writes_nothing(folder, arguments):
     (folder / "empty").mkdir()
     before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-    done = omi_sim(*arguments)
+    done = cli(*arguments)
     assert (done.exit_code, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)
     assert before == {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def test_convert_in_place(folder):
-    assert omi_sim("convert", "assets/good.gltf", "--in-place", "--to", "KHR").exit_code == 0
+    assert cli("convert", "assets/good.gltf", "--in-place", "--to", "KHR").exit_code == 0
     assert "KHR_physics_rigid_bodies" in (folder / "assets" / "good.gltf").read_text()
 
 
 def test_convert_refuses_a_loss(folder):
     saved(drop(gravityFactor=2), folder / "heavy.gltf")
     arguments = "convert", "heavy.gltf", "out.GLB", "--to", "godot"
-    refused = omi_sim(*arguments)
+    refused = cli(*arguments)
     assert (refused.exit_code, (folder / "out.GLB").exists()) == (1, False)
     assert "node 'Crate'" in refused.stderr and "--allow-loss" in refused.stderr
-    allowed = json.loads(omi_sim(*arguments, "--allow-loss", "--format", "json").stdout)
+    allowed = json.loads(cli(*arguments, "--allow-loss", "--format", "json").stdout)
     assert (allowed["written"], len(allowed["losses"])) == (True, 1)
     assert (folder / "out.GLB").read_bytes().startswith(b"glTF")

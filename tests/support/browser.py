@@ -1,10 +1,9 @@
 """Headless Chromium, found on PATH, driven by Playwright."""
 
-import os
 import shutil
 from contextlib import contextmanager
 
-import pytest
+from .programs import missing
 
 _FLAGS = [
     "--disable-background-networking",
@@ -18,7 +17,7 @@ _FLAGS = [
 def chromium():
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     if not program:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
+        missing("chromium is not on PATH")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:

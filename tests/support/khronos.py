@@ -5,12 +5,11 @@ Install it with `npm install --prefix tests/support --no-package-lock`, or anywh
 
 import functools
 import json
-import os
 import shutil
 import subprocess
 from pathlib import Path
 
-import pytest
+from .programs import missing
 
 _SCRIPT = Path(__file__).with_name("khronos.js")
 
@@ -27,8 +26,7 @@ def _installed():
 def khronos_errors(*paths):
     """For each file, its errors as "CODE pointer". One call serves many files: it starts node."""
     if not _installed():
-        reason = "the Khronos validator is missing: npm install --prefix tests/support"
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+        missing("the Khronos validator is missing: npm install --prefix tests/support")
     done = subprocess.run(
         ["node", _SCRIPT], input=json.dumps(list(map(str, paths))), capture_output=True, text=True
     )
