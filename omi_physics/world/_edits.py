@@ -15,11 +15,12 @@ import numpy as np
 
 from .. import checks, model, shapes
 from .._core import editing
-from ..checks import FieldError, Vec, Vec3
+from ..checks import FieldError, Floats, Vec, Vec3
 from ._bodies import WorldBodies
 from ._columns import MODES, BodyRecord
 
 MOST_EXTRA_SUBSTEPS = 252
+_VELOCITIES = ("linear_velocity", "angular_velocity")
 
 
 class WorldEdits(WorldBodies):
@@ -27,6 +28,7 @@ class WorldEdits(WorldBodies):
         super()._start()
         self._parked: set[int] = set()  # edited since the last step, and to be left asleep
         self._scaled_shapes: dict[tuple[int, Vec3], int] = {}
+        self._frozen: dict[int, tuple[Floats, ...]] = {}  # the velocities of bodies made static
 
     def place_body(
         self, i: int, position: Vec | None = None, orientation: Vec | None = None,
@@ -42,7 +44,7 @@ class WorldEdits(WorldBodies):
                 self._engine.write("orientation", row, turn)
 
     def set_motion_type(self, i: int, type: str, *, wake: bool = True) -> None:
-        """A body keeps its mass through any change. Made static, it stops.
+        """A body keeps its mass. Made static it stops, and goes on as it was when it is freed.
 
         Made dynamic with `wake=False`, it is asleep where it stands until something reaches it.
         """
@@ -50,11 +52,19 @@ class WorldEdits(WorldBodies):
             body = self._body(row)
             if body.parent >= 0:
                 raise FieldError("type", f"of body {row} cannot change while it is attached")
-            if type != body.motion.type:
-                self._rebuild(row, body._replace(motion=replace(body.motion, type=type)))
-                editing.set_mode(self._engine, row, MODES[type])
-                if not wake and self._may_sleep(row):
-                    editing.sleep_body(self._engine, row)
+            if type == body.motion.type:
+                return
+            velocities = tuple(self._read(name, row) for name in _VELOCITIES)
+            self._rebuild(row, body._replace(motion=replace(body.motion, type=type)))
+            editing.set_mode(self._engine, row, MODES[type])
+            if type == model.STATIC:
+                self._frozen[row] = velocities
+            elif row in self._frozen:
+                kept = self._frozen.pop(row)
+                for name, written, earlier in zip(_VELOCITIES, velocities, kept, strict=True):
+                    self._write(name, row, written if written.any() else earlier)
+            if not wake and self._may_sleep(row):
+                editing.sleep_body(self._engine, row)
 
     def set_mass(
         self, i: int, mass: float | None = None, *, density: float | None = None,
@@ -186,6 +196,10 @@ class WorldEdits(WorldBodies):
                    checks.number("after", old[2] if after is None else after, 0, infinite=True))
             editing.set_sleep(self._engine, self._row(i), *own)
             self._record(self._row(i), body._replace(tuning=body.tuning._replace(sleep=own)))
+
+    def _remove(self, i: int) -> None:
+        super()._remove(i)
+        self._frozen.pop(i, None)
 
     @contextmanager
     def _editing(self, i: int, wake: bool) -> Iterator[int]:

@@ -80,7 +80,25 @@ def test_a_flip_between_types_loses_nothing():
     assert world.position[body] == approx((1, 0, 0)) and not world.linear_velocity.any()
     world.set_motion_type(body, DYNAMIC)
     run(world, 60)
-    assert world.mass_properties(body) == before and world.position[body, 1] == approx(-G / 2)
+    assert world.mass_properties(body) == before
+    assert world.position[body] == approx((2, -G / 2, 0))
+
+
+def test_a_frozen_body_resumes_unless_it_was_given_another_velocity_or_is_gone():
+    world = new_world(0)
+    kept, told, parked, gone = rows = [
+        add(world, Shape.sphere(), (0, 0, 3 * k), velocity=(1, 0, 0), spin=(0, 2, 0))
+        for k in range(4)]
+    for row in rows:
+        world.set_motion_type(row, STATIC)
+    world.linear_velocity[told] = (0, 3, 0)
+    world.remove_body(gone)
+    assert fix(world, Shape.sphere(), (0, 0, 9)) == gone
+    for row in rows:
+        world.set_motion_type(row, DYNAMIC, wake=row != parked)
+    run(world, 60)
+    assert world.position[:, :2].ravel() == approx([1, 0, 0, 3, 0, 0, 0, 0])
+    assert world.angular_velocity[:, 1] == approx([2, 2, 0, 0]) and world.awake[kept]
 
 
 def test_a_body_freed_without_waking_is_parked_until_something_reaches_it():
