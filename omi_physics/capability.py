@@ -21,4 +21,5 @@ class Capability(StrEnum):
     FRICTION_IMPULSE = "friction-impulse"  # in contact events
     SWEPT_TRIGGERS = "swept-triggers"  # a body that crosses one within a step is reported
     DETERMINISTIC = "deterministic"  # the same bits on every machine
+    VEHICLES = "vehicles"
     FULL_API = "full-api"  # snapshots, pair rules, sensors and the rest of PhysicsWorld

@@ -13,11 +13,14 @@ import numpy as np
 from . import checks, mathutil, model
 from .checks import FieldError, Floats, Vec
 from .world import PhysicsWorld
+from .world._actors import Actor
+
+__all__ = ["KinematicAnimator", "KinematicMover"]
 
 _ARRIVED = 1e-9  # m, or this much for each km from the origin: what rounding leaves
 
 
-class _Driver:
+class _Driver(Actor):
     def __init__(self, world: PhysicsWorld, index: int) -> None:
         if world._body(index).motion.type != model.KINEMATIC:
             raise FieldError("index", f"must be a kinematic body, and {index} is not")
@@ -36,12 +39,15 @@ class _Driver:
 class KinematicMover(_Driver):
     """Takes a body's origin to `target` at `speed` m/s, and stops it exactly there."""
 
+    _STATE = ("speed", "_target")
+
     def __init__(
         self, world: PhysicsWorld, index: int, speed: float, target: Vec | None = None
     ) -> None:
         super().__init__(world, index)
         self.speed = checks.amount("speed", speed, 0)
         self.target = self._pose()[0] if target is None else target
+        self._enrol(world)
 
     @property
     def target(self) -> Floats:
@@ -74,11 +80,14 @@ class KinematicMover(_Driver):
 class KinematicAnimator(_Driver):
     """Moves a body along `pose_fn(time)`: a position, or a position and an orientation."""
 
+    _STATE = ("time",)
+
     def __init__(
         self, world: PhysicsWorld, index: int, pose_fn: Callable[[float], Any], time: float = 0.0
     ) -> None:
         super().__init__(world, index)
         self.pose_fn, self.time = checks.function("pose_fn", pose_fn), checks.number("time", time)
+        self._enrol(world)
 
     def update(self, dt: float) -> None:
         if checks.amount("dt", dt, 0) == 0:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -13,17 +14,18 @@ from ..checks import Floats, Vec, Vec3
 from ..model import ORIGIN
 from ..tunable import within
 from ..world import PhysicsWorld
+from ..world._actors import Actor
+from ..world._stepping import LONGEST_STEP
 from ._capabilities import CharacterCapabilities
 from ._sensor import Sensor, capsule_shape
 
 MODES = ("walk", "run", "sprint", "crouch")
 _CEILING = 2
-_LONGEST_UPDATE = 10.0  # s
 _VOID = 10000.0  # m below which ground does not count
 _SPENT = 1e-3  # m/s of a push
 
 
-class CharacterController:
+class CharacterController(Actor):
     """Call `update` once for each step of the world. `position` is the capsule's centre, Y is up.
 
     Static and kinematic bodies block and carry it; dynamic ones pass through. With `body` it has a
@@ -31,6 +33,12 @@ class CharacterController:
     """
 
     TOUCH_SKIN = 0.02  # m within which a static body counts as touched
+
+    _STATE = (
+        "caps", "gravity_mag", "position", "vy", "velocity", "grounded", "ground_normal",
+        "crouching", "flying", "swimming", "buoyancy", "mode", "move_dir", "fly_dir", "push",
+        "stuck", "body", "_left_at", "_footing", "_carried", "_run_up", "_coyote", "_buffered",
+        "_size", "_capsule", "_sensor")
 
     def __init__(
         self,
@@ -67,6 +75,7 @@ class CharacterController:
         self._capsule = _cooked(*self._size)
         self._sensor = Sensor(world, self._size, start) if body else None
         self.body = self._sensor.ref.index if self._sensor else None
+        self._enrol(world)
 
     @property
     def height(self) -> float:
@@ -184,12 +193,12 @@ class CharacterController:
         sensor, self._sensor, self.body = self._sensor, None, None
         if sensor:
             with self.world._lock:
-                sensor.remove()
+                sensor.remove(self.world)
 
     def update(self, dt: float) -> None:
         """Moves it on by `dt` seconds."""
-        if not 0 < dt <= _LONGEST_UPDATE:
-            within("dt", dt, 0, _LONGEST_UPDATE)
+        if not 0 < dt <= LONGEST_STEP:
+            within("dt", dt, 0, LONGEST_STEP)
             return
         world, caps = self.world, self.caps
         with world._lock:
@@ -222,7 +231,10 @@ class CharacterController:
             self.velocity = np.array(velocity)
             self._time_jumps(dt)
             if self._move_sensor(velocity) and self._sensor:
-                self._sensor.report(touches or {}, arrival)
+                self._sensor.report(world, touches or {}, arrival)
+
+    def _parts(self) -> Iterable[object]:
+        return filter(None, (self.caps, self._sensor))
 
     def _advance_velocity(self, position: Vec3, dt: float) -> Vec3:
         """Returns the mean velocity over the update."""
@@ -325,7 +337,7 @@ class CharacterController:
             self._left_at = after
         self.position, self._size, self._capsule = np.array(after), size, _cooked(*size)
         if self._sensor and self.world.alive(self._sensor.ref):
-            self._sensor.resize(size)
+            self._sensor.resize(self.world, size)
 
     def _move_sensor(self, velocity: Vec3) -> bool:
         """Returns whether it has one: the world's owner may have removed it."""

@@ -8,17 +8,21 @@ import numpy as np
 
 from .. import checks, mathutil, model
 from .._core.game import cars
+from ..capability import Capability
 from ..checks import FieldError, Floats, Vec, Vec3
+from ..diagnostics import InputError
 from ..model import ORIGIN
 from ..tunable import within
 from ..world import PhysicsWorld
+from ..world._actors import Actor
+from ..world._stepping import LONGEST_STEP, SHORTEST_STEP
 
-_LONGEST_UPDATE = 10.0  # s
-_SHORTEST_UPDATE = 1e-7
 
-
-class Vehicle:
+class Vehicle(Actor):
     def __init__(self, world: PhysicsWorld, body: int) -> None:
+        if Capability.VEHICLES not in world.capabilities():
+            message = f"engine {world.engine!r} has no vehicles; use the default"
+            raise InputError("engine-cannot", message)
         if world._body(body).motion.type != model.DYNAMIC:
             raise FieldError("body", f"must be dynamic, and body {body} is not")
         self.world = world
@@ -83,8 +87,8 @@ class Vehicle:
 
 def is_a_while(dt: float) -> bool:
     """Refuses what is no length of a step, and says whether any time is to pass."""
-    if not _SHORTEST_UPDATE <= dt <= _LONGEST_UPDATE and dt != 0:
-        within("dt", dt, _SHORTEST_UPDATE, _LONGEST_UPDATE)
+    if not SHORTEST_STEP <= dt <= LONGEST_STEP and dt != 0:
+        within("dt", dt, SHORTEST_STEP, LONGEST_STEP)
     return dt != 0
 
 

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from .. import mathutil
 from .._core.game import cars
@@ -15,6 +15,8 @@ SCRUB_RELAXATION = 0.6  # the share of a tyre's sideways scrub that one step tak
 
 class RaycastVehicle(Vehicle):
     """A car. Call `update(dt)` before each `world.step(dt)`."""
+
+    _STATE = ("wheels", "tuning", "surface", "throttle", "brake", "steer", "_exerted")
 
     def __init__(
         self,
@@ -30,6 +32,7 @@ class RaycastVehicle(Vehicle):
         self.tuning = tuning or VehicleTuning()
         self.surface = Surface()
         self.throttle = self.brake = self.steer = 0.0
+        self._enrol(world)
 
     def control(self, throttle: float = 0.0, brake: float = 0.0, steer: float = 0.0) -> None:
         """From -1 (reverse) to 1, from 0 to 1, and from -1 (right) to 1 (left). They stay set."""
@@ -79,3 +82,6 @@ class RaycastVehicle(Vehicle):
             self._exerted = cars.drive(
                 self.world._engine, self._row(), self, dt, *forces, SCRUB_RELAXATION, self._exerted
             )
+
+    def _parts(self) -> Iterable[object]:
+        return self.tuning, *self.wheels, *(wheel.spec for wheel in self.wheels)

@@ -20,6 +20,7 @@ class Craft(Vehicle):
     only what their own target ratios say.
     """
 
+    _STATE = ("spec", "wheels", "thrusters", "_exerted")
     _running = (SCRUB_RELAXATION, VehicleTuning.ground_recovery, VehicleTuning.recovery_speed)
 
     def __init__(
@@ -42,6 +43,7 @@ class Craft(Vehicle):
                 self.thrusters.append(replace(part))
             else:
                 raise FieldError("parts", f"must be wheels and thrusters, not {part!r}")
+        self._enrol(world)
 
     def control(self, linear: Vec | None = None, angular: Vec | None = None) -> None:
         """Sets the activations that are given: (0, 0, 1) is full ahead, and (0, 1, 0) hard left."""
@@ -58,3 +60,6 @@ class Craft(Vehicle):
                 self._exerted = crafts.drive(
                     self.world._engine, self._row(), self, dt, self._exerted
                 )
+
+    def _parts(self) -> Iterable[object]:
+        return self.spec, *self.wheels, *self.thrusters

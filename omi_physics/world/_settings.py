@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import threading
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from .. import checks, model
 from .._core import engine
 from ..backend import as_backend
 from ..capability import OWN_ENGINE, Capability
+from ._actors import Actors
 
 Reporting: TypeAlias = Literal["off", "flagged", "all"]
 REPORTING_LEVELS = ("off", "flagged", "all")
@@ -111,7 +113,13 @@ class WorldSettings:
     def _start(self) -> None:
         """Each layer sets up its own attributes here."""
 
+    @cached_property
+    def _actors(self) -> Actors:
+        """Made on first use: unpickling may finish an actor before the world that it enrols in."""
+        return Actors()
+
     def capabilities(self) -> frozenset[Capability]:
+        """What its engine can do."""
         return frozenset(Capability)
 
     @property
