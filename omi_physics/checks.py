@@ -47,10 +47,13 @@ class Checked:
     def _passed(self) -> None:
         self._values = tuple(vars(self).values())
 
-    def _private_copy(self) -> Self:
-        """Checked again only if a field was assigned, as adding a body must be quick."""
+    def _recheck(self) -> None:
+        """Only if a field was assigned, as adding a body must be quick."""
         if not all(map(operator.is_, vars(self).values(), getattr(self, "_values", (None,)))):
             self.__post_init__()
+
+    def _private_copy(self) -> Self:
+        self._recheck()
         copy = object.__new__(type(self))
         vars(copy).update(vars(self))
         copy._values = self._values
@@ -84,6 +87,8 @@ def number(field: str, value: Any, least: float = -math.inf, *, infinite: bool =
 
 def amount(field: str, value: Any, least: float = -LARGEST, most: float = LARGEST) -> float:
     """A number that the engine can work with."""
+    if type(value) is float and -math.inf < least <= value <= most < math.inf:
+        return value
     result = number(field, value, least)
     if result > most:
         raise FieldError(field, f"must be at most {most:g}, not {result:g}")
@@ -104,31 +109,34 @@ def positive(field: str, value: Any, *, infinite: bool = False) -> float:
 
 
 def vector(field: str, value: Any, *, infinite: bool = False) -> Vec3:
+    """A tuple of floats is kept, not copied: most are defaults that many bodies share."""
     try:
         x, y, z = value
-        x, y, z = float(x), float(y), float(z)
+        if not (type(value) is tuple and type(x) is type(y) is type(z) is float):
+            x, y, z = value = float(x), float(y), float(z)
     except (TypeError, ValueError, OverflowError):
         raise FieldError(field, f"must be three numbers, not {value!r}") from None
     if not math.isfinite(x + y + z):
-        for component in (x, y, z):
+        for component in value:
             number(field, component, infinite=infinite)
-    return x, y, z
+    result: Vec3 = value
+    return result
 
 
 def bounded(field: str, value: Any) -> Vec3:
     """A vector that the engine can work with."""
-    x, y, z = vector(field, value)
-    if max(abs(x), abs(y), abs(z)) > LARGEST:
-        raise FieldError(field, f"must be at most {LARGEST:g} along each axis, not {(x, y, z)}")
-    return x, y, z
+    x, y, z = result = vector(field, value)
+    if abs(x) > LARGEST or abs(y) > LARGEST or abs(z) > LARGEST:
+        raise FieldError(field, f"must be at most {LARGEST:g} along each axis, not {result}")
+    return result
 
 
 def place(field: str, value: Any) -> Vec3:
     """A point that the engine's float32 bounds can hold."""
-    x, y, z = vector(field, value)
+    x, y, z = result = vector(field, value)
     if abs(x) + abs(y) + abs(z) > FARTHEST:
-        raise FieldError(field, f"must be within {FARTHEST:g} m of the origin, not {(x, y, z)}")
-    return x, y, z
+        raise FieldError(field, f"must be within {FARTHEST:g} m of the origin, not {result}")
+    return result
 
 
 def direction(field: str, value: Any) -> Vec3:

@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -39,7 +40,7 @@ class Asset:
         binary: Bytes | None = None,
         asset_root: PathLike | None = None,
     ) -> None:
-        self.json: Json = document or {"asset": {"version": "2.0", "generator": "omi-sim"}}
+        self.json = document or {"asset": {"version": "2.0", "generator": "omi-sim"}}
         self.path = path
         self.folder = (path.parent if path else Path()).resolve()
         self.roots = [self.folder, Path.cwd().resolve()]
@@ -48,6 +49,18 @@ class Asset:
         self._held: dict[int, Bytes] = {} if binary is None else {0: binary}  # those with no URI
         self._fetched: dict[str | Path, bytes] = {}
         self._appended: int | None = None  # the buffer that takes new data
+
+    @cached_property
+    def json(self) -> Json:
+        """Of a shelved asset; any other has it as an attribute."""
+        document: Json = json.loads(self._text)
+        return document
+
+    def shelve(self, text: bytes) -> None:
+        """Keeps the document as the `text` that it came from, a fifth of the size, until needed."""
+        with suppress(InputError):  # which `files` will raise again, for whoever asks
+            self._text, self._files = text, self.files()
+            del self.json
 
     def copy(self) -> Asset:
         """An asset that can be edited without changing this one."""
@@ -111,6 +124,8 @@ class Asset:
 
     def files(self) -> list[Path]:
         """The asset's own file and those that its buffers and images name, present or not."""
+        if "json" not in vars(self):
+            return list(self._files)
         found = [self.path] if self.path else []
         for owner in self.root.children("buffers") + self.root.children("images"):
             with suppress(InputError):  # what is out of reach is never read either
@@ -160,8 +175,11 @@ class Asset:
 
 def read_asset(source: Source, asset_root: PathLike | None = None) -> Asset:
     """Reads a path, bytes, a dict or a pygltflib.GLTF2, unchanged. An Asset passes through."""
-    if isinstance(source, Asset):
-        return source
+    return source if isinstance(source, Asset) else read_with_text(source, asset_root)[0]
+
+
+def read_with_text(source: Source, asset_root: PathLike | None = None) -> tuple[Asset, bytes]:
+    """A new asset, and the JSON that it was parsed from."""
     path: Path | None = None
     binary: Bytes | None = None
     if isinstance(source, str | os.PathLike):
@@ -179,7 +197,7 @@ def read_asset(source: Source, asset_root: PathLike | None = None) -> Asset:
             path = Path(source._path, source._name)
     else:
         raise TypeError(f"expected a path, a dict or a pygltflib.GLTF2, not {type(source)}")
-    return Asset(_parsed(text), path=path, binary=binary, asset_root=asset_root)
+    return Asset(_parsed(text), path=path, binary=binary, asset_root=asset_root), text
 
 
 def _dumped(document: Json) -> bytes:

@@ -30,10 +30,8 @@ class NodeTree:
         self._report = report or Report(asset)
         table = asset.table("nodes")
         limits.check(len(table), limits.NODES, "nodes", "/nodes")
-        self.nodes: list[Json] = [
-            node if type(node) is dict else Entry(node, f"/nodes/{i}").raw
-            for i, node in enumerate(table)
-        ]
+        # New strings: each one kept from the JSON would hold a page of it in memory.
+        self._written = [node_name(node).encode().decode() for node in self.nodes]
         self.parent = [-1] * len(table)
         self.children: list[tuple[int, ...]] = [()] * len(table)
         self._link()
@@ -43,12 +41,20 @@ class NodeTree:
             self._report.raise_first_error()
 
     def __len__(self) -> int:
-        return len(self.nodes)
+        return len(self.parent)
+
+    @cached_property
+    def nodes(self) -> list[Json]:
+        """Their JSON. Deleting the attribute lets go of it."""
+        return [
+            node if type(node) is dict else Entry(node, f"/nodes/{i}").raw
+            for i, node in enumerate(self.asset.table("nodes"))
+        ]
 
     @cached_property
     def names(self) -> list[str]:
         """A node's name; NAME#INDEX where that is missing or repeated."""
-        names = [node_name(node) for node in self.nodes]
+        names = self._written
         uses = Counter(names)
         made = {i: f"{name}#{i}" for i, name in enumerate(names) if not name or uses[name] > 1}
         taken = set(made.values())
@@ -57,21 +63,27 @@ class NodeTree:
     def find(self, name: str) -> list[int]:
         """The nodes that a name, or NAME#INDEX, may mean."""
         name = unicodedata.normalize("NFC", name)
+        last, previous = self._namesakes
         stem, mark, number = name.rpartition("#")
         if mark and number.isdecimal() and len(number) < 9 and int(number) < len(self):
             node = int(number)
-            if node_name(self.nodes[node]) == stem and (
-                self.names[node] == name or name not in self._by_name
-            ):
+            if self._written[node] == stem and (self.names[node] == name or name not in last):
                 return [node]
-        return self._by_name.get(name, [])
+        found, node = [], last.get(name, -1)
+        while node >= 0:
+            found.append(node)
+            node = previous[node]
+        return found[::-1]
 
     @cached_property
-    def _by_name(self) -> dict[str, list[int]]:
-        found: dict[str, list[int]] = {}
-        for index, node in enumerate(self.nodes):
-            found.setdefault(node_name(node), []).append(index)
-        return found
+    def _namesakes(self) -> tuple[dict[str, int], list[int]]:
+        """The last node of each name, and for each node the one before it of its name, or -1."""
+        last: dict[str, int] = {}
+        previous = []
+        for node, name in enumerate(self._written):
+            previous.append(last.get(name, -1))
+            last[name] = node
+        return last, previous
 
     def ancestors(self, node: int) -> Iterator[int]:
         """From the parent up."""
@@ -126,7 +138,7 @@ class NodeTree:
     @cached_property
     def world(self) -> Transforms:
         """Each node's transform in world space."""
-        return self.accumulated(self.local)
+        return self.accumulated(self.local) if len(self.levels) > 1 else self.local
 
     def world_matrices(self) -> Floats:
         """(N, 4, 4), for column vectors."""

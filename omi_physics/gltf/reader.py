@@ -4,22 +4,27 @@ from __future__ import annotations
 
 import marshal
 import re
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from . import extensions, values
 from .container import Asset
-from .document import NodeBody
+from .document import NodeBody, altered
 from .read_khr import KhrReader, khr_readers, turn_velocities
 from .read_omi import OmiReader
-from .reading import Reading
+from .reading import Reading, first_users
 from .report import Report
 
 _LOOKS_PHYSICAL = re.compile(r"physics|collider|collision|rigid|vehicle", re.IGNORECASE)
-_REMEMBERED = 4096
+_REMEMBERED = 1024
 
 
-def read_physics(asset: Asset, report: Report | None = None) -> Reading:
-    """Faults go to the reading's report. Only one that stops all reading raises InputError."""
+def read_physics(asset: Asset, report: Report | None = None, *, editable: bool = True) -> Reading:
+    """Faults go to the reading's report. Only one that stops all reading raises InputError.
+
+    Unless it is `editable`, nodes with the same physics share one NodeBody in the document.
+    """
     reading = Reading(asset, report or Report(asset))
     omi, khr = OmiReader(reading), khr_readers(reading)
     _read_nodes(reading, {**dict.fromkeys(extensions.OMI, omi), **khr})
@@ -29,7 +34,10 @@ def read_physics(asset: Asset, report: Report | None = None) -> Reading:
     _inherit_surfaces(reading)
     _read_vehicles(reading)
     _check_declarations(reading)
-    reading.report.users = reading.first_users
+    if editable:
+        bodies = reading.document.node_bodies
+        bodies.update({node: body.copy() for node, body in bodies.items()})
+    reading.report.users = partial(first_users, reading.document, reading.origins)
     return reading
 
 
@@ -43,7 +51,7 @@ def _read_nodes(reading: Reading, readers: dict[str, OmiReader | KhrReader]) -> 
             continue
         key = marshal.dumps(raw["extensions"], 2)
         if key in known:
-            bodies[node] = known[key].copy()
+            bodies[node] = known[key]
             continue
         remarks, body = report.remarks, NodeBody()
         found = report.get(raw, "extensions", values.mapping, f"/nodes/{node}", {})
@@ -58,7 +66,9 @@ def _read_nodes(reading: Reading, readers: dict[str, OmiReader | KhrReader]) -> 
             else:
                 _name_unread(report, name, f"/nodes/{node}")
         ordinary = report.remarks == remarks and node not in reading.node_velocities
-        if ordinary and node in bodies and len(known) < _REMEMBERED:
+        if ordinary and node in bodies:
+            if len(known) == _REMEMBERED:
+                known.clear()
             known[key] = body
 
 
@@ -123,7 +133,7 @@ def _group_triggers(reading: Reading, trigger_bodies: set[int]) -> None:
         if not separate and nearest[node] in groups:
             groups[nearest[node]].append(node)
     for node, members in groups.items():
-        bodies[node].trigger_nodes = tuple(members)
+        bodies[node] = replace(bodies[node], trigger_nodes=tuple(members))
 
 
 def _inherit_surfaces(reading: Reading) -> None:
@@ -136,6 +146,9 @@ def _inherit_surfaces(reading: Reading) -> None:
     for node in tree.parents_first():
         body, parent = bodies.get(node), tree.parent[node]
         if body and body.collider and not body.motion and parent >= 0 and nearest[parent] in groups:
-            for key in ("physicsMaterial", "collisionFilter"):
-                if getattr(body.collider, key) < 0:
-                    setattr(body.collider, key, getattr(groups[nearest[parent]], key))
+            own, group = vars(body.collider), vars(groups[nearest[parent]])
+            taken = {k: group[k] for k in ("physicsMaterial", "collisionFilter") if own[k] < 0}
+            collider = altered(body.collider, **taken)
+            bodies[node] = replace(body, collider=collider)
+            if node in groups:
+                groups[node] = collider

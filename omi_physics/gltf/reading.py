@@ -157,16 +157,6 @@ class Reading:
                 self.broken_shapes.remove(index)
         return None if index in self.broken_shapes else shape
 
-    def first_users(self) -> dict[str, int]:
-        """The first node to use each entry of the file's lists, by the entry's pointer."""
-        users: dict[str, int] = {}
-        for node, body in self.document.node_bodies.items():
-            for part in (body.collider, body.trigger, body.joint):
-                for table, key in _REFERENCES.items():
-                    if (index := getattr(part, key, -1)) >= 0:
-                        users.setdefault(self.origin(table, index), node)
-        return users
-
     def pointer(self, node: int, part: str, field: str = "") -> str:
         """Where a node's motion, collider, trigger or joint, or a field of it, is written."""
         found = self.asset.json["nodes"][node].get("extensions", {})
@@ -180,3 +170,14 @@ class Reading:
         elif name := next((name for name in flat if name in held), None):
             pointer, raw = f"{pointer}/extensions/{name}", held[name]
         return f"{pointer}/{field}" if field in raw else pointer
+
+
+def first_users(document: PhysicsDocument, origins: dict[str, list[str]]) -> dict[str, int]:
+    """The first node to use each entry of the file's lists, by the entry's pointer."""
+    users: dict[str, int] = {}
+    for node, body in document.node_bodies.items():
+        for part in (body.collider, body.trigger, body.joint):
+            for table, key in _REFERENCES.items():
+                if 0 <= (index := getattr(part, key, -1)) < len(origins[table]):
+                    users.setdefault(origins[table][index], node)
+    return users

@@ -33,6 +33,10 @@ class Transforms(NamedTuple):
         """One transform with no scale."""
         return cls.of(np.array([position]), np.array([rotation]), np.ones((1, 3)))
 
+    def frame(self, row: int) -> tuple[Vec, Vec]:
+        """One position and rotation, as tuples."""
+        return tuple(self.position[row].tolist()), tuple(self.rotation[row].tolist())
+
     def take(self, rows: Any) -> Transforms:
         return Transforms(self.position[rows], self.rotation[rows], self.stretch[rows])
 

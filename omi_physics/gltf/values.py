@@ -1,4 +1,8 @@
-"""Typed reading of JSON. A converter returns a value in its Python form, or raises `Refused`."""
+"""Typed reading of JSON. A converter returns a value in its Python form, or raises `Refused`.
+
+Floats come back as new objects (`* 1.0`): each one kept from the JSON would hold a page of it in
+memory after the rest has been let go.
+"""
 
 from __future__ import annotations
 
@@ -63,7 +67,7 @@ def within(largest: float, smallest: float = 0.0) -> Converter[float]:
             raise Refused(f"must be at most {largest:g} in size, not {shown(value)}")
         if 0 < value < smallest:
             raise Refused(f"must be at least {smallest:g}, not {shown(value)}")
-        return float(value)
+        return float(value * 1.0)
 
     return convert
 
@@ -139,7 +143,7 @@ def vector(value: Any) -> tuple[float, ...]:
     if type(value) is list and len(value) == 3:  # most of a large file, so spelt out for speed
         x, y, z = value
         if type(x) is type(y) is type(z) is float and abs(x) + abs(y) + abs(z) <= LARGEST:
-            return x, y, z
+            return x * 1.0, y * 1.0, z * 1.0
     return _three_numbers(value)
 
 

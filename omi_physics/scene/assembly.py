@@ -17,29 +17,15 @@ from ..gltf.reading import Reading
 from ..gltf.transforms import Transforms
 from ..model import DYNAMIC, IDENTITY, ORIGIN, Gravity, Shape
 from .animation import Animation
-from .layout import Body, Frame, Layout, Link, Part, Volume, relative
+from .layout import Body, Frame, Layout, Link, Part, Volume, packed_rows, relative
 from .masses import Weigher
 from .ownership import Ownership, ends_of_joint
 from .scaling import Scaler, scaled_field
-
-_NOTHING = NodeBody()
 
 
 def assemble(reading: Reading, nodes: list[int], *, animated: bool = True) -> Layout:
     """The layout of `nodes`, each after its parent. Faults go to the reading's report."""
     return _Assembly(reading, nodes, animated).layout
-
-
-class _Poses:
-    """Transforms whose poses can be looked up without NumPy's cost for each call."""
-
-    def __init__(self, placed: Transforms) -> None:
-        self.transforms = placed
-        self.position = list(zip(*placed.position.T.tolist(), strict=True))
-        self.rotation = list(zip(*placed.rotation.T.tolist(), strict=True))
-
-    def frame(self, node: int) -> Frame:
-        return self.position[node], self.rotation[node]
 
 
 class _Assembly:
@@ -49,10 +35,9 @@ class _Assembly:
         self.given = document.node_bodies
         animation = self._animation(nodes) if animated else Animation(self.tree, [])
         self.local = animation.local_at(0.0) if animation.channels else self.tree.local
-        world = self.tree.accumulated(self.local) if animation.channels else self.tree.world
-        self.nodes = self._in_range(nodes, world)
-        self.world = _Poses(world)
-        self.scaled = (world.stretch != np.eye(3)).any(axis=(1, 2)).tolist()
+        self.world = self.tree.accumulated(self.local) if animation.channels else self.tree.world
+        self.nodes = self._in_range(nodes, self.world)
+        self.scaled = (self.world.stretch != np.eye(3)).any(axis=(1, 2)).tolist()
         self.ownership = Ownership(reading, self.nodes, animation.nodes)
         self.scaler = Scaler(reading)
         self._hulls: dict[int, bool] = {}  # by the identity of a convex shape
@@ -66,7 +51,7 @@ class _Assembly:
         if reading.vehicles:
             from .rigs import add_rigs
 
-            add_rigs(self.layout, self.nodes, self.ownership.owner, self._in_body.transforms)
+            add_rigs(self.layout, self.nodes, self.ownership.owner, self._in_body)
 
     def _animation(self, nodes: list[int]) -> Animation:
         if "animations" not in self.reading.asset.json:
@@ -98,20 +83,20 @@ class _Assembly:
         return [node for node in nodes if lost[node] < 0]
 
     @cached_property
-    def _in_body(self) -> _Poses:
+    def _in_body(self) -> Transforms:
         """Each node in the frame of the solid body that it is part of, or in the world's."""
-        return _Poses(self.tree.accumulated(self.local, self.ownership.solids))
+        return self.tree.accumulated(self.local, self.ownership.solids)
 
     @cached_property
-    def _in_trigger(self) -> _Poses:
-        return _Poses(self.tree.accumulated(self.local, self.ownership.triggers.keys()))
+    def _in_trigger(self) -> Transforms:
+        return self.tree.accumulated(self.local, self.ownership.triggers.keys())
 
     def _add_bodies(self) -> None:
         layout, ownership, names = self.layout, self.ownership, self.tree.names
-        position, rotation = self.world.position, self.world.rotation
+        poses = packed_rows(self.world.position, self.world.rotation)
         for row, node in enumerate(sorted({*ownership.solids, *ownership.triggers})):
             layout.rows[node] = row
-            layout.bodies.append(Body(node, names[node], None, position[node], rotation[node]))
+            layout.bodies.append(Body(node, names[node], None, poses[node]))
         for node, row in layout.rows.items():
             carrier = node if ownership.owner[node] == node else ownership.rides_on(node)
             if carrier not in (node, -1):
@@ -128,15 +113,12 @@ class _Assembly:
             return []
         if shape.parts:  # a capsule or a cylinder that lies along another axis
             (inner,) = shape.parts
-            stretch = self.world.transforms.stretch[[node]]
+            stretch = self.world.stretch[[node]]
             outer = Transforms(np.array([frame[0]]), np.array([frame[1]]), stretch)
             turned = transforms.compose(outer, Transforms.rigid(ORIGIN, inner.orientation))
-            baked, frame = (
-                self.scaler.baked(inner.shape, turned.stretch[0], node),
-                _Poses(turned).frame(0),
-            )
+            baked, frame = self.scaler.baked(inner.shape, turned.stretch[0], node), turned.frame(0)
         elif self.scaled[node]:
-            baked = self.scaler.baked(shape, self.world.transforms.stretch[node], node)
+            baked = self.scaler.baked(shape, self.world.stretch[node], node)
         else:
             baked = shape
         if baked is None or (baked.type == "convex" and not self._has_hull(baked, node)):
@@ -149,15 +131,9 @@ class _Assembly:
         for node, given in self.given.items():
             if (collider := given.collider) and (owner := owners[node]) >= 0:
                 frame = (ORIGIN, IDENTITY) if owner == node else self._in_body.frame(node)
-                parts.setdefault(owner, []).extend(
-                    self._parts(
-                        node,
-                        collider.shape,
-                        frame,
-                        collider.physicsMaterial,
-                        collider.collisionFilter,
-                    )
-                )
+                surface = collider.physicsMaterial, collider.collisionFilter
+                found = self._parts(node, collider.shape, frame, *surface)
+                parts.setdefault(owner, []).extend(found)
                 layout.rows.setdefault(node, layout.rows[owner])
         for owner, found in parts.items():
             layout.bodies[layout.rows[owner]].colliders = tuple(found)
@@ -182,10 +158,10 @@ class _Assembly:
                 self.report.add("ignored-field", self.reading.pointer(root, "trigger"), message)
 
     def _add_motions(self) -> None:
-        weigher, stretch = Weigher(self.reading), self.world.transforms.stretch
+        weigher, stretch = Weigher(self.reading), self.world.stretch
         for body in self.layout.bodies:
-            given = self.given.get(node := body.node, _NOTHING)
-            body.motion = weigher.motion(body, given, stretch[node] if self.scaled[node] else None)
+            node = body.node
+            body.motion = weigher.motion(body, stretch[node] if self.scaled[node] else None)
             if not body.colliders and body.kind == DYNAMIC and not self.report.errors:
                 message = (
                     "it is dynamic but has no collider, so it falls through everything, with the"
@@ -263,7 +239,7 @@ class _Assembly:
                 return
             gravity = replace(gravity, shape=parts[0].shape)
         elif self.scaled[node]:
-            gravity = scaled_field(gravity, self.world.transforms.stretch[node])
+            gravity = scaled_field(gravity, self.world.stretch[node])
         self.layout.volumes.append(Volume(row, gravity))
 
     @cached_property

@@ -11,7 +11,10 @@ from ..gravity import GravityVolume, TriggerRegion
 from ..joints import SixAxisJoint
 from ..model import Collider, Trigger
 from ..world import PhysicsWorld
+from ..world._bodies import Mould
 from .layout import Layout, Part, figure, joined
+
+_MOST_MOULDS = 1024  # kept at a time: where no two bodies are alike, they only take memory
 
 
 def build_world(layout: Layout, engine: str = OWN_ENGINE) -> PhysicsWorld:
@@ -26,24 +29,7 @@ def build_world(layout: Layout, engine: str = OWN_ENGINE) -> PhysicsWorld:
         world.add_material(material)
     for filter_ in layout.filters:
         world.add_filter(filter_)
-    shapes: dict[Any, int] = {}
-
-    def indices(parts: tuple[Part, ...]) -> tuple[int, int, int]:
-        """The shape, material and filter of a collider or trigger with these parts."""
-        first = parts[0]
-        plain = len(parts) == 1 and first.centered
-        key = id(first.shape) if plain else figure(parts)
-        if key not in shapes:
-            shapes[key] = world.add_shape(joined(parts))
-        return (shapes[key], first.material, first.filter) if plain else (shapes[key], -1, -1)
-
-    for body in layout.bodies:
-        try:
-            collider = Collider(*indices(body.colliders)) if body.colliders else None
-            trigger = Trigger(*indices(body.triggers)[::2]) if body.triggers else None
-            world.add_body(body.motion, collider, trigger, *body.frame, body.name)
-        except FieldError as error:
-            raise _refusal(layout, body.node, "motion", error) from None
+    _add_bodies(world, layout)
     for row, body in enumerate(layout.bodies):
         if body.parent >= 0 and layout.bodies[body.parent].moves:
             world.attach(row, body.parent)
@@ -59,6 +45,37 @@ def build_world(layout: Layout, engine: str = OWN_ENGINE) -> PhysicsWorld:
         except FieldError as error:
             raise _refusal(layout, layout.bodies[row].node, "trigger", error) from None
     return world
+
+
+def _add_bodies(world: PhysicsWorld, layout: Layout) -> None:
+    shapes: dict[Any, int] = {}
+    moulds: dict[Any, Mould] = {}
+
+    def indices(parts: tuple[Part, ...]) -> tuple[int, ...]:
+        """The shape, material and filter of a collider or trigger with these parts."""
+        if not parts:
+            return ()
+        first = parts[0]
+        plain = len(parts) == 1 and first.centered
+        key = id(first.shape) if plain else figure(parts)
+        if key not in shapes:
+            shapes[key] = world.add_shape(joined(parts))
+        return (shapes[key], first.material, first.filter) if plain else (shapes[key], -1, -1)
+
+    for body in layout.bodies:
+        try:
+            solid, sensing = indices(body.colliders), indices(body.triggers)[::2]
+            if (key := (id(body.motion), solid, sensing)) not in moulds:
+                if len(moulds) == _MOST_MOULDS:
+                    moulds.clear()
+                if body.motion:
+                    body.motion._recheck()  # reading assigns to fields
+                collider = Collider(*solid) if solid else None
+                trigger = Trigger(*sensing) if sensing else None
+                moulds[key] = world._mould(body.motion, collider, trigger)
+            world._cast(moulds[key], *body.frame, body.name)
+        except FieldError as error:
+            raise _refusal(layout, body.node, "motion", error) from None
 
 
 def _refusal(layout: Layout, node: int, part: str, error: FieldError) -> InputError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -34,6 +35,18 @@ if TYPE_CHECKING:
     from ..vehicleparts import CraftPart, VehicleBody
 
 Frame: TypeAlias = tuple[Vec, Vec]  # a position and a quaternion
+
+_POSE = struct.Struct("7d")
+
+
+def packed(position: Vec, orientation: Vec = IDENTITY) -> bytes:
+    """A frame as a `Body` holds it, in a quarter of the memory of its tuples."""
+    return _POSE.pack(*position, *orientation)
+
+
+def packed_rows(positions: Floats, orientations: Floats) -> list[bytes]:
+    """`packed`, for each row of two arrays."""
+    return list(np.hstack([positions, orientations]).view(f"V{_POSE.size}").ravel().tolist())
 
 
 def placed(outer: Frame, inner: Frame) -> Frame:
@@ -112,8 +125,7 @@ class Body:
     node: int  # -1 for what the file does not hold: the ground and probes
     name: str
     motion: Motion | None
-    position: Vec
-    orientation: Vec
+    pose: bytes  # see `packed`
     colliders: tuple[Part, ...] = ()
     triggers: tuple[Part, ...] = ()
     parent: int = -1
@@ -128,7 +140,16 @@ class Body:
 
     @property
     def frame(self) -> Frame:
-        return self.position, self.orientation
+        numbers = _POSE.unpack(self.pose)
+        return numbers[:3], numbers[3:]
+
+    @property
+    def position(self) -> Vec:
+        return self.frame[0]
+
+    @property
+    def orientation(self) -> Vec:
+        return self.frame[1]
 
     @property
     def moves(self) -> bool:
@@ -197,7 +218,8 @@ class Layout:
         if isinstance(body, str):
             nodes = self.reading.tree.find(body)
             rows = {self.rows[node] for node in nodes if node in self.rows}
-            rows = {row for row in rows if self.bodies[row].node in nodes} or rows
+            if len(rows) > 1:
+                rows = {row for row in rows if self.bodies[row].node in nodes} or rows
             rows = rows or {row for row, each in enumerate(self.bodies) if each.name == body}
         else:
             rows = {self.rows[body]} if body in self.rows else set()

@@ -13,7 +13,7 @@ from ..checks import Vec
 from ..diagnostics import Diagnostic, InputError
 from ..files import PathLike
 from ..gltf import values
-from ..gltf.container import Asset, Source, read_asset
+from ..gltf.container import Asset, Source, read_with_text
 from ..gltf.nodes import NodeTree
 from ..gltf.reader import read_physics
 from ..gltf.reading import Reading
@@ -171,17 +171,21 @@ def read_layout(
     need_physics: bool = True,
 ) -> Layout:
     """The bodies of a file, without a world. Raises InputError for its first error."""
-    report = Report(read_asset(source, asset_root))
+    asset, text = (source, b"") if isinstance(source, Asset) else read_with_text(source, asset_root)
+    report = Report(asset)
     with report.catching():
         layout = survey(report, scene, need_physics=need_physics)
     report.raise_first_error()
     layout.diagnostics = report.diagnostics
+    if text:  # nobody else holds the asset, and a world seldom needs its JSON again
+        asset.shelve(text)
+        del layout.reading.tree.nodes
     return layout
 
 
 def survey(report: Report, scene: int | None, *, need_physics: bool = True) -> Layout:
     """The layout of what is sound in the report's asset. Faults go to the report."""
-    reading = read_physics(report.asset, report)
+    reading = read_physics(report.asset, report, editable=False)
     nodes = reading.tree.in_scene(scene)
     layout = assemble(reading, nodes)
     _report_left_out(reading, nodes)

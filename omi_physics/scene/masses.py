@@ -24,17 +24,22 @@ class Weigher:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self._measured: dict[Hashable, tuple[float, Vec]] = {}
+        self._given = dict(reading.document.node_bodies)  # as read
+        self._completions: dict[Hashable, NodeBody] = {}
 
-    def motion(self, body: Body, given: NodeBody, stretch: Floats | None) -> Motion | None:
-        """The motion to simulate; a computed mass or centre also goes into `given`.
+    def motion(self, body: Body, stretch: Floats | None) -> Motion | None:
+        """The motion to simulate; a computed mass or centre also goes into the document.
 
         `stretch` is the node's, or None where it has no scale.
         """
-        motion, report = given.motion, self._reading.report
-        if motion is None:
+        given, report = self._given.get(body.node), self._reading.report
+        if given and (given.computed_mass or given.computed_center):
+            key = id(given), figure(body.colliders), stretch is None or stretch.tobytes()
+            if key not in self._completions:
+                self._completions[key] = self._completed(given, body.colliders, stretch)
+            self._reading.document.node_bodies[body.node] = given = self._completions[key]
+        if given is None or (motion := given.motion) is None:
             return Motion(KINEMATIC) if body.animated else None
-        if given.computed_mass or given.computed_center:
-            given.motion = motion = self._completed(motion, given, body.colliders, stretch)
         changes: dict[str, Any] = {}
         if stretch is not None and motion.centerOfMass != ORIGIN:
             changes["centerOfMass"] = tuple(stretched(stretch, motion.centerOfMass).tolist())
@@ -64,8 +69,8 @@ class Weigher:
         return motion
 
     def _completed(
-        self, motion: Motion, given: NodeBody, parts: tuple[Part, ...], stretch: Floats | None
-    ) -> Motion:
+        self, given: NodeBody, parts: tuple[Part, ...], stretch: Floats | None
+    ) -> NodeBody:
         """In the node's space, as a file would give it, so that converting changes no bit."""
         volume, center = self._measure(parts)
         changes: dict[str, Any] = {}
@@ -75,7 +80,7 @@ class Weigher:
             if stretch is not None and center != ORIGIN:
                 center = tuple(unstretched(stretch, center).tolist())
             changes["centerOfMass"] = center
-        return altered(motion, **changes)
+        return replace(given, motion=given.motion and altered(given.motion, **changes))
 
     def _measure(self, parts: tuple[Part, ...]) -> tuple[float, Vec]:
         """The volume and the centroid."""

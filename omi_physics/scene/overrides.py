@@ -18,7 +18,6 @@ from ..gltf.surfaces import NO_MATERIAL
 from ..model import (
     COMBINE_MODES,
     DYNAMIC,
-    IDENTITY,
     MOTION_TYPES,
     ORIGIN,
     STATIC,
@@ -28,7 +27,7 @@ from ..model import (
     Shape,
 )
 from ..spelling import suggestion
-from .layout import Body, Layout, Link, Part, placed, reach, relative
+from .layout import Body, Layout, Link, Part, packed, placed, reach, relative
 
 PROBE_RADIUS = 0.1  # m
 
@@ -64,7 +63,7 @@ def add_probes(layout: Layout, points: Iterable[Vec]) -> None:
     ball = (Part(-1, Shape.sphere(PROBE_RADIUS)),)
     for point in points:
         name = _free_name(layout, "Probe")
-        layout.bodies.append(Body(-1, name, Motion(), _vector("probe", point), IDENTITY, ball))
+        layout.bodies.append(Body(-1, name, Motion(), packed(_vector("probe", point)), ball))
 
 
 def add_ground(layout: Layout) -> None:
@@ -77,7 +76,7 @@ def add_ground(layout: Layout) -> None:
 
         height = min(height, lowest_wheel(layout))
     name, plane = _free_name(layout, "Ground"), (Part(-1, Shape.plane()),)
-    layout.bodies.append(Body(-1, name, None, (0.0, height, 0.0), IDENTITY, plane))
+    layout.bodies.append(Body(-1, name, None, packed((0.0, height, 0.0)), plane))
 
 
 def _free_name(layout: Layout, stem: str) -> str:
@@ -174,9 +173,10 @@ def _with_axis(body: Body, field: str, axis: int | None, value: Any) -> Any:
 
 
 def _changed(layout: Layout, body: Body, field: str, value: Any) -> Body:
-    if field in _POSE:
-        value = checks.quaternion(field, value) if field == "orientation" else value
-        return replace(body, **{field: value})
+    if field == "position":
+        return replace(body, pose=packed(value, body.orientation))
+    if field == "orientation":
+        return replace(body, pose=packed(body.position, checks.quaternion(field, value)))
     if field in _SURFACE:
         parts = [_resurfaced(layout, part, field, value) for part in body.colliders]
         return replace(body, colliders=tuple(parts))
@@ -193,8 +193,8 @@ def _carry_triggers(layout: Layout, before: dict[int, Body]) -> None:
     for row, rider in enumerate(layout.bodies):
         if rider.parent in before:
             within = relative(before[rider.parent].frame, before.get(row, rider).frame)
-            position, orientation = placed(layout.bodies[rider.parent].frame, within)
-            layout.bodies[row] = replace(rider, position=position, orientation=orientation)
+            frame = placed(layout.bodies[rider.parent].frame, within)
+            layout.bodies[row] = replace(rider, pose=packed(*frame))
 
 
 def _resurfaced(layout: Layout, part: Part, field: str, value: Any) -> Part:

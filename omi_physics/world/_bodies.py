@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,6 +16,13 @@ from ._columns import MODES, BodyRecord, WorldColumns
 from ._tables import Part
 
 _STATIC = model.Motion(type=model.STATIC)
+
+
+class Mould(NamedTuple):
+    """All of a body but its pose and its handle. Like bodies share one, and all that it holds."""
+
+    record: BodyRecord
+    for_core: tuple[Any, ...]  # as `editing.add_body` takes them after the pose
 
 
 class WorldBodies(WorldColumns):
@@ -39,22 +46,9 @@ class WorldBodies(WorldColumns):
         density: float | None = None,
     ) -> int:
         """Returns the body's row. With no `motion` it is static. A `density` sets its mass."""
-        position = checks.place("position", position)
-        orientation = checks.quaternion("orientation", orientation)
         with self._lock:
-            body, rest = self._drafted(motion, collider, trigger, handle, sensor, density)
-            row = self._vacant[0] if self._vacant else len(self._bodies)
-            editing.add_body(self._engine, row, MODES[body.motion.type], position, orientation,
-                             *rest, report_contacts)
-            if self._vacant:
-                heapq.heappop(self._vacant)
-            else:
-                list.append(self._bodies, None)
-                self._generations.append(0)
-            if report_contacts:
-                self._flagged.add(row)
-            self._record(row, body)
-            return row
+            mould = self._mould(*_copies(motion, collider, trigger), sensor, density)
+            return self._cast(mould, position, orientation, handle, report_contacts)
 
     def add_bodies(
         self,
@@ -74,7 +68,7 @@ class WorldBodies(WorldColumns):
         if orientations is not None:
             turns = _unit_quaternions(orientations, len(places))
         with self._lock:
-            body, rest = self._drafted(motion, collider, trigger, None, False, density)
+            body, rest = self._mould(*_copies(motion, collider, trigger), False, density)
             vacant, count = sorted(self._vacant), len(self._bodies)
             reused, added = vacant[: len(places)], max(0, len(places) - len(vacant))
             rows = np.concatenate([np.array(reused, np.intp), np.arange(count, count + added)])
@@ -121,17 +115,12 @@ class WorldBodies(WorldColumns):
         self._flagged.discard(i)
         heapq.heappush(self._vacant, i)
 
-    def _drafted(
+    def _mould(
         self, motion: model.Motion | None, collider: model.Collider | None,
-        trigger: model.Trigger | None, handle: Any, sensor: bool, density: float | None,
-    ) -> tuple[BodyRecord, tuple[Any, ...]]:
-        """The record, of copies that the caller cannot change, and what the core needs of it."""
-        motion = _STATIC if motion is None else checks.instance("motion", motion, model.Motion)
-        motion = motion._private_copy()
-        if collider is not None:
-            collider = model.Collider(**vars(checks.instance("collider", collider, model.Collider)))
-        if trigger is not None:
-            trigger = model.Trigger(**vars(checks.instance("trigger", trigger, model.Trigger)))
+        trigger: model.Trigger | None, sensor: bool = False, density: float | None = None,
+    ) -> Mould:
+        """It keeps the values that it is given, so nothing may change them afterwards."""
+        motion = motion or _STATIC._private_copy()
         parts = self._colliders_of(motion, collider, trigger)
         shape = collider.shape if collider else -1
         if density is not None:
@@ -141,9 +130,28 @@ class WorldBodies(WorldColumns):
         if linear or angular:
             linear = checks.amount("default_linear_damping", linear, 0)
             angular = checks.amount("default_angular_damping", angular, 0)
-        return BodyRecord(motion, collider, trigger, handle, -1, mass, bool(sensor)), (
+        return Mould(BodyRecord(motion, collider, trigger, None, -1, mass, bool(sensor)), (
             motion, mass, parts, motion.linearDamping or linear, motion.angularDamping or angular,
-            sensor)
+            sensor))
+
+    def _cast(
+        self, mould: Mould, position: Vec, orientation: Vec, handle: Any, flagged: bool = False
+    ) -> int:
+        """Adds a body, for a caller that holds the lock or is alone with the world."""
+        body, rest = mould
+        row = self._vacant[0] if self._vacant else len(self._bodies)
+        editing.add_body(self._engine, row, MODES[body.motion.type],
+                         checks.place("position", position),
+                         checks.quaternion("orientation", orientation), *rest, flagged)
+        if self._vacant:
+            heapq.heappop(self._vacant)
+        else:
+            list.append(self._bodies, None)
+            self._generations.append(0)
+        if flagged:
+            self._flagged.add(row)
+        self._record(row, BodyRecord._make((*body[:3], handle, *body[4:])))
+        return row
 
     def _weight(self, shape: int, density: float) -> float:
         volume = massprops.volume(self._figure(shape)) if shape >= 0 else 0
@@ -161,6 +169,19 @@ class WorldBodies(WorldColumns):
         if trigger is not None:
             parts = parts + self._parts_of(trigger.shape, -1, trigger.collisionFilter, True, False)
         return parts
+
+
+def _copies(
+    motion: model.Motion | None, collider: model.Collider | None, trigger: model.Trigger | None
+) -> tuple[model.Motion | None, model.Collider | None, model.Trigger | None]:
+    """Checked, and out of the caller's reach."""
+    if motion is not None:
+        motion = checks.instance("motion", motion, model.Motion)._private_copy()
+    if collider is not None:
+        collider = model.Collider(**vars(checks.instance("collider", collider, model.Collider)))
+    if trigger is not None:
+        trigger = model.Trigger(**vars(checks.instance("trigger", trigger, model.Trigger)))
+    return motion, collider, trigger
 
 
 def _unit_quaternions(given: ArrayLike, count: int) -> checks.Floats:
