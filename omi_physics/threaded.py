@@ -15,6 +15,8 @@ from .checks import Floats
 from .contactevents import ContactLog
 from .world import PhysicsWorld
 
+__all__ = ["Poses", "ThreadedSimulation"]
+
 _BREATH = 0.0005  # s between ticks at least: locks are not fair, and others need their turn
 _PATIENCE = 0.02  # s of waiting for the world, between looks at whether to stop
 
@@ -135,11 +137,11 @@ class ThreadedSimulation:
             self._publish()
 
     def _publish(self) -> None:
-        position, orientation = self.world.writeback()
-        turn = mathutil.rotation_vector(orientation)
+        now = self.world.frame(np.arange(self.world.body_count))
+        turn = mathutil.rotation_vector(now.orientation[0])
         angle = mathutil.length(turn)[:, None]
         axis = np.divide(turn, angle, out=np.tile((0.0, 1.0, 0.0), (len(turn), 1)), where=angle > 0)
-        poses = Poses(position, np.hstack([axis, angle]), self.world._engine.peek("awake").copy(),
+        poses = Poses(now.position[0], np.hstack([axis, angle]), now.awake[0],
                       self.world.dynamic_mask())
         for array in poses:
             array.flags.writeable = False

@@ -14,15 +14,15 @@ from ..spelling import suggestion
 from ..world import PhysicsWorld
 from .foreign import ForeignWorld
 from .needs import Shortfall
-from .seam import Piece, Stepper, Strike, Touch
+from .seam import Piece, RayStrike, Stepper, Touch
 
 __all__ = [
     "Capability",
     "ForeignWorld",
     "Piece",
+    "RayStrike",
     "Shortfall",
     "Stepper",
-    "Strike",
     "Touch",
     "capabilities",
     "names",

@@ -5,7 +5,8 @@ from __future__ import annotations
 import hashlib
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NoReturn
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,33 +14,20 @@ from numpy.typing import NDArray
 from .. import checks, mathutil, model
 from ..capability import Capability
 from ..checks import FARTHEST, Floats, Vec, Vec3
-from ..diagnostics import InputError, NonFiniteState
+from ..diagnostics import NonFiniteState
 from ..joints import SixAxisJoint
 from ..model import CollisionFilter as Filter
-from ..world import Frames, PhysicsWorld
+from ..world import BodyState, Frames, PhysicsWorld
 from ..world._stepping import STATE_COLUMNS, _checked_dt
 from .handover import Handover
 from .needs import Shortfall
 from .rays import accepting, hits_as_arrays
+from .refusals import refusing_the_rest
 from .reports import Tracker
 from .seam import Stepper
 
-# What works as it is inherited. Any other call of PhysicsWorld would answer for a core that is
-# never stepped, so it is refused.
-_INHERITED = """
-    add_shape add_material add_filter add_joint add_body add_joint_constraint add_gravity_volume
-    remove_joint_constraint joint_constraints material_for filter_for body_count live_body_count
-    ref alive handle_of is_sensor mass_properties dynamic_mask aabb_min aabb_max overlaps
-    position orientation linear_velocity angular_velocity force torque gravity_factor
-    linear_damping angular_damping quadratic_drag motion_type mass inv_mass inv_inertia
-    collider_shape collider_material collider_filter trigger_shape trigger_filter
-    place_body move_kinematic apply_impulse apply_angular_impulse set_force set_torque threads
-    contact_reporting report_contacts reports_pair report_contact_events add_contact_listener
-    remove_contact_listener add_trigger_listener engine
-    gravity shapes materials filters joints bodies center_of_mass velocity_at record advance
-"""
 
-
+@refusing_the_rest
 class ForeignWorld(PhysicsWorld):
     """Our core checks and holds the bodies and their columns, but only the `stepper` moves them."""
 
@@ -53,6 +41,7 @@ class ForeignWorld(PhysicsWorld):
         self._steps_taken, self._elapsed = 0, 0.0
         self._asleep: set[int] = set()
         self._offsets: dict[int, tuple[Floats, Floats]] = {}  # of each follower, in its parent
+        self._last_step = (self.frame([]),) * 2  # the state before it and after it
 
     def capabilities(self) -> frozenset[Capability]:
         return self._stepper.capabilities
@@ -130,11 +119,16 @@ class ForeignWorld(PhysicsWorld):
         with self._lock:
             self._refuse_in_callback("step")
             self._sync()
-            before = None if self.contact_reporting == "off" else self.frame(range(self.body_count))
+            rows = np.arange(self.body_count)
+            before = self.frame(rows)
+            pushes, self._pushes = self._pushes, {}
+            self._send_pushes(pushes)
             self._stepper.step(dt)
+            self._send_pushes(dict.fromkeys(pushes, (0.0,) * 6))
             self._steps_taken, self._elapsed = self._steps_taken + 1, self._elapsed + dt
             broken = self._read_back()
-            if before is None:
+            self._last_step = before, self.frame(rows)
+            if self.contact_reporting == "off":
                 self._tracker.forget()
             else:
                 self.report_contact_events(
@@ -150,6 +144,22 @@ class ForeignWorld(PhysicsWorld):
         with self._lock:
             return super().frame(rows)._replace(awake=self.awake[self._checked_rows(rows)][None])
 
+    def writeback(self, alpha: float = 1.0) -> tuple[Floats, Floats]:
+        alpha = checks.amount("alpha", alpha)
+        with self._lock:
+            position, orientation = super().writeback()
+            before, after = self._last_step
+            count = after.position.shape[1]
+            rows = np.flatnonzero((position[:count] == after.position[0]).all(axis=1))  # unplaced
+            position[rows] += (before.position[0, rows] - position[rows]) * (1 - alpha)
+            orientation[rows] = mathutil.quat_slerp(
+                orientation[rows], before.orientation[0, rows], 1 - alpha)
+            return position, orientation
+
+    def body_state(self, i: int) -> BodyState:
+        with self._lock:
+            return replace(super().body_state(i), awake=bool(self.awake[i]))
+
     def state_hash(self) -> str:
         """It is the same on another machine only if the engine is deterministic."""
         state = self.frame(range(self.body_count))
@@ -163,6 +173,12 @@ class ForeignWorld(PhysicsWorld):
     def _sync(self) -> None:
         for message in dict.fromkeys(map(str, self._handover.update())):
             warnings.warn(message, stacklevel=3)
+
+    def _send_pushes(self, pushes: dict[int, tuple[float, ...]]) -> None:
+        """Each is a force and a torque to go on top of the body's standing ones."""
+        for row, push in pushes.items():
+            for name, extra in (("force", push[:3]), ("torque", push[3:])):
+                self._stepper.write(row, name, tuple((self._read(name, row) + extra).tolist()))
 
     def _read_back(self) -> int:
         """Copies the engine's state into the columns. Returns a body that overflowed, or -1."""
@@ -238,15 +254,3 @@ class ForeignWorld(PhysicsWorld):
         filter: Filter | None,
     ) -> tuple[Any, ...] | None:
         return hits_as_arrays(self._cast_ray, starts, directions, reach, set(skip), filter)
-
-
-def _refusal(name: str) -> property:
-    def refuse(world: ForeignWorld, *_: Any) -> NoReturn:
-        raise InputError("engine-cannot", f"engine {world.engine!r} has no {name}; use the default")
-
-    return property(refuse, refuse)
-
-
-for _name in {*dir(PhysicsWorld)} - {*vars(ForeignWorld), *_INHERITED.split()}:
-    if not _name.startswith("_"):
-        setattr(ForeignWorld, _name, _refusal(_name))

@@ -12,22 +12,11 @@ from ..capability import Capability
 from ..diagnostics import InputError
 from ..joints import SixAxisJoint
 from ..world import BodyRecord, PhysicsWorld
+from ..world._queries import GIVEN_COLUMNS
 from . import needs
 from .needs import Shortfall
 from .seam import Piece, Stepper
 
-_COLUMNS = (
-    "position",
-    "orientation",
-    "linear_velocity",
-    "angular_velocity",
-    "force",
-    "torque",
-    "gravity_factor",
-    "linear_damping",
-    "angular_damping",
-    "quadratic_drag",
-)
 _PLAIN = model.Material(frictionCombine=None, restitutionCombine=None)  # for a collider with none
 
 
@@ -66,7 +55,7 @@ class Handover:
     def note_columns(self) -> None:
         """Takes the world's columns as they are now for what the engine has."""
         self._world._engine.read_columns()  # normalises the orientations
-        self._columns = {name: getattr(self._world, name).copy() for name in _COLUMNS}
+        self._columns = {name: getattr(self._world, name).copy() for name in GIVEN_COLUMNS}
 
     def remove(self, row: int) -> None:
         """Of a body that the world has removed."""
@@ -82,6 +71,8 @@ class Handover:
 
     def _needs(self) -> Iterator[tuple[Capability, int | SixAxisJoint]]:
         world = self._world
+        if world.gravity.type != model.DIRECTIONAL:
+            yield Capability.GRAVITY_VOLUMES, -1
         for volume in world.gravity_volumes:
             yield Capability.GRAVITY_VOLUMES, getattr(volume.region, "body", -1)
         for row in np.flatnonzero(world.quadratic_drag).tolist():

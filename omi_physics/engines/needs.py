@@ -18,7 +18,7 @@ _HULL_SIDES = 32
 _HALF_TURN = pi + 1e-4  # files round π up
 
 _LACKS = {
-    Capability.GRAVITY_VOLUMES: "gravity volumes",
+    Capability.GRAVITY_VOLUMES: "gravity volumes or fields that pull towards a place",
     Capability.QUADRATIC_DRAG: "quadratic drag",
     Capability.STATIC_FRICTION: "static friction apart from the dynamic",
     Capability.TAPERED_SHAPES: "tapered capsules or cylinders",

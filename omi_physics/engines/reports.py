@@ -86,9 +86,11 @@ class Tracker:
         world = self._world
         points = np.concatenate([touch.points for touch in touches])
         hardest = max(touches, key=lambda touch: (touch.impulse, touch.depth))
-        normal = np.multiply(hardest.normal, 1 if hardest.a == a else -1)
+        order = 1 if hardest.a == a else -1
+        normal, (part_a, part_b) = np.multiply(hardest.normal, order), hardest.parts[::order]
         velocities = self._velocity(b, points, before) - self._velocity(a, points, before)
         closing = -mathutil.dot(velocities, normal)
+        approach, inverse_mass = max(float(closing.max()), 0.0), world.inv_mass[[a, b]].sum()
         frictions: list[Any] = [touch.friction_impulse for touch in touches]
         friction: Any = None if None in frictions else sum(frictions)
         return ContactEvent(
@@ -97,7 +99,7 @@ class Tracker:
             world.ref(b),
             points.mean(axis=0),
             normal,
-            approach=max(float(closing.max()), 0.0),
+            approach=approach,
             impulse=sum(touch.impulse for touch in touches),
             friction_impulse=friction,
             slip=float(mathutil.length(velocities + closing[:, None] * normal).max()),
@@ -105,6 +107,9 @@ class Tracker:
             points=len(points),
             step=world.step_count,
             time=world.time,
+            impulse_estimate=float(approach / inverse_mass) if inverse_mass else 0.0,
+            part_a=part_a,
+            part_b=part_b,
         )
 
     def _velocity(self, row: int, points: Floats, state: Frames) -> Floats:

@@ -35,9 +35,10 @@ class Touch(NamedTuple):
     depth: float  # m; negative for a gap
     impulse: float  # N·s along the normal
     friction_impulse: float | None = None
+    parts: tuple[int, int] = (0, 0)  # the indices of the two pieces
 
 
-class Strike(NamedTuple):
+class RayStrike(NamedTuple):
     """Where a ray met a body."""
 
     body: int
@@ -96,5 +97,7 @@ class Stepper(ABC):
         """The rows with an accepted piece that overlaps this one, which is placed in the world."""
 
     @abstractmethod
-    def cast_ray(self, start: Vec, direction: Vec, reach: float, accepts: Accepts) -> Strike | None:
+    def cast_ray(
+        self, start: Vec, direction: Vec, reach: float, accepts: Accepts
+    ) -> RayStrike | None:
         """The nearest accepted hit. `direction` is of unit length. A start in a solid is a hit."""

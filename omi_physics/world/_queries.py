@@ -18,8 +18,9 @@ from ..massprops import MassProperties
 from ._columns import BodyTuning
 from ._constraints import WorldConstraints
 
-_COLUMNS = ("position", "orientation", "linear_velocity", "angular_velocity", "force", "torque",
-            "gravity_factor", "linear_damping", "angular_damping", "quadratic_drag", "awake")
+GIVEN_COLUMNS = (  # the writable ones but `awake`, which is each engine's to decide
+    "position", "orientation", "linear_velocity", "angular_velocity", "force", "torque",
+    "gravity_factor", "linear_damping", "angular_damping", "quadratic_drag")
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class WorldQueries(WorldConstraints):
     def body_state(self, i: int) -> BodyState:
         with self._lock:
             body = self._body(i)
-            read = {name: self._read(name, i) for name in _COLUMNS}
+            read = {name: self._read(name, i) for name in (*GIVEN_COLUMNS, "awake")}
             columns: dict[str, Any] = {
                 name: value if np.ndim(value) else value.item() for name, value in read.items()}
             return BodyState(

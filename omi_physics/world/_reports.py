@@ -70,10 +70,13 @@ class WorldReports(WorldQueries):
         if fn in self.contact_listeners:
             self.contact_listeners.remove(fn)
 
-    def add_trigger_listener(self, fn: Callable[[TriggerEvent], None]) -> None:
+    def add_trigger_listener(
+        self, fn: Callable[[TriggerEvent], None]
+    ) -> Callable[[TriggerEvent], None]:
         """Calls `fn` with each trigger event as its step ends. Turns reporting on if it is off."""
         self.trigger_listeners.append(checks.function("fn", fn))
         self._begin_reporting()
+        return fn
 
     def remove_trigger_listener(self, fn: Callable[[TriggerEvent], None]) -> None:
         if fn in self.trigger_listeners:

@@ -34,15 +34,20 @@ from omi_physics.diagnostics import InputError, NonFiniteState
 from omi_physics.engines import Capability
 from omi_physics.model import (
     KINEMATIC,
+    POINT,
+    Collider,
     CollisionFilter,
     Gravity,
     JointDrive,
     JointLimit,
     Material,
+    Motion,
     Shape,
     ShapePart,
 )
 from omi_physics.raycast import bodies_along, raycast, raycast_many
+from omi_physics.threaded import ThreadedSimulation
+from omi_physics.vehicle import RaycastVehicle, car_wheels
 
 CUBE, BALL = Shape.box(), Shape.sphere()
 SQUARE = Shape.trimesh([(-9, 0, -9), (-9, 0, 9), (9, 0, 9), (9, 0, -9)], [(0, 1, 2), (0, 2, 3)])
@@ -476,3 +481,66 @@ def test_what_an_engine_lacks_is_never_silent(world):
     else:
         with pytest.raises(InputError, match="quadratic drag"):
             world.step(DT)
+
+
+def test_the_world_s_own_gravity_pulls_to_a_point_or_is_refused(world):
+    world.gravity = Gravity(POINT, 2)
+    moon = add(world, BALL, (9, 0, 0))
+    if Capability.GRAVITY_VOLUMES in world.capabilities():
+        assert run(world, 60).position[-1, moon] == pytest.approx((8, 0, 0), abs=0.02)
+    else:
+        with pytest.raises(InputError, match="pull towards a place"):
+            world.step(DT)
+
+
+def test_a_car_stands_on_its_wheels_or_is_refused(world):
+    add_floor(world)
+    chassis = add(world, Shape.box((2, 0.2, 4)), (0, 0.63, 0), mass=900)
+    if Capability.VEHICLES in world.capabilities():
+        car = RaycastVehicle(world, chassis, car_wheels())
+        for _ in range(60):
+            car.update(DT), world.step(DT)
+        assert car.position()[1] == pytest.approx(0.74 - G / 88, abs=0.005)
+    else:
+        with pytest.raises(InputError, match="has no vehicles"):
+            RaycastVehicle(world, chassis, car_wheels())
+
+
+def test_an_applied_force_lasts_one_step_on_top_of_a_standing_one(space):
+    ball = add(space, BALL, mass=2, inertiaDiagonal=(4, 4, 4))
+    space.set_force(ball, (0, 6, 0))
+    space.apply_force(ball, (120, 0, 0), point=(0, -2, 0))
+    space.apply_acceleration(ball, (0, 0, 60))
+    run(space, 20)
+    assert space.linear_velocity[ball] == pytest.approx((1, 1, 1), abs=1e-4)
+    assert space.angular_velocity[ball] == pytest.approx((0, 0, 1), abs=1e-4)
+
+
+def test_drawn_poses_lie_within_the_last_step_unless_the_body_was_placed(space):
+    motion = Motion(linearVelocity=(6, 0, 0), angularVelocity=(0, 0, 6))
+    flying, placed = space.add_bodies(motion, Collider(space.add_shape(BALL)), [0 * Y, 5 * Y])
+    alpha = space.advance(1.25 * DT)
+    space.place_body(placed, (0, 9, 0))
+    late = add(space, BALL, (0, 0, 7))
+    positions, orientations = space.writeback(alpha)
+    assert positions[[flying, placed, late]].ravel() == pytest.approx(
+        [0.025, 0, 0, 0, 9, 0, 0, 0, 7], abs=1e-6)
+    assert angle_between(orientations[flying], turn(Z, 0.025)) < 1e-4
+
+
+def test_a_sleeper_reads_back_as_one_and_is_found_in_a_trigger(world):
+    floor, crate = add_floor(world), add(world, CUBE, (0, 0.5, 0))
+    zone = add_trigger(world, CUBE)
+    run(world, 240)
+    with ThreadedSimulation(world) as simulation:
+        poses, _ = simulation.latest()
+    assert not world.body_state(crate).awake and not poses.awake[crate]
+    assert poses.position[crate, 1] == pytest.approx(0.5, abs=SINK)
+    assert world.trigger_overlaps(zone) == [floor, crate]
+
+
+def test_a_blow_s_estimate_is_the_reduced_mass_times_the_approach(space):
+    add(space, BALL, mass=3, velocity=(4, 0, 0)), add(space, BALL, (2, 0, 0), mass=6)
+    space.contact_reporting = "all"
+    run(space, 30)
+    assert events(space)[0].impulse_estimate == pytest.approx(2 * 4, rel=1e-3)

@@ -20,7 +20,7 @@ pytest.importorskip("rapier3d")
 SCENES = Path(__file__).parents[2] / "scenes"
 
 
-@pytest.mark.parametrize("path", samples("**/*.gltf"))
+@pytest.mark.parametrize("path", samples("**/*.gltf", "**/*.glb"))
 def test_every_sample_runs_or_says_why_not(path):
     ours = load_scene(path)
     if ours.layout.volumes:

@@ -12,7 +12,7 @@ from ... import model
 from ...checks import FARTHEST, Vec
 from ...joints import SixAxisJoint
 from ...massprops import MassProperties
-from ..seam import Accepts, Piece, Stepper, Strike, Touch
+from ..seam import Accepts, Piece, RayStrike, Stepper, Touch
 from .joints import generic_joints
 from .shapes import pose_of, shared_shape
 
@@ -174,6 +174,7 @@ class RapierStepper(Stepper):
                 manifold.data.normal.to_tuple(),
                 -deepest.dist,
                 pair.total_impulse_magnitude(),
+                parts=(self._part(pair.collider1), self._part(pair.collider2)),
             )
 
     def overlapping(self, piece: Piece, accepts: Accepts) -> list[int]:
@@ -183,15 +184,20 @@ class RapierStepper(Stepper):
         )
         return [self._pieces[collider][0] for collider in found]
 
-    def cast_ray(self, start: Vec, direction: Vec, reach: float, accepts: Accepts) -> Strike | None:
+    def cast_ray(
+        self, start: Vec, direction: Vec, reach: float, accepts: Accepts
+    ) -> RayStrike | None:
         found = self._queries().cast_ray_and_get_normal(
             rapier.Ray(list(start), list(direction)), reach, True, self._query_filter(accepts)
         )
         if found is None:
             return None
-        row, hit = self._pieces[found[0]][0], found[1]
-        part = self._body(row).colliders.index(found[0])
-        return Strike(row, hit.toi, hit.normal.to_tuple(), part)
+        collider, hit = found
+        row = self._pieces[collider][0]
+        return RayStrike(row, hit.toi, hit.normal.to_tuple(), self._part(collider))
+
+    def _part(self, collider: Any) -> int:
+        return int(self._body(self._pieces[collider][0]).colliders.index(collider))
 
     def _body(self, row: int) -> Any:
         return self._world.rigid_bodies[self._handles[row]]
