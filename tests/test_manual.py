@@ -22,9 +22,9 @@ def text_of(page):
     return page.read_text("utf-8")
 
 
-def run_commands(session):
+def run_commands(block):
     """In the output shown, `…` stands for any part of a line. Showing none means exit 0."""
-    for entry in re.split(r"^\$ omi-sim ", session, flags=re.MULTILINE)[1:]:
+    for entry in re.split(r"^\$ omi-sim ", block, flags=re.MULTILINE)[1:]:
         command, _, shown = entry.partition("\n")
         result = cli(*shlex.split(command, comments=True))
         assert result.exit_code in ((0, 1) if shown else (0,)), f"{command}\n{result.output}"

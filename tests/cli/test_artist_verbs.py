@@ -11,8 +11,7 @@ from omi_physics.gltf.packing import write_asset
 
 
 @pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def plain_mesh(in_own_folder):
     art = Artwork()
     art.add("Crate", box(), translation=[0, 2, 0])
     write_asset(art.asset, "plain.gltf")

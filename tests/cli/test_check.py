@@ -207,8 +207,7 @@ def test_a_damaged_baseline_is_an_error_that_update_mends(scene, edit, said):
     assert check("--update", scene).exit_code == check(scene).exit_code == 0
 
 
-def test_a_failure_can_be_replayed_beside_its_baseline(scene, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_a_failure_can_be_replayed_beside_its_baseline(scene, tmp_path):
     assert check(".", "--html", "replays").exit_code == 0 and not (tmp_path / "replays").exists()
     saved(yard(mass=3), scene)
     (result,) = json.loads(check(".", "--html", "replays", "--format", "json").stdout)["scenes"]

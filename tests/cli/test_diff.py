@@ -3,11 +3,6 @@ from support.gltf_files import G, drop
 from support.regression import cli, cli_json, project, yard
 
 
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def test_trajectories_across_formats_and_against_a_baseline(tmp_path):
     path = project(tmp_path, yard(), "steps = 90")
     cli("run", path, "-o", "a.npz", "-o", "a.csv")

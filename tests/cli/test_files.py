@@ -8,8 +8,7 @@ from support.regression import cli
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def folder(tmp_path):
     (tmp_path / "assets" / "deep").mkdir(parents=True)
     saved(drop(), tmp_path / "assets" / "good.gltf")
     saved(drop(Mass=2), tmp_path / "assets" / "deep" / "Typo é.GLTF")

@@ -17,11 +17,6 @@ from omi_physics.recording import Trajectory
 LONE_BALL = document([node("Ball", (0, 5, 0), shape=0, motion=dynamic())], [sphere()])
 
 
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def test_the_summary(tmp_path):
     path = project(tmp_path, yard())
     summary = cli_json("run", path, "--threads", 2)

@@ -9,11 +9,6 @@ from support.regression import cli, cli_json, floating, project, yard
 from omi_physics.regression import sweep
 
 
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def rows(*arguments):
     return cli_json("sweep", "--jobs", 1, *arguments)["rows"]
 

@@ -5,7 +5,7 @@ from math import cos, inf, pi, radians, sin, sqrt
 
 import numpy as np
 import pytest
-from support.gltf_files import CUBE_POINTS, CUBE_TRIANGLES
+from support.solids import BOX_TRIANGLES, CORNERS
 from support.worlds import (
     DT,
     ICE,
@@ -89,8 +89,8 @@ def test_free_fall(world):
         (Shape.capsule(0.2, 0.3), 0.4),
         (Shape.cylinder(0.8, 0.5), 0.4),
         (Shape("cylinder", height=0.8, radiusBottom=0.7, radiusTop=0), 0.4),
-        (Shape.convex(CUBE_POINTS), 0.5),
-        (Shape.trimesh(CUBE_POINTS, CUBE_TRIANGLES), 0.5),
+        (Shape.convex(CORNERS), 0.5),
+        (Shape.trimesh(CORNERS, BOX_TRIANGLES), 0.5),
         (Shape.compound([(CUBE, (-1, -0.2, 0)), (CUBE, (1, -0.2, 0))]), 0.7),
     ],
     ids=["box", "sphere", "capsule", "cylinder", "cone", "convex", "trimesh", "compound"],

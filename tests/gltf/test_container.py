@@ -6,8 +6,9 @@ import struct
 import numpy as np
 import pygltflib
 import pytest
-from support.gltf_files import CUBE_POINTS, document, node, shape, with_mesh
+from support.gltf_files import document, node, shape, with_mesh
 from support.khronos import assert_other_tools_accept
+from support.solids import CORNERS
 
 from omi_physics.diagnostics import InputError
 from omi_physics.gltf.container import find_assets, read_asset
@@ -49,7 +50,7 @@ def test_text_as_editors_save_it(tmp_path, encoding):
     text = json.dumps(json.loads(path.read_text()), indent=2, ensure_ascii=False)
     path.write_text(text, encoding, newline="\r\n")
     assert read_asset(path).json["nodes"][0]["name"] == "Würfel"
-    assert (points(path) == CUBE_POINTS).all()
+    assert (points(path) == CORNERS).all()
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,7 @@ def test_text_as_editors_save_it(tmp_path, encoding):
     ],
 )
 def test_uris_as_exporters_write_them(tmp_path, uri, name):
-    assert (points(external(tmp_path, uri, name)) == CUBE_POINTS).all()
+    assert (points(external(tmp_path, uri, name)) == CORNERS).all()
 
 
 @pytest.mark.parametrize("media_type", ["application/octet-stream", "application/gltf-buffer"])
@@ -69,18 +70,18 @@ def test_data_uris(media_type):
     asset = cube()
     payload = base64.b64encode(asset.buffer(0)).decode()
     asset.json["buffers"][0]["uri"] = f"data:{media_type};base64,{payload}"
-    assert (points(asset.json) == CUBE_POINTS).all()
+    assert (points(asset.json) == CORNERS).all()
 
 
 def test_a_glb_is_known_by_its_content(tmp_path):
     (tmp_path / "avatar.gltf").write_bytes(glb_bytes(cube()))
-    assert (points(tmp_path / "avatar.gltf") == CUBE_POINTS).all()
+    assert (points(tmp_path / "avatar.gltf") == CORNERS).all()
 
 
 def test_pygltflib_objects_bring_their_buffers(tmp_path):
     write_asset(cube(), tmp_path / "cube.glb")
     for path in (tmp_path / "cube.glb", external(tmp_path)):
-        assert (points(pygltflib.GLTF2().load(str(path))) == CUBE_POINTS).all()
+        assert (points(pygltflib.GLTF2().load(str(path))) == CORNERS).all()
 
 
 def test_a_dict_may_hold_arrays_and_is_not_changed():
@@ -95,16 +96,16 @@ def test_a_dict_may_hold_arrays_and_is_not_changed():
 def test_a_pickled_asset_needs_no_files(tmp_path):
     packed = pickle.dumps(read_asset(external(tmp_path)))
     (tmp_path / "cube.bin").unlink()
-    assert (points(pickle.loads(packed)) == CUBE_POINTS).all()
+    assert (points(pickle.loads(packed)) == CORNERS).all()
 
 
 def test_uris_stay_inside_the_allowed_folders(tmp_path, monkeypatch):
     path = external(tmp_path / "scenes", "../cube.bin", "../cube.bin")
     monkeypatch.chdir(path.parent)
     assert refusal(path).code == "forbidden-uri"
-    assert (points(path, asset_root=tmp_path) == CUBE_POINTS).all()
+    assert (points(path, asset_root=tmp_path) == CORNERS).all()
     monkeypatch.chdir(tmp_path)
-    assert (points(path) == CUBE_POINTS).all()
+    assert (points(path) == CORNERS).all()
 
 
 @pytest.mark.parametrize("how", ["absolute", "escaped", "link", "file"])
@@ -160,11 +161,11 @@ def test_buffers_and_images_go_along(tmp_path, suffix):
     asset = read_asset(external(tmp_path / "in"))
     (tmp_path / "in" / "a pixel.png").write_bytes(PIXEL)
     asset.json["images"] = [{"uri": "a%20pixel.png"}]
-    with_mesh(asset, CUBE_POINTS * 2)  # into a second buffer
+    with_mesh(asset, CORNERS * 2)  # into a second buffer
     assert write_asset(asset, output := tmp_path / f"out{suffix}") == []
     again = read_asset(output)
     assert again.files() == [output]
-    assert (MeshReader(again).geometry(1).points == CUBE_POINTS * 2).all()
+    assert (MeshReader(again).geometry(1).points == CORNERS * 2).all()
     image = again.entry("images", 0)
     view = image.raw.get("bufferView")
     assert (again.stored(again.entry("bufferViews", view)) if view else again.fetch(image)) == PIXEL

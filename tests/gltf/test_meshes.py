@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support.gltf_files import CUBE_POINTS, CUBE_TRIANGLES
+from support.solids import BOX_TRIANGLES, CORNERS
 
 from omi_physics.diagnostics import InputError
 from omi_physics.gltf.accessors import add_accessor
@@ -10,7 +10,7 @@ from omi_physics.gltf.container import Asset, read_asset
 from omi_physics.gltf.meshes import DRACO, MeshReader, add_mesh
 from omi_physics.gltf.packing import glb_bytes
 
-POINTS = CUBE_POINTS.astype("<f4")
+POINTS = CORNERS.astype("<f4")
 
 
 def mesh(asset, *primitives):
@@ -39,15 +39,15 @@ def refusal(asset):
 @pytest.mark.parametrize("dtype", ["u1", "<u2", "<u4"])
 def test_index_types(dtype):
     asset = Asset()
-    mesh(asset, primitive(asset, POINTS, CUBE_TRIANGLES.astype(dtype)))
+    mesh(asset, primitive(asset, POINTS, BOX_TRIANGLES.astype(dtype)))
     assert enclosed(asset) == pytest.approx(1)
 
 
 def test_several_primitives_with_and_without_indices():
     asset = Asset()
-    loose = primitive(asset, POINTS[CUBE_TRIANGLES[5:].ravel()])
+    loose = primitive(asset, POINTS[BOX_TRIANGLES[5:].ravel()])
     assert enclosed(
-        mesh(asset, primitive(asset, POINTS, CUBE_TRIANGLES[:5]), loose)
+        mesh(asset, primitive(asset, POINTS, BOX_TRIANGLES[:5]), loose)
     ) == pytest.approx(1)
 
 
@@ -66,7 +66,7 @@ def test_fans():
 
 def test_vertices_that_a_primitive_does_not_use_are_left_out():
     asset = Asset()
-    add_mesh(asset, np.vstack([[[9, 9, 9]], POINTS]), CUBE_TRIANGLES + 1)
+    add_mesh(asset, np.vstack([[[9, 9, 9]], POINTS]), BOX_TRIANGLES + 1)
     assert (MeshReader(asset).geometry(0).points == POINTS).all()
 
 
@@ -76,7 +76,7 @@ def test_interleaved():
     asset.json["bufferViews"][view]["byteStride"] = 20.0
     accessor = {"bufferView": view, "byteOffset": 8, "componentType": 5126.0, "type": "VEC3"}
     positions = asset.append("accessors", accessor | {"count": 8.0})
-    assert enclosed(mesh(asset, primitive(asset, positions, CUBE_TRIANGLES))) == pytest.approx(1)
+    assert enclosed(mesh(asset, primitive(asset, positions, BOX_TRIANGLES))) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("base", [True, False])
@@ -91,7 +91,7 @@ def test_sparse(base):
     }
     if not base:
         del asset.json["accessors"][positions]["bufferView"]
-    assert enclosed(mesh(asset, primitive(asset, positions, CUBE_TRIANGLES))) == pytest.approx(1)
+    assert enclosed(mesh(asset, primitive(asset, positions, BOX_TRIANGLES))) == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
@@ -100,13 +100,13 @@ def test_sparse(base):
 )
 def test_quantised(dtype, low, high, normalized, side):
     asset = Asset()
-    mesh(asset, primitive(asset, np.where(POINTS > 0, high, low).astype(dtype), CUBE_TRIANGLES))
+    mesh(asset, primitive(asset, np.where(POINTS > 0, high, low).astype(dtype), BOX_TRIANGLES))
     asset.json["accessors"][0]["normalized"] = normalized
     assert enclosed(asset) == pytest.approx(side**3)
 
 
 def draco_cube(damage=bytes, **options):
-    encoded = pytest.importorskip("DracoPy").encode(POINTS, CUBE_TRIANGLES, **options)
+    encoded = pytest.importorskip("DracoPy").encode(POINTS, BOX_TRIANGLES, **options)
     asset = Asset()
     asset.append("accessors", {"componentType": 5126, "type": "VEC3", "count": 8})
     asset.append("accessors", {"componentType": 5123, "type": "SCALAR", "count": 36})
@@ -131,7 +131,7 @@ def test_draco_cut_short(length):
 
 def meshopt_cube(index_mode="TRIANGLES", index_type="<u2", exponential=False):
     codec = pytest.importorskip("meshoptimizer")
-    indices = CUBE_TRIANGLES.ravel().astype("u4")
+    indices = BOX_TRIANGLES.ravel().astype("u4")
     encode = codec.encode_index_buffer if index_mode == "TRIANGLES" else codec.encode_index_sequence
     # The exponential filter keeps a 24-bit mantissa under an 8-bit exponent: here ±1 · 2⁻¹.
     stored = np.where(POINTS > 0, 0xFF000001, 0xFFFFFFFF).astype("<u4") if exponential else POINTS
@@ -207,12 +207,12 @@ def test_meshopt_claims_are_checked(change, code):
 )
 def test_accessor_claims_are_checked(table, index, change, code):
     asset = Asset()
-    add_mesh(asset, POINTS, CUBE_TRIANGLES)
+    add_mesh(asset, POINTS, BOX_TRIANGLES)
     asset.json[table][index].update(change)
     assert refusal(asset) == code
 
 
 def test_a_nan_vertex_is_refused():
     asset = Asset()
-    mesh(asset, primitive(asset, POINTS * [1, np.nan, 1], CUBE_TRIANGLES))
+    mesh(asset, primitive(asset, POINTS * [1, np.nan, 1], BOX_TRIANGLES))
     assert refusal(asset) == "invalid-value"

@@ -13,7 +13,7 @@ import numpy as np
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
-from support.gltf_files import CUBE_POINTS, CUBE_TRIANGLES
+from support.solids import BOX_TRIANGLES, CORNERS
 from support.worlds import DT, add_floor, new_world
 
 from omi_physics import joints, model, queries, raycast
@@ -25,8 +25,8 @@ from omi_physics.model import Collider, Motion, Shape, Trigger
 REFUSALS = (ValueError, IndexError, TypeError, AttributeError, RuntimeError, NonFiniteState)
 WILD = [math.nan, math.inf, -math.inf, 0, -1, 1e-300, 1e-9, 1e6, 9e11, -9e11, 1e300, None, "x"]
 SHAPES = [
-    Shape.box(), Shape.sphere(), Shape.capsule(), Shape.cylinder(1), Shape.convex(CUBE_POINTS[:5]),
-    Shape.trimesh(CUBE_POINTS, CUBE_TRIANGLES), Shape.trimesh(CUBE_POINTS, CUBE_TRIANGLES[:3]),
+    Shape.box(), Shape.sphere(), Shape.capsule(), Shape.cylinder(1), Shape.convex(CORNERS[:5]),
+    Shape.trimesh(CORNERS, BOX_TRIANGLES), Shape.trimesh(CORNERS, BOX_TRIANGLES[:3]),
     Shape.plane(), Shape.plane(3, 3), Shape.compound([(Shape.box(),), (Shape.sphere(), (1, 0, 0))]),
 ]
 COLUMNS = ["position", "orientation", "linear_velocity", "angular_velocity", "force", "torque",

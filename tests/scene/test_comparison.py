@@ -3,8 +3,6 @@ import json
 import numpy as np
 import pytest
 from support.gltf_files import (
-    CUBE_POINTS,
-    CUBE_TRIANGLES,
     G,
     animated,
     box,
@@ -17,6 +15,7 @@ from support.gltf_files import (
     with_mesh,
 )
 from support.samples import sample, samples
+from support.solids import BOX_TRIANGLES, CORNERS
 
 from omi_physics.gltf.container import read_asset
 from omi_physics.scene import read_layout
@@ -93,9 +92,9 @@ def test_a_mesh_may_be_reordered_but_not_simplified():
             document([node("Rock", shape=0)], [shape("trimesh", mesh=0)]), points, triangles
         )
 
-    whole = rock(CUBE_POINTS, CUBE_TRIANGLES)
-    assert diff_scenes(whole, rock(CUBE_POINTS[::-1], 7 - CUBE_TRIANGLES[::-1])) == []
-    found = diff_scenes(whole, rock(CUBE_POINTS, CUBE_TRIANGLES[2:]))
+    whole = rock(CORNERS, BOX_TRIANGLES)
+    assert diff_scenes(whole, rock(CORNERS[::-1], 7 - BOX_TRIANGLES[::-1])) == []
+    found = diff_scenes(whole, rock(CORNERS, BOX_TRIANGLES[2:]))
     assert "collider Rock: triangles 12 -> 10" in map(str, found)
 
 

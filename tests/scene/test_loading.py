@@ -6,7 +6,6 @@ from numpy.testing import assert_allclose
 from pytest import approx
 from support.gltf_files import (
     BALL_JOINT,
-    CUBE_POINTS,
     box,
     codes,
     document,
@@ -20,6 +19,7 @@ from support.gltf_files import (
     with_mesh,
 )
 from support.running import Run, acceleration
+from support.solids import CORNERS
 
 from omi_physics import load_scene, massprops
 from omi_physics.diagnostics import InputError
@@ -99,7 +99,7 @@ def test_scale_reaches_sizes_offsets_and_the_centre_but_not_the_mass():
 
 def test_a_mirrored_mesh_still_faces_outwards():
     given = document([node("Rock", shape=0, scale=[-1, 1, 2])], [shape("trimesh", mesh=0)])
-    mesh = only_part(with_mesh(given, CUBE_POINTS + (2, 0, 0))).shape
+    mesh = only_part(with_mesh(given, CORNERS + (2, 0, 0))).shape
     assert mesh.points.mean(axis=0) == approx([-2, 0, 0])
     assert np.linalg.det(mesh.points[mesh.indices]).sum() / 6 == approx(2)
 

@@ -6,17 +6,10 @@ from math import inf
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from support.gltf_files import (
-    CUBE_POINTS,
-    CUBE_TRIANGLES,
-    box,
-    document,
-    drop,
-    node,
-    turn,
-)
+from support.gltf_files import box, document, drop, node, turn
 from support.khronos import assert_other_tools_accept
 from support.samples import samples
+from support.solids import BOX_TRIANGLES, CORNERS
 
 from omi_physics import load_scene, omi_gltf
 from omi_physics.diagnostics import InputError
@@ -50,7 +43,7 @@ def playground(floor=None):
 
     add(
         "Floor",
-        floor or Shape.trimesh(CUBE_POINTS * (40, 1, 40), CUBE_TRIANGLES),
+        floor or Shape.trimesh(CORNERS * (40, 1, 40), BOX_TRIANGLES),
         (0, 0, 0),
         Motion("static"),
     )
@@ -170,7 +163,7 @@ def test_exported_extensions_load_back_the_same(path):
     "given",
     [
         omi_gltf.PhysicsDocument(shapes=[Shape.plane()]),
-        omi_gltf.PhysicsDocument(shapes=[Shape.convex(CUBE_POINTS)]),
+        omi_gltf.PhysicsDocument(shapes=[Shape.convex(CORNERS)]),
         omi_gltf.PhysicsDocument(node_bodies={0: omi_gltf.NodeBody(Motion(mass=inf))}),
     ],
 )

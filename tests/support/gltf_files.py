@@ -10,12 +10,9 @@ from omi_physics.gltf.meshes import add_mesh
 from omi_physics.gltf.packing import glb_bytes
 from omi_physics.scene.validation import validate
 
+from .solids import BOX_TRIANGLES, CORNERS
+
 G = 9.81
-CUBE_POINTS = np.array([(x, y, z) for x in (-0.5, 0.5) for y in (-0.5, 0.5) for z in (-0.5, 0.5)])
-CUBE_TRIANGLES = np.array([
-    (0, 1, 3), (0, 3, 2), (4, 6, 7), (4, 7, 5), (0, 4, 5), (0, 5, 1),
-    (2, 3, 7), (2, 7, 6), (0, 2, 6), (0, 6, 4), (1, 5, 7), (1, 7, 3),
-])  # fmt: skip
 BALL_JOINT = {"limits": [{"linearAxes": [0, 1, 2], "min": 0, "max": 0}]}
 
 
@@ -93,7 +90,7 @@ def drop(**motion):
     return document(nodes, [box(20, 1, 20), box()])
 
 
-def with_mesh(given, points=CUBE_POINTS, triangles=CUBE_TRIANGLES):
+def with_mesh(given, points=CORNERS, triangles=BOX_TRIANGLES):
     """The document as an Asset, with one more mesh."""
     asset = given if isinstance(given, Asset) else read_asset(given)
     add_mesh(asset, points, triangles)

@@ -1,10 +1,12 @@
 """Floors, walls, ramps and stairs for things that walk and drive. Each begins at x = `start`."""
 
 import numpy as np
-from support.worlds import DT, Z, fix, turn
 
 from omi_physics.character import CharacterCapabilities, CharacterController
 from omi_physics.model import Shape
+
+from .solids import sheet
+from .worlds import DT, Z, fix, turn
 
 
 def add_block(world, start, height, length=20, bottom=0.0, **more):
@@ -21,16 +23,7 @@ def add_ramp(world, start, degrees, length=40, **more):
 
 def terrain(height, half_width=20, cells=40):
     """A mesh of `height(x, z)`."""
-    x, z = np.meshgrid(*[np.linspace(-half_width, half_width, cells + 1)] * 2, indexing="ij")
-    corner = np.arange(x.size).reshape(x.shape)[:-1, :-1].ravel()
-    row = cells + 1
-    triangles = np.concatenate(
-        [
-            np.stack([corner, corner + 1, corner + row], 1),
-            np.stack([corner + 1, corner + row + 1, corner + row], 1),
-        ]
-    )
-    return Shape.trimesh(np.stack([x, height(x, z) + 0 * x, z], -1).reshape(-1, 3), triangles)
+    return sheet(2 * half_width, cells, lambda x, z: height(x, z) + 0 * x)
 
 
 def standing(world, feet=(0, 0, 0), body=False, **caps):
