@@ -10,6 +10,8 @@ import numpy as np
 from . import checks, mathutil
 from .checks import FieldError, Floats
 
+__all__ = ["BackendUnavailable", "NumpyBackend", "has_gl_compute", "select_backend"]
+
 # The rows of a body's flight, each of four numbers: a vector and a scalar, or a quaternion.
 VELOCITY = 0  # and the linear damping
 SPIN = 1  # and the angular damping
@@ -61,9 +63,8 @@ class NumpyBackend:
 
     def _fly(self, flights: Floats, dt: float) -> Floats:
         """The landings of bodies that do not tumble."""
-        velocity, spin, acceleration, torque, _, inverse_moments, _ = flights[..., :3].swapaxes(
-            0, 1
-        )
+        vectors = flights[..., :3].swapaxes(0, 1)
+        velocity, spin, acceleration, torque, _, inverse_moments, _ = vectors
         damping, spin_damping, drag = flights[:, :3, 3:].swapaxes(0, 1)
         landings, pieces = np.zeros((len(flights), 5, 4)), min(max(ceil(dt / _SUBSTEP), 1), 64)
         for h in [dt / pieces] * pieces:

@@ -19,6 +19,8 @@ from .checks import FieldError, Floats, Vec
 
 @dataclass(frozen=True)
 class InfiniteRegion:
+    """Holds every body."""
+
     def contains(self, _pos: Vec) -> bool:
         return True
 
@@ -59,6 +61,8 @@ Region: TypeAlias = InfiniteRegion | SphereRegion | BoxRegion | TriggerRegion
 
 
 class GravityVolume:
+    """A field that acts on the bodies in a region, by default everywhere."""
+
     def __init__(self, field: model.Gravity, region: Region | None = None) -> None:
         if not isinstance(region, Region | None):
             raise FieldError("region", f"must be one of this module's regions, not {region!r}")

@@ -107,6 +107,7 @@ class Shape(Checked):
 
     @classmethod
     def box(cls, size: Vec = (1.0, 1.0, 1.0)) -> Shape:
+        """`size` is the full length of each side."""
         return cls("box", size=size)
 
     @classmethod
@@ -115,26 +116,32 @@ class Shape(Checked):
 
     @classmethod
     def capsule(cls, height: float = 1.0, radius: float = 0.5) -> Shape:
+        """Along Y. `height` is between the centres of its ends."""
         return cls("capsule", height=height, radius=radius)
 
     @classmethod
     def cylinder(cls, height: float = 2.0, radius: float = 0.5) -> Shape:
+        """Along Y, with flat ends."""
         return cls("cylinder", height=height, radius=radius)
 
     @classmethod
     def convex(cls, points: ArrayLike) -> Shape:
+        """The hull of (N, 3) points."""
         return cls("convex", points=np.asarray(points))
 
     @classmethod
     def trimesh(cls, points: ArrayLike, indices: ArrayLike) -> Shape:
+        """A surface of triangles, each three indices into the points."""
         return cls("trimesh", points=np.asarray(points), indices=np.asarray(indices))
 
     @classmethod
     def plane(cls, size_x: float = inf, size_z: float = inf, double_sided: bool = False) -> Shape:
+        """Faces +Y."""
         return cls("plane", size=(size_x, 0.0, size_z), doubleSided=double_sided)
 
     @classmethod
     def compound(cls, parts: Iterable[ShapePart | tuple[Any, ...]]) -> Shape:
+        """Each part is a ShapePart, or a tuple of its fields."""
         given: list[Any] = list(parts)
         return cls("compound", parts=given)
 
@@ -280,6 +287,7 @@ class ContactParameters(Checked):
 
     @property
     def frictions(self) -> tuple[float, float]:
+        """Along `friction_direction` and across it."""
         return self.friction if isinstance(self.friction, tuple) else (self.friction,) * 2
 
 
@@ -413,6 +421,8 @@ class JointDrive:
 
 @dataclass
 class Joint:
+    """A joint's description, which any number of joints may share."""
+
     limits: list[JointLimit] = field(default_factory=list)
     drives: list[JointDrive] = field(default_factory=list)
 

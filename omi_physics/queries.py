@@ -16,11 +16,15 @@ from .checks import FieldError, Floats, Vec
 from .raycast import DEFAULT_RANGE, checked_reach
 from .world import PhysicsWorld
 
+__all__ = ["ShapeHit", "overlap_point", "overlap_shape", "shape_cast"]
+
 _SPECK = model.Shape.sphere(shapes.SMALLEST)
 
 
 @dataclass(frozen=True)
 class ShapeHit:
+    """Where a shape that is swept along a line first touches a body."""
+
     body: int
     distance: float  # m that the shape can move without overlapping
     point: Floats  # on the body

@@ -17,6 +17,11 @@ from . import checks, mathutil, model
 from .checks import FieldError, Floats, Vec
 from .world import PhysicsWorld
 
+__all__ = [
+    "DEFAULT_RANGE", "NO_TRIANGLE", "RayHit", "RayHits", "bodies_along", "cast_rays",
+    "line_of_sight", "raycast", "raycast_many",
+]
+
 NO_TRIANGLE = -1
 DEFAULT_RANGE = 10000.0  # m
 _SHORTEST = 1e-12  # m
@@ -24,6 +29,8 @@ _SHORTEST = 1e-12  # m
 
 @dataclass(frozen=True)
 class RayHit:
+    """Where a ray meets a body."""
+
     body: int
     distance: float
     point: Floats

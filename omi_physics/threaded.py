@@ -90,6 +90,7 @@ class ThreadedSimulation:
             return *self._published, self._events.drain()
 
     def drain_events(self) -> list[Any]:
+        """The events that were published and not taken yet, oldest first."""
         return self.latest_and_events()[2]
 
     def flush_events(self) -> None:

@@ -26,9 +26,11 @@ class _BetweenPoints(Preset):
             self._anchors.append(None if anchor is None else checks.place(name, anchor))
 
     def distance(self, world: World) -> float:
+        """Metres between the two anchors."""
         return float(mathutil.length(self.anchor_b(world) - self.anchor_a(world)))
 
     def distance_rate(self, world: World) -> float:
+        """In m/s; positive as they part."""
         on_a, on_b = self.anchor_a(world), self.anchor_b(world)
         velocity: Floats = self._relative_velocity(world, on_a, on_b)
         return float(mathutil.dot(velocity, on_b - on_a)) / (self.distance(world) or 1)

@@ -6,7 +6,7 @@ Angles and separations are b's against a's, measured from there.
 from __future__ import annotations
 
 from math import inf
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -64,6 +64,10 @@ class Preset(SixAxisJoint):
     def joint(self) -> Joint:  # type: ignore[override]
         """Its limits and drives as glTF has them."""
         return self._description()
+
+    def set_drive(self, world: World, index: int, **fields: Any) -> None:
+        """Refused: its drives follow from its attributes, such as `motor_speed`."""
+        raise TypeError(f"a {type(self).__name__} is driven by assigning its attributes")
 
     def _description(self) -> Joint:
         raise NotImplementedError
@@ -165,6 +169,7 @@ class HingeJoint(Preset):
         self.motor_speed, self.motor_torque = motor_speed, motor_torque
 
     def hinge_axis(self, world: World) -> Floats:
+        """In the world, as `a` now holds it."""
         return self._axis(world, 0, Z)
 
     def angle(self, world: World) -> float:
@@ -172,6 +177,7 @@ class HingeJoint(Preset):
         return self._twist(world, Z)
 
     def angle_rate(self, world: World) -> float:
+        """In rad/s."""
         return float(mathutil.dot(self._relative_spin(world), self.hinge_axis(world)))
 
     def _description(self) -> Joint:
@@ -203,12 +209,15 @@ class SliderJoint(Preset):
         self.force, self.motor_speed, self.motor_force = force, motor_speed, motor_force
 
     def slide_axis(self, world: World) -> Floats:
+        """In the world, as `a` now holds it."""
         return self._axis(world, 0, Z)
 
     def separation(self, world: World) -> float:
+        """Metres that `b` has slid along the axis since the joint was added."""
         return float(self._offset(world)[Z])
 
     def separation_rate(self, world: World) -> float:
+        """In m/s."""
         point = self.anchor_b(world)
         return float(mathutil.dot(self._relative_velocity(world, point, point),
                                   self.slide_axis(world)))

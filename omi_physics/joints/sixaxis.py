@@ -92,9 +92,11 @@ class SixAxisJoint:
             own.joint = replace(own.joint, drives=drives)
 
     def anchor_a(self, world: World) -> Floats:
+        """Where its point on `a` is now, in the world."""
         return self._in_world(world, 0)[0]
 
     def anchor_b(self, world: World) -> Floats:
+        """Where its point on `b` is now, in the world."""
         return self._in_world(world, 1)[0]
 
     def reaction_force(self, world: World) -> Floats:
@@ -153,7 +155,8 @@ class SixAxisJoint:
     def _offset(self, world: World) -> Floats:
         """Of b's anchor, in a's frame."""
         start, axes = self._in_world(world, 0)
-        return mathutil.quat_rotate(mathutil.quat_conjugate(axes), self.anchor_b(world) - start)
+        end = self._in_world(world, 1)[0]
+        return mathutil.quat_rotate(mathutil.quat_conjugate(axes), end - start)
 
     def _turn(self, world: World) -> Floats:
         """Of b's frame, in a's."""

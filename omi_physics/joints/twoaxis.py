@@ -30,9 +30,11 @@ class UniversalJoint(Preset):
             raise FieldError("axis2", "cannot be parallel to axis1")
 
     def axis1(self, world: World) -> Floats:
+        """In the world, as `a` now holds it."""
         return self._axis(world, 0, X)
 
     def axis2(self, world: World) -> Floats:
+        """In the world, as `b` now holds it."""
         return self._axis(world, 1, Y)
 
     def _description(self) -> Joint:
@@ -75,9 +77,11 @@ class TwoAxisHingeJoint(UniversalJoint):
         self.suspension_damping = suspension_damping  # N·s/m
 
     def angle1(self, world: World) -> float:
+        """Radians of steering."""
         return self._twist(world, X)
 
     def angle2(self, world: World) -> float:
+        """Radians of spin, counted through whole turns."""
         return self._twist(world, Y)
 
     def angle1_rate(self, world: World) -> float:

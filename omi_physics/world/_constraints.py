@@ -32,10 +32,12 @@ class WorldConstraints(WorldPushes):
 
     @property
     def joint_constraints(self) -> list[SixAxisJoint]:
+        """The joints that are in the world, in the order of adding."""
         with self._lock:
             return list(self._joined.values())
 
     def add_joint_constraint(self, constraint: AnyJoint) -> AnyJoint:
+        """Joins its two bodies, and returns it."""
         checks.instance("constraint", constraint, SixAxisJoint)
         with self._lock:
             if constraint._world() is not None:

@@ -172,6 +172,7 @@ class WorldEdits(WorldBodies):
         self._row(i)
 
     def wake(self, i: int) -> None:
+        """Wakes the body, and the pile that it is in."""
         with self._lock:
             editing.wake_body(self._engine, self._row(i))
 

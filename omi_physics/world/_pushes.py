@@ -30,6 +30,7 @@ class WorldPushes(WorldEdits):
             editing.push(self._engine, self._row(i), *wrench)
 
     def apply_angular_impulse(self, i: int, impulse: Vec, *, local: bool = False) -> None:
+        """In N·m·s."""
         with self._lock:
             turning, _ = self._wrench(i, "impulse", impulse, None, local)
             editing.push(self._engine, self._row(i), model.ORIGIN, turning)
@@ -60,6 +61,7 @@ class WorldPushes(WorldEdits):
         self._write("force", i, checks.bounded("force", force))
 
     def set_torque(self, i: int, torque: Vec) -> None:
+        """In N·m, in every step until it is set again."""
         self._write("torque", i, checks.bounded("torque", torque))
 
     def move_kinematic(self, i: int, position: Vec, orientation: Vec, dt: float) -> None:

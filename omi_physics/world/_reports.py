@@ -55,6 +55,7 @@ class WorldReports(WorldQueries):
                 editing.narrow_reports(self._engine)
 
     def reports_pair(self, a: int, b: int) -> bool:
+        """Whether the level of reporting and the flags give events for these two rows."""
         flagged = a in self._flagged or b in self._flagged
         return self._reporting == "all" or (self._reporting == "flagged" and flagged)
 

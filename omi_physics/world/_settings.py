@@ -124,6 +124,7 @@ class WorldSettings:
 
     @property
     def gravity(self) -> model.Gravity:
+        """It may be replaced, or edited in place."""
         return self._gravity
 
     @gravity.setter
@@ -132,6 +133,7 @@ class WorldSettings:
 
     @property
     def contact_solver(self) -> ContactSolver:
+        """Settings that take the place of the engine's own tuning."""
         return self._solver
 
     @property
@@ -153,6 +155,7 @@ class WorldSettings:
 
     @property
     def time(self) -> float:
+        """Seconds that have been stepped."""
         return self._engine.time
 
     @property
