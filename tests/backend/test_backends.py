@@ -9,6 +9,7 @@ import threading
 
 import numpy as np
 import pytest
+from support.programs import missing
 from support.worlds import DT, G, add, add_floor, angle_between, run
 
 from omi_physics import NumpyBackend, PhysicsWorld, select_backend
@@ -24,9 +25,7 @@ def gpu():
     try:
         return select_backend("gpu")
     except BackendUnavailable as error:
-        if os.getenv("CI"):
-            raise
-        pytest.skip(str(error))
+        missing(str(error))
 
 
 @pytest.fixture(params=["numpy", "gpu"])

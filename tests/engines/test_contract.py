@@ -5,6 +5,7 @@ from math import cos, inf, pi, radians, sin, sqrt
 
 import numpy as np
 import pytest
+from support.programs import missing
 from support.solids import BOX_TRIANGLES, CORNERS
 from support.worlds import (
     DT,
@@ -59,7 +60,7 @@ def world(request):
     try:
         made = engines.new_world(request.param)
     except InputError as error:
-        pytest.skip(str(error))
+        missing(str(error))
     made.threads = 1
     return made
 

@@ -6,6 +6,7 @@ from pytest import approx
 from support.worlds import DT, G, Y, add, add_floor, angle_between, new_world, turn
 
 from omi_physics import PhysicsWorld, model
+from omi_physics.gravity import GravityVolume
 from omi_physics.model import Shape
 
 
@@ -115,3 +116,8 @@ def test_one_bad_row_adds_no_body():
     with pytest.raises(ValueError, match="orientations"):
         world.add_bodies(model.Motion(), None, np.zeros((2, 3)), [(0, 0, 0, 1), (0, 0, 0, 0)])
     assert world.add_bodies(model.Motion(), None, []).size == world.body_count == 0
+
+
+def test_a_field_can_be_read_at_a_point():
+    planet = model.Gravity(model.POINT, 8, center=(1, 0, 0), unitDistance=2.5)
+    assert GravityVolume(planet).field_at((4, 4, 0)) == approx((-1.2, -1.6, 0))  # 2 m/s² at 5 m

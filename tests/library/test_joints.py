@@ -251,3 +251,10 @@ def test_a_refused_setting_names_itself_and_changes_nothing():
         hinge.b = 7
     with pytest.raises(ValueError, match="already"):
         world.add_joint_constraint(hinge)
+
+
+def test_a_named_joint_has_no_drives_to_set():
+    world = new_world()
+    hinge = world.add_joint_constraint(joints.HingeJoint(-1, add(world, Shape.box()), (0, 0, 0), Z))
+    with pytest.raises(TypeError, match="assigning its attributes"):
+        hinge.set_drive(world, 0, velocityTarget=1)

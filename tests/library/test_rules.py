@@ -211,3 +211,17 @@ def test_the_solver_s_other_settings():
         world.contact_solver.correction = 2
     with pytest.raises(AttributeError, match="sloop"):
         world.contact_solver.sloop = 0
+
+
+def test_two_materials_may_have_a_friction_of_their_own():
+    world = new_world()
+    add_floor(world, material=surface(0.8))
+    oiled, dry = (add(world, SLAB, (0, 0.1, z), material=surface(0.4), velocity=(3, 0, 0))
+                  for z in (0, 5))
+    stone, oil, wood = world.collider_material
+    world.set_pair_friction(oil, stone, 0.3, 0.25)
+    run(world, 90)
+    assert world.position[[oiled, dry], 0] == approx(9 / (2 * G * np.array([0.25, 0.6])), abs=0.02)
+    assert world.pair_friction == {(stone, oil): world.pair_friction_for(stone, oil)}
+    assert world.pair_friction_for(stone, wood) is None
+    assert (world.material_for(wood), world.material_for(-1)) == (surface(0.4), surface(0.6))
