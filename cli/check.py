@@ -12,7 +12,6 @@ import click
 
 from omi_physics.regression import CheckReport, check
 from omi_physics.regression.report import explanation
-from omi_physics.regression.workers import core_count
 
 from .options import (
     PATH,
@@ -68,7 +67,7 @@ def command(
             paths,
             update=update,
             engine=engine,
-            jobs=jobs or core_count(),
+            jobs=jobs,
             scheduler=scheduler,
             asset_root=asset_root,
             pages=html,

@@ -17,7 +17,6 @@ from omi_physics.regression import Nudges, sweep
 from omi_physics.regression.difference import shown
 from omi_physics.regression.sweepfiles import Row
 from omi_physics.regression.sweeping import MAX_VARIANTS
-from omi_physics.regression.workers import core_count
 from omi_physics.scene.settings import parse_value
 
 from .options import PATH, format_option, jobs_option, scheduler_option
@@ -75,7 +74,7 @@ def command(
             None if nudge is None else Nudges(nudge, **sizes),
             settings=settings_from(path, options),
             output=output,
-            jobs=jobs or core_count(),
+            jobs=jobs,
             scheduler=scheduler,
             progress=report,
         )

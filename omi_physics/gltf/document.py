@@ -25,7 +25,7 @@ T = TypeVar("T")
 def altered(value: T, **changes: Any) -> T:
     """`dataclasses.replace` at a tenth of the cost, for changes that need no checking."""
     twin = object.__new__(type(value))
-    twin.__dict__ = value.__dict__ | changes
+    object.__setattr__(twin, "__dict__", value.__dict__ | changes)  # frozen or not
     return twin
 
 

@@ -31,6 +31,8 @@ def csv_line(values: list[object]) -> str:
 
 
 def _field(value: object) -> str:
+    if type(value) is float:
+        return repr(value)
     if isinstance(value, str):
         return quoted(value)
     return "" if value is None else str(int(value) if isinstance(value, bool) else value)

@@ -13,6 +13,7 @@ from ..files import PathLike, atomic_write
 from ..gltf.container import Asset, read_asset
 from ..scene import read_layout
 from ..scene.settings import Settings, beside, read_settings
+from ..world._settings import available_cores
 from .baseline import SUFFIX as BASELINE_SUFFIX
 from .baseline import Baseline, read_baseline
 from .behaviour import departures, make_baseline
@@ -65,7 +66,7 @@ def check(
     *,
     update: bool = False,
     engine: str = OWN_ENGINE,
-    jobs: int = 1,
+    jobs: int | None = 1,
     scheduler: str | None = None,
     asset_root: PathLike | None = None,
     pages: PathLike | None = None,
@@ -74,7 +75,7 @@ def check(
     """Checks the scenes at or below `paths`; with `update`, writes their baselines instead.
 
     `pages` is a folder for a replay of each failure. Finding no scene is an InputError. On
-    another `engine`, scenes are judged by their expectations alone.
+    another `engine`, scenes are judged by their expectations alone. `jobs=None` is one for each core.
     """
     if engine != OWN_ENGINE:
         from ..engines import new_world
@@ -86,7 +87,7 @@ def check(
     scenes = find_scenes(given)
     results: dict[Path, SceneResult] = {}
     baselines: dict[Path, bytes] = {}
-    jobs = min(jobs, len(scenes))
+    jobs = min(jobs or available_cores(), len(scenes))
     threads = 1 if jobs > 1 or scheduler else None
     machine = {"asset_root": asset_root, "threads": threads, "engine": engine}
 

@@ -13,7 +13,6 @@ from ..checks import Floats
 from ..recording.trajectory import Trajectory
 from ..scene import Scene
 from ..scene.expectations import EVENT_RULES, Claim
-from ..scene.settings import Settings
 from .difference import Difference, shown, when
 
 REST_SPEED = 0.01  # m/s
@@ -31,6 +30,8 @@ class _Peaks:
         self.first: dict[int, tuple[int, float]] = {}
 
     def observe(self, step: Any, time: Any, values: Floats) -> None:
+        if values.max() <= self.limit:  # the most that was reached only matters beyond it
+            return
         self.highest = np.maximum(self.highest, values.max(axis=0))
         over = ~(values <= self.limit)
         for subject in np.flatnonzero(over.any(axis=0)).tolist():
@@ -42,6 +43,11 @@ class _Peaks:
             found = float(self.highest[subject]) * (-1 if self.claim.rule == "never_below" else 1)
             problem = f"from {when(step, time)}; {self.said.format(found)}"
             yield _failure(self.claim, self.claim.subjects[subject], problem, found, step)
+
+
+def _squared(vectors: Floats) -> Floats:
+    squares = vectors * vectors
+    return squares[..., 0] + squares[..., 1] + squares[..., 2]
 
 
 def _failure(claim: Claim, name: str, problem: str, found: Any, step: int | None) -> Difference:
@@ -68,9 +74,8 @@ def _peaks(claim: Claim) -> _Peaks | None:
 class Judge:
     """Is shown every frame of `rows`, the events of `event_rows`, and if it `needs_steps`, each."""
 
-    def __init__(self, scene: Scene, settings: Settings) -> None:
-        self._scene, self._dt = scene, settings.dt
-        self._claims = [claim for each in settings.expect for claim in each.bind(scene, "")]
+    def __init__(self, scene: Scene, claims: list[Claim], dt: float) -> None:
+        self._scene, self._claims, self._dt = scene, claims, dt
         self._peaks = [_peaks(claim) for claim in self._claims]
         named = {name for claim in self._claims for name in claim.subjects}
         self.rows = sorted({*scene.recorded, *(r for r, n in enumerate(scene.names) if n in named)})
@@ -79,7 +84,7 @@ class Judge:
         self.event_rows = sorted(self.rows[self._column[name]] for name in meeting)
         self.needs_steps = any(claim.rule == "joint_gap" for claim in self._claims)
         self._start = scene.world.position[self.rows]
-        self._last_moving = np.full(len(self.rows), -1)  # a step
+        self._last_moving = [-1] * len(self.rows)  # a step
         self._gaps: dict[str, list[float]] = {
             name: [] for c in self._claims if c.rule == "joint_gap" for name in c.subjects
         }
@@ -108,24 +113,26 @@ class Judge:
         if not len(batch.step):
             return
         with np.errstate(over="ignore"):
-            speed, spin = map(mathutil.length, (batch.linear_velocity, batch.angular_velocity))
-            moving = (speed > REST_SPEED) | (spin > REST_SPIN)
-            latest = np.where(moving, batch.step[:, None], -1).max(axis=0)
-            self._last_moving = np.maximum(self._last_moving, latest)
+            moving = _squared(batch.linear_velocity) > REST_SPEED * REST_SPEED
+            moving |= _squared(batch.angular_velocity) > REST_SPIN * REST_SPIN
+            backwards = moving[::-1].T.copy()
+            latest = batch.step[::-1][backwards.argmax(axis=1)]
+            self._last_moving = np.where(backwards.any(axis=1), latest, self._last_moving).tolist()
             for peaks in filter(None, self._peaks):
-                peaks.observe(batch.step, batch.time, self._measure(peaks.claim, batch, speed))
+                peaks.observe(batch.step, batch.time, self._measure(peaks.claim, batch))
         for gaps in self._gaps.values():
             del gaps[: len(batch.step)]
 
-    def _measure(self, claim: Claim, batch: Trajectory, speed: Floats) -> Floats:
+    def _measure(self, claim: Claim, batch: Trajectory) -> Floats:
         if claim.rule == "joint_gap":
             return np.transpose([self._gaps[name][: len(batch.step)] for name in claim.subjects])
         columns = [self._column[name] for name in claim.subjects]
         if claim.rule == "top_speed":
-            return speed[:, columns]
-        position, region = batch.position[:, columns], claim.expectation.stays_within
+            return mathutil.length(batch.linear_velocity.take(columns, axis=1))
         if claim.rule != "stays_within":
-            return -position[..., 1] if claim.rule == "never_below" else position[..., 1]
+            height = batch.position[..., 1][:, columns]
+            return -height if claim.rule == "never_below" else height
+        position, region = batch.position.take(columns, axis=1), claim.expectation.stays_within
         inside = np.clip(position, *region) if isinstance(region, tuple) else self._start[columns]
         return mathutil.length(position - inside)
 
@@ -150,7 +157,7 @@ class Judge:
             problem = f"as it moves until {time:.4g} s"
         else:
             return None
-        return _failure(claim, name, problem, time, int(self._last_moving[self._column[name]]))
+        return _failure(claim, name, problem, time, self._last_moving[self._column[name]])
 
     def _end(self, claim: Claim, name: str) -> Difference | None:
         world, expectation = self._scene.world, claim.expectation

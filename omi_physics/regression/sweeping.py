@@ -15,10 +15,12 @@ from .. import checks, mathutil
 from ..diagnostics import Diagnostic, InputError
 from ..files import PathLike, check_writable, refuse_overwrite
 from ..gltf.container import Asset, Source, read_asset
-from ..recording.recorder import Recorder
+from ..recording.recorder import Recorder, recorded_rows
 from ..scene import overrides, read_layout
+from ..scene.expectations import Claim
 from ..scene.layout import Layout
 from ..scene.settings import Settings
+from ..world._settings import available_cores
 from .provenance import Provenance, as_json, digest
 from .sweepfiles import Journal, Row, table_writer
 from .trial import nudge, run_trial
@@ -60,6 +62,7 @@ class _Study:
     settings: Settings
     vary: dict[str, list[Any]]
     nudges: Nudges | None
+    _claims: list[Claim] = field(default_factory=list)  # found by `check`
     _layouts: dict[int, Layout] = field(default_factory=dict)  # by thread: Dask shares a study
 
     def __getstate__(self) -> dict[str, Any]:
@@ -75,9 +78,9 @@ class _Study:
         return self._layouts[thread]
 
     def blank(self, variant: int) -> Row:
-        *picks, draw = map(int, np.unravel_index(variant, self.shape))
+        *picks, draw = np.unravel_index(variant, self.shape)
         values = {key: self.vary[key][pick] for key, pick in zip(self.vary, picks, strict=True)}
-        return Row(variant, values, draw if self.nudges else None)
+        return Row(variant, values, int(draw) if self.nudges else None)
 
     def settings_for(self, values: Mapping[str, Any]) -> Settings:
         own = {key: value for key, value in values.items() if key in _SETTINGS}
@@ -91,7 +94,8 @@ class _Study:
             message = f"that makes {math.prod(self.shape):,} variants; run 1 to {MAX_VARIANTS:,}"
             raise InputError("too-large", message)
         settings = self.settings_for(self.blank(0).values)
-        scene = settings.load_scene(self.layout())
+        scene = settings.load_unjudged(self.layout())
+        self._claims = settings.claims(scene)
         Recorder(scene, settings)
         for key, values in self.vary.items():
             for value in values:
@@ -103,19 +107,22 @@ class _Study:
     def __call__(self, variant: int) -> Row:
         row = self.blank(variant)
         settings = self.settings_for(row.values)
-        scene = settings.load_scene(self.layout())
+        scene = settings.load_unjudged(self.layout())
         if nudges := self.nudges:
             nudge(scene, f"{nudges.seed} {row.nudge}", nudges.position, nudges.speed)
-        trial = run_trial(scene, settings, [0])
+        start = scene.world.position[recorded_rows(scene, settings.bodies)]
+        trial = run_trial(scene, settings, claims=self._claims)
         if trial.stopped:
             return replace(row, error=trial.stopped.message)
         poses = trial.poses
         final = np.concatenate([poses.position[-1], poses.orientation[-1]], axis=-1)
-        return replace(
-            row,
+        return Row(
+            variant,
+            row.values,
+            row.nudge,
             steps=int(poses.step[-1]),
             time_to_rest=trial.time_to_rest,
-            moved=float(mathutil.length(poses.position[-1] - poses.position[0]).max(initial=0)),
+            moved=float(mathutil.length(poses.position[-1] - start).max(initial=0)),
             expectations=trial.claimed,
             expectations_met=trial.claimed - len(trial.failures),
             failed=[f"{failure.body}.{failure.kind}" for failure in trial.failures],
@@ -131,15 +138,16 @@ def sweep(
     *,
     settings: Settings | None = None,
     output: PathLike | None = None,
-    jobs: int = 1,
+    jobs: int | None = 1,
     scheduler: str | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> SweepResult:
     """Runs the product of the `vary` lists, such as {"Crate.mass": [1, 2]}, and of the `nudges`.
 
-    With an `output` (.csv or .jsonl), the same call resumes a sweep that was interrupted.
+    With an `output` (.csv or .jsonl), the same call resumes a sweep that was interrupted. With
+    `jobs=None` there is one for each core.
     """
-    settings = settings or Settings()
+    settings, jobs = settings or Settings(), jobs or available_cores()
     if settings.threads is None and (jobs > 1 or scheduler):
         settings = replace(settings, threads=1)
     lists = {key: [np.asarray(v).tolist() for v in values] for key, values in (vary or {}).items()}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from ..model import DYNAMIC
 from ..recording.recorder import Recorder, RunStopped, recorded_rows
 from ..recording.trajectory import STATE_COLUMNS, Trajectory
 from ..scene import Scene
+from ..scene.expectations import Claim
 from ..scene.settings import Settings
 from .difference import Difference
 from .judge import Judge
@@ -46,14 +47,20 @@ def nudge(scene: Scene, seed: str, metres: float, speed: float = 0.0) -> None:
 
 
 def run_trial(
-    scene: Scene, settings: Settings, samples: Sequence[int] = (), *, events: bool = False
+    scene: Scene,
+    settings: Settings,
+    samples: Sequence[int] = (),
+    *,
+    events: bool = False,
+    claims: list[Claim] | None = None,
 ) -> Trial:
-    judge = Judge(scene, settings)
+    """`claims` are the settings' own, for a caller that has them from another variant."""
+    judge = Judge(scene, settings.claims(scene) if claims is None else claims, settings.dt)
     for row in judge.event_rows:
         scene.world.report_contacts(row)
     recorder = Recorder(
         scene,
-        replace(settings, every=1),
+        settings.replaced(every=1),
         rows=judge.rows,
         contacts=events or bool(judge.event_rows),
         only_flagged=not events,
@@ -76,7 +83,7 @@ def run_trial(
     except RunStopped as stop:
         stopped = Difference("not-finite", str(stop), stop.name, stop.step)
     if latest.step[-1] not in samples:
-        kept.append(_cut(latest, np.array([-1]), columns))
+        kept.append(_cut(latest, slice(-1, None), columns))
     poses = Trajectory.join(kept)
     if settings.bodies:
         names = set(poses.name.tolist())
@@ -93,8 +100,7 @@ def run_trial(
     )
 
 
-def _cut(batch: Trajectory, frames: np.ndarray, columns: np.ndarray) -> Trajectory:
-    part = batch.frames(frames)
-    state = {column: getattr(part, column)[:, columns] for column in STATE_COLUMNS}
-    who = {"node": part.node[columns], "name": part.name[columns]}
-    return replace(part, events=[], scene=None, **who, **state)
+def _cut(batch: Trajectory, frames: slice | np.ndarray, columns: np.ndarray) -> Trajectory:
+    state = {name: getattr(batch, name)[frames].take(columns, axis=1) for name in STATE_COLUMNS}
+    when, who = (batch.step[frames], batch.time[frames]), (batch.node[columns], batch.name[columns])
+    return Trajectory(*when, *who, removed=batch.removed, **state)

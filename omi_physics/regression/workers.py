@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import signal
+import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,17 +18,14 @@ if TYPE_CHECKING:
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+_ERRAND_SECONDS = 0.03  # quick tasks go out in lists that take about this long
+
 
 @dataclass(frozen=True)
 class Lost:
     """Stands for the result of a task that raised, or that killed its worker again and again."""
 
     reason: str
-
-
-def core_count() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def attempt(function: Callable[[Task], Result], task: Task) -> Result | Lost:
@@ -56,35 +55,62 @@ def run_tasks(
     return ((task, attempt(function, task)) for task in tasks)
 
 
-def _serve(connection: Connection) -> None:
+def _serve(connection: Connection, inherited: list[Connection]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to act on
+    for parents_end in inherited:  # or the parent's death would not show as the end of the pipe
+        parents_end.close()
     with suppress(EOFError, ConnectionError):
         function = connection.recv()
         while True:
-            connection.send(attempt(function, connection.recv()))
+            connection.send([attempt(function, task) for task in connection.recv()])
+
+
+def _can_fork() -> bool:
+    """A fork saves a worker its imports, but could copy a lock that another thread holds."""
+    return os.path.isdir(threads := "/proc/self/task") and len(os.listdir(threads)) == 1
 
 
 class _Worker:
-    """A process with one task at a time, so that its death is known to be that task's."""
+    """A process with one errand at a time: a list of tasks, whose results come back together."""
 
-    def __init__(self) -> None:
+    def __init__(self, function: Callable[[Any], Any], others: Iterable[Connection]) -> None:
         import multiprocessing
 
-        context = multiprocessing.get_context("spawn")  # a fork could copy a lock that is held
+        forks = _can_fork()
+        context: Any = multiprocessing.get_context("fork" if forks else "spawn")
         self.connection, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(theirs,), daemon=True)
+        inherited = [self.connection, *others] if forks else []
+        self._process = context.Process(target=_serve, args=(theirs, inherited), daemon=True)
         self._process.start()
         theirs.close()
+        self._send(function)
+        self.appetite = 1  # the tasks that its next errand should have
 
-    def send(self, message: Any) -> None:
+    def _send(self, message: Any) -> None:
         with suppress(ConnectionError):  # its death shows when the answer is awaited
             self.connection.send(message)
+
+    def begin(self, tasks: list[Any], again: bool) -> None:
+        """`again` marks a task that has killed a worker."""
+        self.tasks, self.again, self._begun = tasks, again, time.perf_counter()
+        self._send(tasks)
+
+    def results(self) -> list[Any] | None:
+        """None if the process has died."""
+        try:
+            results: list[Any] = self.connection.recv()
+        except (EOFError, ConnectionError):
+            return None
+        share = _ERRAND_SECONDS / max(time.perf_counter() - self._begun, _ERRAND_SECONDS / 2)
+        self.appetite = max(1, int(len(results) * share))
+        return results
 
     def stop(self) -> int | None:
         self._process.kill()
         self._process.join()
         self.connection.close()
-        return self._process.exitcode
+        status: int | None = self._process.exitcode
+        return status
 
 
 def _run_in_processes(
@@ -92,33 +118,35 @@ def _run_in_processes(
 ) -> Iterator[tuple[Task, Result | Lost]]:
     from multiprocessing.connection import wait
 
-    workers: list[_Worker] = []
-    busy: dict[Any, tuple[_Worker, Task, bool]] = {}  # by connection; the flag marks a second try
+    busy: dict[Any, _Worker] = {}  # by connection
+    suspects: deque[tuple[list[Task], bool]] = deque()  # errands of one task, from dead workers
 
-    def assign(worker: _Worker | None, task: Task, again: bool = False) -> None:
-        if worker is None:
-            workers.append(worker := _Worker())
-            worker.send(function)
-        busy[worker.connection] = worker, task, again
-        worker.send(task)
+    def employ(worker: _Worker | None) -> None:
+        size = worker.appetite if worker else 1
+        errand, again = suspects.popleft() if suspects else (list(islice(tasks, size)), False)
+        if errand:
+            worker = worker or _Worker(function, busy)
+            busy[worker.connection] = worker
+            worker.begin(errand, again)
+        elif worker:
+            busy.pop(worker.connection).stop()
 
     try:
-        for task in islice(tasks, jobs):
-            assign(None, task)
+        for _ in range(jobs):
+            employ(None)
         while busy:
-            for connection in wait(list(busy)):
-                worker, task, again = busy.pop(connection)
-                alive: _Worker | None = worker
-                try:
-                    result = worker.connection.recv()
-                except (EOFError, ConnectionError):
-                    alive, result = None, Lost(f"its process died twice (status {worker.stop()})")
-                    if not again:
-                        assign(None, task, again=True)
-                        continue
-                for following in islice(tasks, 1):
-                    assign(alive, following)
-                yield task, result
+            for worker in map(busy.__getitem__, wait(list(busy))):
+                errand, results = worker.tasks, worker.results()
+                if results is not None:
+                    employ(worker)
+                    yield from zip(errand, results, strict=True)
+                    continue
+                status = busy.pop(worker.connection).stop()
+                if worker.again:
+                    yield errand[0], Lost(f"its process died twice (status {status})")
+                else:  # only a task that was alone is known to be the cause
+                    suspects.extend(([task], len(errand) == 1) for task in errand)
+                employ(None)
     finally:
-        for worker in workers:
+        for worker in busy.values():
             worker.stop()

@@ -63,8 +63,7 @@ class Expectation(Table):
     by: float | None = key(tables.non_negative)  # s, for enters and touches
     joint_gap: float | None = key(tables.non_negative)  # m
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def _check_together(self) -> None:
         if (self.body is None) == (self.joint is None):
             raise FieldError("body", "or joint must be given, and not both")
         if not self.rules:

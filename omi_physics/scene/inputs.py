@@ -74,8 +74,7 @@ class Input(Table):
     position_target: float | None = key(tables.real)  # m or rad
     velocity_target: float | None = key(tables.real)  # m/s or rad/s
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def _check_together(self) -> None:
         if (self.body is None) == (self.joint is None):
             raise FieldError("body", "or joint must be given, and not both")
         subject, actions = ("body", _BODY_ACTIONS) if self.joint is None else ("joint", _TARGETS)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from math import inf
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -14,6 +14,7 @@ import numpy as np
 from .. import mathutil
 from ..checks import Floats, Vec
 from ..diagnostics import Diagnostic, InputError
+from ..gltf.document import altered
 from ..gltf.reading import Reading
 from ..model import (
     IDENTITY,
@@ -203,7 +204,7 @@ class Layout:
 
     def edited(self) -> Layout:
         """A copy whose lists can be changed. Their items are still shared."""
-        return replace(
+        return altered(
             self, materials=[*self.materials], bodies=[*self.bodies], joints=[*self.joints]
         )
 

@@ -15,7 +15,7 @@ from ..diagnostics import InputError
 from ..files import PathLike, reading_text
 from ..gltf.container import Source
 from . import tables
-from .expectations import Expectation
+from .expectations import Claim, Expectation
 from .inputs import Input, steps_in
 from .layout import Layout
 from .loading import Scene, load_scene
@@ -103,8 +103,7 @@ class Settings(Table):
     asset_root: Path | None = None
     path: Path | None = field(default=None, compare=False)  # where the rest was read
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def _check_together(self) -> None:
         if self.steps is not None and self.seconds is not None:
             raise FieldError("seconds", "and steps both give the length; keep one")
         if self.step_limit > tables.MAX_STEPS:
@@ -125,10 +124,15 @@ class Settings(Table):
         if "set" in changes:
             kept = [item for item in self.set if item[0] not in changes["set"]]
             changes["set"] = (*kept, *changes["set"].items())
-        return replace(self, **changes)
+        return self.replaced(**changes)
 
     def load_scene(self, source: Source | Layout) -> Scene:
-        scene = load_scene(
+        """The scene as these settings change it. It must have all that `expect` names."""
+        self.claims(scene := self.load_unjudged(source))
+        return scene
+
+    def load_unjudged(self, source: Source | Layout) -> Scene:
+        return load_scene(
             source,
             asset_root=self.asset_root,
             scene=self.scene,
@@ -138,10 +142,12 @@ class Settings(Table):
             overrides=dict(self.set),
             engine=self.engine,
         )
+
+    def claims(self, scene: Scene) -> list[Claim]:
+        """What `expect` says of a scene, and of any other that differs only in what is `set`."""
         with naming(self.path):
-            for index, expectation in enumerate(self.expect):
-                expectation.bind(scene, f"/expect/{index}")
-        return scene
+            bound = [each.bind(scene, f"/expect/{i}") for i, each in enumerate(self.expect)]
+        return [claim for claims in bound for claim in claims]
 
 
 def beside(scene_path: PathLike, suffix: str) -> Path:

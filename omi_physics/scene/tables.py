@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 from .. import checks
 from ..checks import FieldError, Quat, Vec3
 from ..diagnostics import InputError
+from ..gltf.document import altered
 from ..spelling import suggestion
 
 MAX_STEPS = 10**9
@@ -22,10 +23,26 @@ def key(check: Callable[[str, Any], Any], default: Any = None) -> Any:
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Table:
     def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):
-            value = getattr(self, field.name)
-            if "check" in field.metadata and value is not field.default:
-                object.__setattr__(self, field.name, field.metadata["check"](field.name, value))
+        self._check(self.__dataclass_fields__)
+        self._check_together()
+
+    def _check(self, names: Iterable[str]) -> None:
+        for name in names:
+            field, value = self.__dataclass_fields__[name], getattr(self, name)
+            if value is not field.default and "check" in field.metadata:
+                object.__setattr__(self, name, field.metadata["check"](name, value))
+
+    def _check_together(self) -> None:
+        """Refuses keys that are each sound, but do not go with each other."""
+
+    def replaced(self, **changes: Any) -> Self:
+        """`dataclasses.replace`, which would check every key again for each variant of a sweep."""
+        if unknown := changes.keys() - self.__dataclass_fields__:
+            raise TypeError(f"{type(self).__name__} has no key {min(unknown)!r}")
+        twin = altered(self, **changes)
+        twin._check(changes)
+        twin._check_together()
+        return twin
 
     @classmethod
     def from_toml(cls, table: Any, pointer: str) -> Self:
