@@ -60,6 +60,7 @@ class _Verbs(click.Group):
 
 @click.group(
     cls=_Verbs,
+    commands=dict.fromkeys(VERBS),  # click suggests one of these keys for a misspelt verb
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Example: omi-sim run scenes/dominoes.gltf -o run.html",
 )

@@ -1,4 +1,4 @@
-"""Shell completion, through the scripts that the command prints for each shell."""
+"""Help with typing: shell completion, through the scripts that the command prints; and typos."""
 
 import shlex
 import shutil
@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support.regression import COMMAND
+from support.regression import COMMAND, cli
 
 BASH = """
 eval "$(_OMI_SIM_COMPLETE=bash_source omi-sim)"
@@ -34,3 +34,8 @@ def test_completion(tmp_path, monkeypatch, shell, line, offers):
     done = subprocess.run([shell, "-c", script.format(line=line)], capture_output=True, text=True,
                           cwd=tmp_path, check=True)
     assert {offer.split("\t")[0] for offer in done.stdout.splitlines()} == offers
+
+
+def test_a_misspelt_verb_gets_a_suggestion():
+    result = cli("valdate")
+    assert (result.exit_code, "'validate'" in result.stderr) == (2, True)
