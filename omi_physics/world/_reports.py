@@ -38,9 +38,12 @@ class WorldReports(WorldQueries):
     def contact_reporting(self, level: Reporting) -> None:
         checks.one_of("contact_reporting", level, REPORTING_LEVELS)
         with self._lock:
-            self._apply_settings()  # which may refuse another setting
-            self._reporting = level
-            self._apply_settings()
+            before, self._reporting = self._reporting, level
+            try:
+                self._apply_settings()
+            except Exception:  # another setting was refused
+                self._reporting = before
+                raise
             editing.narrow_reports(self._engine)
 
     def report_contacts(self, i: int, on: bool = True) -> None:

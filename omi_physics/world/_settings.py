@@ -61,11 +61,18 @@ class ContactSolver:
             value = checks.amount(name, value, 0, 1 if name == "correction" else checks.LARGEST)
         vars(self)[name] = value
 
-    def _overrides(self) -> SolverOverrides:
+    def _overrides(self) -> SolverOverrides | None:
+        """None if the core is left to its own tuning."""
+        if self == _USUAL_SOLVER:
+            return None
         names = list(self.__dataclass_fields__)[1:]
-        return SolverOverrides._make(
+        found = SolverOverrides._make(
             unchanged if vars(self)[name] == getattr(ContactSolver, name) else vars(self)[name]
             for name, unchanged in zip(names, SolverOverrides(), strict=True))
+        return None if found == SolverOverrides() else found
+
+
+_USUAL_SOLVER = ContactSolver()
 
 
 class WorldSettings:
@@ -188,7 +195,6 @@ class WorldSettings:
             self.report_persist,
             (max(iterations, self._solver.velocity_iterations) + 9) // 10,
         )
-        overrides = self._solver._overrides()
-        self._overrides = None if overrides == SolverOverrides() else overrides
+        self._overrides = self._solver._overrides()
         self._pilot = as_backend(self.backend)._serve(self._engine, self.gpu_threshold)
         self._applied = settings
