@@ -22,11 +22,9 @@ from .trajectory import FRAME_COLUMNS, Trajectory
 if TYPE_CHECKING:
     from ..scene import Scene
 
-# A call into the engine cannot be interrupted, so its length follows the time that the last one
-# took, within bounds that hold even when a scene suddenly gets dear, as when a sleeping pile wakes.
 _CALL_SECONDS = 0.05
 _FIRST_CALL_STEPS = 16
-_MOST_CALL_STEPS = 200
+_MOST_CALL_STEPS = 1000
 # A batch is as many calls as fit both of these.
 _BATCH_SECONDS = 0.1
 _BATCH_BODY_STEPS = 20_000
@@ -68,12 +66,26 @@ def affords_persist(scene: Scene, settings: Settings) -> bool:
     return len(scene.recorded) * settings.step_limit <= _PERSIST_BODY_STEPS
 
 
+class Pace:
+    """The steps for the next call into the engine. Runs that are alike can share one.
+
+    A call cannot be interrupted, so its length follows the time that the last one took, within
+    bounds that hold even when a scene suddenly gets dear, as when a sleeping pile wakes.
+    """
+
+    steps = _FIRST_CALL_STEPS
+
+    def follow(self, steps: int, seconds: float) -> None:
+        self.steps = max(1, min(int(steps * _CALL_SECONDS / max(seconds, 1e-9)), _MOST_CALL_STEPS))
+
+
 class Recorder:
-    """One run. Iterating gives Trajectory batches: the start first, and the last step last.
+    """One run. Iterating gives Trajectory batches: the start alone first, the last step last.
 
     Where the state stops being finite, the good frames are given and then RunStopped is raised.
     `rows` replaces the settings' choice of bodies; `after_step` is called after each single step.
-    With `only_flagged`, events are those of bodies that `world.report_contacts` has flagged.
+    With `only_flagged`, events are those of bodies that `world.report_contacts` has flagged. With
+    `skips_sleep`, frames are left out once nothing can move any more, but not the last.
     """
 
     def __init__(
@@ -85,17 +97,19 @@ class Recorder:
         contacts: bool = False,
         persist: bool = False,
         only_flagged: bool = False,
+        skips_sleep: bool = False,
         after_step: Callable[[], None] | None = None,
+        pace: Pace | None = None,
     ) -> None:
         self.scene, self.settings, self.world = scene, settings, scene.world
         self._contacts, self._persist, self._after_step = contacts or persist, persist, after_step
-        self._only_flagged = only_flagged
+        self._only_flagged, self._skips_sleep = only_flagged, skips_sleep
         self._rows = np.array(recorded_rows(scene, settings.bodies) if rows is None else rows, int)
         self._node = np.array([scene.nodes[row] for row in self._rows], np.int64)
         self._name = np.array([scene.names[row] for row in self._rows], np.str_)
         with naming(settings.path):
             self._timeline = Timeline(scene, settings.input, settings.dt)
-        self._first_step, self._call_steps = self.world.step_count, _FIRST_CALL_STEPS
+        self._first_step, self._pace = self.world.step_count, pace or Pace()
         if settings.sleep is not None:
             self.world.sleep_enabled = settings.sleep
         if settings.threads is not None:
@@ -120,19 +134,18 @@ class Recorder:
 
     def __iter__(self) -> Iterator[Trajectory]:
         world = self.world
-        parts = [world.frame(self._rows)]
         with self._reporting() if self._contacts else nullcontext():
-            try:
-                self._fill(parts)
-                while not self._finished():
-                    yield self._batch(parts)
-                    self._fill(parts := [])
-            except RecordingStopped as stop:
-                yield self._batch([*parts, stop.frames], before=stop.step)
-                raise RunStopped(stop.body, stop.step, self.scene.names[stop.body]) from None
-            if self.steps_done and world.step_count % self.settings.every:
-                parts.append(world.frame(self._rows))
-            yield self._batch(parts)
+            yield self._batch([world.frame(self._rows)])
+            while not self._finished():
+                parts: list[Frames] = []
+                try:
+                    self._fill(parts)
+                except RecordingStopped as stop:
+                    yield self._batch([*parts, stop.frames], before=stop.step)
+                    raise RunStopped(stop.body, stop.step, self.scene.names[stop.body]) from None
+                if self._finished() and world.step_count % self.settings.every:
+                    parts.append(world.frame(self._rows))
+                yield self._batch(parts)
 
     def _undisturbed(self) -> bool:
         """Whether nothing from outside is still to come that could wake the scene."""
@@ -153,20 +166,23 @@ class Recorder:
         deadline = time.perf_counter() + _BATCH_SECONDS
         while world.step_count < end and not self._finished():
             self._timeline.apply()
-            steps = min(
-                int(min(end, self._timeline.next_step)) - world.step_count, self._call_steps
-            )
+            first, every = world.step_count, settings.every
+            steps = min(int(min(end, self._timeline.next_step)) - first, self._pace.steps)
+            undisturbed = self._undisturbed()
+            until_rest = settings.until_rest and undisturbed
             if self.scene.animating or self.scene.vehicles or self._after_step:
                 steps = 1
                 self.scene.animate(settings.dt)
-            until_rest = settings.until_rest and self._undisturbed()
+            elif self._skips_sleep and undisturbed and not world.at_rest:
+                until_rest = True
+            elif self._skips_sleep and undisturbed and not world.awake.any():
+                every = end
             started = time.perf_counter()
-            parts.append(world.record(settings.dt, steps, self._rows, settings.every, until_rest))
+            parts.append(world.record(settings.dt, steps, self._rows, every, until_rest))
             if self._after_step:
                 self._after_step()
             now = time.perf_counter()
-            affordable = int(steps * _CALL_SECONDS / max(now - started, 1e-9))
-            self._call_steps = max(1, min(affordable, _MOST_CALL_STEPS))
+            self._pace.follow(world.step_count - first, now - started)
             if now > deadline or 2 * steps >= room:  # long calls are not worth joining
                 return
 

@@ -75,7 +75,8 @@ def check(
     """Checks the scenes at or below `paths`; with `update`, writes their baselines instead.
 
     `pages` is a folder for a replay of each failure. Finding no scene is an InputError. On
-    another `engine`, scenes are judged by their expectations alone. `jobs=None` is one for each core.
+    another `engine`, scenes are judged by their expectations alone. With `jobs=None` there is one
+    for each core.
     """
     if engine != OWN_ENGINE:
         from ..engines import new_world

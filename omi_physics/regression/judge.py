@@ -46,6 +46,7 @@ class _Peaks:
 
 
 def _squared(vectors: Floats) -> Floats:
+    """The square of `mathutil.length`, to the bit, in half the passes."""
     squares = vectors * vectors
     return squares[..., 0] + squares[..., 1] + squares[..., 2]
 
@@ -72,7 +73,7 @@ def _peaks(claim: Claim) -> _Peaks | None:
 
 
 class Judge:
-    """Is shown every frame of `rows`, the events of `event_rows`, and if it `needs_steps`, each."""
+    """Is shown the frames of `rows`, the events of `event_rows`, and if it `needs_steps`, each."""
 
     def __init__(self, scene: Scene, claims: list[Claim], dt: float) -> None:
         self._scene, self._claims, self._dt = scene, claims, dt
@@ -84,7 +85,7 @@ class Judge:
         self.event_rows = sorted(self.rows[self._column[name]] for name in meeting)
         self.needs_steps = any(claim.rule == "joint_gap" for claim in self._claims)
         self._start = scene.world.position[self.rows]
-        self._last_moving = [-1] * len(self.rows)  # a step
+        self._still_from = [0] * len(self.rows)  # a step
         self._gaps: dict[str, list[float]] = {
             name: [] for c in self._claims if c.rule == "joint_gap" for name in c.subjects
         }
@@ -110,36 +111,37 @@ class Judge:
                 self._met[event.phase, event.b].append((event.step, event.time, event.a))
             if event.phase == "begin":
                 self._met[event.phase, event.a].append((event.step, event.time, event.b))
-        if not len(batch.step):
-            return
-        with np.errstate(over="ignore"):
-            moving = _squared(batch.linear_velocity) > REST_SPEED * REST_SPEED
-            moving |= _squared(batch.angular_velocity) > REST_SPIN * REST_SPIN
-            backwards = moving[::-1].T.copy()
-            latest = batch.step[::-1][backwards.argmax(axis=1)]
-            self._last_moving = np.where(backwards.any(axis=1), latest, self._last_moving).tolist()
-            for peaks in filter(None, self._peaks):
-                peaks.observe(batch.step, batch.time, self._measure(peaks.claim, batch))
+        if len(batch.step):
+            with np.errstate(over="ignore"):
+                self._watch(batch)
         for gaps in self._gaps.values():
             del gaps[: len(batch.step)]
+
+    def _watch(self, batch: Trajectory) -> None:
+        moving = _squared(batch.linear_velocity) > REST_SPEED * REST_SPEED
+        moving |= _squared(batch.angular_velocity) > REST_SPIN * REST_SPIN
+        ends = (moving.T * (batch.step + 1)).max(axis=1)
+        self._still_from = list(map(max, self._still_from, ends.tolist()))
+        for peaks in filter(None, self._peaks):
+            peaks.observe(batch.step, batch.time, self._measure(peaks.claim, batch))
 
     def _measure(self, claim: Claim, batch: Trajectory) -> Floats:
         if claim.rule == "joint_gap":
             return np.transpose([self._gaps[name][: len(batch.step)] for name in claim.subjects])
         columns = [self._column[name] for name in claim.subjects]
         if claim.rule == "top_speed":
-            return mathutil.length(batch.linear_velocity.take(columns, axis=1))
+            return np.sqrt(_squared(batch.linear_velocity.take(columns, axis=1)))
         if claim.rule != "stays_within":
-            height = batch.position[..., 1][:, columns]
+            height = batch.position[..., 1].take(columns, axis=1)
             return -height if claim.rule == "never_below" else height
         position, region = batch.position.take(columns, axis=1), claim.expectation.stays_within
-        inside = np.clip(position, *region) if isinstance(region, tuple) else self._start[columns]
-        return mathutil.length(position - inside)
+        inside = position.clip(*region) if isinstance(region, tuple) else self._start[columns]
+        return np.sqrt(_squared(position - inside))
 
     def time_to_rest(self, names: Iterable[str]) -> float | None:
         """From when these bodies all stayed still; None if one moves at the end."""
-        last = max((self._last_moving[self._column[name]] for name in names), default=-1)
-        return None if last == self._scene.world.step_count else float(last + 1) * self._dt
+        step = max([0, *[self._still_from[self._column[name]] for name in names]])
+        return None if step > self._scene.world.step_count else step * self._dt
 
     def failures(self) -> list[Difference]:
         found: list[Difference] = []
@@ -157,7 +159,7 @@ class Judge:
             problem = f"as it moves until {time:.4g} s"
         else:
             return None
-        return _failure(claim, name, problem, time, self._last_moving[self._column[name]])
+        return _failure(claim, name, problem, time, self._still_from[self._column[name]] - 1)
 
     def _end(self, claim: Claim, name: str) -> Difference | None:
         world, expectation = self._scene.world, claim.expectation

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
+import struct
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,6 +17,7 @@ from ..recording.spreadsheet import csv_line
 
 FORMAT = 1
 _POSE = (*HEADINGS["position"], *HEADINGS["orientation"])
+_NUMBERS = struct.Struct(f"<{len(_POSE)}d")
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,10 @@ def _csv_lines(rows: list[Row]) -> Iterator[str]:
 
 
 class Journal:
-    """OUTPUT.partial: each row as it is finished, under a digest of all that the rows depend on."""
+    """OUTPUT.partial: each row as it is finished, under a digest of all that the rows depend on.
+
+    A pose is in hexadecimal, as writing its numbers in decimals would be most of the work.
+    """
 
     def __init__(self, output: PathLike, plan: str) -> None:
         self.path = Path(f"{output}.partial")
@@ -67,14 +72,15 @@ class Journal:
 
     def __enter__(self) -> Self:
         # Reading stops at a line that an interruption tore, and the file is written again without.
-        with suppress(FileNotFoundError, ValueError, TypeError), self.path.open("rb") as file:
+        unusable = FileNotFoundError, ValueError, TypeError, struct.error
+        with suppress(*unusable), self.path.open("rb") as file:
             if file.readline() == self._heading.encode():
                 for line in file:
-                    row = Row(**json.loads(line))
+                    row = _parsed(line)
                     self.rows[row.variant] = row
         with atomic_write_text(self.path) as text:
             text.write(self._heading)
-            text.writelines(json_line(vars(row)) for row in self.rows.values())
+            text.writelines(map(_journal_line, self.rows.values()))
         self._file = self.path.open("ab", buffering=0)
         return self
 
@@ -83,4 +89,15 @@ class Journal:
 
     def add(self, row: Row) -> None:
         self.rows[row.variant] = row
-        self._file.write(json_line(vars(row)).encode(errors="backslashreplace"))
+        self._file.write(_journal_line(row).encode(errors="backslashreplace"))
+
+
+def _journal_line(row: Row) -> str:
+    poses = {name: _NUMBERS.pack(*pose).hex() for name, pose in row.poses.items()}
+    return json_line(vars(row) | {"poses": poses})
+
+
+def _parsed(line: bytes) -> Row:
+    row = Row(**json.loads(line))
+    poses = {k: list(_NUMBERS.unpack(bytes.fromhex(str(v)))) for k, v in dict(row.poses).items()}
+    return replace(row, poses=poses)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -15,20 +15,24 @@ from .. import checks, mathutil
 from ..diagnostics import Diagnostic, InputError
 from ..files import PathLike, check_writable, refuse_overwrite
 from ..gltf.container import Asset, Source, read_asset
-from ..recording.recorder import Recorder, recorded_rows
+from ..recording.recorder import Pace, Recorder
 from ..scene import overrides, read_layout
 from ..scene.expectations import Claim
 from ..scene.layout import Layout
-from ..scene.settings import Settings
+from ..scene.settings import DEFAULT_STEPS, Settings
 from ..world._settings import available_cores
 from .provenance import Provenance, as_json, digest
 from .sweepfiles import Journal, Row, table_writer
-from .trial import nudge, run_trial
+from .trial import Contender, nudge
 from .workers import Lost, run_tasks
 
 MAX_VARIANTS = 1_000_000
 _LARGEST_NUDGE = 1_000_000
 _SETTINGS = ("gravity", "dt")  # what can be varied besides BODY.FIELD
+_LARGEST_GROUP = 16  # variants in a task, which together have at most
+_GROUP_BODY_STEPS = 150_000
+
+_Outcome = tuple[int, Row | Lost]
 
 
 @dataclass(frozen=True)
@@ -56,13 +60,14 @@ class SweepResult:
 
 @dataclass
 class _Study:
-    """Called with a variant's number, gives its row. It is sent to each worker once."""
+    """Called with the numbers of variants, gives their rows. It is sent to each worker once."""
 
     asset: Asset
     settings: Settings
     vary: dict[str, list[Any]]
     nudges: Nudges | None
-    _claims: list[Claim] = field(default_factory=list)  # found by `check`
+    _claims: list[Claim] = field(default_factory=list)  # found by `check`, as is
+    _body_steps: int = 0  # the size of a variant
     _layouts: dict[int, Layout] = field(default_factory=dict)  # by thread: Dask shares a study
 
     def __getstate__(self) -> dict[str, Any]:
@@ -96,6 +101,7 @@ class _Study:
         settings = self.settings_for(self.blank(0).values)
         scene = settings.load_unjudged(self.layout())
         self._claims = settings.claims(scene)
+        self._body_steps = len(scene.names) * max(settings.step_limit, DEFAULT_STEPS)
         Recorder(scene, settings)
         for key, values in self.vary.items():
             for value in values:
@@ -104,31 +110,56 @@ class _Study:
                 else:
                     overrides.override(scene.layout.edited(), key, value)
 
-    def __call__(self, variant: int) -> Row:
-        row = self.blank(variant)
-        settings = self.settings_for(row.values)
-        scene = settings.load_unjudged(self.layout())
+    def rows(self, variants: list[int], jobs: int, scheduler: str | None) -> Iterator[_Outcome]:
+        """Each variant with its row, as they finish. Small ones are run in groups."""
+        size = min(_LARGEST_GROUP, _GROUP_BODY_STEPS // max(1, self._body_steps))
+        size = max(1, min(size, len(variants) // (8 * jobs)))  # so that all jobs end together
+        groups = [variants[first : first + size] for first in range(0, len(variants), size)]
+        while groups:
+            alone = []  # those of a group that was lost, of which one may be the cause
+            for group, rows in run_tasks(self, groups, min(jobs, len(groups)), scheduler):
+                if not isinstance(rows, Lost):
+                    yield from zip(group, rows, strict=True)
+                elif len(group) == 1:
+                    yield group[0], rows
+                else:
+                    alone += [[variant] for variant in group]
+            groups = alone
+
+    def __call__(self, variants: list[int]) -> list[Row]:
+        """Each stage is done for all before the next: its code is twice as quick while cached."""
+        rows = [self.blank(variant) for variant in variants]
+        settings = [self.settings_for(row.values) for row in rows]
+        scenes = [each.load_unjudged(self.layout()) for each in settings]
         if nudges := self.nudges:
-            nudge(scene, f"{nudges.seed} {row.nudge}", nudges.position, nudges.speed)
-        start = scene.world.position[recorded_rows(scene, settings.bodies)]
-        trial = run_trial(scene, settings, claims=self._claims)
-        if trial.stopped:
-            return replace(row, error=trial.stopped.message)
-        poses = trial.poses
-        final = np.concatenate([poses.position[-1], poses.orientation[-1]], axis=-1)
-        return Row(
-            variant,
-            row.values,
-            row.nudge,
-            steps=int(poses.step[-1]),
-            time_to_rest=trial.time_to_rest,
-            moved=float(mathutil.length(poses.position[-1] - start).max(initial=0)),
-            expectations=trial.claimed,
-            expectations_met=trial.claimed - len(trial.failures),
-            failed=[f"{failure.body}.{failure.kind}" for failure in trial.failures],
-            state_hash=trial.state_hash,
-            poses=dict(zip(poses.name.tolist(), final.tolist(), strict=True)),
-        )
+            for scene, row in zip(scenes, rows, strict=True):
+                nudge(scene, f"{nudges.seed} {row.nudge}", nudges.position, nudges.speed)
+        pairs, pace = zip(scenes, settings, strict=True), Pace()
+        contenders = [Contender(*pair, self._claims, pace=pace) for pair in pairs]
+        for contender in contenders:
+            contender.run()
+        return list(map(_filled, rows, contenders))
+
+
+def _filled(row: Row, contender: Contender) -> Row:
+    trial = contender.judged()
+    if trial.stopped:
+        return replace(row, error=trial.stopped.message)
+    poses = trial.poses
+    final = np.concatenate([poses.position[-1], poses.orientation[-1]], axis=-1)
+    return Row(
+        row.variant,
+        row.values,
+        row.nudge,
+        steps=int(poses.step[-1]),
+        time_to_rest=trial.time_to_rest,
+        moved=float(mathutil.length(poses.position[-1] - contender.start).max(initial=0)),
+        expectations=trial.claimed,
+        expectations_met=trial.claimed - len(trial.failures),
+        failed=[f"{failure.body}.{failure.kind}" for failure in trial.failures],
+        state_hash=trial.state_hash,
+        poses=dict(zip(poses.name.tolist(), final.tolist(), strict=True)),
+    )
 
 
 def sweep(
@@ -166,7 +197,7 @@ def sweep(
         rows = dict(journal.rows) if journal else {}
         resumed = len(rows)
         waiting = [variant for variant in range(total) if variant not in rows]
-        for variant, row in run_tasks(study, waiting, min(jobs, len(waiting)), scheduler):
+        for variant, row in study.rows(waiting, jobs, scheduler):
             if isinstance(row, Lost):
                 row = replace(study.blank(variant), error=f"the run was lost: {row.reason}")
             elif journal:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from ..diagnostics import Diagnostic
 from ..model import DYNAMIC
-from ..recording.recorder import Recorder, RunStopped, recorded_rows
+from ..recording.recorder import Pace, Recorder, RunStopped, recorded_rows
 from ..recording.trajectory import STATE_COLUMNS, Trajectory
 from ..scene import Scene
 from ..scene.expectations import Claim
@@ -46,61 +47,87 @@ def nudge(scene: Scene, seed: str, metres: float, speed: float = 0.0) -> None:
             world.linear_velocity[row] += speed * push
 
 
+class Contender:
+    """A scene on its way to a Trial: set up, then `run`, then `judged`."""
+
+    def __init__(
+        self,
+        scene: Scene,
+        settings: Settings,
+        claims: list[Claim],
+        samples: Sequence[int] = (),
+        *,
+        events: bool = False,
+        pace: Pace | None = None,
+    ) -> None:
+        self._scene, self._settings, self._samples, self._events = scene, settings, samples, events
+        self._judge = judge = Judge(scene, claims, settings.dt)
+        for row in judge.event_rows:
+            scene.world.report_contacts(row)
+        self._recorder = Recorder(
+            scene,
+            settings.replaced(every=1),
+            rows=judge.rows,
+            contacts=events or bool(judge.event_rows),
+            only_flagged=not events,
+            skips_sleep=not samples,
+            after_step=judge.measure_joints if judge.needs_steps else None,
+            pace=pace,
+        )
+        self._rows = recorded_rows(scene, settings.bodies)
+        self._columns = np.searchsorted(judge.rows, self._rows)
+        self._kept: list[Trajectory] = []
+        self._occurred: list[Occurrence] = []
+        self._stopped: Difference | None = None
+        self._batches = iter(self._recorder)
+        self._take(start := next(self._batches))
+        self.start = start.position[0, self._columns]
+
+    def _take(self, batch: Trajectory) -> None:
+        self._judge.observe(batch)
+        self._occurred += map(Occurrence.of, batch.events if self._events else ())
+        if len(batch.step):
+            self._latest = _cut(batch, slice(-1, None), self._columns)
+            if self._samples:
+                self._kept.append(_cut(batch, np.isin(batch.step, self._samples), self._columns))
+
+    def run(self) -> Self:
+        try:
+            for batch in self._batches:
+                self._take(batch)
+        except RunStopped as stop:
+            self._stopped = Difference("not-finite", str(stop), stop.name, stop.step)
+        if self._latest.step[0] not in self._samples:
+            self._kept.append(self._latest)
+        return self
+
+    def judged(self) -> Trial:
+        scene, judge, stopped = self._scene, self._judge, self._stopped
+        poses, occurred = Trajectory.join(self._kept), self._occurred
+        if self._settings.bodies:
+            names = set(poses.name.tolist())
+            occurred = [event for event in occurred if names & {event.a, event.b}]
+        bodies = scene.layout.bodies
+        dynamic = [scene.names[row] for row in self._rows if bodies[row].kind == DYNAMIC]
+        return Trial(
+            poses=poses,
+            events=sorted(occurred),
+            failures=[] if stopped else judge.failures(),
+            claimed=judge.claimed,
+            time_to_rest=None if stopped else judge.time_to_rest(dynamic),
+            state_hash=scene.world.state_hash(),
+            stopped=stopped,
+            warnings=[] if stopped else self._recorder.warnings(),
+        )
+
+
 def run_trial(
-    scene: Scene,
-    settings: Settings,
-    samples: Sequence[int] = (),
-    *,
-    events: bool = False,
-    claims: list[Claim] | None = None,
+    scene: Scene, settings: Settings, samples: Sequence[int] = (), *, events: bool = False
 ) -> Trial:
-    """`claims` are the settings' own, for a caller that has them from another variant."""
-    judge = Judge(scene, settings.claims(scene) if claims is None else claims, settings.dt)
-    for row in judge.event_rows:
-        scene.world.report_contacts(row)
-    recorder = Recorder(
-        scene,
-        settings.replaced(every=1),
-        rows=judge.rows,
-        contacts=events or bool(judge.event_rows),
-        only_flagged=not events,
-        after_step=judge.measure_joints if judge.needs_steps else None,
-    )
-    rows = recorded_rows(scene, settings.bodies)
-    columns = np.searchsorted(judge.rows, rows)
-    dynamic = [scene.names[row] for row in rows if scene.layout.bodies[row].kind == DYNAMIC]
-    kept: list[Trajectory] = []
-    occurred: list[Occurrence] = []
-    stopped = None
-    try:
-        for batch in recorder:
-            judge.observe(batch)
-            occurred += map(Occurrence.of, batch.events if events else ())
-            if len(batch.step):
-                latest = batch
-                if samples:
-                    kept.append(_cut(batch, np.isin(batch.step, samples), columns))
-    except RunStopped as stop:
-        stopped = Difference("not-finite", str(stop), stop.name, stop.step)
-    if latest.step[-1] not in samples:
-        kept.append(_cut(latest, slice(-1, None), columns))
-    poses = Trajectory.join(kept)
-    if settings.bodies:
-        names = set(poses.name.tolist())
-        occurred = [event for event in occurred if names & {event.a, event.b}]
-    return Trial(
-        poses=poses,
-        events=sorted(occurred),
-        failures=[] if stopped else judge.failures(),
-        claimed=judge.claimed,
-        time_to_rest=None if stopped else judge.time_to_rest(dynamic),
-        state_hash=scene.world.state_hash(),
-        stopped=stopped,
-        warnings=[] if stopped else recorder.warnings(),
-    )
+    return Contender(scene, settings, settings.claims(scene), samples, events=events).run().judged()
 
 
 def _cut(batch: Trajectory, frames: slice | np.ndarray, columns: np.ndarray) -> Trajectory:
     state = {name: getattr(batch, name)[frames].take(columns, axis=1) for name in STATE_COLUMNS}
-    when, who = (batch.step[frames], batch.time[frames]), (batch.node[columns], batch.name[columns])
-    return Trajectory(*when, *who, removed=batch.removed, **state)
+    labels = batch.step[frames], batch.time[frames], batch.node[columns], batch.name[columns]
+    return Trajectory(*labels, removed=batch.removed, **state)

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import os
 import signal
-import time
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,11 +12,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
+    from multiprocessing.process import BaseProcess
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
-
-_ERRAND_SECONDS = 0.03  # quick tasks go out in lists that take about this long
 
 
 @dataclass(frozen=True)
@@ -62,7 +59,7 @@ def _serve(connection: Connection, inherited: list[Connection]) -> None:
     with suppress(EOFError, ConnectionError):
         function = connection.recv()
         while True:
-            connection.send([attempt(function, task) for task in connection.recv()])
+            connection.send(attempt(function, connection.recv()))
 
 
 def _can_fork() -> bool:
@@ -71,46 +68,31 @@ def _can_fork() -> bool:
 
 
 class _Worker:
-    """A process with one errand at a time: a list of tasks, whose results come back together."""
+    """A process with one task at a time, so that its death is known to be that task's."""
 
-    def __init__(self, function: Callable[[Any], Any], others: Iterable[Connection]) -> None:
+    def __init__(self, others: Iterable[_Worker]) -> None:
         import multiprocessing
 
         forks = _can_fork()
         context: Any = multiprocessing.get_context("fork" if forks else "spawn")
+        self.connection: Connection
         self.connection, theirs = context.Pipe()
-        inherited = [self.connection, *others] if forks else []
-        self._process = context.Process(target=_serve, args=(theirs, inherited), daemon=True)
+        inherited = [worker.connection for worker in (self, *others)] if forks else []
+        self._process: BaseProcess = context.Process(
+            target=_serve, args=(theirs, inherited), daemon=True
+        )
         self._process.start()
         theirs.close()
-        self._send(function)
-        self.appetite = 1  # the tasks that its next errand should have
 
-    def _send(self, message: Any) -> None:
+    def send(self, message: Any) -> None:
         with suppress(ConnectionError):  # its death shows when the answer is awaited
             self.connection.send(message)
-
-    def begin(self, tasks: list[Any], again: bool) -> None:
-        """`again` marks a task that has killed a worker."""
-        self.tasks, self.again, self._begun = tasks, again, time.perf_counter()
-        self._send(tasks)
-
-    def results(self) -> list[Any] | None:
-        """None if the process has died."""
-        try:
-            results: list[Any] = self.connection.recv()
-        except (EOFError, ConnectionError):
-            return None
-        share = _ERRAND_SECONDS / max(time.perf_counter() - self._begun, _ERRAND_SECONDS / 2)
-        self.appetite = max(1, int(len(results) * share))
-        return results
 
     def stop(self) -> int | None:
         self._process.kill()
         self._process.join()
         self.connection.close()
-        status: int | None = self._process.exitcode
-        return status
+        return self._process.exitcode
 
 
 def _run_in_processes(
@@ -118,35 +100,33 @@ def _run_in_processes(
 ) -> Iterator[tuple[Task, Result | Lost]]:
     from multiprocessing.connection import wait
 
-    busy: dict[Any, _Worker] = {}  # by connection
-    suspects: deque[tuple[list[Task], bool]] = deque()  # errands of one task, from dead workers
+    workers: list[_Worker] = []
+    busy: dict[Any, tuple[_Worker, Task, bool]] = {}  # by connection; the flag marks a second try
 
-    def employ(worker: _Worker | None) -> None:
-        size = worker.appetite if worker else 1
-        errand, again = suspects.popleft() if suspects else (list(islice(tasks, size)), False)
-        if errand:
-            worker = worker or _Worker(function, busy)
-            busy[worker.connection] = worker
-            worker.begin(errand, again)
-        elif worker:
-            busy.pop(worker.connection).stop()
+    def assign(worker: _Worker | None, task: Task, again: bool = False) -> None:
+        if worker is None:
+            workers.append(worker := _Worker(workers))
+            worker.send(function)
+        busy[worker.connection] = worker, task, again
+        worker.send(task)
 
     try:
-        for _ in range(jobs):
-            employ(None)
+        for task in islice(tasks, jobs):
+            assign(None, task)
         while busy:
-            for worker in map(busy.__getitem__, wait(list(busy))):
-                errand, results = worker.tasks, worker.results()
-                if results is not None:
-                    employ(worker)
-                    yield from zip(errand, results, strict=True)
-                    continue
-                status = busy.pop(worker.connection).stop()
-                if worker.again:
-                    yield errand[0], Lost(f"its process died twice (status {status})")
-                else:  # only a task that was alone is known to be the cause
-                    suspects.extend(([task], len(errand) == 1) for task in errand)
-                employ(None)
+            for connection in wait(list(busy)):
+                worker, task, again = busy.pop(connection)
+                alive: _Worker | None = worker
+                try:
+                    result = worker.connection.recv()
+                except (EOFError, ConnectionError):
+                    alive, result = None, Lost(f"its process died twice (status {worker.stop()})")
+                    if not again:
+                        assign(None, task, again=True)
+                        continue
+                for following in islice(tasks, 1):
+                    assign(alive, following)
+                yield task, result
     finally:
-        for worker in busy.values():
+        for worker in workers:
             worker.stop()

@@ -53,8 +53,6 @@ def _add_bodies(world: PhysicsWorld, layout: Layout) -> None:
 
     def indices(parts: tuple[Part, ...]) -> tuple[int, ...]:
         """The shape, material and filter of a collider or trigger with these parts."""
-        if not parts:
-            return ()
         first = parts[0]
         plain = len(parts) == 1 and first.centered
         key = id(first.shape) if plain else figure(parts)
@@ -64,7 +62,8 @@ def _add_bodies(world: PhysicsWorld, layout: Layout) -> None:
 
     for body in layout.bodies:
         try:
-            solid, sensing = indices(body.colliders), indices(body.triggers)[::2]
+            solid = body.colliders and indices(body.colliders)
+            sensing = body.triggers and indices(body.triggers)[::2]
             if (key := (id(body.motion), solid, sensing)) not in moulds:
                 if len(moulds) == _MOST_MOULDS:
                     moulds.clear()

@@ -87,6 +87,14 @@ def test_a_variant_that_overflows_costs_no_other(tmp_path):
     assert first["error"] and not second["error"]
 
 
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_variant_that_is_refused_costs_none_of_its_group(jobs):
+    masses = [*range(1, 30), 1e20, *range(30, 64)]  # the engine, not the file, sets this bound
+    table = sweep(floating(), {"Ball.mass": masses}, jobs=jobs).rows
+    assert [row.variant for row in table if row.error] == [29]
+    assert [row.values["Ball.mass"] for row in table] == masses
+
+
 def test_headings_do_not_run_as_formulas(tmp_path):
     path = project(tmp_path, document([node("=A1", shape=0, motion=dynamic())], [box()]))
     cli("sweep", path, "--vary", "=A1.mass=1", "-o", "out.csv")

@@ -6,7 +6,7 @@ from support.gltf_files import G, drop
 from support.regression import floating, yard
 from support.trajectories import assert_identical
 
-from omi_physics.recording import RunStopped, recorder, run_scene
+from omi_physics.recording import RunStopped, Trajectory, recorder, run_scene
 from omi_physics.scene import load_scene
 from omi_physics.scene.settings import Settings
 
@@ -34,6 +34,18 @@ def test_nothing_depends_on_the_size_of_a_batch(monkeypatch, seed):
     small = load_scene(drop()).run(300, **options)
     assert_identical(small, usual)
     assert small.events == usual.events != []
+
+
+@pytest.mark.parametrize("room", [7, 20_000])
+def test_skipping_sleep_leaves_out_only_frames_that_repeat(monkeypatch, room):
+    monkeypatch.setattr(recorder, "_BATCH_BODY_STEPS", room)
+    settings = Settings(steps=400, input=[{"at": 2.5, "body": "Crate", "impulse": [0, 3, 1]}])
+    whole = load_scene(drop()).run(settings=settings)
+    run = Trajectory.join(list(recorder.Recorder(load_scene(drop()), settings, skips_sleep=True)))
+    assert_identical(run, whole.frames(run.step))
+    skipped = np.setdiff1d(whole.step, run.step)
+    assert len(skipped) > 100 and run.step[-1] == 400
+    assert (whole.position[skipped] == whole.position[-1]).all() and not whole.awake[skipped].any()
 
 
 def test_the_last_step_is_always_a_frame_and_a_second_run_goes_on():

@@ -17,13 +17,6 @@ def test_a_task_that_raises_or_kills_its_process_costs_no_other(tmp_path):
     assert multiprocessing.active_children() == []
 
 
-def test_a_death_among_many_quick_tasks_is_blamed_on_its_own_task(tmp_path):
-    tasks = [*range(100, 400), 2, 3, *range(400, 500)]
-    results = list(run_tasks(partial(square, tmp_path), tasks, jobs=2))
-    assert sorted(task for task, _ in results) == sorted(tasks)
-    assert [task for task, result in results if result != task**2] == [3]
-
-
 @pytest.mark.skipif(sys.platform != "linux", reason="workers are forked only on Linux")
 def test_forked_workers_end_when_their_parent_is_killed():
     script = (
