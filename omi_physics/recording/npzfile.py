@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -26,19 +27,24 @@ _MAX_INFLATED_BYTES = 1 << 32  # what a compressed archive may claim beyond its 
 
 @contextmanager
 def writer(path: PathLike, frames: int) -> Iterator[Write]:
+    """A batch is summed and written on another thread while the next is simulated."""
     stream: NpzStream | None = None
+    pending: Future[None] | None = None
 
     def write(batch: Trajectory) -> None:
-        nonlocal stream
+        nonlocal stream, pending
         columns = {column: getattr(batch, column) for column in FRAME_COLUMNS}
         if stream is None:
             fixed = {column: np.asarray(getattr(batch, column)) for column in _FIXED}
             stream = NpzStream(file, fixed, columns, frames)
-        stream.append(columns)
+        if pending:
+            pending.result()
+        pending = scribe.submit(stream.append, columns)
 
-    with atomic_write(path) as file:
+    with atomic_write(path) as file, ThreadPoolExecutor(1) as scribe:
         yield write
-        assert stream is not None
+        assert stream and pending
+        pending.result()
         stream.finish()
 
 

@@ -76,7 +76,7 @@ def recording(folder):
             path.unlink(missing_ok=True)
         return timed(run_scene, load_scene(layout), settings, outputs)
 
-    recorded, plain = best(3, lambda: run(folder / "pile.npz"), run)
+    recorded, plain = best(9, lambda: run(folder / "pile.npz"), run)
     return ratio("pile, every step to .npz / not recorded", recorded, plain, 1.1)
 
 

@@ -48,6 +48,19 @@ def test_an_interrupted_writer_leaves_the_old_file_and_nothing_else(tmp_path, su
     assert path.read_text() == "old"
 
 
+@pytest.mark.parametrize("batches", [1, 3])
+def test_a_failure_on_the_thread_that_writes_npz_reaches_the_caller(tmp_path, monkeypatch, batches):
+    def full(*_):
+        raise OSError("no space left")
+
+    monkeypatch.setattr(npzstream.NpzStream, "append", full)
+    path = tmp_path / "t.npz"
+    with pytest.raises(OSError, match="no space"), trajectory_writer(path, 7, []) as write:
+        for _ in range(batches):
+            write(made_up())
+    assert list(tmp_path.iterdir()) == []
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_npz_is_the_same_whatever_length_was_expected(tmp_path, monkeypatch, seed):
     random = np.random.default_rng(seed)
