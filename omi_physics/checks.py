@@ -126,7 +126,7 @@ def vector(field: str, value: Any, *, infinite: bool = False) -> Vec3:
 def bounded(field: str, value: Any) -> Vec3:
     """A vector that the engine can work with."""
     x, y, z = result = vector(field, value)
-    if abs(x) > LARGEST or abs(y) > LARGEST or abs(z) > LARGEST:
+    if not (-LARGEST <= x <= LARGEST and -LARGEST <= y <= LARGEST and -LARGEST <= z <= LARGEST):
         raise FieldError(field, f"must be at most {LARGEST:g} along each axis, not {result}")
     return result
 

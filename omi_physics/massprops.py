@@ -6,8 +6,9 @@ Sums are exact (`fsum`), so the results have the same bits on every machine.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from math import fsum, pi, sqrt
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +20,9 @@ from .model import IDENTITY, ORIGIN, Shape
 BARE_INERTIA = 0.1  # m² per kg, of a body with no volume: that of a solid ball 1 m across
 
 _GAUSS = ((-sqrt(0.6), 5 / 9), (0.0, 8 / 9), (sqrt(0.6), 5 / 9))  # exact up to the fifth degree
+_UPPER = np.triu_indices(3)
+
+_Matrix: TypeAlias = Sequence[Sequence[float]]  # 3 × 3: too small for NumPy to pay
 
 
 class MassProperties(NamedTuple):
@@ -32,8 +36,8 @@ class MassProperties(NamedTuple):
 
 class _Solid(NamedTuple):
     volume: float
-    centroid: Floats
-    spread: Floats  # the mean of r·rᵀ, with r measured from the centroid
+    centroid: Sequence[float]
+    spread: _Matrix  # the mean of r·rᵀ, with r measured from the centroid
 
 
 def volume(shape: Shape) -> float:
@@ -41,22 +45,27 @@ def volume(shape: Shape) -> float:
 
 
 def centroid(shape: Shape) -> Floats:
-    return _solid(shape).centroid
+    return np.array(_solid(shape).centroid)
 
 
 def inertia_tensor(shape: Shape, mass: float, about: Vec = ORIGIN) -> Floats:
-    if shape.type in ("box", "sphere") and not any(about):  # most bodies of a large scene
-        x, y, z = _plain_spread(shape)
-        return np.array([((y + z) * mass, 0, 0), (0, (z + x) * mass, 0), (0, 0, (x + y) * mass)])
+    """Of an infinite mass, an entry that would be 0 stays 0."""
+    unit = _unit_tensor(shape, checks.vector("about", about))
+    return np.array([[entry and entry * mass for entry in row] for row in unit])
+
+
+def _principal_inertia(shape: Shape, about: Vec3) -> tuple[Vec3, Quat]:
+    """The `principal_axes` of the shape's tensor, for each kilogram."""
+    return _diagonalised(_unit_tensor(shape, about))
+
+
+def _unit_tensor(shape: Shape, about: Vec3) -> _Matrix:
     solid = _solid(shape)
     if solid.volume == 0:
-        return np.eye(3) * (BARE_INERTIA * mass)
-    arm = solid.centroid - checks.vector("about", about)
-    spread = solid.spread + arm[:, None] * arm
-    tensor = 0.0 - spread
-    x, y, z = np.diag(spread)
-    np.fill_diagonal(tensor, (y + z, z + x, x + y))
-    return tensor * mass
+        return _diagonal(BARE_INERTIA, BARE_INERTIA, BARE_INERTIA)
+    spread = solid.spread if solid.centroid == about else _spread_about(solid, about)
+    (x, xy, xz), (yx, y, yz), (zx, zy, z) = spread
+    return (y + z, 0.0 - xy, 0.0 - xz), (0.0 - yx, z + x, 0.0 - yz), (0.0 - zx, 0.0 - zy, x + y)
 
 
 def inertia_diagonal(shape: Shape | None, mass: float) -> Floats:
@@ -67,21 +76,27 @@ def inertia_diagonal(shape: Shape | None, mass: float) -> Floats:
 
 def principal_axes(tensor: ArrayLike) -> tuple[Vec3, Quat]:
     """The moments, and the rotation from their axes to the tensor's, by Jacobi's method."""
-    matrix = np.asarray(tensor, np.float64).reshape(3, 3)
-    (x, xy, zx), (_, y, yz), (_, _, z) = matrix.tolist()
+    return _diagonalised(np.asarray(tensor, np.float64).reshape(3, 3).tolist())
+
+
+def _diagonalised(matrix: _Matrix) -> tuple[Vec3, Quat]:
+    (x, xy, zx), (_, y, yz), (_, _, z) = matrix
     if xy == zx == yz == 0:
         return (x, y, z), IDENTITY
-    rotation = np.array(IDENTITY)
-    for axis in [0, 1, 2] * 16:
-        i, j = (axis + 1) % 3, (axis + 2) % 3
-        if abs(matrix[i, j]) <= 1e-12 * (abs(matrix[i, i]) + abs(matrix[j, j])):
+    rotation, settled = IDENTITY, 0
+    for axis, i, j in [(0, 1, 2), (1, 2, 0), (2, 0, 1)] * 16:
+        if abs(matrix[i][j]) <= 1e-12 * (abs(matrix[i][i]) + abs(matrix[j][j])):
+            if (settled := settled + 1) == 3:
+                break
             continue
-        gap = matrix[i, i] - matrix[j, j]
-        angle = mathutil.atan2(2 * matrix[i, j] * (1 if gap >= 0 else -1), abs(gap)) / 2
-        turn = mathutil.quat_from_rotation_vector(np.eye(3)[axis] * angle)
-        matrix = _turned(matrix, mathutil.quat_conjugate(turn))
-        rotation = mathutil.quat_mul(rotation, turn)
-    return checks.vector("tensor", np.diag(matrix)), checks.quaternion("tensor", rotation)
+        gap, settled = matrix[i][i] - matrix[j][j], 0
+        angle = mathutil.atan2(2 * matrix[i][j] * (1 if gap >= 0 else -1), abs(gap)) / 2
+        vector = [angle * (k == axis) for k in range(3)]
+        x, y, z, w = turn = mathutil.quat_from_rotation_vector(vector).tolist()
+        matrix = _turned(matrix, (-x, -y, -z, w))
+        rotation = mathutil._product(rotation, turn)
+    moments = [matrix[k][k] for k in range(3)]
+    return checks.vector("tensor", moments), checks.quaternion("tensor", rotation)
 
 
 def bounds(shape: Shape) -> tuple[Floats, Floats]:
@@ -109,26 +124,22 @@ def is_flat(shape: Shape) -> bool:
     return shape.type == "convex" and cooking.hull_of(shape).flat
 
 
-def _plain_spread(shape: Shape) -> Vec3:
-    if shape.type == "sphere":
-        return (shape.radius * shape.radius / 5,) * 3
-    x, y, z = shape.size
-    return x * x / 12, y * y / 12, z * z / 12
+def _diagonal(x: float, y: float, z: float) -> _Matrix:
+    return (x, 0.0, 0.0), (0.0, y, 0.0), (0.0, 0.0, z)
 
 
 def _solid(shape: Shape) -> _Solid:
     if shape.type == "box":
         x, y, z = shape.size
-        return _Solid(x * y * z, np.zeros(3), np.diag(_plain_spread(shape)))
+        return _Solid(x * y * z, ORIGIN, _diagonal(x * x / 12, y * y / 12, z * z / 12))
     if shape.type == "sphere":
-        radius = shape.radius
-        return _Solid(4 / 3 * pi * radius * radius * radius, np.zeros(3),
-                      np.diag(_plain_spread(shape)))
+        r = shape.radius
+        return _Solid(4 / 3 * pi * r * r * r, ORIGIN, _diagonal(*[r * r / 5] * 3))
     if shape.type in ("capsule", "cylinder"):
         return _revolved(shape)
     if shape.type == "compound":
         return _compound(shape)
-    return _Solid(0.0, np.zeros(3), np.zeros((3, 3))) if shape.type == "plane" else _faceted(shape)
+    return _Solid(0.0, ORIGIN, (ORIGIN,) * 3) if shape.type == "plane" else _faceted(shape)
 
 
 def _profile(shape: Shape) -> list[tuple[float, ...]]:
@@ -162,47 +173,59 @@ def _revolved(shape: Shape) -> _Solid:
             y = (low + high) / 2 + place * (high - low) / 2
             square = a + b * y + c * y * y
             discs.append((y, square, pi * square * weight * (high - low) / 2))
-    total = fsum(size for _, _, size in discs)
+    total = fsum([size for _, _, size in discs])
     middle = 0.0
     if shape.radiusBottom != shape.radiusTop:
-        middle = fsum(y * size for y, _, size in discs) / total
-    across = fsum(square / 4 * size for _, square, size in discs) / total
-    along = fsum((y - middle) * (y - middle) * size for y, _, size in discs) / total
-    return _Solid(total, np.array([0, middle, 0]), np.diag([across, along, across]))
+        middle = fsum([y * size for y, _, size in discs]) / total
+    across = fsum([square / 4 * size for _, square, size in discs]) / total
+    along = fsum([(y - middle) * (y - middle) * size for y, _, size in discs]) / total
+    return _Solid(total, (0.0, middle, 0.0), _diagonal(across, along, across))
 
 
 def _faceted(shape: Shape) -> _Solid:
     surface = cooking.cook(shape)
     sizes = cooking.signed_volumes(surface)
-    has_volume = abs(fsum(sizes)) > 1e-6 * fsum(abs(sizes))
+    has_volume = abs(_sum(sizes)) > 1e-6 * _sum(abs(sizes))
     if shape.type == "trimesh" and not (surface.closed and has_volume):
         surface = cooking.hull_of(shape)
         sizes = cooking.signed_volumes(surface)
-    total, vertices = fsum(sizes), surface.vertices
+    total, vertices = _sum(sizes), surface.vertices
     a, b, c = (vertices - vertices[0])[surface.triangles.T].transpose(0, 2, 1)
-    s = a + b + c
-    center = np.array([fsum(sizes * s[i]) for i in range(3)]) / (4 * total)
-    spread = np.array([[fsum(sizes * (a[i] * a[j] + b[i] * b[j] + c[i] * c[j] + s[i] * s[j]))
-                        for j in range(3)] for i in range(3)]) / (20 * total)
-    return _Solid(abs(total), center + vertices[0], spread - center[:, None] * center)
+    s, (i, j) = a + b + c, _UPPER
+    center = np.array([*map(_sum, sizes * s)]) / (4 * total)
+    products = sizes * (a[i] * a[j] + b[i] * b[j] + c[i] * c[j] + s[i] * s[j])
+    upper = np.array([*map(_sum, products)]) / (20 * total) - center[i] * center[j]
+    xx, xy, xz, yy, yz, zz = upper.tolist()
+    return _Solid(abs(total), (center + vertices[0]).tolist(),
+                  ((xx, xy, xz), (xy, yy, yz), (xz, yz, zz)))
+
+
+def _sum(values: Floats) -> float:
+    return fsum(values.data)
 
 
 def _compound(shape: Shape) -> _Solid:
     parts = []
     for part in cooking.leaves(shape):
         own = _solid(part.shape)
-        parts.append(_Solid(own.volume,
-                            mathutil.quat_rotate(part.orientation, own.centroid) + part.position,
-                            _turned(own.spread, part.orientation)))
+        centroid = mathutil.quat_rotate(part.orientation, own.centroid) + part.position
+        turn = tuple(map(float, part.orientation))
+        parts.append(_Solid(own.volume, centroid.tolist(), _turned(own.spread, turn)))
     total = fsum(part.volume for part in parts)
     center, spread = np.zeros(3), np.zeros((3, 3))
     for solid in parts if total else ():
-        center = center + solid.centroid * (solid.volume / total)
+        center = center + np.multiply(solid.centroid, solid.volume / total)
     for solid in parts if total else ():
-        arm = solid.centroid - center
-        spread = spread + (solid.spread + arm[:, None] * arm) * (solid.volume / total)
-    return _Solid(total, center, spread)
+        spread = spread + np.multiply(_spread_about(solid, center.tolist()), solid.volume / total)
+    return _Solid(total, center.tolist(), spread.tolist())
 
 
-def _turned(symmetric: Floats, rotation: ArrayLike) -> Floats:
-    return mathutil.quat_rotate(rotation, mathutil.quat_rotate(rotation, symmetric).T)
+def _spread_about(solid: _Solid, point: Vec) -> _Matrix:
+    x, y, z = arm = [own - other for own, other in zip(solid.centroid, point, strict=True)]
+    return [(a + along * x, b + along * y, c + along * z)
+            for along, (a, b, c) in zip(arm, solid.spread, strict=True)]
+
+
+def _turned(symmetric: _Matrix, rotation: Sequence[float]) -> _Matrix:
+    rows = [mathutil._rotated(rotation, row) for row in symmetric]
+    return [mathutil._rotated(rotation, column) for column in zip(*rows, strict=True)]

@@ -6,6 +6,7 @@ Only + − × ÷ √ are used, in a fixed order, so results have the same bits o
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,10 @@ def _components(values: ArrayLike) -> list[Any]:
 def _joined(*components: ArrayLike) -> Floats:
     if all(isinstance(component, float) for component in components):
         return np.array(components)
-    return np.stack(np.broadcast_arrays(*components), axis=-1)
+    joined = np.empty((*np.broadcast(*components).shape, len(components)))
+    for k, component in enumerate(components):
+        joined[..., k] = component
+    return joined
 
 
 def dot(a: ArrayLike, b: ArrayLike) -> Floats:
@@ -65,8 +69,19 @@ def quat_normalize(q: ArrayLike) -> Floats:
 
 def quat_mul(a: ArrayLike, b: ArrayLike) -> Floats:
     """The rotation `b` followed by `a`."""
-    (ax, ay, az, aw), (bx, by, bz, bw) = _components(a), _components(b)
-    return _joined(
+    return _joined(*_product(_components(a), _components(b)))
+
+
+def quat_rotate(q: ArrayLike, v: ArrayLike) -> Floats:
+    return _joined(*_rotated(_components(q), _components(v)))
+
+
+# These two take and give components, so a loop over plain floats can do without NumPy's costs.
+
+
+def _product(a: Sequence[Any], b: Sequence[Any]) -> tuple[Any, Any, Any, Any]:
+    (ax, ay, az, aw), (bx, by, bz, bw) = a, b
+    return (
         aw * bx + ax * bw + ay * bz - az * by,
         aw * by - ax * bz + ay * bw + az * bx,
         aw * bz + ax * by - ay * bx + az * bw,
@@ -74,11 +89,11 @@ def quat_mul(a: ArrayLike, b: ArrayLike) -> Floats:
     )
 
 
-def quat_rotate(q: ArrayLike, v: ArrayLike) -> Floats:
-    (x, y, z, w), (vx, vy, vz) = _components(q), _components(v)
+def _rotated(q: Sequence[Any], v: Sequence[Any]) -> tuple[Any, Any, Any]:
+    (x, y, z, w), (vx, vy, vz) = q, v
     tx, ty, tz = 2 * (y * vz - z * vy), 2 * (z * vx - x * vz), 2 * (x * vy - y * vx)
-    return _joined(vx + w * tx + (y * tz - z * ty), vy + w * ty + (z * tx - x * tz),
-                   vz + w * tz + (x * ty - y * tx))
+    return (vx + w * tx + (y * tz - z * ty), vy + w * ty + (z * tx - x * tz),
+            vz + w * tz + (x * ty - y * tx))
 
 
 def quat_to_matrix(q: ArrayLike) -> Floats:

@@ -82,9 +82,9 @@ def _fields(reading: Reading, raw: Any, pointer: str) -> tuple[str, Json, str] |
     }
     nested = kind in raw and (kind != "mesh" or type(raw[kind]) is dict)
     flat = {k: v for k, v in raw.items() if k != "type" and not (nested and k == kind)}
-    if flat.keys() & schema.keys():
+    if flat and flat.keys() & schema.keys():
         reading.note_legacy(pointer, "a shape's fields stand beside its type, not nested under it")
-    fields = report.fields(flat, {**schema, "isTrigger": values.boolean}, pointer)
+    fields = report.fields(flat, {**schema, "isTrigger": values.boolean}, pointer) if flat else {}
     fields.pop("isTrigger", None)  # it concerns the nodes that use the shape
     if nested:
         pointer = f"{pointer}/{kind}"

@@ -154,6 +154,7 @@ class Reading:
             with self.report.catching():
                 read = self.shape_of(shape.type, self.geometry(shape.mesh, pointer), pointer)
                 shape.points, shape.indices = read.points, read.indices
+                shape._passed()  # checking it again would copy the points, and so cook them twice
                 self.broken_shapes.remove(index)
         return None if index in self.broken_shapes else shape
 

@@ -61,6 +61,8 @@ def within(largest: float, smallest: float = 0.0) -> Converter[float]:
     """Numbers up to `largest` in size, and either 0 or at least `smallest`."""
 
     def convert(value: Any) -> float:
+        if type(value) is float and smallest <= value <= largest:
+            return value * 1.0
         if type(value) not in _NUMBERS or value != value or abs(value) == inf:
             raise Refused(f"must be a finite number, not {shown(value)}")
         if abs(value) > largest:

@@ -44,7 +44,7 @@ class Scaler:
         x, y, z = factors = [sqrt(a * a + b * b + c * c) for a, b, c in columns]
         if not all(columns[axis][axis] and factors[axis] for axis in range(3)):
             return None, "zero-scale", "its scale is 0 along an axis, so its shape is left out"
-        sheared = np.count_nonzero(stretch) > 3
+        sheared = sum(column.count(0) for column in columns) < 6
         code = message = ""
         fields: dict[str, Any]
         if shape.points is not None:
@@ -80,7 +80,7 @@ class Scaler:
                 f" {limits.SMALLEST:g} to {limits.LARGEST:g} m; check the units"
             )
             return None, "invalid-value", message
-        return replace(shape, **fields), code, message
+        return Shape(**vars(shape) | fields), code, message
 
 
 def scaled_field(gravity: Gravity, stretch: Floats) -> Gravity:

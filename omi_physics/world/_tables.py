@@ -203,7 +203,6 @@ class WorldTables(WorldSettings):
         key = (shape, center)
         if key not in self._unit_inertias:
             figure = self._figure(shape) if shape >= 0 else model.Shape.plane()
-            self._unit_inertias[key] = massprops.principal_axes(
-                massprops.inertia_tensor(figure, 1.0, center))
+            self._unit_inertias[key] = massprops._principal_inertia(figure, center)
         (x, y, z), axes = self._unit_inertias[key]
         return MassProperties(mass, center, (x * mass, y * mass, z * mass), axes)

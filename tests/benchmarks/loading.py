@@ -1,4 +1,4 @@
-"""Time and memory of `load_scene` on piles of boxes, beside `json.loads` on the same file.
+"""Time and memory of `load_scene` on piles, beside `json.loads` on the same file.
 
 The goal: 10,000 bodies in under ten times what parsing takes, and costs that grow with the count.
 """
@@ -13,8 +13,16 @@ from pathlib import Path
 import numpy as np
 
 import omi_physics
+from omi_physics.gltf.container import Asset
+from omi_physics.gltf.meshes import add_mesh
+from omi_physics.gltf.packing import write_asset
 
-COUNTS = (1_000, 10_000, 100_000)
+# What each body has of its own besides a pose, a mass and a velocity, and the count of bodies.
+CASES = [
+    *(("nothing", count) for count in (1_000, 10_000, 100_000)),
+    *((own, 10_000) for own in ("box", "capsule", "scale", "trigger")),
+    ("hull", 1_000),
+]
 REPEATS = 7
 _PEAK_GROWTH = """
 import sys, omi_physics
@@ -27,9 +35,10 @@ print(peak() - before)
 """
 
 
-def pile(count):
-    """A floor, and named boxes that each have a pose, a mass and a velocity of their own."""
-    random = np.random.default_rng(0)
+def pile(own, count):
+    """A floor, and named boxes that each have a pose, a mass, a velocity and their `own`."""
+    random, asset = np.random.default_rng(0), Asset()
+    shapes = [{"type": "box", "box": {"size": size}} for size in ([500, 1, 500], [1, 1, 1])]
     floor = {"collider": {"shape": 0}}
     nodes = [
         {"name": "Floor", "translation": [0, -2, 0], "extensions": {"OMI_physics_body": floor}}
@@ -41,21 +50,32 @@ def pile(count):
             "mass": random.uniform(1, 5),
             "linearVelocity": random.normal(size=3).tolist(),
         }
+        body = {"motion": motion, "collider": {"shape": 1}}
+        size = random.uniform(0.5, 1, 3).tolist()
+        if own == "hull":
+            mesh = add_mesh(asset, random.uniform(-0.5, 0.5, (24, 3)), None)
+            shapes.append({"type": "convex", "convex": {"mesh": mesh}})
+        elif own == "capsule":
+            ends = dict.fromkeys(("radiusBottom", "radiusTop"), size[0] / 2)
+            shapes.append({"type": "capsule", "capsule": {"height": size[1], **ends}})
+        elif own in ("box", "trigger"):
+            shapes.append({"type": "box", "box": {"size": size}})
+        body["trigger" if own == "trigger" else "collider"] = {"shape": len(shapes) - 1}
         cell = np.unravel_index(index, (1000, 30, 30))
         nodes.append({
             "name": f"Box{index}",
             "translation": (2 * np.roll(cell, 1) + random.uniform(-0.1, 0.1, 3)).tolist(),
             "rotation": (rotation / np.linalg.norm(rotation)).tolist(),
-            "extensions": {"OMI_physics_body": {"motion": motion, "collider": {"shape": 1}}},
+            **({"scale": size} if own == "scale" else {}),
+            "extensions": {"OMI_physics_body": body},
         })  # fmt: skip
-    shapes = [{"type": "box", "box": {"size": size}} for size in ([500, 1, 500], [1, 1, 1])]
-    return {
-        "asset": {"version": "2.0"},
+    asset.json |= {
         "extensionsUsed": ["OMI_physics_body", "OMI_physics_shape"],
         "extensions": {"OMI_physics_shape": {"shapes": shapes}},
         "scenes": [{"nodes": list(range(len(nodes)))}],
         "nodes": nodes,
     }
+    return asset
 
 
 def best_time(function, argument):
@@ -75,14 +95,14 @@ def peak_megabytes(path):
 
 
 def main():
-    print(" bodies  json.loads ms  load_scene ms  ratio  us/body  peak MB")
+    print("own       bodies  json.loads ms  load_scene ms  ratio  us/body  peak MB")
     with tempfile.TemporaryDirectory() as folder:
-        for count in map(int, sys.argv[1:] or COUNTS):
-            path = Path(folder, "pile.gltf")
-            path.write_text(text := json.dumps(pile(count)))
+        for own, count in (case for case in CASES if case[0] in (sys.argv[1:] or case)):
+            write_asset(pile(own, count), path := Path(folder, "pile.gltf"))
+            path.write_text(text := json.dumps(json.loads(path.read_text())))  # not indented
             parse, load = best_time(json.loads, text), best_time(omi_physics.load_scene, path)
             print(
-                f"{count:7} {parse * 1e3:14.1f} {load * 1e3:14.1f} {load / parse:6.1f}"
+                f"{own:8} {count:7} {parse * 1e3:14.1f} {load * 1e3:14.1f} {load / parse:6.1f}"
                 f" {load / count * 1e6:8.1f} {peak_megabytes(path):8.1f}"
             )
 
