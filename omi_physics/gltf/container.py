@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
@@ -25,6 +26,7 @@ Bytes: TypeAlias = bytes | bytearray | memoryview
 SUFFIXES = (".gltf", ".glb", ".vrm")
 MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
 
+_OPENS_WITH_BRACKET = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*[\[{]")  # after any byte-order mark
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _DEPTH_STEP = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
 
@@ -209,13 +211,16 @@ def _dumped(document: Json) -> bytes:
 
 def _parsed(text: bytes) -> Json:
     limits.check(len(text), limits.JSON_BYTES, "bytes of JSON")
-    limits.check(_nesting(text), limits.JSON_DEPTH, "levels of nesting in the JSON")
+    if opened := _OPENS_WITH_BRACKET.match(text):
+        limits.check(_nesting(text), limits.JSON_DEPTH, "levels of nesting in the JSON")
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
         message = f"this is neither a GLB nor valid JSON: {error}"
         if text.startswith(b"version https://git-lfs"):
             message = "this is a Git LFS pointer, not the file; run `git lfs pull`"
+        elif not opened:
+            message = "this is not glTF; `omi-sim cook` makes that of an OBJ, STL or PLY mesh"
         raise InputError("not-gltf", message if text else "the file is empty") from None
     if type(document) is not dict or type(document.get("asset")) is not dict:
         raise InputError("not-gltf", "this JSON is not glTF: it has no `asset` object")

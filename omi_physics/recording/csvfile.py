@@ -141,4 +141,7 @@ def _grid_order(path: PathLike, times: Floats, names: list[str], cell: Any) -> A
     frame, body = divmod(int(min(found[wrong[0]], wrong[0])), len(names))
     problem = "two rows" if repeated else "no row"
     cure = "were the times rounded?" if repeated else "each body needs one in each frame"
+    twins = [name for name in names if name.strip() == names[body].strip()]
+    if len(twins) > 1 and not repeated:
+        cure = f"{twins[0]!r} and {twins[1]!r} differ by a space, so they are two bodies"
     raise malformed(path, f"{names[body]!r} has {problem} at time {times[frame]:g}; {cure}")

@@ -31,9 +31,8 @@ def assemble(path: PathLike, columns: Mapping[str, Any]) -> Trajectory:
         if column not in columns:
             raise malformed(path, f"has no {column!r}, so it is not a trajectory")
     if not np.array_equal(columns.get("format", Trajectory.format), Trajectory.format):
-        raise malformed(
-            path, f"has format {columns['format']!s:.20}; this omi-sim reads the number 1"
-        )
+        found = np.asarray(columns["format"], object).tolist()
+        raise malformed(path, f"has format {found!r:.20}; this omi-sim reads the number 1")
     frames, bodies = np.size(columns["time"]), np.size(columns["name"])
     layout: dict[str, tuple[type, tuple[int, ...], Any]] = {
         "step": (np.int64, (frames,), np.arange(frames)),

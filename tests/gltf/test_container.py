@@ -136,7 +136,9 @@ def test_a_glb_cut_anywhere_is_refused():
     ("content", "words"),
     [
         (b"", "is empty"),
-        (b"\xff\xfe\xfd", "nor valid JSON"),
+        (b"{\xff\xfe\xfd", "nor valid JSON"),
+        (b"v 0 0 0\nv 1 0 0\n", "`omi-sim cook`"),
+        pytest.param(b"PK\3\4" + b"[" * 900, "not glTF", id="binary with brackets"),
         (b'{"asset": {"version": "2.0"},}', "line 1"),
         (b"{}", "no `asset`"),
         (b"[]", "no `asset`"),
