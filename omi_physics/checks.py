@@ -108,6 +108,14 @@ def positive(field: str, value: Any, *, infinite: bool = False) -> float:
     return result
 
 
+def pair(field: str, value: Any, least: float = -LARGEST) -> tuple[float, float]:
+    try:
+        x, y = value
+    except (TypeError, ValueError):
+        raise FieldError(field, f"must be two numbers, not {value!r}") from None
+    return amount(field, x, least), amount(field, y, least)
+
+
 def vector(field: str, value: Any, *, infinite: bool = False) -> Vec3:
     """A tuple of floats is kept, not copied: most are defaults that many bodies share."""
     try:

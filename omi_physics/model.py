@@ -243,14 +243,6 @@ def combine(a: float, b: float, mode: str) -> float:
     return {AVERAGE: (a + b) / 2, MINIMUM: min(a, b), MAXIMUM: max(a, b), MULTIPLY: a * b}[mode]
 
 
-def _two(name: str, values: Any, least: float) -> tuple[float, float]:
-    try:
-        first, second = values
-    except (TypeError, ValueError):
-        raise FieldError(name, f"must be two numbers, not {values!r}") from None
-    return checks.amount(name, first, least), checks.amount(name, second, least)
-
-
 @dataclass
 class ContactParameters(Checked):
     """How two bodies meet, in place of their materials: the answer of a world's pair rule.
@@ -271,14 +263,14 @@ class ContactParameters(Checked):
     def __post_init__(self) -> None:
         self.restitution = checks.amount("restitution", self.restitution, 0)
         if isinstance(self.friction, Iterable):
-            self.friction = _two("friction", self.friction, 0)
+            self.friction = checks.pair("friction", self.friction, 0)
         else:
             self.friction = checks.amount("friction", self.friction, 0)
         if self.friction_direction is not None:
             along = self.friction_direction
             self.friction_direction = checks.direction("friction_direction", along)
-        self.surface_speed = _two("surface_speed", self.surface_speed, -checks.LARGEST)
-        self.slip = _two("slip", self.slip, 0)
+        self.surface_speed = checks.pair("surface_speed", self.surface_speed)
+        self.slip = checks.pair("slip", self.slip, 0)
         for name, most in (("bounce_speed", checks.LARGEST), ("softness", checks.LARGEST),
                            ("error_correction", 1)):
             if getattr(self, name) is not None:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from . import checks
-from .checks import FieldError, Vec, amount
+from .checks import Vec, amount
 from .model import IDENTITY, ORIGIN
 from .tunable import Rule, Tunable, between, size, within
 
@@ -19,21 +19,13 @@ def _torques(field: str, value: Any) -> tuple[float, ...]:
     return tuple(within(field, torque) for torque in checks.vector(field, value))
 
 
-def _pair(field: str, value: Any) -> tuple[float, float]:
-    try:
-        x, y = value
-    except (TypeError, ValueError):
-        raise FieldError(field, f"must be two numbers, not {value!r}") from None
-    return amount(field, x), amount(field, y)
-
-
 _POSE: dict[str, Rule] = {"position": checks.place, "orientation": checks.quaternion}
 _ANGLE = between(0, math.pi + 1e-6)  # as float32 rounds it
 _NOZZLE: dict[str, Rule] = {
     **_POSE,
     "maxGimbal": _ANGLE,
     "gimbalChangeRate": amount,
-    "targetGimbalRatio": _pair,
+    "targetGimbalRatio": checks.pair,
 }
 
 
