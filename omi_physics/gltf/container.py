@@ -63,6 +63,8 @@ class Asset:
         with suppress(InputError):  # which `files` will raise again, for whoever asks
             self._text, self._files = text, self.files()
             del self.json
+            for uri in [uri for uri in self._fetched if uris.is_data(str(uri))]:
+                del self._fetched[uri]  # the text has it
 
     def copy(self) -> Asset:
         """An asset that can be edited without changing this one."""
@@ -131,8 +133,8 @@ class Asset:
         found = [self.path] if self.path else []
         for owner in self.root.children("buffers") + self.root.children("images"):
             with suppress(InputError):  # what is out of reach is never read either
-                uri = owner.get("uri", values.text)
-                found.append(uris.locate(uri, self.folder, self.roots, owner.pointer))
+                if uris.is_relative(uri := owner.get("uri", values.text)):
+                    found.append(uris.locate(uri, self.folder, self.roots, owner.pointer))
         return found
 
     def is_placeholder(self, index: int) -> bool:
@@ -220,7 +222,7 @@ def _parsed(text: bytes) -> Json:
         if text.startswith(b"version https://git-lfs"):
             message = "this is a Git LFS pointer, not the file; run `git lfs pull`"
         elif not opened:
-            message = "this is not glTF; `omi-sim cook` makes that of an OBJ, STL or PLY mesh"
+            message = "this is not glTF; for an OBJ, STL or PLY mesh, run `omi-sim cook` first"
         raise InputError("not-gltf", message if text else "the file is empty") from None
     if type(document) is not dict or type(document.get("asset")) is not dict:
         raise InputError("not-gltf", "this JSON is not glTF: it has no `asset` object")

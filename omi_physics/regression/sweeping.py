@@ -29,7 +29,8 @@ from .workers import Lost, run_tasks
 MAX_VARIANTS = 1_000_000
 _LARGEST_NUDGE = 1_000_000
 _SETTINGS = ("gravity", "dt")  # what can be varied besides BODY.FIELD
-_LARGEST_GROUP = 16  # variants in a task, which together have at most
+# A task is as many variants as fit both of these.
+_LARGEST_GROUP = 16
 _GROUP_BODY_STEPS = 150_000
 
 _Outcome = tuple[int, Row | Lost]
@@ -66,8 +67,9 @@ class _Study:
     settings: Settings
     vary: dict[str, list[Any]]
     nudges: Nudges | None
-    _claims: list[Claim] = field(default_factory=list)  # found by `check`, as is
-    _body_steps: int = 0  # the size of a variant
+    # What `check` finds in the first variant, and takes to hold for all.
+    _claims: list[Claim] = field(default_factory=list)
+    _body_steps: int = 0
     _layouts: dict[int, Layout] = field(default_factory=dict)  # by thread: Dask shares a study
 
     def __getstate__(self) -> dict[str, Any]:
@@ -101,6 +103,7 @@ class _Study:
         settings = self.settings_for(self.blank(0).values)
         scene = settings.load_unjudged(self.layout())
         self._claims = settings.claims(scene)
+        # However short the runs, a group's worlds are all in memory at once.
         self._body_steps = len(scene.names) * max(settings.step_limit, DEFAULT_STEPS)
         Recorder(scene, settings)
         for key, values in self.vary.items():
