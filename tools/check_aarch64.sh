@@ -2,7 +2,7 @@
 # Builds the engine for aarch64 in build/aarch64, runs the hash scenes and scenes/ under qemu, and
 # compares their hashes with those of PYTHON, which has this same source installed for x86-64.
 # Needs Debian with: apt-get install qemu-user g++-aarch64-linux-gnu
-# Usage: tools/check_aarch64.sh [PYTHON]   (default: .venv/bin/python)
+# Usage: [JOBS=N] tools/check_aarch64.sh [PYTHON]   (default: .venv/bin/python)
 set -euo pipefail
 native=$(realpath -s "${1:-.venv/bin/python}")
 cd "$(dirname "$0")/.."
@@ -25,13 +25,17 @@ write_cross_file() {
     cat >"$work/python" <<END
 #!/bin/sh
 unset PYTHONDONTWRITEBYTECODE  # compiling NumPy on each start is slow under qemu
-PYTHONPATH="$work/site:$work/installed" exec qemu-aarch64 -L "$root" "$root/usr/bin/python3" "\$@"
+export PYTHONPATH="$work/site:$work/installed"
+# A plain ARMv8.0 core: emulating the default one's pointer authentication is slow.
+exec qemu-aarch64 -cpu cortex-a72 -L "$root" "$root/usr/bin/python3" "\$@"
 END
     chmod +x "$work/python"
     cat >"$work/cross.ini" <<END
 [binaries]
 c = 'aarch64-linux-gnu-gcc'
 cpp = 'aarch64-linux-gnu-g++'
+ar = 'aarch64-linux-gnu-ar'
+strip = 'aarch64-linux-gnu-strip'
 python = '$work/python'
 
 [built-in options]
@@ -58,17 +62,19 @@ hashes() {
 
 python3 -m venv "$work/venv"
 PATH=$work/venv/bin:$PATH
-if [ ! -d "$work/meson" ]; then
+write_cross_file
+if [ ! -d "$work/site" ]; then
     pip install -q meson Cython ninja
     unpack_python
-    write_cross_file
     pip install -q --upgrade --target "$work/site" --only-binary :all: --no-compile \
         --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
         --python-version "$("$work/python" -c 'import platform; print(platform.python_version())')" \
         numpy click
-    meson setup --cross-file "$work/cross.ini" "$work/meson"
 fi
-meson install --quiet -C "$work/meson"
+meson setup --reconfigure --cross-file "$work/cross.ini" "$work/meson"
+meson compile -j "${JOBS:-0}" -C "$work/meson"
+rm -rf "$work/installed"  # an install never removes a module that has left the source
+meson install --quiet --no-rebuild -C "$work/meson"
 tools/audit_modules.sh "$work/installed" aarch64-linux-gnu-objdump
 
 hashes "$native" >"$work/x86-64.txt"
