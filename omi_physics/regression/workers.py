@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import signal
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -67,10 +67,21 @@ def _can_fork() -> bool:
     return os.path.isdir(threads := "/proc/self/task") and len(os.listdir(threads)) == 1
 
 
+def _move_to_core(process: int, number: int, jobs: int) -> None:
+    """Where jobs are to fill all cores, starts each on its own, and then leaves it free to move.
+
+    The scheduler of a virtual machine may keep new processes together on one for seconds.
+    """
+    with suppress(AttributeError, OSError):  # it is not Linux, or the process has died
+        if jobs >= len(cores := sorted(os.sched_getaffinity(0))):
+            os.sched_setaffinity(process, [cores[number % len(cores)]])
+            os.sched_setaffinity(process, cores)
+
+
 class _Worker:
     """A process with one task at a time, so that its death is known to be that task's."""
 
-    def __init__(self, others: Iterable[_Worker]) -> None:
+    def __init__(self, others: Sequence[_Worker], jobs: int) -> None:
         import multiprocessing
 
         forks = _can_fork()
@@ -83,6 +94,7 @@ class _Worker:
         )
         self._process.start()
         theirs.close()
+        _move_to_core(self._process.pid or 0, len(others), jobs)
 
     def send(self, message: Any) -> None:
         with suppress(ConnectionError):  # its death shows when the answer is awaited
@@ -105,7 +117,7 @@ def _run_in_processes(
 
     def assign(worker: _Worker | None, task: Task, again: bool = False) -> None:
         if worker is None:
-            workers.append(worker := _Worker(workers))
+            workers.append(worker := _Worker(workers, jobs))
             worker.send(function)
         busy[worker.connection] = worker, task, again
         worker.send(task)

@@ -95,7 +95,7 @@ def sweeps(folder):
         options = ["--vary", "Domino06.mass=1:1.999:0.001", "-o", folder / "sweep.csv"]
         return process(*COMMAND, "sweep", DOMINOES, *options, "--jobs", jobs)
 
-    pure, one, two = best(2, stepping, lambda: command(1), lambda: command(2))
+    pure, one, two = best(3, stepping, lambda: command(1), lambda: command(2))
     return ratio("sweep, 1,000 variants / their stepping", one, pure, 1.5) & ratio(
         "sweep, two jobs / one job", two, one, 1 / 1.7
     )
