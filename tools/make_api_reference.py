@@ -13,7 +13,7 @@ GUIDES = {
     "joints": "joints", "raycast": "queries", "queries": "queries", "kinematic": "bodies",
     "threaded": "threads", "massprops": "world", "scene.hierarchy": "bodies",
 }
-INTERNAL = {"Hierarchy", "checked_reach"}
+INTERNAL = {"Hierarchy"}
 OPAQUE = {"Snapshot", "Node", "RecordingStopped"}  # callers do not make these
 INTRODUCTION = """\
 # API reference
@@ -21,8 +21,9 @@ INTRODUCTION = """\
 Written by `python tools/make_api_reference.py`. All names are under `omi_physics`. A vector is any
 sequence of three numbers, and `i` is a body's row. These have pages of their own:
 [loading scenes](loading.md), [characters](characters.md), [vehicles](vehicles.md), [2D](planar.md),
-[other engines](engines.md) and [cooking](cooking.md). A name that the manual does not give is internal,
-and may change.
+[other engines](engines.md), [the GPU backend](gpu.md), [cooking](cooking.md) and
+[reading and writing glTF](converting.md#in-python). A name is public if the manual gives it or
+its module's `__all__` lists it. Any other may change.
 """
 
 
@@ -58,10 +59,11 @@ def members(kind, listed):
 
 def section(name, guide):
     module = importlib.import_module(f"omi_physics.{name}")
+    public = getattr(module, "__all__", vars(module).keys() - INTERNAL)
     things = {key: thing for key, thing in vars(module).items()
               if (inspect.isclass(thing) or inspect.isfunction(thing)) and key == thing.__name__
               and thing.__module__.startswith(module.__name__)
-              and not key.startswith("_") and key not in INTERNAL}
+              and not key.startswith("_") and key in public}
     yield f"\n## `{name}`\n\nSee the [guide]({guide}.md).\n\n| Name | |\n|---|---|"
     for key, thing in things.items():
         if isinstance(thing, enum.EnumType):
