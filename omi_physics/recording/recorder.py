@@ -80,7 +80,7 @@ class Pace:
 
 
 class Recorder:
-    """One run. Iterating gives Trajectory batches: the start alone first, the last step last.
+    """One run. Iterating gives Trajectory batches: the start first, and the last step last.
 
     Where the state stops being finite, the good frames are given and then RunStopped is raised.
     `rows` replaces the settings' choice of bodies; `after_step` is called after each single step.
@@ -134,18 +134,19 @@ class Recorder:
 
     def __iter__(self) -> Iterator[Trajectory]:
         world = self.world
+        parts = [world.frame(self._rows)]
         with self._reporting() if self._contacts else nullcontext():
-            yield self._batch([world.frame(self._rows)])
-            while not self._finished():
-                parts: list[Frames] = []
-                try:
-                    self._fill(parts)
-                except RecordingStopped as stop:
-                    yield self._batch([*parts, stop.frames], before=stop.step)
-                    raise RunStopped(stop.body, stop.step, self.scene.names[stop.body]) from None
-                if self._finished() and world.step_count % self.settings.every:
-                    parts.append(world.frame(self._rows))
-                yield self._batch(parts)
+            try:
+                self._fill(parts)
+                while not self._finished():
+                    yield self._batch(parts)
+                    self._fill(parts := [])
+            except RecordingStopped as stop:
+                yield self._batch([*parts, stop.frames], before=stop.step)
+                raise RunStopped(stop.body, stop.step, self.scene.names[stop.body]) from None
+            if self.steps_done and world.step_count % self.settings.every:
+                parts.append(world.frame(self._rows))
+            yield self._batch(parts)
 
     def _undisturbed(self) -> bool:
         """Whether nothing from outside is still to come that could wake the scene."""

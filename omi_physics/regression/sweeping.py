@@ -23,7 +23,7 @@ from ..scene.settings import DEFAULT_STEPS, Settings
 from ..world._settings import available_cores
 from .provenance import Provenance, as_json, digest
 from .sweepfiles import Journal, Row, table_writer
-from .trial import Contender, nudge
+from .trial import Contender, nudge, run_in_turns
 from .workers import Lost, run_tasks
 
 MAX_VARIANTS = 1_000_000
@@ -139,8 +139,7 @@ class _Study:
                 nudge(scene, f"{nudges.seed} {row.nudge}", nudges.position, nudges.speed)
         pairs, pace = zip(scenes, settings, strict=True), Pace()
         contenders = [Contender(*pair, self._claims, pace=pace) for pair in pairs]
-        for contender in contenders:
-            contender.run()
+        run_in_turns(contenders)
         return list(map(_filled, rows, contenders))
 
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from itertools import zip_longest
 
 import numpy as np
 
@@ -48,7 +48,7 @@ def nudge(scene: Scene, seed: str, metres: float, speed: float = 0.0) -> None:
 
 
 class Contender:
-    """A scene on its way to a Trial: set up, then `run`, then `judged`."""
+    """A scene on its way to a Trial: set up, run by `run_in_turns`, then `judged`."""
 
     def __init__(
         self,
@@ -79,27 +79,25 @@ class Contender:
         self._kept: list[Trajectory] = []
         self._occurred: list[Occurrence] = []
         self._stopped: Difference | None = None
-        self._batches = iter(self._recorder)
-        self._take(start := next(self._batches))
-        self.start = start.position[0, self._columns]
+        self.start = scene.world.position[self._rows]
 
-    def _take(self, batch: Trajectory) -> None:
-        self._judge.observe(batch)
-        self._occurred += map(Occurrence.of, batch.events if self._events else ())
-        if len(batch.step):
-            self._latest = _cut(batch, slice(-1, None), self._columns)
-            if self._samples:
-                self._kept.append(_cut(batch, np.isin(batch.step, self._samples), self._columns))
-
-    def run(self) -> Self:
+    def turns(self) -> Iterator[None]:
+        """The run, which pauses after simulating each batch and after judging it."""
+        samples, columns = self._samples, self._columns
         try:
-            for batch in self._batches:
-                self._take(batch)
+            for batch in self._recorder:
+                yield
+                self._judge.observe(batch)
+                self._occurred += map(Occurrence.of, batch.events if self._events else ())
+                if len(batch.step):
+                    latest = batch
+                    if samples:
+                        self._kept.append(_cut(batch, np.isin(batch.step, samples), columns))
+                yield
         except RunStopped as stop:
             self._stopped = Difference("not-finite", str(stop), stop.name, stop.step)
-        if self._latest.step[0] not in self._samples:
-            self._kept.append(self._latest)
-        return self
+        if latest.step[-1] not in samples:
+            self._kept.append(_cut(latest, slice(-1, None), columns))
 
     def judged(self) -> Trial:
         scene, judge, stopped = self._scene, self._judge, self._stopped
@@ -121,10 +119,17 @@ class Contender:
         )
 
 
+def run_in_turns(contenders: Sequence[Contender]) -> None:
+    for _ in zip_longest(*(contender.turns() for contender in contenders)):
+        pass
+
+
 def run_trial(
     scene: Scene, settings: Settings, samples: Sequence[int] = (), *, events: bool = False
 ) -> Trial:
-    return Contender(scene, settings, settings.claims(scene), samples, events=events).run().judged()
+    contender = Contender(scene, settings, settings.claims(scene), samples, events=events)
+    run_in_turns([contender])
+    return contender.judged()
 
 
 def _cut(batch: Trajectory, frames: slice | np.ndarray, columns: np.ndarray) -> Trajectory:
