@@ -14,6 +14,7 @@ from .._core import rulings, snapshots
 from .._core.geometry import Geometry
 from ..checks import FieldError
 from ..joints import SixAxisJoint
+from ._actors import SavedActors
 from ._settings import ContactSolver
 from ._stepping import STATE_COLUMNS, WorldStepping
 
@@ -23,7 +24,7 @@ ENGINE_REVISION = 1  # raised whenever a change alters the bits of any trajector
 _UNSAVED = frozenset({
     "_engine", "_lock", "_applied", "_overrides", "_pilot", "_derived", "_calling_back", "_untold",
     "_consults", "_pair_rule", "_contact_filter", "contact_log", "log_events", "contact_listeners",
-    "trigger_listeners", "joint_listeners", "_joined"})
+    "trigger_listeners", "joint_listeners", "_joined", "_actors"})
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,6 +37,7 @@ class Snapshot:
     _geometries: tuple[Geometry, ...]
     _attributes: dict[str, Any]
     _joints: tuple[tuple[SixAxisJoint, dict[str, Any]], ...]
+    _actors: SavedActors
 
 
 class PhysicsWorld(WorldStepping):
@@ -60,7 +62,7 @@ class PhysicsWorld(WorldStepping):
                           if name not in _UNSAVED}
             joints = tuple((joint, joint.__getstate__()) for joint in self._joined.values())
             return Snapshot((ENGINE_REVISION, *snapshots.RECORD_SIZES), core, zlib.adler32(core),
-                            geometries, attributes, joints)
+                            geometries, attributes, joints, self._actors.save())
 
     def restore(self, saved: Snapshot) -> None:
         """Brings back everything, bodies and joints that were added or removed since included."""
@@ -81,6 +83,7 @@ class PhysicsWorld(WorldStepping):
             self._joint_serial = max(serial, self._joint_serial)  # a later joint must stay unknown
             self._applied, self._derived = (), {}
             self._untold.clear()
+            self._actors.restore(saved._actors)
             self._apply_settings()
             if self._contact_filter is None:
                 rulings.forget_verdicts(self._engine)
