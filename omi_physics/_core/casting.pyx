@@ -8,14 +8,13 @@ from omi_physics.checks import LARGEST
 from .collision.convex cimport Axis, Placed, Travel, bounds_of, place, still
 from .collision.overlap cimport first_touch, nearest_axis, overlapping
 from .collision.rays cimport RayHit, cast_ray
-from .dynamics.pairs cimport filters_agree
+from .dynamics.pairs cimport filters_agree, part_of
 from .dynamics.records cimport Collider
 from .dynamics.state cimport World
 from .engine cimport Engine, as_quat, as_tuple, as_vector
 from .geometry cimport Geometry
 from .maths.containers cimport Array, Key, place_of, sort_unique
 from .maths.linear cimport V3, dot, length, lower, matrix, uniform, upper, zero
-from .queries cimport part_of
 from .shapes.tree cimport Box, box_of, cast, query
 
 cdef const double TOUCH = 1e-6  # m, the gap at which a swept shape stops

@@ -4,14 +4,6 @@ from .dynamics.state cimport World
 from .maths.linear cimport V3, dot
 
 
-cdef inline int part_of(World* w, int collider) noexcept nogil:
-    """Its place among the body's colliders, whose list runs from the last to the first."""
-    cdef int part = 0
-    while w.colliders[collider].next >= 0:
-        collider, part = w.colliders[collider].next, part + 1
-    return part
-
-
 cdef inline double fall_between(World* w, int a, int b, V3 normal) noexcept nogil:
     """m/s that a step of gravity and forces adds to the closing of two bodies."""
     cdef double closing = 0

@@ -142,7 +142,7 @@ class WorldReports(WorldQueries):
 
     def _event_of(self, row: Floats, values: list[float]) -> Any:
         kind, phase, step, time, a, a_generation, b, b_generation = values[:8]
-        approach, impulse, friction, slip, depth, points, solved, mass = values[14:]
+        approach, impulse, friction, slip, depth, points, solved, *parts, mass = values[14:]
         if kind == _JOINT:
             joint = self._forget_joint(self._serials[int(a)])
             joint.broken = True
@@ -155,4 +155,4 @@ class WorldReports(WorldQueries):
         return ContactEvent(_CONTACT_PHASES[int(phase)], one, two, row[8:11].copy(),
                             row[11:14].copy(), approach, impulse, friction, slip, depth,
                             int(points), int(step), time, _REASONS[int(phase)], bool(solved),
-                            mass * approach)
+                            mass * approach, *map(int, parts))

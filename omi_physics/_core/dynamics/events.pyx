@@ -5,7 +5,7 @@ from ..collision.convex cimport Axis, Travel
 from ..collision.overlap cimport first_touch, overlapping
 from ..maths.containers cimport Array, Key, high_of, key_of, low_of, place_of, sort_unique
 from ..maths.linear cimport V3, compose, conjugate, cross, dot, length, turn_of, unit, widen
-from .pairs cimport next_pair, unordered_key, with_fewer_pairs
+from .pairs cimport name_parts, next_pair, unordered_key, with_fewer_pairs
 from .placement cimport swing_of
 from .records cimport (BEGIN, CROSSED, DEAD, DYNAMIC, END, JUDGED, PERSIST, REPORTED, SKIPPED,
                        STATIC, TOUCHING, TRIGGER, UNSOLVED, Body, Collider, Manifold, Pair)
@@ -141,22 +141,30 @@ cdef void report(World* w, Key key, Event* parted, Phase ending) noexcept nogil:
     cdef Event event, end
     cdef int a = high_of(key & ~TRIGGER_KEY), b = low_of(key), flags = 0
     cdef int body = with_fewer_pairs(w, a, b), index = w.bodies[body].first_pair
+    cdef double so_far, hardest = -1
     memset(&event, 0, sizeof(event))
     event.trigger, event.a, event.b, event.solved = key & TRIGGER_KEY != 0, a, b, True
     end = event
     if parted:
         flags, end.point, end.solved = REPORTED, parted.point, parted.solved
         end.normal = parted.normal if parted.a == a else -parted.normal
+        end.part_a = parted.part_a if parted.a == a else parted.part_b
+        end.part_b = parted.part_b if parted.a == a else parted.part_a
     while index >= 0:
         pair = &w.pairs[index]
         if key_of_bodies(pair.flags & TRIGGER, pair.body[0], pair.body[1]) == key:
             flags |= pair.flags
             if pair.flags & TOUCHING:
+                so_far = event.impulse
                 add_pair(w, index, &event, False)
+                if event.impulse - so_far > hardest:
+                    hardest = event.impulse - so_far
+                    name_parts(w, pair, &event)
             elif pair.flags & REPORTED:
                 end.point = w.bodies[pair.body[1]].center + widen(pair.last_anchor)
                 end.normal = widen(pair.last_normal) * (1 if pair.body[0] == a else -1)
                 end.solved, ending = not pair.flags & (UNSOLVED | SKIPPED), END
+                name_parts(w, pair, &end)
             pair.flags &= ~(REPORTED | CROSSED)
             if pair.flags & TOUCHING:
                 pair.flags |= REPORTED

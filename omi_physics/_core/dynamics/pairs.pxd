@@ -1,6 +1,6 @@
 # The graph of pairs: which colliders may have one, and each body's list of them.
 from ..maths.containers cimport Key, key_of
-from .records cimport ACTIVE, Pair
+from .records cimport ACTIVE, Event, Pair
 from .state cimport World
 
 
@@ -19,6 +19,20 @@ cdef inline int next_pair(World* w, int index, int body) noexcept nogil:
 
 cdef inline int partner(Pair* pair, int body) noexcept nogil:
     return pair.body[pair.body[0] == body]
+
+
+cdef inline int part_of(World* w, int collider) noexcept nogil:
+    """Its place among the body's colliders, whose list runs from the last to the first."""
+    cdef int part = 0
+    while w.colliders[collider].next >= 0:
+        collider, part = w.colliders[collider].next, part + 1
+    return part
+
+
+cdef inline void name_parts(World* w, Pair* pair, Event* event) noexcept nogil:
+    cdef bint in_order = pair.body[0] == event.a
+    event.part_a = part_of(w, pair.a if in_order else pair.b)
+    event.part_b = part_of(w, pair.b if in_order else pair.a)
 
 
 cdef inline int with_fewer_pairs(World* w, int a, int b) noexcept nogil:

@@ -116,6 +116,7 @@ cdef void destroy_pair(World* w, int index) noexcept nogil:
         event.a, event.b, event.solved = pair.body[0], pair.body[1], not pair.flags & UNSOLVED
         event.point = w.bodies[pair.body[1]].center + widen(pair.last_anchor)
         event.normal = widen(pair.last_normal)
+        name_parts(w, pair, event)
     free_manifolds(w, pair)
     for side in range(2):
         body = pair.body[side]

@@ -221,3 +221,4 @@ cdef struct Event:  # all doubles, so that NumPy reads a list of them as one tab
     double a, a_generation, b, b_generation
     V3 point, normal
     double approach, impulse, friction_impulse, slip, depth, points, solved
+    double part_a, part_b  # of the pair of colliders that took the most impulse
