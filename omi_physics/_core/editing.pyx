@@ -28,7 +28,7 @@ def set_pair_frictions(Engine engine, rules):
     for (a, b), (static, dynamic) in rules:
         engine.w.pair_frictions.push_back(PairFriction(a, b, static, dynamic))
     for i in range(engine.w.pairs.size()):
-        engine.w.pairs[i].slack = -1
+        engine.w.pairs[i].good_until = -1
     engine.wake_all()
 
 

@@ -15,10 +15,10 @@ modules = {
     'casting', 'probe', 'pilot'],
   'shapes': ['tree', 'quickhull', 'hull', 'mesh'],
   'collision': ['gjk', 'axis', 'patch', 'contact', 'mesh_contact', 'overlap', 'rays'],
-  'dynamics': ['pairs', 'broadphase', 'narrowphase', 'links', 'islands', 'motion', 'backstop',
-    'sleep', 'edits', 'fields', 'events', 'step'],
+  'dynamics': ['pairs', 'broadphase', 'ordering', 'narrowphase', 'links', 'islands', 'motion',
+    'backstop', 'sleep', 'edits', 'fields', 'events', 'step'],
   'maths': [],
-  'solver': ['coloring', 'impacts', 'shock'],
+  'solver': ['coloring', 'blows', 'impacts', 'shock'],
   'game': ['sweep', 'slide', 'movers', 'walkers', 'chassis', 'tyres', 'cars', 'crafts'],
 }
 
@@ -41,8 +41,10 @@ widths = {'baseline': []}
 if host_machine.cpu_family() == 'x86_64'
   widths += {'avx2': ['-mavx2', '-DOMI_AVX2']}
 endif
+# Inlining makes a kernel for each set of constant arguments, and GCC would not do it unasked.
+inline_all = '-DCYTHON_INLINE=inline __attribute__((always_inline))'
 # Instrumented and fully inlined, they would take many minutes to compile.
-effort = get_option('b_sanitize') == 'none' ? ['-O3'] : ['-fno-inline']
+effort = get_option('b_sanitize') == 'none' ? ['-O3', inline_all] : ['-fno-inline']
 foreach name, flags : widths
   py.extension_module(name, 'solver/substeps.pyx',
     cython_args: cython_args + ['--module-name', 'omi_physics._core.solver.' + name],

@@ -179,7 +179,7 @@ cdef void soften(World* w, Pair* pair, Surface surface) noexcept:
 cdef void loosen(World* w, Pair* pair, double slop, bint warm_start) noexcept:
     cdef int at = pair.manifold
     if slop > 0:
-        pair.slack = -1  # the separations are no longer true
+        pair.good_until = -1  # the separations are no longer true
     while at >= 0:
         manifold = &w.manifolds[at]
         if slop > 0:

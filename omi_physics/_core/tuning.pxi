@@ -50,6 +50,9 @@ cdef const double STICKING_SPEED = 0.02  # m/s
 # Arrivals faster than this are resolved as impacts even when they do not bounce.
 cdef const double IMPACT_SPEED = 1  # m/s
 cdef const double FLAT_IMPACT_SPEED = 0.05  # m/s, on several points, which one sweep can't balance
+# A blow on a resting body this many times lighter is crushing: it is passed on at once, until it
+# has reached this many times the striker's mass.
+cdef const double CRUSHING_RATIO = 4
 # Nothing bounces below this plus two steps of gravity, so that bouncing ends.
 cdef const double BOUNCE_SPEED = 0.02  # m/s
 

@@ -17,13 +17,13 @@ from support.worlds import DT, add, add_floor, new_world
 from omi_physics import ENGINE_REVISION
 from omi_physics.model import Shape
 
-RECORDED_REVISION = 1
+RECORDED_REVISION = 2
 RECORDED = {  # on x86-64 Linux, by `python -m support.hash_scenes`
-    "pyramid": "99d09f9321d68a86",
-    "rubble": "2e38d555fe6cbe45",
-    "mechanisms": "23462dd185aaf05e",
-    "shooting_range": "243b1b06c6853f7b",
-    "dormitory": "feccd3986e91c93e",
+    "pyramid": "4ef4b2e954034e9a",
+    "rubble": "448220084eb14605",
+    "mechanisms": "1ab2f97784d84987",
+    "shooting_range": "172d91bf8dfde6fc",
+    "dormitory": "82bbef9f1940b6aa",
 }
 
 each_scene = pytest.mark.parametrize("name", SCENES)

@@ -131,15 +131,18 @@ def test_a_struck_body_is_not_knocked_through_the_wall_behind_it():
 
 
 @pytest.mark.parametrize(("shape", "gap", "speed"), [
-    (Shape.box((0.3, 0.01, 0.2)), 0.01, 1.5), (cube(0.3), 0.05, 10), (cube(), 0.1, 30)],
-    ids=["plates", "bricks", "crates"])
-def test_a_column_that_falls_as_one_does_not_telescope(shape, gap, speed):
-    world, height = new_world(), shape.size[1]
-    add_floor(world)
-    column = [add(world, shape, Y * (0.7 + i * (height + gap)), velocity=-speed * Y)
-              for i in range(8)]
-    heights = run(world, 40).position[:, column, 1]
-    assert np.diff(heights).min() > height / 2
+    (Shape.box((0.3, 0.01, 0.2)), 0.01, 1.5), (Shape.box((0.3, 0.01, 0.2)), 0.01, 6),
+    (cube(0.3), 0.05, 10), (cube(), 0.1, 30)], ids=["plates", "fast plates", "bricks", "crates"])
+@pytest.mark.parametrize("order", [1, -1], ids=["lowest first", "highest first"])
+def test_a_column_that_falls_as_one_does_not_telescope(shape, gap, speed, order):
+    height = shape.size[1]
+    for start in 0.7 + speed / 60 * np.arange(7) / 7:  # it lands at any moment of a step
+        world = new_world()
+        add_floor(world)
+        column = [add(world, shape, Y * (start + i * (height + gap)), velocity=-speed * Y)
+                  for i in range(8)[::order]]
+        heights = run(world, 40).position[:, column[::order], 1]
+        assert np.diff(heights).min() > height / 2
 
 
 def test_a_bullet_hands_its_momentum_to_a_thin_free_plate():

@@ -107,7 +107,7 @@ cdef void pose_changed(World* w, int index) noexcept nogil:
         place_collider(body, &w.colliders[collider])
         collider = w.colliders[collider].next
     while pair >= 0:
-        w.pairs[pair].slack = -1
+        w.pairs[pair].good_until = -1
         w.pairs[pair].flags |= DIRTY
         activate(w, pair)
         pair = next_pair(w, pair, index)

@@ -8,11 +8,11 @@ from ..maths.linear cimport V3, compose, conjugate, cross, dot, length, turn_of,
 from .pairs cimport name_parts, next_pair, unordered_key, with_fewer_pairs
 from .placement cimport swing_of
 from .records cimport (BEGIN, CROSSED, DEAD, DYNAMIC, END, JUDGED, PERSIST, REPORTED, SKIPPED,
-                       STATIC, TOUCHING, TRIGGER, UNSOLVED, Body, Collider, Manifold, Pair)
+                       STATIC, TOUCHING, TRIGGER, UNSOLVED, Body, Collider, Manifold, Pair, Touch)
 
 include "../tuning.pxi"
 
-cdef const Key TRIGGER_KEY = 0x8000000000000000ULL  # so triggers come after contacts within a step
+cdef Key TRIGGER_KEY = <Key>1 << 63  # so triggers come after contacts within a step
 
 
 cdef Travel way_back(World* w, Collider* own) noexcept nogil:
@@ -41,7 +41,7 @@ cdef int sense_trigger(World* w, Pair* pair) noexcept nogil:
     return CROSSED if 0 <= time < 0.999 else 0
 
 
-cdef inline int sense_contact(World* w, Pair* pair) noexcept nogil:
+cdef inline int sense_contact(World* w, Pair* pair, Touch* touch) noexcept nogil:
     cdef int index = pair.manifold
     cdef double reach = PARTED if pair.flags & TOUCHING else 1e-6
     while index >= 0:
@@ -51,8 +51,8 @@ cdef inline int sense_contact(World* w, Pair* pair) noexcept nogil:
                     pair.flags & (UNSOLVED | SKIPPED) and manifold.points[i].separation
                     <= -dot(velocity_across(w, pair, manifold, i), widen(manifold.normal))
                     * w.clock.dt):
-                memcpy(pair.last_anchor, manifold.points[i].anchor, sizeof(pair.last_anchor))
-                memcpy(pair.last_normal, manifold.normal, sizeof(pair.last_normal))
+                memcpy(touch.anchor, manifold.points[i].anchor, sizeof(touch.anchor))
+                memcpy(touch.normal, manifold.normal, sizeof(touch.normal))
                 return TOUCHING
         index = manifold.next
     return 0
@@ -74,12 +74,18 @@ cdef inline Key key_of_bodies(bint trigger, int a, int b) noexcept nogil:
 
 cdef void sense(World* w) noexcept nogil:
     cdef int found
+    cdef Touch nowhere
+    memset(&nowhere, 0, sizeof(nowhere))
     w.keys.clear()
+    w.touches.resize(w.pairs.size())
     for i in range(w.active.size()):
         pair = &w.pairs[w.active[i]]
         if pair.flags & DEAD or not is_reported(w, pair.body[0], pair.body[1]):
             continue
-        found = sense_trigger(w, pair) if pair.flags & TRIGGER else sense_contact(w, pair)
+        if pair.flags & TRIGGER:
+            found, w.touches[w.active[i]] = sense_trigger(w, pair), nowhere
+        else:
+            found = sense_contact(w, pair, &w.touches[w.active[i]])
         if found != pair.flags & TOUCHING:
             pair.flags = pair.flags & ~TOUCHING | found
             w.keys.push_back(key_of_bodies(pair.flags & TRIGGER, pair.body[0], pair.body[1]))
@@ -161,8 +167,8 @@ cdef void report(World* w, Key key, Event* parted, Phase ending) noexcept nogil:
                     hardest = event.impulse - so_far
                     name_parts(w, pair, &event)
             elif pair.flags & REPORTED:
-                end.point = w.bodies[pair.body[1]].center + widen(pair.last_anchor)
-                end.normal = widen(pair.last_normal) * (1 if pair.body[0] == a else -1)
+                end.point = w.bodies[pair.body[1]].center + widen(w.touches[index].anchor)
+                end.normal = widen(w.touches[index].normal) * (1 if pair.body[0] == a else -1)
                 end.solved, ending = not pair.flags & (UNSOLVED | SKIPPED), END
                 name_parts(w, pair, &end)
             pair.flags &= ~(REPORTED | CROSSED)

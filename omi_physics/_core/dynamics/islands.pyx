@@ -37,8 +37,7 @@ cdef void find_islands(World* w) noexcept nogil:
     for slot in range(w.awake.size()):  # a parent comes before its children, so is numbered by now
         body, seat = &w.bodies[w.awake[slot]], &seats[slot]
         if slot + 8 < w.awake.size():
-            prefetch(&w.bodies[w.awake[slot + 8]].mode)
-            prefetch(&w.bodies[w.awake[slot + 8]].inner)
+            prefetch(&w.bodies[w.awake[slot + 8]])
         if body.mode != DYNAMIC:
             seat.island = -1
             continue
@@ -178,5 +177,5 @@ cdef void plan_step(World* w) noexcept nogil:
         batch.bodies += 1
     for i in range(w.links.size()):
         batch = &w.batches[w.islands[island_of(w, &w.links[i])].batch]
-        w.batch_links[batch.first_link + batch.links] = w.links[i]
+        w.batch_links[batch.first_link + batch.links] = i
         batch.links += 1

@@ -109,7 +109,7 @@ cdef void drop_hidden(World* w, int head) noexcept nogil:
 
 
 cdef void leave_unsolved(World* w, Manifold* manifold) noexcept nogil:
-    w.pairs[manifold.pair].slack = -1  # only the solver keeps separations up to date
+    w.pairs[manifold.pair].good_until = -1  # only the solver keeps separations up to date
     manifold.approach = manifold.impulse = manifold.friction_impulse = manifold.slip = 0
     manifold.load = manifold.strain = manifold.twist = 0
     narrow(manifold.friction, zero())
@@ -128,7 +128,8 @@ cdef void drop_ghosts(World* w) noexcept nogil:
         if w.chain_head[slot] >= 0 and w.chain_next[w.chain_head[slot]] >= 0:
             drop_hidden(w, w.chain_head[slot])
     for i in range(w.links.size()):
-        w.links[kept] = w.links[i]
+        if kept < i:
+            w.links[kept] = w.links[i]
         kept += w.links[i].index >= 0
     w.links.resize(kept)
 

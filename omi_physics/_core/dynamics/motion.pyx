@@ -99,7 +99,7 @@ cdef void land(World* w, const int* slots, const Row* rows, int count, int worke
         seat, index = &w.seats[slots[i]], w.awake[slots[i]]
         body = &w.bodies[index]
         if i + 2 < count:
-            fetch(&w.bodies[w.awake[slots[i + 2]]], sizeof(Body))
+            fetch(&w.bodies[w.awake[slots[i + 2]]], 9 * 64 if w.settings.sleep_enabled else 7 * 64)
             fetch(w.colliders.data() + max(w.bodies[w.awake[slots[i + 1]]].first_collider, 0),
                   sizeof(Collider))
         # Adding zero turns -0, which a padding lane can leave, into +0.

@@ -1,13 +1,18 @@
+from libc.limits cimport SHRT_MAX
 from libc.math cimport INFINITY, sqrt
+from libc.string cimport memset
 
 from ..collision.contact cimport find_contacts
+from ..collision.convex cimport Memory
 from ..collision.meeting cimport Contacts
 from ..collision.patch cimport Patch, deepest_of
 from ..maths.cache cimport fetch
-from ..maths.linear cimport V3, dot, length, narrow, squared, widen, zero
+from ..maths.containers cimport prefetch
+from ..maths.linear cimport V3, dot, length, narrow, squared, unit, widen, zero
 from ..shapes.shape cimport MESH
 from ..shapes.tree cimport overlap
 from .materials cimport mixed
+from .ordering cimport order_pairs
 from .pairs cimport destroy_pair, free_manifolds
 from .records cimport (ACTIVE, DEAD, DIRTY, FIXED, SKIPPED, TRIGGER, UNSOLVED, Collider,
                        ContactPoint, Manifold, Material, Pair)
@@ -19,6 +24,10 @@ cdef enum:  # outcomes besides a manifold's index
     APART = -1
     DORMANT = -2
     GONE = -3
+
+cdef enum:
+    BLOCK = 256  # pairs that are sifted at once
+    GROUPS = 16  # of pairs, by their kinds of shape
 
 cdef const double SAME_MANIFOLD = 0.8  # cosine between normals within which forces carry over
 cdef const double TURN_COST = 1e-3  # m², to tell points in one place apart by their normals
@@ -91,7 +100,7 @@ cdef inline void ease_out(Pair* pair, Manifold* manifold, double margin, int ste
         if manifold.points[i].separation < -margin:
             manifold.buried = steps
     if manifold.buried:
-        pair.slack, manifold.twist = -1, 0
+        pair.good_until, manifold.twist = -1, 0
         narrow(manifold.friction, zero())
         for i in range(manifold.count):
             manifold.points[i].force = 0
@@ -107,6 +116,23 @@ cdef inline double travel_together(Collider* a, Collider* b) noexcept nogil:
     return sqrt(both) if both > thinnest * thinnest else 0
 
 
+cdef inline void recall(Pair* pair, Memory* memory) noexcept nogil:
+    memory.normal, memory.count = widen(pair.axis), pair.corners
+    if squared(memory.normal) > 0:
+        memory.normal = unit(memory.normal)
+    for i in range(memory.count):
+        memory.on_a[i], memory.on_b[i] = pair.on_a[i], pair.on_b[i]
+
+
+cdef inline void remember(Pair* pair, Memory* memory) noexcept nogil:
+    narrow(pair.axis, memory.normal)
+    pair.corners = memory.count
+    for i in range(memory.count):
+        pair.on_a[i], pair.on_b[i] = memory.on_a[i], memory.on_b[i]
+        if max(memory.on_a[i], memory.on_b[i]) > SHRT_MAX:
+            pair.corners = 0
+
+
 cdef void renew(World* w, int active, Worker* worker) noexcept nogil:
     """Finds the pair's manifolds afresh."""
     cdef Pair* pair = &w.pairs[w.active[active]]
@@ -117,15 +143,20 @@ cdef void renew(World* w, int active, Worker* worker) noexcept nogil:
     cdef double margin = min(a.margin, b.margin)
     cdef int old_count = 0, old, buried = -1
     cdef double together = travel_together(a, b)
+    cdef V3 offset = b.travel.pivot - a.travel.pivot
+    cdef Memory memory
     one, two = (b, a) if flipped else (a, b)
     if one.placed.kind == MESH and two.placed.kind != MESH:
         margin = max(MESH_MARGIN_SHARE * margin, LEAST_MARGIN)
-    find_contacts(&one.placed, &one.travel, &two.placed, &two.travel, margin, together,
-                  &pair.memory, contacts)
-    pair.slack = contacts.clearance - (1 - RECYCLE_SHARE) * margin
+    recall(pair, &memory)
+    find_contacts(&one.placed, &one.travel, &two.placed, &two.travel, margin, together, &memory,
+                  contacts)
+    remember(pair, &memory)
+    narrow(pair.offset, offset)
+    pair.good_until = (a.turned + b.turned + contacts.clearance - (1 - RECYCLE_SHARE) * margin
+                       - length(offset - widen(pair.offset)))
     if pair.flags & UNSOLVED or together > 0:
-        pair.slack = -1
-    pair.offset, pair.turned = b.travel.pivot - a.travel.pivot, a.turned + b.turned
+        pair.good_until = -1
     if contacts.count == 0 and pair.manifold < 0:
         return
     if worker.fresh.size() < worker.fresh_count + contacts.count:
@@ -155,40 +186,66 @@ cdef void renew(World* w, int active, Worker* worker) noexcept nogil:
         old = fresh[i].next
 
 
-cdef inline void fetch_ahead(World* w, Pair* pair) noexcept nogil:
-    fetch(&w.colliders[pair.a], sizeof(Collider) - 96)  # the end is not used here
-    fetch(&w.colliders[pair.b], sizeof(Collider) - 96)
-    if pair.manifold >= 0:
-        fetch(&w.manifolds[pair.manifold], sizeof(Manifold))
+cdef inline bint is_stale(Pair* pair, Collider* a, Collider* b) noexcept nogil:
+    """Contact recycling: the solver keeps the separations of an old manifold up to date."""
+    return (pair.good_until - (a.turned + b.turned) - (a.travel.swing + b.travel.swing)
+            <= length(b.travel.pivot - a.travel.pivot - widen(pair.offset))
+            + length(b.travel.shift - a.travel.shift) + travel_together(a, b))
+
+
+cdef inline int sift(World* w, int first, int last, int* stale) noexcept nogil:
+    """Gives each pair its outcome so far, and lists those that need new manifolds."""
+    cdef int count = 0
+    for i in range(first, last):
+        pair = &w.pairs[w.active[i]]
+        if i + 16 < w.active.size():
+            prefetch(&w.pairs[w.active[i + 16]])
+            fetch(&w.colliders[w.pairs[w.active[i + 8]].a], 128)
+            fetch(&w.colliders[w.pairs[w.active[i + 8]].b], 128)
+        a, b = &w.colliders[pair.a], &w.colliders[pair.b]
+        if pair.flags & DEAD or not overlap(&a.fat, &b.fat):
+            w.outcome[i] = GONE
+        elif w.slot[a.body] < 0 and w.slot[b.body] < 0 and not pair.flags & DIRTY:
+            w.outcome[i] = DORMANT
+        else:
+            pair.flags &= ~(DIRTY | SKIPPED)
+            w.outcome[i], stale[count] = pair.manifold, i
+            count += (pair.flags & TRIGGER == 0) & is_stale(pair, a, b)
+    return count
+
+
+cdef inline void group_by_shapes(World* w, int* stale, int count, int* grouped) noexcept nogil:
+    """Pairs of the same kinds take the same branches, which the processor then foresees."""
+    cdef int starts[GROUPS + 1]
+    cdef int groups[BLOCK]
+    memset(starts, 0, sizeof(starts))
+    for k in range(count):
+        pair = &w.pairs[w.active[stale[k]]]
+        groups[k] = (4 * min(<int>w.colliders[pair.a].placed.kind, 3)
+                     + min(<int>w.colliders[pair.b].placed.kind, 3))
+        starts[groups[k] + 1] += 1
+        prefetch(&w.colliders[pair.a].placed.basis.z)
+        prefetch(&w.colliders[pair.b].placed.basis.z)
+        if pair.manifold >= 0:
+            fetch(&w.manifolds[pair.manifold], sizeof(Manifold))
+    for group in range(<int>GROUPS):
+        starts[group + 1] += starts[group]
+    for k in range(count):
+        grouped[starts[groups[k]]] = stale[k]
+        starts[groups[k]] += 1
 
 
 cdef void examine(void* context, int first, int last, int worker) noexcept nogil:
     cdef World* w = <World*>context
-    cdef Pair* pair
-    cdef double room
-    for i in range(first, last):
-        pair = &w.pairs[w.active[i]]
-        if i + 8 < last:
-            fetch(&w.pairs[w.active[i + 8]], sizeof(Pair))
-        if i + 3 < last:
-            fetch_ahead(w, &w.pairs[w.active[i + 3]])
-        a, b = &w.colliders[pair.a], &w.colliders[pair.b]
-        if pair.flags & DEAD or not overlap(&a.fat, &b.fat):
-            w.outcome[i] = GONE
-            continue
-        if w.slot[a.body] < 0 and w.slot[b.body] < 0 and not pair.flags & DIRTY:
-            w.outcome[i] = DORMANT
-            continue
-        pair.flags &= ~(DIRTY | SKIPPED)
-        if not pair.flags & TRIGGER:
-            # Contact recycling: the solver keeps the separations of an old manifold up to date.
-            room = (pair.slack - (a.turned + b.turned - pair.turned)
-                    - a.travel.swing - b.travel.swing)
-            if room <= 0 or room < (length(b.travel.pivot - a.travel.pivot - pair.offset)
-                                    + length(b.travel.shift - a.travel.shift)
-                                    + travel_together(a, b)):
-                renew(w, i, &w.workers[worker])
-        w.outcome[i] = pair.manifold
+    cdef int stale[BLOCK]
+    cdef int grouped[BLOCK]
+    while first < last:
+        count = sift(w, first, min(first + BLOCK, last), stale)
+        if count:
+            group_by_shapes(w, stale, count, grouped)
+        for k in range(count):
+            renew(w, grouped[k], &w.workers[worker])
+        first += BLOCK
 
 
 cdef void replace_manifolds(World* w, Worker* worker) noexcept nogil:
@@ -205,6 +262,7 @@ cdef void replace_manifolds(World* w, Worker* worker) noexcept nogil:
                 index = w.free_manifolds.back()
                 w.free_manifolds.pop_back()
             w.manifolds[index] = worker.fresh[i]
+            w.churn += 1
             w.manifolds[index].next, pair.manifold = pair.manifold, index
         w.outcome[change.active] = pair.manifold
     worker.replacements.clear()
@@ -214,8 +272,9 @@ cdef void replace_manifolds(World* w, Worker* worker) noexcept nogil:
 cdef void update_pairs(World* w) noexcept nogil:
     cdef int kept = 0, index
     w.surfaces.clear()
+    order_pairs(w)
     w.outcome.resize(w.active.size())
-    w.pool.run(examine, w, 0, w.active.size(), 128)
+    w.pool.run(examine, w, 0, w.active.size(), BLOCK)
     for k in range(w.workers.size()):
         replace_manifolds(w, &w.workers[k])
     for i in range(w.active.size()):
@@ -235,7 +294,7 @@ cdef void update_pairs(World* w) noexcept nogil:
 
 cdef void set_pair_surface(World* w, int pair, Surface surface) noexcept nogil:
     cdef int index = w.pairs[pair].manifold
-    w.pairs[pair].slack = -1  # so the next step starts from the materials again
+    w.pairs[pair].good_until = -1  # so the next step starts from the materials again
     while index >= 0:
         manifold = &w.manifolds[index]
         manifold.surface, manifold.restitution = w.surfaces.size(), surface.restitution

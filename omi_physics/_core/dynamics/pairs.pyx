@@ -1,6 +1,5 @@
-from ..collision.convex cimport forget
 from ..maths.containers cimport low_of, place_of, sort_unique
-from ..maths.linear cimport widen
+from ..maths.linear cimport narrow, widen, zero
 from ..shapes.shape cimport MESH
 from .records cimport (DEAD, DIRTY, DOMINATED, DYNAMIC, END, FIXED, REPORTED, STATIC, TRIGGER,
                        UNSOLVED, Collider, Filter)
@@ -82,10 +81,11 @@ cdef void create_pair(World* w, int a, int b) noexcept nogil:
     if (lead or rank) < 0:
         a, b = b, a
     cdef Pair* pair = &w.pairs[index]
-    pair.a, pair.b, pair.manifold, pair.slack, pair.turned = a, b, -1, -1, 0
+    pair.a, pair.b, pair.manifold, pair.good_until, pair.corners = a, b, -1, -1, 0
     pair.body[0], pair.body[1] = w.colliders[a].body, w.colliders[b].body
     pair.flags = DIRTY | (TRIGGER if w.colliders[a].trigger else 0) | (DOMINATED if lead else 0)
-    forget(&pair.memory)
+    narrow(pair.axis, zero())
+    w.churn += 1
     for side in range(2):
         body = &w.bodies[pair.body[side]]
         pair.next[side], pair.previous[side] = body.first_pair, -1
@@ -114,8 +114,8 @@ cdef void destroy_pair(World* w, int index) noexcept nogil:
         event = &w.parted.back()
         event.trigger, event.phase = pair.flags & TRIGGER != 0, <int>END
         event.a, event.b, event.solved = pair.body[0], pair.body[1], not pair.flags & UNSOLVED
-        event.point = w.bodies[pair.body[1]].center + widen(pair.last_anchor)
-        event.normal = widen(pair.last_normal)
+        event.point = w.bodies[pair.body[1]].center + widen(w.touches[index].anchor)
+        event.normal = widen(w.touches[index].normal)
         name_parts(w, pair, event)
     free_manifolds(w, pair)
     for side in range(2):

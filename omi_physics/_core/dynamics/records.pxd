@@ -1,5 +1,7 @@
 # What a world is made of. Records refer to each other by index, so a snapshot is a copy of bytes.
-from ..collision.convex cimport Memory, Placed, Travel
+from libcpp cimport bool
+
+from ..collision.convex cimport Placed, Travel
 from ..maths.linear cimport V3, Quat
 from ..shapes.tree cimport Box
 
@@ -7,67 +9,69 @@ from ..shapes.tree cimport Box
 cdef enum Mode:
     STATIC, KINEMATIC, DYNAMIC
 
-cdef struct Body:
+cdef struct Body:  # ten cache lines, of which most steps use the first seven
+    Mode mode
+    int first_collider
+    int first_pair, pair_count
+    int effort, effort_age  # sub-steps per SUBSTEP, and the steps for which it keeps them unneeded
+    int least_effort
+    int dominance  # of two that touch, the higher is not pushed; drop its pairs to change it
+    bint sensor  # touches are reported, never solved
+    int parent  # the body that it follows, or -1
+    double inverse_mass
+    double inner, outer  # the thinnest collider's inner radius; the reach from the centre of mass
     V3 position  # of the origin
     Quat orientation
     V3 velocity, spin  # of the centre of mass; rad/s in the world
     V3 center  # of mass, in the world
     V3 local_center
-    Mode mode
-    bint alive
-    int first_collider
-    int first_pair, pair_count
-    int effort, effort_age  # sub-steps per SUBSTEP, and the steps for which it keeps them unneeded
-    int least_effort
-    double inverse_mass
-    double inner, outer  # the thinnest collider's inner radius; the reach from the centre of mass
-    V3 gravity  # of the fields where the body is
-    double gravity_factor, linear_damping, angular_damping, drag
-    V3 force, torque
-    bint special  # whether either of the next two is set
-    int locks  # bits 0 to 2 hold it still along the world's axes, bits 3 to 5 about them
-    V3 axis_damping  # 1/s, of its spin about its own axes
-    int dominance  # of two that touch, the higher is not pushed; drop its pairs to change it
-    bint discrete  # no continuous collision
-    V3 inverse_moments  # about the principal axes
-    Quat principal  # those axes in the body's frame
-    bint tumbles  # its moments are finite and unequal
-    bint own_sleep  # the three thresholds below are its own, not the world's
-    double sleep_speed, sleep_spin, sleep_after
-    double still_for  # s near the pose below
-    V3 still_center
-    Quat still_orientation
-    double hemmed_for  # s in contact near this second pose, at any speed
-    V3 hemmed_center
-    Quat hemmed_orientation
     V3 earlier_center  # at the start of the step
     Quat earlier_orientation
+    double gravity_factor, linear_damping, angular_damping, drag
+    V3 force, torque
+    V3 inverse_moments  # about the principal axes
+    Quat principal  # those axes in the body's frame
+    int locks  # bits 0 to 2 hold it still along the world's axes, bits 3 to 5 about them
+    bint tumbles  # its moments are finite and unequal
+    bint special  # whether it has locks or axis damping
+    bint discrete  # no continuous collision
+    bint own_sleep  # the three sleep thresholds below are its own, not the world's
+    bool alive
+    bool flagged  # for contact reports
+    double still_for  # s near the still pose below
+    double hemmed_for  # s in contact near the hemmed pose, at any speed
+    V3 still_center
+    Quat still_orientation
+    V3 hemmed_center
+    Quat hemmed_orientation
+    double sleep_speed, sleep_spin, sleep_after
+    V3 gravity  # of the fields where the body is
+    V3 axis_damping  # 1/s, of its spin about its own axes
     int next_sleeper  # a ring through its sleeping island
     int generation
-    int parent  # the body that it follows, or -1
-    bint sensor  # touches are reported, never solved
-    bint flagged  # for contact reports
 
 cdef enum Moved:
     SETTLED
     OUTGREW  # its pairs are exactly those that `known` overlaps
     EDITED  # its pairs must be looked up
 
-cdef struct Collider:
+cdef struct Collider:  # six cache lines: two tell whether contacts keep, and two more find new ones
     Box fat  # holds the shape throughout the coming step
     Travel travel  # expected in the coming step
     double turned  # m, the sum of all its swings: an odometer for contact recycling
     double margin
     int body
-    int filter
-    bint trigger
-    Moved moved
-    Box known  # `fat` when its pairs were last found
+    int material
     Placed placed
-    int shape, material
-    int tree  # STATIC, or 1 for the tree of bodies that can move
     int next  # of the same body
     bint centered  # its frame is the body's
+    Box known  # `fat` when its pairs were last found
+    Moved moved
+    int filter
+    bint trigger
+    int shape
+    int tree  # STATIC, or 1 for the tree of bodies that can move
+    int padding[7]
     V3 local_position
     Quat local_orientation
 
@@ -89,40 +93,43 @@ cdef struct Pair:  # two colliders whose fat boxes overlap; if one cannot be pus
     int a, b
     int flags
     int manifold  # the first, or -1
-    double slack  # m of relative motion for which its manifolds stay good
-    double turned  # the sum of both odometers when they were made
-    V3 offset  # between the centres of mass then
+    # Its manifolds keep until both odometers and the change of `offset` add up to this many metres.
+    double good_until
+    float offset[3]  # between the centres of mass when they were made
     int body[2]
     int next[2]  # in each body's list
     int previous[2]
-    Memory memory
-    float last_anchor[3]  # for the event that ends the touch
-    float last_normal[3]
+    float axis[3]  # this and the rest: a Memory, packed
+    short corners
+    short on_a[3]
+    short on_b[3]
+
+cdef struct Touch:  # where a pair last touched, for the event that ends the touch
+    float anchor[3]
+    float normal[3]
 
 cdef struct ContactPoint:
     float anchor[3]  # from b's centre of mass
     float separation
     float force  # N in the last sub-step, to start the next step from
-    float unused[3]
 
-cdef struct Manifold:  # from `normal` on, lanes read it eight floats at a time
+cdef struct Manifold:  # three cache lines; with one point, the solver uses two
     int count, next
-    int pair
-    int triangle  # of a's mesh, or -1
     float restitution
     float load, strain  # see Link
     float approach, impulse, friction_impulse, slip  # of the last step, for events
     int surface  # in this step's `surfaces`, or -1
     int buried  # steps for which it is still eased out of an overlap that it began with
-    int padding[3]
-    float normal[3]
+    float normal[3]  # from here on, lanes read it eight floats at a time
     float offset[3]  # added to an anchor, measures it from a's centre of mass
     float static_friction, dynamic_friction
     float friction[3]  # N
     float twist  # N·m
     float stuck  # 1 or 0; -1 until it is first solved
-    float unused[3]
     ContactPoint points[4]
+    int pair
+    int triangle  # of a's mesh, or -1
+    int padding[2]
 
 cdef struct Surface:  # how a pair meets in one step, in place of its materials
     V3 direction  # of the first friction, or zero for any; the second is along normal × direction

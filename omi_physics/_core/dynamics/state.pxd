@@ -5,7 +5,7 @@ from ..maths.linear cimport V3
 from ..shapes.shape cimport Shape
 from ..shapes.tree cimport Leaf, Tree
 from .records cimport (Body, Collider, Event, Field, Filter, Follower, Joint, JointRow, Load,
-                       Manifold, Material, Pair, PairFriction, Surface)
+                       Manifold, Material, Pair, PairFriction, Surface, Touch)
 
 
 cdef extern from "pool.h" nogil:
@@ -82,7 +82,8 @@ cdef struct Row:  # a body as the solver sees it, relative to the start of the s
     float free_spin[3]
     float unused_e[2]
     float inverse_mass[3]  # along each axis: 0 where it is locked
-    float unused_f[5]
+    float acceleration[3]  # of a kinematic body's surface
+    float unused_f[2]
 
 cdef struct Impact:
     Manifold* manifold
@@ -91,6 +92,18 @@ cdef struct Impact:
     double threshold  # m/s
     double closing_acceleration  # m/s², of bodies that nothing holds up
     double impulse, friction_impulse
+    int link
+    float severity  # of a crushing blow: the ratio of the masses, infinite on a thin body; else 0
+
+cdef struct Arena:  # the rows of a batch and the contacts between them, as impacts see them
+    Row* rows
+    Row* ground
+    const int* slots  # of the first `bodies` rows; the others are kinematic
+    int bodies
+    int first_contact  # of the worker's links
+    double h  # s, the sub-step
+    bint bouncy, crushing  # whether any impact is
+    int work  # spent on shocks in this sub-step
 
 cdef struct Replacement:  # manifolds that did not fit in the pair's old ones
     int active, first, count
@@ -107,7 +120,10 @@ cdef struct Worker:
     Array[Link] links
     Array[unsigned long long] colors_used
     Array[int] sort_keys, stages, first_links, offsets
-    Array[Impact] impacts
+    Array[char] struck  # of each link: whether it may be an impact
+    Array[Impact] impacts, shaken
+    Array[int] first_at, next_at  # each row's list of contacts, as 2·link + end
+    Array[int] row_marks, link_marks  # their places in the shock that is being gathered
     char padding[64]  # keeps neighbouring workers off each other's cache lines
 
 cdef struct Columns:  # the NumPy arrays that each step keeps up to date
@@ -126,6 +142,8 @@ cdef struct World:
     Array[Collider] colliders
     Array[int] moved  # colliders whose pairs must be found again
     Array[Pair] pairs
+    Array[Touch] touches  # of each pair, once anything is reported
+    long long churn  # pairs and manifolds made since they were last put in order
     Array[int] active  # pairs, in the order that fixes the order of solving
     Array[Manifold] manifolds
     Array[Joint] joints
@@ -156,11 +174,11 @@ cdef struct World:
     # One step's.
     Array[int] outcome  # of each active pair: its first manifold, or less than 0
     Array[Surface] surfaces
-    Array[Link] links, batch_links
+    Array[Link] links
     Array[Seat] seats
     Array[Island] islands
     Array[Batch] batches
-    Array[int] batch_bodies, fliers
+    Array[int] batch_bodies, batch_links, fliers
     Array[int] chain_head, chain_next
     Array[Key] keys
     Array[Leaf] leaves

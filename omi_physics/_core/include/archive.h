@@ -2,7 +2,8 @@
 #pragma once
 #include <cstring>
 #include <string>
-#include <vector>
+
+#include "array.h"
 
 struct Archive {
     std::string bytes;
@@ -16,7 +17,7 @@ struct Archive {
     }
 
     template <class T>
-    void array(std::vector<T>& items) {
+    void array(Array<T>& items) {
         size_t count = items.size();
         block(&count, sizeof count);
         items.resize(count);

@@ -3,12 +3,14 @@
 
 ctypedef unsigned long long Key
 
-cdef extern from "<vector>" nogil:
-    cdef cppclass Array "std::vector" [T]:
+cdef extern from "array.h" nogil:
+    cdef cppclass Array[T]:
         T& operator[](Py_ssize_t)
         T* data()
         T& back()
         int size()
+        Py_ssize_t capacity()
+        void reserve(size_t)
         bint empty()
         void clear()
         void push_back(const T&)

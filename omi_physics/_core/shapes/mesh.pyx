@@ -90,6 +90,7 @@ cdef void measure_bends(Shape* shape, Array[Leaf]* leaves) noexcept nogil:
 
 cdef void cook_mesh(Shape* shape) noexcept nogil:
     cdef Array[Leaf] leaves
+    cdef Leaf leaf
     cdef V3 a, b, c
     cdef double volume = 0
     shape.kind = MESH
@@ -102,7 +103,8 @@ cdef void cook_mesh(Shape* shape) noexcept nogil:
         corner = &shape.triangles[t].corner[0]
         a, b, c = shape.vertices[corner[0]], shape.vertices[corner[1]], shape.vertices[corner[2]]
         if has_area(shape, corner):
-            leaves.push_back(Leaf(box_of(lower(a, lower(b, c)), upper(a, upper(b, c))), t))
+            leaf.box, leaf.item = box_of(lower(a, lower(b, c)), upper(a, upper(b, c))), t
+            leaves.push_back(leaf)
     find_neighbours(shape, &leaves)
     measure_bends(shape, &leaves)
     for t in range(shape.triangles.size()):

@@ -1,4 +1,4 @@
-from ..maths.containers cimport Array, Key, high_of, key_of, low_of, sort_unique
+from ..maths.containers cimport Array, Key, high_of, low_of, sort_ints, sort_unique
 from ..maths.linear cimport V3, cross, length, lower, upper
 from .shape cimport Adjacency, Shape
 
@@ -16,13 +16,31 @@ cdef inline void fill_adjacency(Adjacency* table, Array[Key]* links, int vertice
 
 
 cdef inline void link_vertices(Shape* shape) noexcept nogil:
-    cdef Array[Key] links
+    """Deals the edges out to their vertices, so that only each vertex's few need sorting."""
+    cdef Array[int] ends, dealt
+    cdef int first = 0
+    ends.assign(shape.vertices.size() + 1, 0)
+    for t in range(shape.triangles.size()):
+        for k in range(3):
+            ends[shape.triangles[t].corner[k] + 1] += 2
+    for v in range(shape.vertices.size()):
+        ends[v + 1] += ends[v]
+    dealt.resize(ends.back())
     for t in range(shape.triangles.size()):
         corner = &shape.triangles[t].corner[0]
         for k in range(3):
-            links.push_back(key_of(corner[k], corner[(k + 1) % 3]))
-            links.push_back(key_of(corner[(k + 1) % 3], corner[k]))
-    fill_adjacency(&shape.ring, &links, shape.vertices.size())
+            at = ends[corner[k]]
+            dealt[at], dealt[at + 1] = corner[(k + 1) % 3], corner[(k + 2) % 3]
+            ends[corner[k]] = at + 2
+    shape.ring.start.assign(1, 0)
+    shape.ring.entries.clear()
+    for v in range(shape.vertices.size()):
+        sort_ints(dealt.data() + first, dealt.data() + ends[v])
+        for i in range(first, ends[v]):
+            if i == first or dealt[i] != dealt[i - 1]:
+                shape.ring.entries.push_back(dealt[i])
+        shape.ring.start.push_back(shape.ring.entries.size())
+        first = ends[v]
 
 
 cdef inline V3 area_vector(const V3* vertices, const int* corner) noexcept nogil:

@@ -45,24 +45,25 @@ cdef void cut(Worker* worker, int first, int last, int width, bint alone) noexce
 
 cdef void color_links(World* w, Batch* batch, int width, Worker* worker) noexcept nogil:
     cdef int ends[<int>KEYS + 1]
-    cdef Link* links = w.batch_links.data() + batch.first_link
+    cdef int* members = w.batch_links.data() + batch.first_link
     cdef int key, first = 0
     memset(ends, 0, sizeof(ends))
     worker.colors_used.assign(2 * batch.bodies, 0)
     worker.sort_keys.resize(batch.links)
     worker.links.resize(batch.links)
     for i in range(batch.links):
-        if links[i].kind >= CONTACT_KINDS:
-            key = take_color(w, links + i, worker.colors_used.data() + batch.bodies)
+        link = &w.links[members[i]]
+        if link.kind >= CONTACT_KINDS:
+            key = take_color(w, link, worker.colors_used.data() + batch.bodies)
         else:  # by the number of points too, so that few lanes wait on points they don't have
-            key = (COLORS + take_color(w, links + i, worker.colors_used.data()) * CONTACT_KINDS
-                   + links[i].kind)
+            key = (COLORS + take_color(w, link, worker.colors_used.data()) * CONTACT_KINDS
+                   + link.kind)
         worker.sort_keys[i] = key
         ends[key + 1] += 1
     for key in range(<int>KEYS):
         ends[key + 1] += ends[key]
     for i in range(batch.links):
-        worker.links[ends[worker.sort_keys[i]]] = links[i]
+        worker.links[ends[worker.sort_keys[i]]] = w.links[members[i]]
         ends[worker.sort_keys[i]] += 1
     worker.stages.clear()
     worker.first_links.clear()

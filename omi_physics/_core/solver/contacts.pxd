@@ -1,7 +1,6 @@
 # Contact manifolds in lanes: a row for each point along the normal, and friction at their centre.
 from ..dynamics.records cimport Manifold
 from ..dynamics.state cimport Link, World
-from ..maths.containers cimport prefetch
 from ..maths.lanes cimport (LANES, W3, Lanes, Mask, Octet, Symmetric, at_most, below, bits, gather,
                             lane, least, magnitude, most, octet, only, pick, reciprocal, root,
                             set_lane, splat, wapply, wcross, wdot, wpick, wtimes, wzero)
@@ -12,7 +11,8 @@ from .rows cimport TRAVEL, VELOCITY, Pace, Side, get_mass, put_velocities, seat,
 cdef enum:  # offsets from a Manifold's normal, in floats
     GEOMETRY = 0
     FRICTION = 8
-    POINTS = 16
+    POINTS = 13
+    POINT = 5
 
 cdef struct PointLanes:
     W3 arm_a, arm_b  # anchor × normal
@@ -30,10 +30,13 @@ cdef struct Friction:
     Lanes along_u, along_v, twist  # impulses
     Lanes static_limit, dynamic_limit, stuck
     Lanes sum_u, sum_v, slip
-    W3 direction  # from here on, only in a bundle with custom surfaces
-    Lanes share_u, share_v, target_u, target_v, give_u, give_v
 
-cdef struct ContactBundle:  # only `count` of the points are allocated
+cdef struct SurfaceLanes:
+    W3 direction
+    Lanes share_u, share_v, target_u, target_v, give_u, give_v
+    Lanes rate, scale, leak  # of the points
+
+cdef struct ContactBundle:  # only `count` points are allocated; if `custom`, SurfaceLanes follow
     Side a, b
     int count
     bint one_sided  # no lane's `a` moves
@@ -41,7 +44,6 @@ cdef struct ContactBundle:  # only `count` of the points are allocated
     W3 normal
     Lanes linear  # the inverse mass along the normal, of both
     W3 mass_a, mass_b  # inverse, along each axis
-    Lanes rate, scale, leak
     Lanes approach, sum_normal
     Friction friction
     PointLanes points[4]
@@ -50,12 +52,25 @@ cdef struct Motion:  # of both bodies
     W3 velocity_a, spin_a, velocity_b, spin_b
 
 
-cdef inline int contact_bundle_size(int points) noexcept nogil:
-    return sizeof(ContactBundle) - (4 - points) * sizeof(PointLanes)
+cdef inline int contact_bundle_size(int points, bint custom) noexcept nogil:
+    return (sizeof(ContactBundle) - (4 - points) * sizeof(PointLanes)
+            + custom * sizeof(SurfaceLanes))
+
+
+cdef inline SurfaceLanes* surface_of(ContactBundle* c) noexcept nogil:
+    return <SurfaceLanes*>(&c.points[0] + c.count)
 
 
 cdef inline Mask is_fixed(ContactBundle* c) noexcept nogil:
     return at_most(c.mass_a.x + c.mass_a.y + c.mass_a.z, splat(0))
+
+
+cdef inline void usual_springs(ContactBundle* c, const Pace* pace, Lanes* rate, Lanes* scale,
+                               Lanes* leak) noexcept nogil:
+    cdef Mask fixed = is_fixed(c)
+    rate[0] = pick(fixed, splat(pace.fixed_contact.rate), splat(pace.contact.rate))
+    scale[0] = pick(fixed, splat(pace.fixed_contact.scale), splat(pace.contact.scale))
+    leak[0] = pick(fixed, splat(pace.fixed_contact.leak), splat(pace.contact.leak))
 
 
 cdef inline Motion get_motion(ContactBundle* c, int at, bint one_sided) noexcept nogil:
@@ -112,16 +127,17 @@ cdef inline void rub_by(ContactBundle* c, Motion* m, Lanes u, Lanes v, Lanes twi
 cdef inline void prepare_friction(ContactBundle* c, Motion* m, Octet stored, Octet geometry,
                                   const Pace* pace) noexcept nogil:
     cdef Friction* f = &c.friction
+    cdef SurfaceLanes* s = surface_of(c)
     cdef W3 n = c.normal, u_a, u_b, v_a, v_b, turn_a, turn_b, slip, linear = c.mass_a + c.mass_b
     cdef Lanes nothing = splat(0), uu, uv, vv, scale
     f.u = wpick(below(splat(0.57), magnitude(n.x)), W3(n.y, -n.x, nothing), W3(nothing, n.z, -n.y))
     if c.custom:
-        slip = f.direction - n * wdot(f.direction, n)
+        slip = s.direction - n * wdot(s.direction, n)
         f.u = wpick(below(splat(1e-8), wdot(slip, slip)), slip, f.u)
     f.u = f.u * reciprocal(root(wdot(f.u, f.u)))
     f.v = wcross(n, f.u)
     if c.custom:  # shortening a tangent lowers the friction along it
-        f.u, f.v = f.u * f.share_u, f.v * f.share_v
+        f.u, f.v = f.u * s.share_u, f.v * s.share_v
     u_a, u_b = wcross(f.center_a, f.u), wcross(f.center_b, f.u)
     v_a, v_b = wcross(f.center_a, f.v), wcross(f.center_b, f.v)
     turn_a, turn_b = wapply(&f.inertia_a, u_a), wapply(&f.inertia_b, u_b)
@@ -133,7 +149,7 @@ cdef inline void prepare_friction(ContactBundle* c, Motion* m, Octet stored, Oct
     f.twist_by_v = wdot(turn_a + turn_b, n)
     f.twist_mass = reciprocal(wdot(wapply(&f.inertia_a, n) + wapply(&f.inertia_b, n), n))
     if c.custom:
-        uu, vv = uu + f.give_u, vv + f.give_v
+        uu, vv = uu + s.give_u, vv + s.give_v
     # Scaled by the trace, to stay in range, and kept invertible where a direction cannot move.
     scale = reciprocal(uu + vv)
     uu, uv, vv = uu * scale + splat(1e-6), uv * scale, vv * scale + splat(1e-6)
@@ -142,8 +158,8 @@ cdef inline void prepare_friction(ContactBundle* c, Motion* m, Octet stored, Oct
     f.mass_uu, f.mass_uv, f.mass_vv = vv * scale, -uv * scale, uu * scale
     f.along_u, f.along_v = wdot(stored.a, f.u) * splat(pace.h), wdot(stored.a, f.v) * splat(pace.h)
     if c.custom:
-        f.along_u = f.along_u * reciprocal(f.share_u * f.share_u)
-        f.along_v = f.along_v * reciprocal(f.share_v * f.share_v)
+        f.along_u = f.along_u * reciprocal(s.share_u * s.share_u)
+        f.along_v = f.along_v * reciprocal(s.share_v * s.share_v)
     f.twist = stored.b.x * splat(pace.h)
     f.static_limit, f.dynamic_limit = geometry.s, geometry.t
     f.sum_u = f.sum_v = nothing
@@ -155,10 +171,11 @@ cdef inline void prepare_friction(ContactBundle* c, Motion* m, Octet stored, Oct
 
 cdef inline void prepare_surfaces(World* w, ContactBundle* c, const Link* links, int count,
                                   const Pace* pace) noexcept nogil:
-    cdef Friction* f = &c.friction
+    cdef SurfaceLanes* s = surface_of(c)
     cdef double leak, u, v
-    f.direction, f.share_u, f.share_v = wzero(), splat(1), splat(1)
-    f.target_u = f.target_v = f.give_u = f.give_v = splat(0)
+    usual_springs(c, pace, &s.rate, &s.scale, &s.leak)
+    s.direction, s.share_u, s.share_v = wzero(), splat(1), splat(1)
+    s.target_u = s.target_v = s.give_u = s.give_v = splat(0)
     for i in range(count):
         manifold = &w.manifolds[links[i].index]
         if manifold.surface < 0:
@@ -166,19 +183,19 @@ cdef inline void prepare_surfaces(World* w, ContactBundle* c, const Link* links,
         surface = &w.surfaces[manifold.surface]
         u = surface.friction[0] * inverse_or_zero(manifold.dynamic_friction)
         v = surface.friction[1] * inverse_or_zero(manifold.dynamic_friction)
-        set_vector(&f.direction, i, surface.direction)
-        set_lane(&f.share_u, i, u)
-        set_lane(&f.share_v, i, v)
-        set_lane(&f.target_u, i, surface.speed[0] * u)
-        set_lane(&f.target_v, i, surface.speed[1] * v)
-        set_lane(&f.give_u, i, surface.slip[0] * pace.per_h * u * u)
-        set_lane(&f.give_v, i, surface.slip[1] * pace.per_h * v * v)
+        set_vector(&s.direction, i, surface.direction)
+        set_lane(&s.share_u, i, u)
+        set_lane(&s.share_v, i, v)
+        set_lane(&s.target_u, i, surface.speed[0] * u)
+        set_lane(&s.target_v, i, surface.speed[1] * v)
+        set_lane(&s.give_u, i, surface.slip[0] * pace.per_h * u * u)
+        set_lane(&s.give_v, i, surface.slip[1] * pace.per_h * v * v)
         if surface.correction >= 0:
-            set_lane(&c.rate, i, surface.correction / pace.dt)
+            set_lane(&s.rate, i, surface.correction / pace.dt)
         if surface.softness >= 0:
             leak = surface.softness * pace.per_h * lane(c.points[0].mass, i)
-            set_lane(&c.scale, i, 1 / (1 + leak))
-            set_lane(&c.leak, i, leak / (1 + leak))
+            set_lane(&s.scale, i, 1 / (1 + leak))
+            set_lane(&s.leak, i, leak / (1 + leak))
 
 
 cdef inline unsigned prepare_contacts(World* w, ContactBundle* c, const Link* links, int count,
@@ -190,7 +207,7 @@ cdef inline unsigned prepare_contacts(World* w, ContactBundle* c, const Link* li
     cdef Lanes nearest = splat(1e30)
     cdef W3 center = wzero()
     cdef Octet geometry, point
-    cdef Mask present, fixed, arriving
+    cdef Mask present, arriving
     cdef Friction* f = &c.friction
     cdef Manifold* manifold
     c.count, c.one_sided, c.custom = links[count - 1].kind + 1, True, False
@@ -206,14 +223,10 @@ cdef inline unsigned prepare_contacts(World* w, ContactBundle* c, const Link* li
     c.normal = geometry.a
     c.mass_a, c.mass_b = get_mass(&c.a, &f.inertia_a), get_mass(&c.b, &f.inertia_b)
     c.linear = wdot(wtimes(c.mass_a + c.mass_b, c.normal), c.normal)
-    fixed = is_fixed(c)
-    c.rate = pick(fixed, splat(pace.fixed_contact.rate), splat(pace.contact.rate))
-    c.scale = pick(fixed, splat(pace.fixed_contact.scale), splat(pace.contact.scale))
-    c.leak = pick(fixed, splat(pace.fixed_contact.leak), splat(pace.contact.leak))
     cdef Motion m = get_motion(c, VELOCITY, c.one_sided)
     c.approach = c.sum_normal = total = nothing
     for k in range(c.count):
-        p, point, present = &c.points[k], gather(records, POINTS + 8 * k), below(splat(k), points)
+        p, point, present = &c.points[k], gather(records, POINTS + POINT * k), below(splat(k), points)
         anchors[k] = wpick(present, point.a, wzero())
         p.arm_a, p.arm_b = wcross(anchors[k] + geometry.b, c.normal), wcross(anchors[k], c.normal)
         p.turn_a, p.turn_b = wapply(&f.inertia_a, p.arm_a), wapply(&f.inertia_b, p.arm_b)
@@ -269,15 +282,19 @@ cdef inline void push_contacts(ContactBundle* c, const Pace* pace, bint one_side
     """The sweep before moving: gaps may just close, and overlaps are sprung apart."""
     cdef Motion m = get_motion(c, VELOCITY, one_sided)
     cdef Lanes speed = wdot(c.normal, m.velocity_b - m.velocity_a), total = splat(0)
-    cdef Lanes linear = c.linear, bias, mass, kept, step
+    cdef Lanes linear = c.linear, bias, mass, kept, step, rate, scale, leak
     cdef Mask gap
+    if c.custom:
+        rate, scale, leak = surface_of(c).rate, surface_of(c).scale, surface_of(c).leak
+    else:
+        usual_springs(c, pace, &rate, &scale, &leak)
     for k in range(c.count):
         p = &c.points[k]
         gap = below(splat(0), p.separation)
         bias = pick(gap, p.separation * splat(pace.per_h),
-                    most(p.separation * c.rate, splat(-pace.push_out)))
-        mass = pick(gap, p.mass, p.mass * c.scale)
-        kept = pick(gap, splat(0), p.impulse * -c.leak) - mass * bias
+                    most(p.separation * rate, splat(-pace.push_out)))
+        mass = pick(gap, p.mass, p.mass * scale)
+        kept = pick(gap, splat(0), p.impulse * -leak) - mass * bias
         step = most(kept - mass * (speed + turning_at(p, &m, one_sided)), -p.impulse)
         p.impulse = p.impulse + step
         turn_by(p, &m, step, one_sided)
@@ -294,12 +311,13 @@ cdef inline void solve_friction(ContactBundle* c, Motion* m, Lanes load, Lanes l
     all directions, which makes friction point against the slip whatever the body's shape.
     """
     cdef Friction* f = &c.friction
+    cdef SurfaceLanes* s = surface_of(c)
     cdef Lanes nothing = splat(0), one = splat(1), size, step
     cdef W3 slip = sliding(f, m, one_sided)
     cdef Lanes slip_u = wdot(slip, f.u), slip_v = wdot(slip, f.v)
     if c.custom:
-        slip_u = slip_u - f.target_u + f.give_u * f.along_u
-        slip_v = slip_v - f.target_v + f.give_v * f.along_v
+        slip_u = slip_u - s.target_u + s.give_u * f.along_u
+        slip_v = slip_v - s.target_v + s.give_v * f.along_v
     cdef Lanes step_u = f.mass_uu * slip_u + f.mass_uv * slip_v
     cdef Lanes step_v = f.mass_uv * slip_u + f.mass_vv * slip_v
     cdef Lanes limit = load * pick(below(nothing, f.stuck), f.static_limit, f.dynamic_limit)

@@ -6,6 +6,7 @@ along a row, and keeps it out of the forces that the solver carries from step to
 """
 from libc.math cimport INFINITY
 
+from ..dynamics.state cimport Impact
 from ..maths.linear cimport V3, clamp, dot, inverse_or_zero, length, squared, unit, widen, zero
 from .hits cimport (Change, Hit, add_impulse, change_at, kick, measure_hit, no_change, response,
                     velocity_at)
@@ -16,6 +17,7 @@ include "../tuning.pxi"
 cdef enum:
     MOST_POINTS = 32
     MOST_ROUNDS = 64  # what is left after that is absorbed by the solver
+    MOST_LOOKS = 8192  # at crushing pairs in a sub-step; the rest are taken as they are listed
 
 
 cdef int find_hits(Impact* impacts, int count, double h, Hit* hits, double* time) noexcept nogil:
@@ -113,30 +115,57 @@ cdef double collide(Impact* impacts, int count, double h) noexcept nogil:
     return time
 
 
-cdef bint resolve_impacts(Impact* impacts, int count, double h, bint crushing) noexcept nogil:
-    cdef int first, last
-    cdef double time, shock = -1
-    cdef bint again, bouncy = False, bounced = False
-    for i in range(count):
-        bouncy |= impacts[i].manifold.restitution > 0
-    for _ in range(<int>MOST_ROUNDS if bouncy else 1):
+cdef inline int pair_size(Worker* worker, int first) noexcept nogil:
+    """The number of impacts, from this one on, between the same two rows."""
+    cdef Impact* impacts = worker.impacts.data()
+    cdef int last = first + 1
+    while last < worker.impacts.size() and (impacts[last].a == impacts[first].a
+                                            and impacts[last].b == impacts[first].b):
+        last += 1
+    return last - first
+
+
+cdef bint strike(World* w, Worker* worker, Arena* arena, int first) noexcept nogil:
+    """Lets the pair collide if it does, and passes a crushing blow on."""
+    cdef Impact* pair = &worker.impacts[first]
+    cdef int count = pair_size(worker, first)
+    cdef double time = collide(pair, count, arena.h)
+    if time >= 0 and pair.severity > 0:
+        spread_shock(w, worker, arena, pair, time)
+    return time >= 0
+
+
+cdef bint crush_in_turn(World* w, Worker* worker, Arena* arena) noexcept nogil:
+    """Takes crushing blows earliest first: in a column that lands, each one makes the next."""
+    cdef Hit hits[<int>MOST_POINTS]
+    cdef double time, soonest
+    cdef int first, earliest, looks = 0
+    for turn in range(<int>MOST_ROUNDS):
+        first, earliest, soonest = 0, -1, INFINITY
+        while first < worker.impacts.size():
+            count = pair_size(worker, first)
+            if worker.impacts[first].severity > 0:
+                looks += 1
+                if find_hits(&worker.impacts[first], count, arena.h, hits, &time) and time < soonest:
+                    earliest, soonest = first, time
+            first += count
+        if earliest < 0 or not strike(w, worker, arena, earliest) or looks > MOST_LOOKS:
+            return turn > 0 or earliest >= 0
+    return True
+
+
+cdef bint resolve_impacts(World* w, Worker* worker, Arena* arena) noexcept nogil:
+    cdef int first
+    cdef bint again, stale
+    arena.work = 0
+    stale = arena.crushing and crush_in_turn(w, worker, arena)
+    for _ in range(<int>MOST_ROUNDS if arena.bouncy else 1):
         first, again = 0, False
-        while first < count:
-            last = first + 1
-            while last < count and (impacts[last].a == impacts[first].a
-                                    and impacts[last].b == impacts[first].b):
-                last += 1
-            time = -1
-            if impacts[first].threshold < INFINITY:
-                time = collide(impacts + first, last - first, h)
-            again |= time >= 0
-            if time >= 0 and impacts[first].manifold.restitution == 0:
-                shock = max(shock, time)
-            first = last
+        while first < worker.impacts.size():
+            if strike(w, worker, arena, first):
+                again = True
+                stale |= arena.bouncy or worker.impacts[first].severity > 0
+            first += pair_size(worker, first)
         if not again:
             break
-        bounced = bouncy
-    if crushing and shock >= 0:
-        spread_shock(impacts, count, shock)
-        return True
-    return bounced
+    return stale

@@ -24,12 +24,15 @@ cdef struct JointBundle:  # followed by its rows, its ranges, and the rows' squa
     const JointRow* layout
     int count, locks
     bint uneven  # whether any body's inertia changes as it turns
-    bint framed  # whether any row needs the frames' rotations
+    # Its first three rows are the POINTs and the others are angular, as in most joints. Those
+    # three then keep only their values, and the others only `angular_b`.
+    bint pinned
     W3 mass_a, mass_b  # inverse, along each axis
     Lanes rate, scale, leak, give  # of the locks
     Symmetric inertia_a, inertia_b
     W3 anchor_a, anchor_b, gap  # in the world at the start of the step
     WQuat frame_a, frame_b
+    W3 arm_a, arm_b  # the anchors now
 
 cdef struct Stance:  # of both ends now
     W3 anchor_a, anchor_b, gap
@@ -50,13 +53,21 @@ cdef inline int joint_bundle_size(int count, int locks) noexcept nogil:
             + count * count * sizeof(Lanes))
 
 
-cdef inline Stance stance_of(JointBundle* j) noexcept nogil:
+cdef inline bint is_pinned(const JointRow* layout, int count, int locks) noexcept nogil:
+    for r in range(count):
+        if (layout[r].coordinate != POINT or layout[r].axis != r if r < 3
+                else layout[r].coordinate <= RADIUS):
+            return False
+    return locks >= 3
+
+
+cdef inline Stance stance_of(JointBundle* j, bint framed) noexcept nogil:
     cdef Stance now
     cdef WQuat turn_a = get_rotation(j.a.source), turn_b = get_rotation(j.b.source)
     now.anchor_a, now.anchor_b = wrotate(turn_a, j.anchor_a), wrotate(turn_b, j.anchor_b)
     now.gap = (j.gap + (gather(j.b.source, TRAVEL).a - gather(j.a.source, TRAVEL).a)
                + ((now.anchor_b - j.anchor_b) - (now.anchor_a - j.anchor_a)))
-    if j.framed:
+    if framed:
         now.frame_a, now.frame_b = wcompose(turn_a, j.frame_a), wcompose(turn_b, j.frame_b)
     return now
 

@@ -2,18 +2,19 @@
 # an LDLᵀ factorisation, and the limits and springs on what the locks leave free. So a small body on
 # a long arm is as firmly hinged as any other.
 #
-# `count` and `locks` are passed in so that the compiler can unroll the common layouts.
+# `count` and `locks` are passed in so that the compiler can unroll the common layouts; `pinned`
+# likewise.
 from libc.string cimport memset
 
-from ..dynamics.records cimport LIMIT, MAX_JOINT_ROWS, POINT, RADIUS, Joint, JointRow
+from ..dynamics.records cimport LIMIT, MAX_JOINT_ROWS, RADIUS, Joint, JointRow
 from ..dynamics.state cimport Link, World
-from ..maths.lanes cimport (LANES, W3, Lanes, Mask, Octet, WQuat, at_most, below, bounded, gather,
+from ..maths.lanes cimport (LANES, W3, Lanes, Mask, Octet, Symmetric, WQuat, at_most, below, bounded, gather,
                             lane, least, most, only, pick, reciprocal, root, set_lane, splat,
-                            wapply, wdot, wtimes, wzero)
+                            wapply, wcomponent, wcross, wdot, wtimes, wzero)
 from ..maths.linear cimport V3, Quat, compose, rotate, zero
-from .joint_geometry cimport (JointBundle, RangeLanes, RowLanes, Stance, joint_bundle_size,
-                              matrix_of, measure, ranges_of, rows_of, stance_of)
-from .rows cimport (VELOCITY, Pace, Softness, get_mass, put_velocities, seat, set_quat, set_vector)
+from .joint_geometry cimport (JointBundle, RangeLanes, RowLanes, Stance, is_pinned, matrix_of,
+                              measure, measure_angular, ranges_of, rows_of, stance_of)
+from .rows cimport (VELOCITY, Pace, Softness, get_inertia, get_mass, put_velocities, seat, set_quat, set_vector)
 
 
 cdef struct Wrench:  # on b; a gets the opposite
@@ -44,7 +45,8 @@ cdef inline void prepare_joints(World* w, JointBundle* j, const Link* links, int
     cdef bint exact  # whether it has its own softness
     memset(j, 0, <char*>matrix_of(j, count, locks) - <char*>j)
     j.layout, j.count, j.locks = &w.joint_rows[joint.first_row], count, locks
-    j.framed = count != 3 or j.layout.coordinate != POINT
+    j.pinned = is_pinned(j.layout, count, locks)
+    cdef bint framed = count > 3 or not j.pinned
     for i in range(<int>LANES):
         seat(&j.a, i, links[i].a if i < lanes else -1, pace)
         seat(&j.b, i, links[i].b if i < lanes else -1, pace)
@@ -53,8 +55,8 @@ cdef inline void prepare_joints(World* w, JointBundle* j, const Link* links, int
         joint = &w.joints[links[i].index]
         for side in range(2):
             j.uneven |= joint.body[side] >= 0 and w.bodies[joint.body[side]].tumbles
-        start = load_end(w, joint, 0, &j.anchor_a, &j.frame_a, j.framed, i)
-        set_vector(&j.gap, i, load_end(w, joint, 1, &j.anchor_b, &j.frame_b, j.framed, i) - start)
+        start = load_end(w, joint, 0, &j.anchor_a, &j.frame_a, framed, i)
+        set_vector(&j.gap, i, load_end(w, joint, 1, &j.anchor_b, &j.frame_b, framed, i) - start)
         set_lane(&j.rate, i, min(joint.rate, pace.per_h) if joint.rate > 0 else pace.joint.rate)
         exact = joint.rate > 0 or joint.give > 0
         set_lane(&j.scale, i, 1 if exact else pace.joint.scale)
@@ -78,39 +80,91 @@ cdef inline void prepare_joints(World* w, JointBundle* j, const Link* links, int
                 set_lane(&span.bounce, i, given.bounce)
 
 
-cdef inline void factor_joints(JointBundle* j, int count, int locks) noexcept nogil:
-    """Measures the rows where the bodies are now, and eliminates the locks from their matrix."""
-    cdef Stance now = stance_of(j)
+cdef inline void fill_matrix(JointBundle* j, Stance* now, Lanes* k, int count) noexcept nogil:
     cdef RowLanes* rows = rows_of(j)
-    cdef Lanes* k = matrix_of(j, count, locks)
-    cdef Lanes share
     cdef W3 linear = j.mass_a + j.mass_b, push, turn_a, turn_b
-    if j.uneven:
-        get_mass(&j.a, &j.inertia_a)
-        get_mass(&j.b, &j.inertia_b)
     for r in range(count):
-        measure(&now, j.layout + r, rows + r)
+        measure(now, j.layout + r, rows + r)
         push, turn_a = wtimes(linear, rows[r].linear), wapply(&j.inertia_a, rows[r].angular_a)
         turn_b = wapply(&j.inertia_b, rows[r].angular_b)
         for c in range(r + 1):
             k[r * count + c] = (wdot(push, rows[c].linear) + wdot(turn_a, rows[c].angular_a)
                                 + wdot(turn_b, rows[c].angular_b))
+
+
+cdef inline void add_lever(Symmetric* inertia, W3 arm, Symmetric* total) noexcept nogil:
+    """Adds the speeds that unit impulses at the arm's end give it by turning the body."""
+    cdef W3 d = inertia.diagonal, m = inertia.mixed
+    cdef W3 x = W3(d.x, m.z, m.y), y = W3(m.z, d.y, m.x), z = W3(m.y, m.x, d.z)  # its columns
+    cdef W3 by_x = wcross(y * arm.z - z * arm.y, arm), by_y = wcross(z * arm.x - x * arm.z, arm)
+    cdef W3 by_z = wcross(x * arm.y - y * arm.x, arm)
+    total.diagonal = total.diagonal + W3(by_x.x, by_y.y, by_z.z)
+    total.mixed = total.mixed + W3(by_y.z, by_x.z, by_x.y)
+
+
+cdef inline void fill_pinned_matrix(JointBundle* j, Stance* now, Lanes* k,
+                                    int count) noexcept nogil:
+    cdef RowLanes* rows = rows_of(j)
+    cdef W3 turn_a, turn_b, swept
+    cdef Symmetric point = Symmetric(j.mass_a + j.mass_b, wzero())
+    j.arm_a, j.arm_b = now.anchor_a, now.anchor_b
+    add_lever(&j.inertia_a, now.anchor_a, &point)
+    add_lever(&j.inertia_b, now.anchor_b, &point)
+    for r in range(3):
+        rows[r].value, k[r * count + r] = wcomponent(now.gap, r), wcomponent(point.diagonal, r)
+    k[2 * count + 1], k[2 * count], k[count] = point.mixed.x, point.mixed.y, point.mixed.z
+    for r in range(3, count):
+        measure_angular(now, j.layout + r, rows + r)
+        turn_a = wapply(&j.inertia_a, rows[r].angular_b)
+        turn_b = wapply(&j.inertia_b, rows[r].angular_b)
+        swept = wcross(turn_a, now.anchor_a) + wcross(turn_b, now.anchor_b)
+        k[r * count], k[r * count + 1], k[r * count + 2] = swept.x, swept.y, swept.z
+        for c in range(3, r + 1):
+            k[r * count + c] = wdot(turn_a + turn_b, rows[c].angular_b)
+
+
+cdef inline void factor_joints(JointBundle* j, int count, int locks, bint pinned) noexcept nogil:
+    """Measures the rows where the bodies are now, and eliminates the locks from their matrix."""
+    cdef Stance now = stance_of(j, count > 3 or not pinned)
+    cdef RowLanes* rows = rows_of(j)
+    cdef Lanes* k = matrix_of(j, count, locks)
+    cdef Lanes share
+    if j.uneven:
+        get_inertia(&j.a, &j.inertia_a)
+        get_inertia(&j.b, &j.inertia_b)
+    if pinned:
+        fill_pinned_matrix(j, &now, k, count)
+    else:
+        fill_matrix(j, &now, k, count)
+    for r in range(count):
         if r < locks:
             k[r * count + r] = k[r * count + r] + j.give
         rows[r].mass = k[r * count + r] * splat(1e-6)  # the least pivot that float32 can resolve
     for c in range(count):
         k[c * count + c] = most(k[c * count + c], rows[c].mass)
         rows[c].mass = reciprocal(k[c * count + c])
-        for r in range(count - 1, c if c < locks else count, -1):
+        if c >= locks:
+            continue
+        for r in range(count - 1, c, -1):
             share = k[r * count + c] * rows[c].mass
             for other in range(c + 1, r + 1):
                 k[r * count + other] = k[r * count + other] - share * k[other * count + c]
             k[r * count + c] = share
 
 
-cdef inline Wrench wrench_of(JointBundle* j, Lanes* impulses, int count) noexcept nogil:
+cdef inline Wrench wrench_of(JointBundle* j, Lanes* impulses, int count,
+                             bint pinned) noexcept nogil:
     cdef Wrench total
     cdef RowLanes* rows = rows_of(j)
+    cdef W3 couple
+    if pinned:
+        total.linear = W3(impulses[0], impulses[1], impulses[2])
+        total.angular_a = wcross(j.arm_a, total.linear)
+        total.angular_b = wcross(j.arm_b, total.linear)
+        for r in range(3, count):
+            couple = rows[r].angular_b * impulses[r]
+            total.angular_a, total.angular_b = total.angular_a + couple, total.angular_b + couple
+        return total
     total.linear = total.angular_a = total.angular_b = wzero()
     for r in range(count):
         total.linear = total.linear + rows[r].linear * impulses[r]
@@ -119,20 +173,21 @@ cdef inline Wrench wrench_of(JointBundle* j, Lanes* impulses, int count) noexcep
     return total
 
 
-cdef inline void apply_impulses(JointBundle* j, Octet a, Octet b, Lanes* impulses,
-                                int count) noexcept nogil:
-    cdef Wrench total = wrench_of(j, impulses, count)
+cdef inline void apply_impulses(JointBundle* j, Octet a, Octet b, Lanes* impulses, int count,
+                                bint pinned) noexcept nogil:
+    cdef Wrench total = wrench_of(j, impulses, count, pinned)
     put_velocities(&j.a, a.a - wtimes(total.linear, j.mass_a),
                    a.b - wapply(&j.inertia_a, total.angular_a))
     put_velocities(&j.b, b.a + wtimes(total.linear, j.mass_b),
                    b.b + wapply(&j.inertia_b, total.angular_b))
 
 
-cdef inline void warm_joints(JointBundle* j, int count) noexcept nogil:
+cdef inline void warm_joints(JointBundle* j, int count, bint pinned) noexcept nogil:
     cdef Lanes impulses[<int>MAX_JOINT_ROWS]
     for r in range(count):
         impulses[r] = rows_of(j)[r].impulse
-    apply_impulses(j, gather(j.a.source, VELOCITY), gather(j.b.source, VELOCITY), impulses, count)
+    apply_impulses(j, gather(j.a.source, VELOCITY), gather(j.b.source, VELOCITY), impulses, count,
+                   pinned)
 
 
 cdef inline Lanes stop_impulse(RowLanes* row, Lanes gap, Lanes speed, Lanes impulse, Lanes rebound,
@@ -190,8 +245,8 @@ cdef inline Lanes stalled(Lanes impulse, RowLanes* drive, RowLanes* stop, RangeL
                    most(nothing, holding + most(span.high - stop.value, nothing) * reach))
 
 
-cdef inline void solve_joints(JointBundle* j, const Pace* pace, bint pushing, int count,
-                              int locks) noexcept nogil:
+cdef inline void solve_joints(JointBundle* j, const Pace* pace, bint pushing, int count, int locks,
+                              bint pinned) noexcept nogil:
     cdef Lanes speeds[<int>MAX_JOINT_ROWS]
     cdef Lanes steps[<int>MAX_JOINT_ROWS]
     cdef RowLanes* rows = rows_of(j)
@@ -201,13 +256,19 @@ cdef inline void solve_joints(JointBundle* j, const Pace* pace, bint pushing, in
     cdef Lanes rate = j.rate, carried, impulse
     if not pushing:  # only a lock that gives is a spring in this sweep too
         rate = only(below(splat(0), j.give), rate)
-    for r in range(count):
-        speeds[r] = (wdot(rows[r].linear, relative) + wdot(rows[r].angular_b, b.b)
-                     - wdot(rows[r].angular_a, a.b))
-        if r < locks:
-            speeds[r] = speeds[r] + j.give * rows[r].impulse + (rows[r].value - rows[r].low) * rate
-            if pushing:
-                speeds[r] = j.scale * speeds[r]
+    if pinned:
+        relative = relative + (wcross(b.b, j.arm_b) - wcross(a.b, j.arm_a))
+        speeds[0], speeds[1], speeds[2] = relative.x, relative.y, relative.z
+        for r in range(3, count):
+            speeds[r] = wdot(rows[r].angular_b, b.b - a.b)
+    else:
+        for r in range(count):
+            speeds[r] = (wdot(rows[r].linear, relative) + wdot(rows[r].angular_b, b.b)
+                         - wdot(rows[r].angular_a, a.b))
+    for r in range(locks):
+        speeds[r] = speeds[r] + (j.give * rows[r].impulse + (rows[r].value - rows[r].low) * rate)
+        if pushing:
+            speeds[r] = j.scale * speeds[r]
     for c in range(locks):
         for r in range(c + 1, locks):
             speeds[r] = speeds[r] - k[r * count + c] * speeds[c]
@@ -238,7 +299,7 @@ cdef inline void solve_joints(JointBundle* j, const Pace* pace, bint pushing, in
             steps[c] = steps[c] - k[r * count + c] * steps[r]
     for r in range(count):
         rows[r].impulse = rows[r].impulse + steps[r]
-    apply_impulses(j, a, b, steps, count)
+    apply_impulses(j, a, b, steps, count, pinned)
 
 
 cdef inline void store_joints(World* w, JointBundle* j, const Link* links, int lanes,
@@ -250,7 +311,7 @@ cdef inline void store_joints(World* w, JointBundle* j, const Link* links, int l
         forces[r] = rows[r].impulse * splat(pace.per_h)
         if j.layout[r].coordinate > RADIUS:
             couple = couple + rows[r].angular_b * forces[r]
-    cdef Wrench total = wrench_of(j, forces, j.count)
+    cdef Wrench total = wrench_of(j, forces, j.count, j.pinned)
     cdef Lanes load = root(wdot(total.linear, total.linear)), torque = root(wdot(couple, couple))
     cdef Lanes strain = splat(pace.joint_give) * (
         wdot(wtimes(total.linear, j.mass_a + j.mass_b), total.linear)

@@ -21,6 +21,7 @@ cdef struct Pace:
     bint turns_inertia
     Softness contact, fixed_contact, joint
     float push_out, sticking, impact_speed, flat_impact_speed
+    float moment_ratio
     float contact_give, joint_give  # 1/Ω² at an effort of 1
     Row* rows
     Row* ground  # read in place of whatever does not move
@@ -47,9 +48,13 @@ cdef inline void put_velocities(Side* side, W3 velocity, W3 spin) noexcept nogil
     scatter(side.target, VELOCITY, octet(velocity, spin, splat(0), splat(0)))
 
 
-cdef inline W3 get_mass(Side* side, Symmetric* inverse_inertia) noexcept nogil:
+cdef inline void get_inertia(Side* side, Symmetric* inverse_inertia) noexcept nogil:
     cdef Octet mass = gather(side.source, MASS)
     inverse_inertia.diagonal, inverse_inertia.mixed = mass.a, mass.b
+
+
+cdef inline W3 get_mass(Side* side, Symmetric* inverse_inertia) noexcept nogil:
+    get_inertia(side, inverse_inertia)
     return gather(side.source, LINEAR_MASS).a
 
 

@@ -1,5 +1,7 @@
-from ..dynamics.state cimport Impact
+from ..dynamics.state cimport Arena, Impact, Worker, World
 
 
-# Stops all points that touch at `time` into the sub-step from closing, at once and with no bounce.
-cdef void spread_shock(Impact* impacts, int count, double time) noexcept nogil
+# Round the blow, stops all points that touch at `time` into the sub-step from closing, at once and
+# with no bounce. Adds the contacts that it reached to `worker.shaken`.
+cdef void spread_shock(World* w, Worker* worker, Arena* arena, Impact* blow,
+                       double time) noexcept nogil

@@ -2,18 +2,26 @@
 
 The sub-steps would pass it on a little at a time, like a spring, and throw the heavy body back.
 Here it is solved to convergence, by Gauss-Seidel sweeps with conjugate directions (nonsmooth
-nonlinear conjugate gradients), which need far fewer sweeps than the mass ratio.
+nonlinear conjugate gradients), which need far fewer sweeps than the mass ratio. Only
+the bodies round the blow take part, so its cost does not grow with the heap that it lands on.
 """
-from ..dynamics.state cimport Row, turned_by
+from libc.math cimport INFINITY
+
+from ..dynamics.state cimport Link, Row, turned_by
 from ..maths.containers cimport Array
 from ..maths.linear cimport (V3, cross, dot, inverse_or_zero, length, perpendicular, squared, times,
                              widen, zero)
+from .blows cimport impact_on, is_cushion
 from .hits cimport Hit, kick, measure_hit, response, velocity_at
 
 include "../tuning.pxi"
 
 cdef enum:
-    MOST_WORK = 200000  # points times sweeps
+    MOST_WORK = 400000  # points times sweeps, in one sub-step
+    LEAST_WORK = 100
+    MOST_SWEEPS = 2000
+    SWEEPS_PER_RATIO = 4
+    MOST_ROWS = 256  # that one blow is passed through
 
 cdef struct Push:  # on one row
     V3 velocity, spin
@@ -25,6 +33,16 @@ cdef struct Contact:
     V3 velocity  # before the shock
     double sliding_mass
     V3 impulse, step, direction
+
+cdef struct Shock:
+    World* w
+    Worker* worker
+    Arena* arena
+    double time, severity
+    int first  # of `worker.shaken`
+    Array[int] rows
+    Array[Push] pushes  # of each row
+    Array[Contact] contacts
 
 
 cdef inline void apply(Contact* c, V3 impulse) noexcept nogil:
@@ -62,46 +80,103 @@ cdef double sweep(Array[Contact]* contacts) noexcept nogil:
     return change
 
 
-cdef void converge(Array[Contact]* contacts) noexcept nogil:
+cdef int converge(Array[Contact]* contacts, int sweeps) noexcept nogil:
+    """Returns how many it took."""
     cdef double first = sweep(contacts), change = first, earlier = 0, carry
-    for _ in range(min(MOST_WORK // contacts.size(), 2000)):
-        if change <= 1e-10 * first:
-            break
+    cdef int done = 1
+    while done < sweeps and change > 1e-10 * first:
         carry = change / earlier if change < earlier else 0
         for i in range(contacts.size()):
             c = &contacts[0][i]
             apply(c, c.direction * carry)
             c.direction = c.direction * carry + c.step
-        earlier, change = change, sweep(contacts)
+        earlier, change, done = change, sweep(contacts), done + 1
+    return done
 
 
-cdef void spread_shock(Impact* impacts, int count, double time) noexcept nogil:
-    cdef Array[Contact] contacts
-    cdef Array[Push] pushes
+cdef inline bint touches(Hit* hit, Impact* impact, int point, double time) noexcept nogil:
+    measure_hit(hit, impact, point)
+    return hit.separation + time * hit.speed <= SLOP
+
+
+cdef inline double take_row(Shock* shock, int row) noexcept nogil:
+    """Returns the mass that it adds."""
+    if not 0 <= row < shock.arena.bodies or shock.worker.row_marks[row] >= 0:
+        return 0
+    shock.worker.row_marks[row] = shock.rows.size()
+    shock.rows.push_back(row)
+    return shock.w.seats[shock.arena.slots[row]].mass
+
+
+cdef void find_reach(Shock* shock, Link* blow) noexcept nogil:
+    """Lists the rows, nearest first, and adds their touching contacts to `worker.shaken`."""
+    cdef Worker* worker = shock.worker
+    cdef Impact impact
+    cdef Hit hit
+    cdef int visited = 0, at
+    shock.rows.clear()
+    cdef double one = take_row(shock, blow.a), two = take_row(shock, blow.b), room = INFINITY
+    if shock.severity < INFINITY:
+        room = CRUSHING_RATIO * max(one, two, min(one or two, two) * shock.severity)
+    while visited < min(shock.rows.size(), <int>MOST_ROWS) and (visited < 2 or room > 0):
+        at, visited = worker.first_at[shock.rows[visited]], visited + 1
+        while at >= 0:
+            index, at = at // 2, worker.next_at[at]
+            link = &worker.links[index]
+            if worker.link_marks[index] >= shock.first or is_cushion(shock.w, link):
+                continue
+            impact = impact_on(shock.w, worker, shock.arena, index)
+            for point in range(impact.manifold.count):
+                if touches(&hit, &impact, point, shock.time):
+                    worker.link_marks[index] = worker.shaken.size()
+                    worker.shaken.push_back(impact)
+                    room -= take_row(shock, link.a) + take_row(shock, link.b)
+                    break
+
+
+cdef inline Push* push_on(Shock* shock, int row) noexcept nogil:
+    """The last serves all that cannot be pushed."""
+    if 0 <= row < shock.arena.bodies:
+        return &shock.pushes[shock.worker.row_marks[row]]
+    return &shock.pushes.back()
+
+
+cdef void list_points(Shock* shock) noexcept nogil:
     cdef Contact c
-    cdef Row* first = impacts.a
-    cdef Row* last = first
     cdef V3 u, v
-    for m in range(count):
-        first, last = min(first, impacts[m].a, impacts[m].b), max(last, impacts[m].a, impacts[m].b)
-    pushes.resize(last - first + 1)
+    shock.contacts.clear()
+    shock.pushes.assign(shock.rows.size() + 1, Push(zero(), zero()))
     c.impulse = c.direction = zero()
-    for m in range(count):
-        for point in range(impacts[m].manifold.count):
-            measure_hit(&c.hit, impacts + m, point)
-            if c.hit.separation + time * c.hit.speed <= SLOP:
-                c.a, c.b = &pushes[impacts[m].a - first], &pushes[impacts[m].b - first]
+    for m in range(shock.first, shock.worker.shaken.size()):
+        impact = &shock.worker.shaken[m]
+        link = &shock.worker.links[impact.link]
+        c.a, c.b = push_on(shock, link.a), push_on(shock, link.b)
+        for point in range(impact.manifold.count):
+            if touches(&c.hit, impact, point, shock.time):
                 u = perpendicular(c.hit.normal)
                 v, c.velocity = cross(c.hit.normal, u), velocity_at(&c.hit)
                 c.hit.mass = inverse_or_zero(dot(response(&c.hit, c.hit.normal), c.hit.normal))
                 c.sliding_mass = inverse_or_zero(dot(response(&c.hit, u), u)
                                                  + dot(response(&c.hit, v), v))
-                contacts.push_back(c)
-    if contacts.empty():
+                shock.contacts.push_back(c)
+
+
+cdef void spread_shock(World* w, Worker* worker, Arena* arena, Impact* blow,
+                       double time) noexcept nogil:
+    cdef Shock shock
+    cdef int share = (MOST_WORK - arena.work) // 2  # which leaves some for later blows
+    if share < LEAST_WORK:
         return
-    converge(&contacts)
-    for i in range(contacts.size()):
-        contacts[i].hit.impact.impulse += dot(contacts[i].impulse, contacts[i].hit.normal)
-    for row in range(pushes.size()):
-        if squared(pushes[row].velocity) + squared(pushes[row].spin) > 0:
-            kick(first + row, pushes[row].velocity, pushes[row].spin, time)
+    shock.w, shock.worker, shock.arena, shock.time = w, worker, arena, time
+    shock.first, shock.severity = worker.shaken.size(), blow.severity
+    find_reach(&shock, &worker.links[blow.link])
+    list_points(&shock)
+    cdef int points = max(shock.contacts.size(), 1)
+    arena.work += points * converge(&shock.contacts, <int>min(
+        SWEEPS_PER_RATIO * shock.severity, share // points, <int>MOST_SWEEPS))
+    for i in range(shock.contacts.size()):
+        c = &shock.contacts[i]
+        c.hit.impact.impulse += dot(c.impulse, c.hit.normal)
+    for i in range(shock.rows.size()):
+        worker.row_marks[shock.rows[i]] = -1
+        kick(arena.rows + shock.rows[i], shock.pushes[i].velocity, shock.pushes[i].spin, time)

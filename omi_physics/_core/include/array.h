@@ -1,0 +1,45 @@
+// The core's growable array. Its items start on a cache line, and a large one has pages of its own:
+// malloc would keep each block that it outgrows, which doubles the memory of a growing pile.
+#pragma once
+#include <new>
+#include <vector>
+
+#if __has_include(<sys/mman.h>) && !defined(__SANITIZE_ADDRESS__)
+#include <sys/mman.h>
+#define OMI_MAPS_PAGES
+#endif
+
+template <class T>
+struct Pages {
+    using value_type = T;
+    static constexpr size_t LARGE = 64 * 1024;  // bytes
+    static constexpr std::align_val_t LINE{64};
+
+    Pages() = default;
+    template <class U>
+    Pages(const Pages<U>&) {}
+    bool operator==(Pages) const { return true; }
+    bool operator!=(Pages) const { return false; }
+
+    T* allocate(size_t count) {
+#if defined(OMI_MAPS_PAGES)
+        if (count * sizeof(T) >= LARGE) {
+            void* block = mmap(nullptr, count * sizeof(T), PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            if (block == MAP_FAILED) throw std::bad_alloc();
+            return static_cast<T*>(block);
+        }
+#endif
+        return static_cast<T*>(operator new(count * sizeof(T), LINE));
+    }
+
+    void deallocate(T* block, size_t count) {
+#if defined(OMI_MAPS_PAGES)
+        if (count * sizeof(T) >= LARGE) return (void)munmap(block, count * sizeof(T));
+#endif
+        operator delete(block, LINE);
+    }
+};
+
+template <class T>
+using Array = std::vector<T, Pages<T>>;

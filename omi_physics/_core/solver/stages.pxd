@@ -1,0 +1,170 @@
+# The stages of a batch, each a job over a range of its bundles.
+from libc.string cimport memset
+
+from ..dynamics.motion cimport land
+from ..dynamics.records cimport Manifold
+from ..dynamics.state cimport World
+from ..maths.cache cimport fetch
+from ..maths.containers cimport prefetch
+from ..maths.lanes cimport LANES
+from ..maths.linear cimport widen
+from .bodies cimport BodyBundle, accelerate, load_body, move
+from .contacts cimport (ContactBundle, measure_contacts, prepare_contacts, push_contacts,
+                        relax_contacts, store_contacts, warm_contacts)
+from .joint_geometry cimport JointBundle
+from .joints cimport factor_joints, prepare_joints, solve_joints, store_joints, warm_joints
+from .layout cimport Run, bundle_at, lanes_at, links_at
+from .rows cimport Pace, set_vector
+
+
+cdef enum Task:
+    FACTOR, WARM, PUSH, RELAX
+
+
+cdef inline void load_bodies(void* context, int first, int last, int worker) noexcept nogil:
+    cdef Run* run = <Run*>context
+    cdef World* w = run.w
+    cdef int* slots = w.batch_bodies.data() + run.batch.first_body
+    for b in range(first, last):
+        memset(run.bodies + b, 0, sizeof(BodyBundle))
+        for i in range(<int>LANES):
+            run.bodies[b].rows[i] = <float*>(run.pace.rows + b * LANES + i)
+            if (b + 1) * LANES + i < run.batch.bodies:
+                fetch(&w.bodies[w.awake[slots[(b + 1) * LANES + i]]], 7 * 64)
+            if b * LANES + i < run.batch.bodies:
+                load_body(w, &w.bodies[w.awake[slots[b * LANES + i]]], run.bodies + b, i,
+                          run.pace.moment_ratio)
+            else:
+                set_vector(&run.bodies[b].acceleration, i,
+                           widen(run.pace.rows[b * LANES + i].acceleration))
+
+
+cdef inline void accelerate_bodies(void* context, int first, int last, int worker) noexcept nogil:
+    cdef Run* run = <Run*>context
+    for b in range(first, last):
+        accelerate(run.bodies + b, &run.pace, run.replay)
+
+
+cdef inline void move_bodies(void* context, int first, int last, int worker) noexcept nogil:
+    cdef Run* run = <Run*>context
+    for b in range(first, last):
+        move(run.bodies + b, &run.pace)
+
+
+cdef inline void land_bodies(void* context, int first, int last, int worker) noexcept nogil:
+    cdef Run* run = <Run*>context
+    first, last = first * LANES, min(last * LANES, run.batch.bodies)
+    land(run.w, run.w.batch_bodies.data() + run.batch.first_body + first, run.pace.rows + first,
+         last - first, worker)
+
+
+cdef inline void work_on(JointBundle* j, const Pace* pace, Task task, int count, int locks,
+                         bint pinned) noexcept nogil:
+    if task == FACTOR or task == RELAX:
+        factor_joints(j, count, locks, pinned)
+    if task == WARM:
+        warm_joints(j, count, pinned)
+    elif task != FACTOR:
+        solve_joints(j, pace, task == PUSH, count, locks, pinned)
+
+
+cdef inline void on_joints(Run* run, Task task, int first, int last) noexcept nogil:
+    """Constant arguments give the commonest layouts a kernel of their own."""
+    for b in range(first, min(last, run.joint_bundles)):
+        j = <JointBundle*>bundle_at(run, b)
+        if j.pinned and j.count == 3:  # a ball joint
+            work_on(j, &run.pace, task, 3, 3, True)
+        elif j.pinned and j.count == 5 and j.locks == 3:  # one with limits of cone and twist
+            work_on(j, &run.pace, task, 5, 3, True)
+        elif j.pinned:
+            work_on(j, &run.pace, task, j.count, j.locks, True)
+        else:
+            work_on(j, &run.pace, task, j.count, j.locks, False)
+
+
+cdef inline void fetch_manifolds(Run* run, int bundle, int last) noexcept nogil:
+    for i in range(lanes_at(run, bundle) if bundle < last else 0):
+        link = links_at(run, bundle) + i
+        fetch(&run.w.manifolds[link.index], sizeof(Manifold) if link.kind else 128)
+
+
+cdef inline void fetch_ahead(Run* run, int bundle) noexcept nogil:
+    """The rows of the next bundle of contacts, and the bundle after that."""
+    if not run.far or bundle + 2 >= run.bundles:
+        return
+    c = <ContactBundle*>bundle_at(run, bundle + 1)
+    for i in range(<int>LANES):
+        prefetch(c.a.source[i])
+        prefetch(c.b.source[i])
+    fetch(bundle_at(run, bundle + 2), 16 * (run.home.offsets[bundle + 3] - run.home.offsets[bundle + 2]))
+
+
+cdef inline void prepare(void* context, int first, int last, int worker) noexcept nogil:
+    cdef Run* run = <Run*>context
+    cdef unsigned hard
+    for b in range(first, min(last, run.joint_bundles)):
+        prepare_joints(run.w, <JointBundle*>bundle_at(run, b), links_at(run, b), lanes_at(run, b),
+                       &run.pace)
+        on_joints(run, FACTOR, b, b + 1)
+    for b in range(max(first, run.joint_bundles), last):
+        links = links_at(run, b)
+        fetch_manifolds(run, b + 1, last)
+        hard = prepare_contacts(run.w, <ContactBundle*>bundle_at(run, b), links, lanes_at(run, b),
+                                &run.pace)
+        for i in range(lanes_at(run, b)):
+            run.home.struck[run.home.first_links[b] + i] = (
+                (hard >> i & 1 != 0 and links[i].load <= 0)
+                or links[i].approach > run.pace.impact_speed / 2
+                or run.w.manifolds[links[i].index].restitution > 0)
+
+
+cdef inline void warm(void* context, int first, int last, int worker) noexcept nogil:
+    cdef Run* run = <Run*>context
+    on_joints(run, WARM, first, last)
+    for b in range(max(first, run.joint_bundles), last):
+        c = <ContactBundle*>bundle_at(run, b)
+        fetch_ahead(run, b)
+        if c.one_sided:
+            warm_contacts(c, True)
+        else:
+            warm_contacts(c, False)
+
+
+cdef inline void measure(void* context, int first, int last, int worker) noexcept nogil:
+    for b in range(first, last):
+        measure_contacts(<ContactBundle*>bundle_at(<Run*>context, b), False)
+
+
+cdef inline void push(void* context, int first, int last, int worker) noexcept nogil:
+    cdef Run* run = <Run*>context
+    on_joints(run, PUSH, first, last)
+    for b in range(max(first, run.joint_bundles), last):
+        c = <ContactBundle*>bundle_at(run, b)
+        fetch_ahead(run, b)
+        if c.one_sided:
+            push_contacts(c, &run.pace, True)
+        else:
+            push_contacts(c, &run.pace, False)
+
+
+cdef inline void relax(void* context, int first, int last, int worker) noexcept nogil:
+    cdef Run* run = <Run*>context
+    on_joints(run, RELAX, first, last)
+    for b in range(max(first, run.joint_bundles), last):
+        c = <ContactBundle*>bundle_at(run, b)
+        fetch_ahead(run, b)
+        if c.one_sided:
+            relax_contacts(c, &run.pace, True)
+        else:
+            relax_contacts(c, &run.pace, False)
+
+
+cdef inline void store(void* context, int first, int last, int worker) noexcept nogil:
+    cdef Run* run = <Run*>context
+    for b in range(first, min(last, run.joint_bundles)):
+        store_joints(run.w, <JointBundle*>bundle_at(run, b), links_at(run, b), lanes_at(run, b),
+                     &run.pace)
+    for b in range(max(first, run.joint_bundles), last):
+        fetch_manifolds(run, b + 1, last)
+        store_contacts(run.w, <ContactBundle*>bundle_at(run, b), links_at(run, b), lanes_at(run, b),
+                       &run.pace)
