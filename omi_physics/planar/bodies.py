@@ -2,36 +2,62 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager
 from dataclasses import astuple
 from math import inf
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .. import checks, mathutil, model
 from ..checks import FieldError, Floats, Vec, Vec3
 from ..contactevents import BodyRef, PairPreview, Verdict
 from ..gravity import GravityVolume, TriggerRegion
-from ..joints import SixAxisJoint
 from ..world import PhysicsWorld
+from ..world._actors import Actor
 from .columns import Column, Columns
 from .joints import Joint2D
 from .plane import lifted, turned
-from .shapes import Shape2D, checked_shape
+from .shapes import Circle, Shape2D, checked_shape
 
 AnyJoint = TypeVar("AnyJoint", bound=Joint2D)
 
 _ONE_WAY_COSINE = 0.0872  # of 85°: a normal further from its direction is a platform's side
 
 
-class Bodies2D:
+class Matter(NamedTuple):
+    """What a body's centre of mass and moment follow from."""
+
+    shape: Shape2D | None
+    own_moment: bool  # it was given one, which a new shape leaves alone
+
+    def weight(self, density: float) -> float:
+        area = 0.0 if self.shape is None else checked_shape(self.shape).spread().area
+        if not area > 0:
+            raise FieldError("density", "needs a shape that has an area")
+        return checks.positive("density", density) * area
+
+    def laid_out(self, mass: float, unit: float) -> tuple[Vec3, float]:
+        """The centre in the core's space, and the moment. With no shape it is a disc 1 m across."""
+        shape = Circle(unit / 2) if self.shape is None else checked_shape(self.shape)
+        _, middle, gyration = shape.spread()
+        moment = checks.number("mass", mass, 0, infinite=True) * gyration
+        return lifted("shape", middle, unit), moment or inf
+
+
+class Bodies2D(Actor):
+    _STATE = ("_indices", "_one_way", "_matter")
+
     position = Column()  # of the origin
     angle = Column()  # rad from X towards Y, between −π and π
     linear_velocity = Column()  # of the centre of mass
     angular_velocity = Column()
     force = Column()  # stands until it is changed
     torque = Column()
+    gravity_factor = Column()
+    linear_damping = Column()
+    angular_damping = Column()
+    awake = Column()
 
     def __init__(
         self,
@@ -48,7 +74,8 @@ class Bodies2D:
         self._columns = Columns(self.core, self._unit)
         self._indices: dict[Any, int] = {}  # of shapes, materials and filters in the core
         self._one_way: dict[int, Vec3] = {}  # in the platform's frame
-        self._joints: dict[Joint2D, SixAxisJoint] = {}
+        self._matter: dict[int, Matter] = {}  # areas have none
+        self._enrol(self.core)
 
     @property
     def units_per_metre(self) -> float:
@@ -64,11 +91,9 @@ class Bodies2D:
         self.core.gravity = self._field(acceleration)
 
     @property
-    def awake(self) -> NDArray[np.bool_]:
-        with self._columns.in_step() as core:
-            awake = core.frame(range(core.body_count)).awake[0]
-        awake.flags.writeable = False
-        return np.asarray(awake)
+    def mass(self) -> Floats:
+        """In kg, by row. It is read-only."""
+        return self.core.mass
 
     def add_body(
         self,
@@ -78,6 +103,7 @@ class Bodies2D:
         *,
         type: str = model.DYNAMIC,
         mass: float = 1.0,
+        density: float | None = None,
         moment: float | None = None,
         linear_velocity: Vec = (0, 0),
         angular_velocity: float = 0.0,
@@ -91,23 +117,18 @@ class Bodies2D:
     ) -> int:
         """Returns the body's row. Its centre of mass is the shape's, as is `moment` if left out.
 
-        An infinite moment keeps it from turning. With `one_way`, a direction in the body's own
-        frame, it stops only what comes from that side.
+        A `density`, by area, sets its mass. An infinite moment keeps it from turning. With
+        `one_way`, a direction in the body's own frame, it stops only what comes from that side.
         """
-        unit, center = self._unit, model.ORIGIN
+        unit, matter = self._unit, Matter(shape, moment is not None)
         side = None if one_way is None else checks.direction("one_way", lifted("one_way", one_way))
-        gyration = 0.125 * unit * unit  # with no shape, a disc's that is 1 m across
-        if shape is not None:
-            _, middle, gyration = checked_shape(shape).spread()
-            center = lifted("shape", middle, unit)
-        if moment is None:
-            moment = checks.number("mass", mass, 0, infinite=True) * gyration or inf
-        inertia = checks.positive("moment", moment, infinite=True) / (unit * unit)
+        mass = mass if density is None else matter.weight(density)
+        center, natural_moment = matter.laid_out(mass, unit)
         motion = model.Motion(
             type,
             mass,
             center,
-            (inertia, inertia, inertia),
+            self._inertia(natural_moment if moment is None else moment),
             model.IDENTITY,
             lifted("linear_velocity", linear_velocity, unit),
             (0, 0, checks.number("angular_velocity", angular_velocity)),
@@ -115,20 +136,19 @@ class Bodies2D:
             linear_damping,
             angular_damping,
         )
-        with self._columns.in_step() as core:
+        with self._in_core() as core:
             collider = (
                 model.Collider(*map(self._index, (shape, material, filter))) if shape else None
             )
             row = core.add_body(
                 motion, collider, None, lifted("position", position, unit), turned(angle), handle
             )
-            if type == model.DYNAMIC:
-                core.set_locks(row, translation=(False, False, True), rotation=(True, True, False))
+            core.set_locks(row, translation=(False, False, True), rotation=(True, True, False))
+            self._matter[row] = matter
             if side:
                 self._one_way[row] = side
                 core.report_contacts(row)
                 self._watch_platforms()
-                core.set_contact_filter(self._judge)
         return row
 
     def add_area(
@@ -151,7 +171,7 @@ class Bodies2D:
         if point_gravity is not None:
             pull = checks.number("point_gravity", point_gravity) / self._unit
             fields.append(model.Gravity(model.POINT, pull))
-        with self._columns.in_step() as core:
+        with self._in_core() as core:
             carrier = None if parent is None else core.ref(parent).index
             trigger = model.Trigger(self._index(checked_shape(shape)), self._index(filter))
             row = core.add_body(
@@ -165,56 +185,42 @@ class Bodies2D:
 
     def remove_body(self, i: int) -> None:
         """Takes a body or an area out, with its joints. Its row is used again."""
-        with self._columns.in_step() as core:
-            self._joints = {
-                joint: added for joint, added in self._joints.items() if i not in (joint.a, joint.b)
-            }
+        with self._in_core() as core:
+            self._matter.pop(i, None)
             self._one_way.pop(i, None)
             core.remove_body(i)
 
     def add_joint(self, joint: AnyJoint) -> AnyJoint:
-        with self._columns.in_step() as core:
-            if joint in self._joints:
-                raise FieldError("joint", "is already in the world")
-            self._joints[joint] = core.add_joint_constraint(joint._in_space(core, self._unit))
-        return joint
+        with self._in_core() as core:
+            if not isinstance(joint, Joint2D):
+                raise FieldError("joint", f"must be a joint of omi_physics.planar, not {joint!r}")
+            if joint._world() is not None:
+                raise FieldError("joint", "is already in a world")
+            joint._unit = self._unit
+            return core.add_joint_constraint(joint)
 
     def remove_joint(self, joint: Joint2D) -> None:
-        with self._columns.in_step() as core:
-            core.remove_joint_constraint(self._added(joint))
-            del self._joints[joint]
+        """Does nothing to a joint that has broken, or that went with one of its bodies."""
+        with self._in_core() as core:
+            core.remove_joint_constraint(joint)
 
-    def set_motor(self, joint: Joint2D, speed: float, torque: float) -> None:
-        """Has a pin joint seek `speed` rad/s, with at most `torque`. A torque of 0 lets it go."""
-        with self._columns.in_step() as core:
-            if not self._added(joint).joint.drives:
-                raise FieldError("joint", "must be a PinJoint that was given a motor_torque")
-            most = checks.number("torque", torque, 0, infinite=True) / (self._unit * self._unit)
-            self._added(joint).set_drive(core, 0, velocityTarget=speed, maxForce=most)
+    def ref(self, i: int) -> BodyRef:
+        """A name for the body that no later body in its row answers to."""
+        return self.core.ref(i)
 
-    def apply_impulse(self, i: int, impulse: Vec, point: Vec | None = None) -> None:
-        """At the centre of mass, or at a point in the world."""
-        at = None if point is None else lifted("point", point, self._unit)
-        with self._columns.in_step() as core:
-            core.apply_impulse(i, lifted("impulse", impulse, self._unit), at)
-
-    def apply_angular_impulse(self, i: int, impulse: float) -> None:
-        amount = checks.number("impulse", impulse) / (self._unit * self._unit)
-        with self._columns.in_step() as core:
-            core.apply_angular_impulse(i, (0, 0, amount))
-
-    def move_kinematic(self, i: int, position: Vec, angle: float, dt: float) -> None:
-        """Sets the velocities that bring the body to that pose in `dt`, carrying what is on it."""
-        with self._columns.in_step() as core:
-            core.move_kinematic(i, lifted("position", position, self._unit), turned(angle), dt)
+    def alive(self, ref: BodyRef) -> bool:
+        return self.core.alive(ref)
 
     def handle_of(self, ref: BodyRef) -> Any:
         return self.core.handle_of(ref)
 
-    def _added(self, joint: Joint2D) -> SixAxisJoint:
-        if joint not in self._joints:
-            raise FieldError("joint", "is not in the world")
-        return self._joints[joint]
+    def _in_core(self) -> AbstractContextManager[PhysicsWorld]:
+        return self._columns.in_step()
+
+    def _inertia(self, moment: float) -> Vec3:
+        """The locks leave only the third in use."""
+        inertia = checks.positive("moment", moment, infinite=True) / (self._unit * self._unit)
+        return inertia, inertia, inertia
 
     def _field(self, acceleration: Vec) -> model.Gravity:
         pull = lifted("gravity", acceleration, self._unit)
@@ -238,6 +244,8 @@ class Bodies2D:
         """The core consults its contact filter only about pairs that it reports."""
         if self._one_way and self.core.contact_reporting == "off":
             self.core.contact_reporting = "flagged"
+        if self._one_way and self.core._contact_filter is None:
+            self.core.set_contact_filter(self._judge)
 
     def _solid_side(self, row: int) -> Floats:
         """Of a one-way platform, in the world."""

@@ -31,6 +31,8 @@ class Columns:
 
     def lend(self, name: str) -> Floats:
         with self.in_step():
+            if name != "angle" and name not in _SCALED:  # the same in the plane as in space
+                return np.asarray(getattr(self._core, name))
             if name not in self._lent:
                 self._lent[name] = self._read(name), self._read(name)
             return self._lent[name][0][:]

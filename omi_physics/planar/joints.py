@@ -5,78 +5,94 @@ Each holds only what the plane leaves free, so that no row of it fights a body's
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from dataclasses import replace
 from math import inf
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .. import checks, mathutil
-from ..checks import FieldError, Floats, Vec
-from ..joints import SixAxisJoint
-from ..model import IDENTITY, ORIGIN, Joint, JointDrive, JointLimit
-from ..world import PhysicsWorld
-from .plane import lifted, pair, turned
+from ..checks import FieldError, Floats, Vec, pair
+from ..joints.presets import Preset, X, Y, Z, lock
+from ..joints.sixaxis import Frame, Strength
+from ..model import IDENTITY, Joint, JointLimit
+from .plane import lifted, turned
 
-_X, _Y, _Z, _XY = (0,), (1,), (2,), (0, 1)
+if TYPE_CHECKING:
+    from ..world._constraints import WorldConstraints as Core
 
 
-class Joint2D(ABC):
-    """Joins the bodies in rows `a` and `b`; -1 is the world."""
+class Joint2D(Preset):
+    """Joins the bodies in rows `a` and `b`; -1 is the world.
+
+    Its attributes and what it reads back are a 3D joint's, in the unit of its `PhysicsWorld2D`.
+    """
+
+    _unit = 1.0  # given by the world
 
     def __init__(self, a: int, b: int, collide_connected: bool) -> None:
-        self.a, self.b, self.collide_connected = a, b, collide_connected
+        super().__init__(a, b)
+        self.collide_connected = collide_connected
 
-    @abstractmethod
-    def _in_space(self, core: PhysicsWorld, unit: float) -> SixAxisJoint: ...
+    def anchor_a(self, world: Any) -> Floats:
+        with world._in_core() as core:
+            return super().anchor_a(core)[:2] * self._unit
 
-    def _between(
-        self, core: PhysicsWorld, joint: Joint, on_a: Vec, on_b: Vec, axes: Vec = IDENTITY
-    ) -> SixAxisJoint:
-        frames = []
-        for body, anchor in ((self.a, on_a), (self.b, on_b)):
-            position, orientation = _pose(core, body)
-            back = mathutil.quat_conjugate(orientation)
-            frames.append(
-                (mathutil.quat_rotate(back, anchor - position), mathutil.quat_mul(back, axes))
-            )
-        return SixAxisJoint(self.a, self.b, joint, frames[0], frames[1], self.collide_connected)
+    def anchor_b(self, world: Any) -> Floats:
+        with world._in_core() as core:
+            return super().anchor_b(core)[:2] * self._unit
+
+    def gap(self, world: Any) -> float:
+        with world._in_core() as core:
+            return super().gap(core) * self._unit
+
+    def reaction_force(self, world: Any) -> Floats:
+        return super().reaction_force(world.core)[:2] * self._unit
+
+    def reaction_torque(self, world: Any) -> float:
+        return super().reaction_torque(world.core) * self._unit * self._unit
+
+    def _strength(self) -> Strength:
+        strength, unit = super()._strength(), self._unit
+        return strength._replace(break_force=strength.break_force / unit,
+                                 break_torque=strength.break_torque / (unit * unit))
+
+    def _frame(self, world: Core, body: int, anchor: Vec | None, axes: Vec = IDENTITY) -> Frame:
+        """At the anchor, or with none at the body's centre of mass."""
+        if anchor is not None:
+            return lifted("anchor", anchor, self._unit), axes
+        if body == -1:
+            raise FieldError("anchor", "is needed at the end that is the world")
+        return world.center_of_mass(body), axes
 
 
 class PinJoint(Joint2D):
     """The bodies share a point. Stops and the motor act on b's angle from where it was added."""
 
     def __init__(
-        self,
-        a: int,
-        b: int,
-        anchor: Vec,
-        *,
-        lower: float = -inf,
-        upper: float = inf,
-        motor_speed: float = 0.0,
-        motor_torque: float = 0.0,
-        collide_connected: bool = False,
+        self, a: int, b: int, anchor: Vec, *, lower: float = -inf, upper: float = inf,
+        motor_speed: float = 0.0, motor_torque: float = 0.0, collide_connected: bool = False,
     ) -> None:
         super().__init__(a, b, collide_connected)
-        self.anchor = pair("anchor", anchor)
-        self.lower = checks.number("lower", lower, infinite=True)
-        self.upper = checks.number("upper", upper, self.lower, infinite=True)
-        self.motor_speed = checks.number("motor_speed", motor_speed)
-        self.motor_torque = checks.number("motor_torque", motor_torque, 0, infinite=True)
+        self.anchor, self.lower, self.upper = pair("anchor", anchor), lower, upper
+        self.motor_speed, self.motor_torque = motor_speed, motor_torque
 
-    def _in_space(self, core: PhysicsWorld, unit: float) -> SixAxisJoint:
-        limits = [JointLimit(_XY, (), 0, 0), JointLimit((), _Z, self.lower, self.upper)]
-        motor = JointDrive(
-            "angular",
-            axis=2,
-            maxForce=self.motor_torque / (unit * unit),
-            velocityTarget=self.motor_speed,
-            damping=inf,
-        )
-        anchor = lifted("anchor", self.anchor, unit)
-        return self._between(
-            core, Joint(limits, [motor] if self.motor_torque else []), anchor, anchor
-        )
+    def angle(self, world: Any) -> float:
+        """In radians, counted through whole turns."""
+        with world._in_core() as core:
+            return self._twist(core, Z)
+
+    def angle_rate(self, world: Any) -> float:
+        with world._in_core() as core:
+            return float(self._relative_spin(core)[Z])
+
+    def _description(self) -> Joint:
+        motor = self._motor("angular", Z, "motor_speed", "motor_torque")
+        return Joint([lock((X, Y)), self._stops("angular", Z, "lower", "upper")],
+                     [replace(motor, maxForce=motor.maxForce / (self._unit * self._unit))])
+
+    def _placement(self, world: Core) -> tuple[Frame, Frame]:
+        return (self._frame(world, self.b, self.anchor),) * 2
 
 
 class WeldJoint(Joint2D):
@@ -85,10 +101,11 @@ class WeldJoint(Joint2D):
     def __init__(self, a: int, b: int, *, collide_connected: bool = False) -> None:
         super().__init__(a, b, collide_connected)
 
-    def _in_space(self, core: PhysicsWorld, unit: float) -> SixAxisJoint:
-        centers = [_center(core, body) for body in (self.a, self.b) if body != -1] or [ORIGIN]
-        anchor = np.add(centers[0], centers[-1]) / 2
-        return self._between(core, Joint([JointLimit(_XY, _Z, 0, 0)]), anchor, anchor)
+    def _description(self) -> Joint:
+        return Joint([lock((X, Y), (Z,))])
+
+    def _placement(self, world: Core) -> tuple[Frame, Frame]:
+        return ((self._middle(world), IDENTITY),) * 2
 
 
 class SpringJoint(Joint2D):
@@ -99,48 +116,36 @@ class SpringJoint(Joint2D):
     """
 
     def __init__(
-        self,
-        a: int,
-        b: int,
-        anchor_a: Vec | None = None,
-        anchor_b: Vec | None = None,
-        *,
-        rest_length: float | None = None,
-        stiffness: float = 100.0,
-        damping: float = 1.0,
+        self, a: int, b: int, anchor_a: Vec | None = None, anchor_b: Vec | None = None, *,
+        rest_length: float | None = None, stiffness: float = 100.0, damping: float = 1.0,
         collide_connected: bool = False,
     ) -> None:
         super().__init__(a, b, collide_connected)
-        self.anchor_a, self.anchor_b = anchor_a, anchor_b
-        self.rest_length = (
-            None if rest_length is None else checks.number("rest_length", rest_length, 0)
-        )
-        self.stiffness = checks.number("stiffness", stiffness, 0, infinite=True)
-        self.damping = checks.number("damping", damping, 0)
+        self._anchors = [None if anchor is None else pair(name, anchor)
+                         for name, anchor in (("anchor_a", anchor_a), ("anchor_b", anchor_b))]
+        self.rest_length, self.stiffness, self.damping = rest_length, stiffness, damping
 
-    def _in_space(self, core: PhysicsWorld, unit: float) -> SixAxisJoint:
-        ends = (("anchor_a", self.anchor_a, self.a), ("anchor_b", self.anchor_b, self.b))
-        on_a, on_b = (
-            _center(core, body) if anchor is None else lifted(name, anchor, unit)
-            for name, anchor, body in ends
-        )
-        length = float(mathutil.length(np.subtract(on_b, on_a)))
-        length = length if self.rest_length is None else self.rest_length / unit
-        spring = JointLimit(_XY, (), length, length, self.stiffness, self.damping)
-        return self._between(core, Joint([spring]), on_a, on_b)
+    def _bind(self, world: Core) -> None:
+        super()._bind(world)
+        if self.rest_length is None:
+            self.rest_length = float(mathutil.length(self._offset(world))) * self._unit
+
+    def _description(self) -> Joint:
+        rest = checks.amount("rest_length", self.rest_length, 0) / self._unit
+        return Joint([JointLimit((X, Y), (), rest, rest, self.stiffness, self.damping)])
+
+    def _placement(self, world: Core) -> tuple[Frame, Frame]:
+        on_a, on_b = self._anchors
+        return self._frame(world, self.a, on_a), self._frame(world, self.b, on_b)
 
 
 class GrooveJoint(Joint2D):
     """The point `anchor` of b slides, free to turn, in a groove on a from `start` to `end`."""
 
+    _FIXED = (*Joint2D._FIXED, "start", "end")
+
     def __init__(
-        self,
-        a: int,
-        b: int,
-        start: Vec,
-        end: Vec,
-        anchor: Vec | None = None,
-        *,
+        self, a: int, b: int, start: Vec, end: Vec, anchor: Vec | None = None, *,
         collide_connected: bool = False,
     ) -> None:
         super().__init__(a, b, collide_connected)
@@ -148,26 +153,15 @@ class GrooveJoint(Joint2D):
         if self.start == self.end:
             raise FieldError("end", f"must differ from start, but both are {self.start}")
 
-    def _in_space(self, core: PhysicsWorld, unit: float) -> SixAxisJoint:
-        start = lifted("start", self.start, unit)
-        run = np.subtract(lifted("end", self.end, unit), start)
-        limits = [JointLimit(_Y, (), 0, 0), JointLimit(_X, (), 0, float(mathutil.length(run)))]
-        anchor = (
-            _center(core, self.b) if self.anchor is None else lifted("anchor", self.anchor, unit)
-        )
-        return self._between(
-            core, Joint(limits), start, anchor, turned(mathutil.atan2(run[1], run[0]))
-        )
+    def _run(self) -> Floats:
+        return np.subtract(lifted("end", self.end, self._unit),
+                           lifted("start", self.start, self._unit))
 
+    def _description(self) -> Joint:
+        return Joint([lock((Y,)), JointLimit((X,), (), 0, float(mathutil.length(self._run())))])
 
-def _pose(core: PhysicsWorld, body: int) -> tuple[Floats, Floats]:
-    if body == -1:
-        return np.array(ORIGIN), np.array(IDENTITY)
-    frame = core.frame([core.ref(body).index])
-    return frame.position[0, 0], frame.orientation[0, 0]
-
-
-def _center(core: PhysicsWorld, body: int) -> Vec:
-    position, orientation = _pose(core, body)
-    own = ORIGIN if body == -1 else core.mass_properties(body).center
-    return position + mathutil.quat_rotate(orientation, own)
+    def _placement(self, world: Core) -> tuple[Frame, Frame]:
+        x, y, _ = self._run()
+        axes = turned(mathutil.atan2(y, x))
+        return (self._frame(world, self.a, self.start, axes),
+                self._frame(world, self.b, self.anchor, axes))

@@ -8,35 +8,24 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .. import checks, mathutil
-from ..checks import FieldError, Floats, Quat, Vec, Vec3
+from ..checks import Floats, Quat, Vec, Vec3
+from ..contactevents import Contact
 
 Result = TypeVar("Result")
 
-# Fields of the core's events and hits that hold a length to the first power, and directions.
-_SCALED = (
-    "point",
-    "velocity",
-    "distance",
-    "depth",
-    "approach",
-    "slip",
-    "impulse",
-    "friction_impulse",
-)
-_DIRECTIONS = ("normal", "floor_normal")
-
-
-def pair(field: str, value: Any) -> tuple[float, float]:
-    try:
-        x, y = value
-    except (TypeError, ValueError):
-        raise FieldError(field, f"must be two numbers, not {value!r}") from None
-    return checks.number(field, x), checks.number(field, y)
+# Fields of the core's events, contacts and hits, by the power of length in them.
+_POWERS = {
+    **dict.fromkeys(("normal", "floor_normal"), 0),
+    **dict.fromkeys(("point", "velocity", "distance", "depth", "approach", "slip", "impulse",
+                     "friction_impulse", "impulse_estimate", "force"), 1),
+    "torque": 2,
+}
+_ONE_POINT = 1e-4  # m within which a contact's points, one behind another in space, are the same
 
 
 def lifted(field: str, value: Vec, unit: float = 1.0) -> Vec3:
     """In space. `unit` is how many of the value's lengths make a metre."""
-    x, y = pair(field, value)
+    x, y = checks.pair(field, value)
     return x / unit, y / unit, 0.0
 
 
@@ -55,14 +44,21 @@ def flattened(result: Result, unit: float) -> Result:
     found: Any = result
     if found is None:
         return result
-    is_tuple = isinstance(found, tuple)
     changes: dict[str, Any] = {}
-    for name in found._fields if is_tuple else [field.name for field in fields(found)]:
+    for name in (field.name for field in fields(found)):
         value = getattr(found, name)
         if name == "collisions":
             changes[name] = [flattened(hit, unit) for hit in value]
-        elif name in (*_SCALED, *_DIRECTIONS) and value is not None:
-            value = np.array(value[:2]) if np.ndim(value) else value
-            changes[name] = value * unit if name in _SCALED else value
-    found = found._replace(**changes) if is_tuple else replace(found, **changes)
-    return found  # type: ignore[no-any-return]
+        elif name in _POWERS and value is not None:
+            factor = (1.0, unit, unit * unit)[_POWERS[name]]
+            changes[name] = (value[:2] if np.ndim(value) else value) * factor
+    return replace(found, **changes)  # type: ignore[no-any-return]
+
+
+def flat_contact(contact: Contact, unit: float) -> Contact:
+    """With the one or two points that bound it in the plane."""
+    x, y, _ = contact.normal
+    along = mathutil.dot(contact.points, (y, -x, 0))
+    ends = [along.argmin(), along.argmax()][: 1 + int(np.ptp(along) > _ONE_POINT)]
+    return replace(flattened(contact, unit), points=contact.points[ends, :2] * unit,
+                   depths=contact.depths[ends] * unit)

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import checks, mathutil
-from ..checks import FieldError, Floats, Vec
+from ..checks import FieldError, Floats, Vec, pair
 from ..model import Shape, ShapePart
 from . import polygons
-from .plane import lifted, pair, turned
+from .plane import lifted, turned
 
 # A prism is this many times as deep as it is narrow, so that the shortest way out of an overlap
 # always lies in the plane.

@@ -27,28 +27,6 @@ CORNERS = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
 CUP = np.array([(-2, 0), (2, 0), (2, 2), (1, 2), (1, 1), (-1, 1), (-1, 2), (-2, 2)])
 
 
-@pytest.fixture(params=[1, 64], ids=["metres", "pixels"])
-def u(request):
-    """How many of the world's lengths make a metre."""
-    return request.param
-
-
-@pytest.fixture
-def v(u):
-    """Turns metres with Y up into the world's vectors."""
-    return lambda *xy: np.multiply(xy if len(xy) == 2 else xy[0], (u, u if u == 1 else -u))
-
-
-@pytest.fixture
-def world(u, v):
-    return PhysicsWorld2D(v(0, -G), u)
-
-
-@pytest.fixture
-def floor(world, u, v):
-    return world.add_body(Rectangle(60 * u, u), v(0, -0.5), type=STATIC)
-
-
 def run(world, steps):
     """The positions after each step."""
     return np.array([world.step(DT) or world.position.copy() for _ in range(steps)])
@@ -200,7 +178,7 @@ def test_a_pins_motor_and_stops(world, u):
     assert world.angular_velocity[wheel] == pytest.approx(1, abs=0.01)
     run(world, 90)
     assert world.angle[wheel] == pytest.approx(2, abs=0.005)
-    world.set_motor(pin, -3, inf)
+    pin.motor_speed, pin.motor_torque = -3, inf
     run(world, 20)
     assert world.angle[wheel] == pytest.approx(1, abs=0.03)
 
@@ -217,7 +195,7 @@ def test_welded_bodies_turn_as_one(world, u, v):
     run(world, 60)
     assert np.hypot(*world.position[b]) == pytest.approx(sqrt(2) * u, rel=0.01)
     with pytest.raises(FieldError, match="not in the world"):
-        world.remove_joint(weld)
+        world.remove_joint(WeldJoint(a, b))
 
 
 @pytest.mark.parametrize(("stiffness", "sag"), [(100, 2 * G / 100), (inf, 0)])
@@ -266,6 +244,7 @@ def test_events_are_flat_and_in_the_worlds_unit(world, floor, u, v):
     assert landed.point == pytest.approx(v(3, 0), abs=0.01 * u)
     assert landed.normal == pytest.approx(v(0, 1) / u)
     assert landed.approach == pytest.approx(sqrt(4 * G) * u, rel=0.03)
+    assert landed.impulse_estimate == pytest.approx(2 * landed.approach)
     assert [event.phase for event in world.drain_events()] == ["enter", "begin"]
     assert world.bodies_in(area) == [ball]
 
