@@ -545,3 +545,35 @@ def test_a_blow_s_estimate_is_the_reduced_mass_times_the_approach(space):
     space.contact_reporting = "all"
     run(space, 30)
     assert events(space)[0].impulse_estimate == pytest.approx(2 * 4, rel=1e-3)
+
+
+@pytest.mark.parametrize("keys_first", [False, True])
+@pytest.mark.parametrize("ending", ["separated", "removed"])
+def test_an_event_names_the_parts_of_two_compounds_that_met(space, keys_first, ending):
+    keys = Shape.compound([(CUBE, (2 * k, 0, 0)) for k in range(4)])
+    mallet = Shape.compound([(BALL, (0, 2, 0)), (BALL, (0, 0, 0)), (BALL, (0, 4, 0))])
+    if keys_first:
+        fix(space, keys)
+    falling = add(space, mallet, (4, 2, 0), velocity=(0, -3, 0))
+    if not keys_first:
+        fix(space, keys)
+    space.contact_reporting = "all"
+    run(space, 30)
+    if ending == "removed":
+        space.remove_body(falling)
+    else:
+        space.linear_velocity[falling] = (0, 3, 0)
+        run(space, 10)
+    parts = (2, 1) if keys_first else (1, 2)
+    assert [(each.reason, (each.part_a, each.part_b)) for each in events(space)] == [
+        (None, parts), (ending, parts)]
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_of_two_parts_that_touch_an_event_names_the_one_with_more_load(world, side):
+    add_floor(world)
+    feet = Shape.compound([(CUBE, (-2, 0, 0)), (CUBE, (2, 0, 0))])
+    add(world, feet, (0, 0.5, 0), centerOfMass=(2 * side - 1, 0, 0))  # three quarters on one foot
+    world.contact_reporting, world.report_persist = "all", True
+    run(world, 15)
+    assert events(world)[-1].part_b == side
