@@ -11,22 +11,15 @@ import numpy as np
 from . import checks, model
 from ._core.game import movers
 from .checks import FieldError, Floats, Vec, Vec3
+from .queries import ShapeHit
 from .tunable import size, within
 from .world import PhysicsWorld
 
-__all__ = ["Slide", "SweepHit", "move_and_collide", "move_and_slide"]
+__all__ = ["Slide", "move_and_collide", "move_and_slide"]
 
 _FLOOR, _WALL, _CEILING = range(3)
 _MOST_SLIDES = 64
 _MOST_PUSH = 1000.0
-
-
-@dataclass(frozen=True)
-class SweepHit:
-    body: int
-    distance: float  # m that the mover had travelled
-    point: Floats  # on `body`
-    normal: Floats  # faces the mover
 
 
 @dataclass(frozen=True)
@@ -38,7 +31,7 @@ class Slide:
     on_wall: bool
     on_ceiling: bool
     floor_normal: Floats | None
-    collisions: list[SweepHit]  # in the order of meeting them
+    collisions: list[ShapeHit]  # in the order of meeting them
 
 
 def move_and_collide(
@@ -50,7 +43,7 @@ def move_and_collide(
     skin_width: float = 0.0,
     skip: Iterable[int] = (),
     one_way: Mapping[int, Vec] | None = None,
-) -> SweepHit | None:
+) -> ShapeHit | None:
     """Moves the body by `velocity * dt` at once, or until something opposes it, and returns that.
 
     It passes through the bodies of `skip`. One of `one_way` blocks only from the side given for it.
@@ -108,7 +101,7 @@ def move_and_slide(
             skin,
             *passing,
         )
-        for kind, approach, other, _, _, normal in touches:
+        for kind, approach, other, _, _, normal, _ in touches:
             struck = world._body(other)
             if kind != _FLOOR and push_factor * approach and struck.motion.type == model.DYNAMIC:
                 reduced_mass = 1 / (1 / mass + 1 / struck.mass.mass)
@@ -148,5 +141,5 @@ def _mover(world: PhysicsWorld, body: int) -> int:
     return operator.index(body)
 
 
-def _sweep_hit(body: int, distance: float, point: Vec3, normal: Vec3) -> SweepHit:
-    return SweepHit(body, distance, np.array(point), np.array(normal))
+def _sweep_hit(body: int, distance: float, point: Vec3, normal: Vec3, part: int) -> ShapeHit:
+    return ShapeHit(body, distance, np.array(point), np.array(normal), part)

@@ -197,7 +197,7 @@ class PhysicsWorld2D(Edits2D):
 
     def move_and_collide(
         self, i: int, velocity: Vec, dt: float = 1.0, **options: Any
-    ) -> sliding.SweepHit | None:
+    ) -> queries.ShapeHit | None:
         """Moves a kinematic body until something stops it. `options` are those of the 3D call."""
         with self._in_core() as core:
             hit = sliding.move_and_collide(

@@ -253,3 +253,12 @@ def test_a_refused_value_names_its_field_and_moves_nothing(options, field):
     with pytest.raises(IndexError):
         move_and_collide(world, 99, X)
     assert world.state_hash() == before
+
+
+def test_a_hit_names_the_part_of_a_compound():
+    world = new_world()
+    yard = fix(world, Shape.compound([(Shape.box(), (-3, 0, 0)), (Shape.box(), (3, 0, 0))]))
+    mover = add(world, Shape.sphere(), type=KINEMATIC)
+    hit = move_and_collide(world, mover, (9, 0, 0))
+    assert (hit.body, hit.part) == (yard, 1)
+    assert [hit.part for hit in move_and_slide(world, mover, (-9, 0, 0), 1).collisions] == [0]

@@ -1,4 +1,5 @@
 """Sweeps a kinematic body, for callers that have checked their arguments."""
+from ..dynamics.pairs cimport part_of
 from ..dynamics.state cimport World
 from ..engine cimport Engine, as_tuple, as_vector
 from ..maths.linear cimport V3, is_zero, length
@@ -34,7 +35,7 @@ cdef void put_down(Mover* m, int body) noexcept:
 
 
 def collide(Engine engine, int body, motion, double skin, skipped, one_way):
-    """The body, distance, point and normal of what stopped it; or None."""
+    """The body, distance, point, normal and part of what stopped it; or None."""
     cdef Mover m
     cdef Hit hit
     cdef V3 path = as_vector(motion)
@@ -44,7 +45,7 @@ def collide(Engine engine, int body, motion, double skin, skipped, one_way):
     if not blocked:
         return None
     return (m.w.colliders[hit.collider].body, hit.fraction * length(path), as_tuple(hit.point),
-            as_tuple(hit.normal))
+            as_tuple(hit.normal), part_of(m.w, hit.collider))
 
 
 def collide_and_slide(Engine engine, int body, velocity, double dt, up, double slope_degrees,
@@ -62,6 +63,7 @@ def collide_and_slide(Engine engine, int body, velocity, double dt, up, double s
     for i in range(s.touches.size()):
         touch = &s.touches[i]
         touches.append((<int>touch.kind, touch.approach, m.w.colliders[touch.collider].body,
-                        touch.distance, as_tuple(touch.point), as_tuple(touch.normal)))
+                        touch.distance, as_tuple(touch.point), as_tuple(touch.normal),
+                        part_of(m.w, touch.collider)))
     floor = as_tuple(s.floor.normal) if s.floor.collider >= 0 else None
     return as_tuple(s.velocity), floor, touches
