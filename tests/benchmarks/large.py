@@ -54,7 +54,10 @@ def ragdolls(rng) -> tuple[Scene, Sound]:
 
 def big_pile(rng) -> tuple[Scene, Sound]:
     """30,375 bodies poured as deep as `pile`, in a wider bin."""
-    return Scene(bin_of(66) + rain(MIXED, 45, 15, 1.45, 1, rng), 240), in_bin(66, 0.352)
+    pieces = rain(MIXED, 45, 15, 1.45, 1, rng)
+    for piece, (layer, x, z) in zip(pieces, np.ndindex(15, 45, 45), strict=True):
+        piece.shape = MIXED[(layer + 2 * x + z) % 3]  # as in `pile`: 45 would sort them in slabs
+    return Scene(bin_of(66) + pieces, 240), in_bin(66, 0.352)
 
 
 def level(rng) -> tuple[Scene, Sound]:

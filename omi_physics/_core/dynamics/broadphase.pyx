@@ -4,7 +4,8 @@ A pair exists for as long as its fat boxes overlap, so a pair is new exactly whe
 now and did not before: no table of pairs is needed. New pairs are sorted, so the shape of the trees
 cannot change a result.
 """
-from ..maths.containers cimport high_of, low_of, sort_unique
+from ..maths.cache cimport fetch
+from ..maths.containers cimport Key, high_of, low_of, prefetch, sort_unique
 from ..shapes.tree cimport Leaf, build, insert, move, overlap, query, remove
 from .pairs cimport create_pair, has_pair, index_joints, may_pair, unordered_key
 from .records cimport EDITED, SETTLED, STATIC, Collider
@@ -52,6 +53,9 @@ cdef void move_leaves(World* w) noexcept nogil:
     touched[0] = touched[1] = False
     for i in range(w.moved.size()):
         own = &w.colliders[w.moved[i]]
+        if i + 8 < w.moved.size():
+            prefetch(&w.colliders[w.moved[i + 8]].fat)
+            prefetch(&w.colliders[w.moved[i + 8]].tree)
         if own.tree >= 0:
             move(&w.trees[own.tree], w.moved[i], &own.fat)
             touched[own.tree] = True
@@ -75,6 +79,8 @@ cdef void search(void* context, int first, int last, int index) noexcept nogil:
         if own.tree != STATIC:
             query(&w.trees[0], &own.fat, &worker.found)
         for k in range(worker.found.size()):
+            prefetch(&w.colliders[worker.found[k]].known)
+        for k in range(worker.found.size()):
             b = worker.found[k]
             other = &w.colliders[b]
             if other.moved != SETTLED and b <= a:  # of two that moved, the lower reports the pair
@@ -84,6 +90,15 @@ cdef void search(void* context, int first, int last, int index) noexcept nogil:
                     worker.keys.push_back(unordered_key(a, b))
             elif not overlap(&own.known, &other.known) and may_pair(w, a, b):
                 worker.keys.push_back(unordered_key(a, b))
+
+
+cdef inline void fetch_for_pair(World* w, Key far, Key nearer, Key nearest) noexcept nogil:
+    """Each record tells where the next one is, so they are asked for in three rounds."""
+    for side in range(2):
+        fetch(&w.colliders[low_of(far) if side else high_of(far)].body, 192)
+        prefetch(&w.bodies[w.colliders[low_of(nearer) if side else high_of(nearer)].body])
+        body = &w.bodies[w.colliders[low_of(nearest) if side else high_of(nearest)].body]
+        prefetch(&w.pairs.data()[body.first_pair].previous)
 
 
 cdef void find_pairs(World* w) noexcept nogil:
@@ -108,4 +123,6 @@ cdef void find_pairs(World* w) noexcept nogil:
     w.moved.clear()
     sort_unique(&w.keys)
     for i in range(w.keys.size()):
+        if i + 8 < w.keys.size():
+            fetch_for_pair(w, w.keys[i + 8], w.keys[i + 4], w.keys[i + 2])
         create_pair(w, high_of(w.keys[i]), low_of(w.keys[i]))

@@ -201,7 +201,7 @@ cdef inline int sift(World* w, int first, int last, int* stale) noexcept nogil:
         if i + 16 < w.active.size():
             prefetch(&w.pairs[w.active[i + 16]])
             fetch(&w.colliders[w.pairs[w.active[i + 8]].a], 128)
-            fetch(&w.colliders[w.pairs[w.active[i + 8]].b], 128)
+            fetch(&w.colliders[w.pairs[w.active[i + 8]].b], 256)  # it comes in a run of pairs
         a, b = &w.colliders[pair.a], &w.colliders[pair.b]
         if pair.flags & DEAD or not overlap(&a.fat, &b.fat):
             w.outcome[i] = GONE
@@ -252,6 +252,9 @@ cdef void replace_manifolds(World* w, Worker* worker) noexcept nogil:
     cdef int index
     for r in range(worker.replacements.size()):
         change = &worker.replacements[r]
+        if r + 8 < worker.replacements.size():
+            prefetch(&w.pairs[w.active[worker.replacements[r + 8].active]])
+            prefetch(w.manifolds.data() + w.outcome[worker.replacements[r + 8].active])
         pair = &w.pairs[w.active[change.active]]
         free_manifolds(w, pair)
         for i in range(change.first + change.count - 1, change.first - 1, -1):

@@ -3,7 +3,7 @@ from .records cimport ACTIVE, DEAD, Manifold, Pair, Touch
 
 cdef enum:
     FEW_PAIRS = 4096  # these fit in the cache in any order
-    CHURN_SHARE = 3  # it is done when the new records are one in so many
+    CHURN_SHARE = 2  # it is done when the new records are one in so many
 
 ctypedef fused Record:
     Pair

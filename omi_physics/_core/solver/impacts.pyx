@@ -7,6 +7,8 @@ along a row, and keeps it out of the forces that the solver carries from step to
 from libc.math cimport INFINITY
 
 from ..dynamics.state cimport Impact
+from ..maths.cache cimport fetch
+from ..maths.containers cimport prefetch
 from ..maths.linear cimport V3, clamp, dot, inverse_or_zero, length, squared, unit, widen, zero
 from .hits cimport (Change, Hit, add_impulse, change_at, kick, measure_hit, no_change, response,
                     velocity_at)
@@ -162,6 +164,10 @@ cdef bint resolve_impacts(World* w, Worker* worker, Arena* arena) noexcept nogil
     for _ in range(<int>MOST_ROUNDS if arena.bouncy else 1):
         first, again = 0, False
         while first < worker.impacts.size():
+            if first + 4 < worker.impacts.size():
+                fetch(worker.impacts[first + 4].manifold, 128)
+                prefetch(worker.impacts[first + 4].a)
+                prefetch(worker.impacts[first + 4].b)
             if strike(w, worker, arena, first):
                 again = True
                 stale |= arena.bouncy or worker.impacts[first].severity > 0

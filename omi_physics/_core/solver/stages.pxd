@@ -3,7 +3,7 @@ from libc.string cimport memset
 
 from ..dynamics.motion cimport land
 from ..dynamics.records cimport Manifold
-from ..dynamics.state cimport World
+from ..dynamics.state cimport Row, World
 from ..maths.cache cimport fetch
 from ..maths.containers cimport prefetch
 from ..maths.lanes cimport LANES
@@ -88,7 +88,14 @@ cdef inline void fetch_manifolds(Run* run, int bundle, int last) noexcept nogil:
         fetch(&run.w.manifolds[link.index], sizeof(Manifold) if link.kind else 128)
 
 
-cdef inline void fetch_ahead(Run* run, int bundle) noexcept nogil:
+cdef inline void fetch_rows(Run* run, int bundle, int last) noexcept nogil:
+    for i in range(lanes_at(run, bundle) if run.far and bundle < last else 0):
+        link = links_at(run, bundle) + i
+        fetch(run.pace.rows + link.a, sizeof(Row))
+        fetch(run.pace.rows + link.b, sizeof(Row))
+
+
+cdef inline void fetch_ahead(Run* run, int bundle, bint friction) noexcept nogil:
     """The rows of the next bundle of contacts, and the bundle after that."""
     if not run.far or bundle + 2 >= run.bundles:
         return
@@ -96,7 +103,9 @@ cdef inline void fetch_ahead(Run* run, int bundle) noexcept nogil:
     for i in range(<int>LANES):
         prefetch(c.a.source[i])
         prefetch(c.b.source[i])
-    fetch(bundle_at(run, bundle + 2), 16 * (run.home.offsets[bundle + 3] - run.home.offsets[bundle + 2]))
+    c = <ContactBundle*>bundle_at(run, bundle + 2)
+    fetch(c, <char*>(<void*>c.points if friction else <void*>&c.approach) - <char*>c)
+    fetch(c.points, <char*>bundle_at(run, bundle + 3) - <char*>c.points)
 
 
 cdef inline void prepare(void* context, int first, int last, int worker) noexcept nogil:
@@ -109,6 +118,7 @@ cdef inline void prepare(void* context, int first, int last, int worker) noexcep
     for b in range(max(first, run.joint_bundles), last):
         links = links_at(run, b)
         fetch_manifolds(run, b + 1, last)
+        fetch_rows(run, b + 1, last)
         hard = prepare_contacts(run.w, <ContactBundle*>bundle_at(run, b), links, lanes_at(run, b),
                                 &run.pace)
         for i in range(lanes_at(run, b)):
@@ -123,7 +133,7 @@ cdef inline void warm(void* context, int first, int last, int worker) noexcept n
     on_joints(run, WARM, first, last)
     for b in range(max(first, run.joint_bundles), last):
         c = <ContactBundle*>bundle_at(run, b)
-        fetch_ahead(run, b)
+        fetch_ahead(run, b, True)
         if c.one_sided:
             warm_contacts(c, True)
         else:
@@ -140,7 +150,7 @@ cdef inline void push(void* context, int first, int last, int worker) noexcept n
     on_joints(run, PUSH, first, last)
     for b in range(max(first, run.joint_bundles), last):
         c = <ContactBundle*>bundle_at(run, b)
-        fetch_ahead(run, b)
+        fetch_ahead(run, b, False)
         if c.one_sided:
             push_contacts(c, &run.pace, True)
         else:
@@ -152,7 +162,7 @@ cdef inline void relax(void* context, int first, int last, int worker) noexcept 
     on_joints(run, RELAX, first, last)
     for b in range(max(first, run.joint_bundles), last):
         c = <ContactBundle*>bundle_at(run, b)
-        fetch_ahead(run, b)
+        fetch_ahead(run, b, True)
         if c.one_sided:
             relax_contacts(c, &run.pace, True)
         else:
