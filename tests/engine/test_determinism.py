@@ -21,9 +21,10 @@ RECORDED_REVISION = 2
 RECORDED = {  # on x86-64 Linux, by `python -m support.hash_scenes`
     "pyramid": "4ef4b2e954034e9a",
     "rubble": "448220084eb14605",
-    "mechanisms": "1ab2f97784d84987",
+    "mechanisms": "e9ac42f216939743",
     "shooting_range": "172d91bf8dfde6fc",
     "dormitory": "82bbef9f1940b6aa",
+    "crowd": "5828d59e29b0ba08",
 }
 
 each_scene = pytest.mark.parametrize("name", SCENES)

@@ -108,8 +108,20 @@ def dormitory():
     return world
 
 
+def crowd():
+    """So many pairs come and go that they are put in order, under heavy blows, with events on."""
+    world, rng = new_world(), Random(4)
+    world.contact_reporting = "all"
+    add_floor(world)
+    for x, y, z in product(range(15), range(4), range(15)):
+        add(world, cube() if rng.random() < 0.3 else Shape.sphere(),
+            (1.02 * x, 1.1 * y + 0.5, 1.02 * z), mass=40 if y == 3 and x % 5 == z % 5 == 0 else 1,
+            velocity=uniform(rng, -1, 1))
+    return world
+
+
 SCENES = {build.__name__: build
-          for build in (pyramid, rubble, mechanisms, shooting_range, dormitory)}
+          for build in (pyramid, rubble, mechanisms, shooting_range, dormitory, crowd)}
 
 
 def hash_after(world, steps=STEPS):

@@ -1,10 +1,11 @@
 from ..maths.linear cimport V3, dot, length
-from ..shapes.shape cimport CYLINDER, MESH
+from ..shapes.shape cimport CYLINDER, MESH, PLANE
 from .axis cimport find_axis
 from .convex cimport center_of
 from .gjk cimport search_axis
 from .meeting cimport Encounter, Meeting, approach, motion_at, spare_patch, sway_of, wind_back
-from .mesh_contact cimport meet_mesh
+from .mesh_contact cimport meet_convex_shape
+from .mesh_pair cimport meet_mesh_or_plane
 from .patch cimport Patch, Point, clip_patch, reduce_patch
 
 include "../tuning.pxi"
@@ -77,10 +78,12 @@ cdef void find_contacts(const Placed* a, const Travel* travel_a, const Placed* b
     meeting.reach = (meeting.margin + length(shift - travel_a.shift)
                      + travel_a.swing + travel_b.swing)
     contacts.count, contacts.clearance = 0, margin
-    if a.kind == MESH:
-        meet_mesh(&meeting)
-    else:
+    if a.kind != MESH:
         meet_convex(&meeting, memory)
+    elif b.kind == MESH or b.kind == PLANE:
+        meet_mesh_or_plane(&meeting)
+    else:
+        meet_convex_shape(&meeting)
     for i in range(contacts.count):
         if contacts.patches[i].count > 4 and (a.kind == CYLINDER or b.kind == CYLINDER):
             reduce_rim(&meeting, &contacts.patches[i])

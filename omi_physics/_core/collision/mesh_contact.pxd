@@ -1,4 +1,4 @@
 from .meeting cimport Meeting
 
 
-cdef void meet_mesh(Meeting* meeting) noexcept nogil  # the first shape is the mesh
+cdef void meet_convex_shape(Meeting* given) noexcept nogil  # `a` is the mesh

@@ -54,6 +54,7 @@ cdef void find_islands(World* w) noexcept nogil:
         island.heaviest = max(island.heaviest, seat.mass)
         island.lightest = min(island.lightest, seat.mass if mass > 0 else INFINITY)
         island.least_effort = max(island.least_effort, body.least_effort, w.settings.least_effort)
+        island.need = max(island.need, body.need)
         if body.effort > island.effort:
             island.effort, island.effort_age = body.effort, body.effort_age
 
@@ -108,13 +109,15 @@ cdef void choose_effort(Island* island, double gravity) noexcept nogil:
     cdef double ratio = island.heaviest / island.lightest
     cdef double allowed = max(EFFORT_BUDGET / island.links,
                               min(2 * sqrt(ratio / UNLIKE_MASSES) - 1, RATIO_BUDGET / island.links))
-    cdef double need = sqrt(sag)
+    cdef double need = sqrt(sag), earlier_need
     cdef bint is_plain = ratio <= UNLIKE_MASSES and not island.jointed
     if ratio > UNLIKE_MASSES:  # a light column under a load buckles before it sags much
         need *= 1.5
+    earlier_need, island.need = island.need, need
     if island.jointed:
-        # Stiffening a stretched joint at once would fire it like a catapult.
-        need = min(need, max(1.5 * island.effort, 1.5 * sqrt(ratio)))
+        # Stiffening a stretched joint at once would fire it like a catapult. And a load that was
+        # not there a step ago may be a blow that is over: in shorter sub-steps it only reads higher.
+        need = min(need, max(min(1.5 * island.effort, earlier_need), 1.5 * sqrt(ratio)))
         # A blow opens a joint by about its travel in one sub-step.
         need = max(need, island.hardest_hit * SUBSTEP / MOST_SAG)
     if is_plain and island.most_load > 0:

@@ -113,7 +113,7 @@ cdef void land(World* w, const int* slots, const Row* rows, int count, int worke
         arrive(w, index, widen(rows[i].shift) + zero(),
                normalized(compose(turned, body.orientation)), widen(rows[i].turn),
                &w.workers[worker])
-        body.effort, body.effort_age = island.effort, island.effort_age
+        body.effort, body.effort_age, body.need = island.effort, island.effort_age, island.need
         seat.drowsy = is_drowsy(w, body, True)
 
 

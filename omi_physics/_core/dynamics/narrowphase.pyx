@@ -27,6 +27,7 @@ cdef enum:  # outcomes besides a manifold's index
 
 cdef enum:
     BLOCK = 256  # pairs that are sifted at once
+    FEW = 64  # pairs that are not worth handing to another thread
     GROUPS = 16  # of pairs, by their kinds of shape
 
 cdef const double SAME_MANIFOLD = 0.8  # cosine between normals within which forces carry over
@@ -277,7 +278,8 @@ cdef void update_pairs(World* w) noexcept nogil:
     w.surfaces.clear()
     order_pairs(w)
     w.outcome.resize(w.active.size())
-    w.pool.run(examine, w, 0, w.active.size(), BLOCK)
+    cdef int grain = min(max(w.active.size() // (16 * w.pool.threads), <int>FEW), <int>BLOCK)
+    w.pool.run(examine, w, 0, w.active.size(), grain if w.active.size() > 2 * FEW else BLOCK)
     for k in range(w.workers.size()):
         replace_manifolds(w, &w.workers[k])
     for i in range(w.active.size()):

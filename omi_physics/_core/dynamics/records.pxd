@@ -13,7 +13,8 @@ cdef struct Body:  # ten cache lines, of which most steps use the first seven
     Mode mode
     int first_collider
     int first_pair, pair_count
-    int effort, effort_age  # sub-steps per SUBSTEP, and the steps for which it keeps them unneeded
+    short effort, effort_age  # sub-steps per SUBSTEP, and steps for which it keeps them unneeded
+    float need  # the effort that its island's loads asked for in the last step
     int least_effort
     int dominance  # of two that touch, the higher is not pushed; drop its pairs to change it
     bint sensor  # touches are reported, never solved

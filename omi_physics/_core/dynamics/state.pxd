@@ -58,6 +58,7 @@ cdef struct Island:
     int bodies, links
     bint jointed, restless
     float weight, heaviest, lightest, most_load, strain, worst_sag, hardest_hit
+    float need
     int effort, effort_age, least_effort
     int batch
     int sleeper  # a member of its ring, while it is being put to sleep
@@ -83,7 +84,8 @@ cdef struct Row:  # a body as the solver sees it, relative to the start of the s
     float unused_e[2]
     float inverse_mass[3]  # along each axis: 0 where it is locked
     float acceleration[3]  # of a kinematic body's surface
-    float unused_f[2]
+    int kicks  # how often an impact has changed it
+    float unused_f
 
 cdef struct Impact:
     Manifold* manifold
@@ -93,6 +95,8 @@ cdef struct Impact:
     double closing_acceleration  # m/s², of bodies that nothing holds up
     double impulse, friction_impulse
     int link
+    int kicks  # of both rows when `due` was found in this sub-step, or -1
+    double due  # s into the sub-step at which the pair collides, or infinity
     float severity  # of a crushing blow: the ratio of the masses, infinite on a thin body; else 0
 
 cdef struct Arena:  # the rows of a batch and the contacts between them, as impacts see them

@@ -27,8 +27,12 @@ cdef extern from "<algorithm>" nogil:
     Key* lower_bound "std::lower_bound" (Key* first, Key* last, Key value)
 
 cdef extern from * nogil:
+    """
+    // Without the empty statement, GCC drops every call of a function that only prefetches.
+    static inline void prefetch(const void* at) { __builtin_prefetch(at); __asm__ volatile(""); }
+    """
     int lowest_bit "__builtin_ctzll" (unsigned long long)
-    void prefetch "__builtin_prefetch" (const void*)
+    void prefetch(const void*)
 
 
 cdef inline Key key_of(int high, int low) noexcept nogil:

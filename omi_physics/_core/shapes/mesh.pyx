@@ -1,6 +1,7 @@
 from libc.math cimport sqrt
 
-from ..maths.containers cimport Array
+from ..maths.cache cimport fetch
+from ..maths.containers cimport Array, prefetch
 from ..maths.linear cimport V3, cross, dot, lower, squared, unit, upper
 from .shape cimport MESH, Triangle
 from .topology cimport area_vector, link_vertices, measure_bounds, measure_outer
@@ -30,6 +31,16 @@ cdef int edge_between(Shape* shape, int a, int b) noexcept nogil:
     return low
 
 
+cdef inline void fetch_ahead(Shape* shape, Array[Leaf]* leaves, int i) noexcept nogil:
+    """Neighbouring triangles may have their vertices far apart in memory."""
+    for k in range(3 if i + 16 < leaves.size() else 0):
+        vertex = shape.triangles[leaves[0][i + 16].item].corner[k]
+        prefetch(&shape.ring.start[vertex])
+        fetch(&shape.vertices[vertex], sizeof(V3))
+        vertex = shape.triangles[leaves[0][i + 8].item].corner[k]
+        prefetch(&shape.ring.entries[shape.ring.start[vertex]])
+
+
 cdef void find_neighbours(Shape* shape, Array[Leaf]* leaves) noexcept nogil:
     """Winding is ignored, as triangles have two sides; a triangle given twice is no neighbour."""
     cdef Array[int] first, second
@@ -39,9 +50,12 @@ cdef void find_neighbours(Shape* shape, Array[Leaf]* leaves) noexcept nogil:
     for linking in range(2):
         for i in range(leaves.size()):
             triangle = &shape.triangles[leaves[0][i].item]
+            fetch_ahead(shape, leaves, i)
             for k in range(3):
-                edge = edge_between(shape, triangle.corner[k], triangle.corner[(k + 1) % 3])
-                apex = triangle.corner[(k + 2) % 3]
+                if not linking:  # `across` holds the edge until the second pass
+                    triangle.across[k] = edge_between(shape, triangle.corner[k],
+                                                      triangle.corner[(k + 1) % 3])
+                edge, apex = triangle.across[k], triangle.corner[(k + 2) % 3]
                 if linking:
                     triangle.across[k] = second[edge] if first[edge] == apex else first[edge]
                     shape.closed &= triangle.across[k] >= 0
@@ -85,6 +99,7 @@ cdef void measure_bends(Shape* shape, Array[Leaf]* leaves) noexcept nogil:
                 on_boundary[triangle.corner[k]] = on_boundary[triangle.corner[(k + 1) % 3]] = True
     for i in range(leaves.size()):
         triangle = &shape.triangles[leaves[0][i].item]
+        fetch_ahead(shape, leaves, i)
         triangle.bend = bend_of(shape, triangle, &on_boundary)
 
 
@@ -99,6 +114,7 @@ cdef void cook_mesh(Shape* shape) noexcept nogil:
     shape.center = shape.middle
     shape.inner = max(min(shape.half.x, shape.half.y, shape.half.z) / 4, 0.001)  # walls are thin
     measure_outer(shape)
+    leaves.reserve(shape.triangles.size())
     for t in range(shape.triangles.size()):
         corner = &shape.triangles[t].corner[0]
         a, b, c = shape.vertices[corner[0]], shape.vertices[corner[1]], shape.vertices[corner[2]]

@@ -20,5 +20,5 @@ cdef inline Impact impact_on(World* w, Worker* worker, Arena* arena, int link) n
     impact.a = arena.rows + a if a >= 0 else arena.ground
     impact.b = arena.rows + worker.links[link].b
     impact.threshold = impact.closing_acceleration = impact.impulse = impact.friction_impulse = 0
-    impact.severity = 0
+    impact.severity, impact.kicks = 0, -1
     return impact

@@ -71,3 +71,4 @@ cdef inline void kick(Row* row, V3 velocity, V3 spin, double time) noexcept nogi
     narrow(row.turn, widen(row.turn) - spin * time)
     narrow(row.rotation, rotation.v)
     row.rotation[3] = <float>rotation.w
+    row.kicks += 1

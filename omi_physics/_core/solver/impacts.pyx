@@ -8,7 +8,7 @@ from libc.math cimport INFINITY
 
 from ..dynamics.state cimport Impact
 from ..maths.cache cimport fetch
-from ..maths.containers cimport prefetch
+from ..maths.containers cimport Array, prefetch
 from ..maths.linear cimport V3, clamp, dot, inverse_or_zero, length, squared, unit, widen, zero
 from .hits cimport (Change, Hit, add_impulse, change_at, kick, measure_hit, no_change, response,
                     velocity_at)
@@ -19,7 +19,6 @@ include "../tuning.pxi"
 cdef enum:
     MOST_POINTS = 32
     MOST_ROUNDS = 64  # what is left after that is absorbed by the solver
-    MOST_LOOKS = 8192  # at crushing pairs in a sub-step; the rest are taken as they are listed
 
 
 cdef int find_hits(Impact* impacts, int count, double h, Hit* hits, double* time) noexcept nogil:
@@ -130,29 +129,41 @@ cdef inline int pair_size(Worker* worker, int first) noexcept nogil:
 cdef bint strike(World* w, Worker* worker, Arena* arena, int first) noexcept nogil:
     """Lets the pair collide if it does, and passes a crushing blow on."""
     cdef Impact* pair = &worker.impacts[first]
-    cdef int count = pair_size(worker, first)
-    cdef double time = collide(pair, count, arena.h)
+    if pair.kicks == pair.a.kicks + pair.b.kicks and pair.due == INFINITY:
+        return False
+    cdef double time = collide(pair, pair_size(worker, first), arena.h)
     if time >= 0 and pair.severity > 0:
         spread_shock(w, worker, arena, pair, time)
     return time >= 0
 
 
+cdef inline double due_of(Worker* worker, Arena* arena, int first) noexcept nogil:
+    cdef Hit hits[<int>MOST_POINTS]
+    cdef Impact* pair = &worker.impacts[first]
+    if pair.kicks != pair.a.kicks + pair.b.kicks:
+        pair.kicks = pair.a.kicks + pair.b.kicks
+        if not find_hits(pair, pair_size(worker, first), arena.h, hits, &pair.due):
+            pair.due = INFINITY
+    return pair.due
+
+
 cdef bint crush_in_turn(World* w, Worker* worker, Arena* arena) noexcept nogil:
     """Takes crushing blows earliest first: in a column that lands, each one makes the next."""
-    cdef Hit hits[<int>MOST_POINTS]
-    cdef double time, soonest
-    cdef int first, earliest, looks = 0
+    cdef Array[int] crushing
+    cdef double soonest
+    cdef int first = 0, earliest
+    while first < worker.impacts.size():
+        worker.impacts[first].kicks = -1
+        if worker.impacts[first].severity > 0:
+            crushing.push_back(first)
+        first += pair_size(worker, first)
     for turn in range(<int>MOST_ROUNDS):
-        first, earliest, soonest = 0, -1, INFINITY
-        while first < worker.impacts.size():
-            count = pair_size(worker, first)
-            if worker.impacts[first].severity > 0:
-                looks += 1
-                if find_hits(&worker.impacts[first], count, arena.h, hits, &time) and time < soonest:
-                    earliest, soonest = first, time
-            first += count
-        if earliest < 0 or not strike(w, worker, arena, earliest) or looks > MOST_LOOKS:
-            return turn > 0 or earliest >= 0
+        earliest, soonest = -1, INFINITY
+        for i in range(crushing.size()):
+            if due_of(worker, arena, crushing[i]) < soonest:
+                earliest, soonest = crushing[i], worker.impacts[crushing[i]].due
+        if earliest < 0 or not strike(w, worker, arena, earliest):
+            return turn > 0
     return True
 
 

@@ -20,7 +20,8 @@ cdef struct Run:  # of one batch
     World* w
     Batch* batch
     Worker* home  # whose scratch it uses
-    bint shared, replay
+    bint shared
+    bint replay, last  # of this sub-step
     bint far  # too large for the nearest caches
     Pace pace
     BodyBundle* bodies

@@ -167,14 +167,13 @@ cdef inline void relax(void* context, int first, int last, int worker) noexcept 
             relax_contacts(c, &run.pace, True)
         else:
             relax_contacts(c, &run.pace, False)
+        if run.last:  # while it is in the cache
+            fetch_manifolds(run, b + 1, last)
+            store_contacts(run.w, c, links_at(run, b), lanes_at(run, b), &run.pace)
 
 
-cdef inline void store(void* context, int first, int last, int worker) noexcept nogil:
+cdef inline void keep_joint_forces(void* context, int first, int last, int worker) noexcept nogil:
     cdef Run* run = <Run*>context
-    for b in range(first, min(last, run.joint_bundles)):
+    for b in range(first, last):
         store_joints(run.w, <JointBundle*>bundle_at(run, b), links_at(run, b), lanes_at(run, b),
                      &run.pace)
-    for b in range(max(first, run.joint_bundles), last):
-        fetch_manifolds(run, b + 1, last)
-        store_contacts(run.w, <ContactBundle*>bundle_at(run, b), links_at(run, b), lanes_at(run, b),
-                       &run.pace)

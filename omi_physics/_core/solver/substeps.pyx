@@ -12,8 +12,8 @@ from .blows cimport list_impacts
 from .impacts cimport resolve_impacts
 from .layout cimport Run, lay_out
 from .rows cimport Pace, softness
-from .stages cimport (accelerate_bodies, land_bodies, load_bodies, measure, move_bodies, prepare,
-                      push, relax, store, warm)
+from .stages cimport (accelerate_bodies, keep_joint_forces, land_bodies, load_bodies, measure,
+                      move_bodies, prepare, push, relax, warm)
 
 include "../tuning.pxi"
 
@@ -74,13 +74,14 @@ cdef void run_batch(World* w, Batch* batch, int worker, bint shared) noexcept no
         if not run.home.impacts.empty() and resolve_impacts(w, run.home, &arena):
             spread(&run, measure, run.joint_bundles, run.bundles)
         run.replay = substep % REPLAYS != 0 and not batch.jointed  # joints' rows turn as they go
+        run.last = substep == batch.substeps - 1
         spread(&run, accelerate_bodies, 0, run.body_bundles)
         if not run.replay:
             sweep(&run, warm)
         sweep(&run, push)
         spread(&run, move_bodies, 0, run.body_bundles)
         sweep(&run, relax)
-    spread(&run, store, 0, run.bundles)
+    spread(&run, keep_joint_forces, 0, run.joint_bundles)
     credit(&run.home.impacts)
     credit(&run.home.shaken)
     spread(&run, land_bodies, 0, run.body_bundles)

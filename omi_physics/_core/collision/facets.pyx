@@ -1,0 +1,94 @@
+"""What keeps a mesh's inner edges from giving bumps, and its triangles from each giving a patch."""
+from ..maths.linear cimport dot, squared, unapply
+from ..shapes.shape cimport BOX, HULL, MESH, Shape
+from .convex cimport Axis
+from .meeting cimport Contacts, sway_of, wind_back
+from .patch cimport MAX_POINTS, clip_patch, deepest_of, reduce_patch
+
+cdef const double LEVEL = 2e-3  # rad within which a triangle's corners are level on an axis
+# Cosines within which the patches of neighbouring triangles become one. A round shape needs each
+# facet's own normal, or the facets would act as a flat spot on it.
+cdef const double SAME_FOR_FLAT = 0.999
+cdef const double SAME_FOR_ROUND = 0.999999
+
+
+cdef inline bint rises(Shape* mesh, int base, int other, V3 normal, double by) noexcept nogil:
+    cdef V3 edge = mesh.vertices[other] - mesh.vertices[base]
+    cdef double height = dot(edge, normal)
+    return height > 0 and height * height > by * by * squared(edge)
+
+
+cdef bint is_outermost(const Placed* mesh, int index, V3 direction, double by) noexcept nogil:
+    """Whether the mesh can push along `direction` from this triangle.
+
+    It cannot from an edge or a vertex beside which a neighbour rises further that way: pushing
+    there is what makes ghost bumps.
+    """
+    cdef Shape* shape = mesh.shape
+    cdef V3 normal = unapply(&mesh.basis, direction)
+    cdef int top = 0
+    cdef int* corner = shape.triangles[index].corner
+    for k in range(1, 3):
+        if rises(shape, corner[top], corner[k], normal, 0):
+            top = k
+    cdef int vertex = corner[top], after = (top + 1) % 3, before = (top + 2) % 3, apex
+    cdef bint after_level = not rises(shape, corner[after], vertex, normal, LEVEL)
+    cdef bint before_level = not rises(shape, corner[before], vertex, normal, LEVEL)
+    if after_level and before_level:
+        return True
+    if after_level or before_level:
+        apex = shape.triangles[index].across[top if after_level else before]
+        return apex < 0 or not rises(shape, vertex, apex, normal, by)
+    for i in range(shape.ring.start[vertex], shape.ring.start[vertex + 1]):
+        if rises(shape, vertex, shape.ring.entries[i], normal, by):
+            return False
+    return True
+
+
+cdef inline void add_once(Patch* patch, V3 at, double separation) noexcept nogil:
+    """Neighbouring triangles give the same point on what they share."""
+    for i in range(patch.count):
+        if squared(patch.points[i].at - at) < 1e-10:
+            patch.points[i].separation = min(patch.points[i].separation, separation)
+            return
+    patch.points[patch.count].at, patch.points[patch.count].separation = at, separation
+    patch.count += 1
+
+
+cdef void keep_patch(Meeting* meeting, Patch* patch, double time) noexcept nogil:
+    """Adds the spare patch to one with its normal, or else to the list."""
+    cdef Contacts* contacts = meeting.contacts
+    cdef V3 delay
+    cdef double same = SAME_FOR_ROUND
+    if meeting.b.kind == BOX or meeting.b.kind == HULL or meeting.b.kind == MESH:
+        same = SAME_FOR_FLAT
+    if patch.count == 0:
+        return
+    if time > 0:
+        wind_back(meeting, patch, time)
+    for i in range(contacts.count):
+        other = &contacts.patches[i]
+        if dot(other.normal, patch.normal) < same:
+            continue
+        if deepest_of(patch) < deepest_of(other):
+            other.normal, other.triangle = patch.normal, patch.triangle
+        if other.count + patch.count > MAX_POINTS:
+            reduce_patch(other, sway_of(meeting))
+            reduce_patch(patch, sway_of(meeting))
+        delay = meeting.travel_b.shift
+        delay = delay * (other.time - time)
+        for k in range(patch.count):
+            add_once(other, patch.points[k].at + delay, patch.points[k].separation)
+        return
+    contacts.count += 1
+
+
+cdef void clip_above(Encounter* pieces, V3 normal, double floor, Patch* patch) noexcept nogil:
+    cdef Axis face
+    cdef int kept = 0
+    face.normal, face.witnessed, face.near_a, face.near_b = normal, False, 0, 0
+    clip_patch(&pieces.a, &pieces.b, &face, pieces.margin, patch)
+    for i in range(patch.count):
+        patch.points[kept] = patch.points[i]
+        kept += patch.points[i].separation >= floor
+    patch.count = kept
