@@ -116,7 +116,7 @@ cdef void choose_effort(Island* island, double gravity) noexcept nogil:
     earlier_need, island.need = island.need, need
     if island.jointed:
         # Stiffening a stretched joint at once would fire it like a catapult. And a load that was
-        # not there a step ago may be a blow that is over: in shorter sub-steps it only reads higher.
+        # not there a step ago may be a blow that is over: shorter sub-steps only make it higher.
         need = min(need, max(min(1.5 * island.effort, earlier_need), 1.5 * sqrt(ratio)))
         # A blow opens a joint by about its travel in one sub-step.
         need = max(need, island.hardest_hit * SUBSTEP / MOST_SAG)

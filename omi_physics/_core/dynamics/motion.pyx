@@ -5,7 +5,7 @@ from ..maths.linear cimport (Quat, clamp, component, compose, conjugate, cross, 
                              length, longest_axis, normalized, quat, rotate, squared, times,
                              turning, unit_axis, unrotate, widen)
 from .placement cimport bound_collider, place_collider, publish, swing_of
-from .records cimport DYNAMIC, Collider
+from .records cimport DYNAMIC, USUAL_BODY, Collider
 from .sleep cimport wake
 from .state cimport Seat, Worker
 
@@ -99,7 +99,8 @@ cdef void land(World* w, const int* slots, const Row* rows, int count, int worke
         seat, index = &w.seats[slots[i]], w.awake[slots[i]]
         body = &w.bodies[index]
         if i + 2 < count:
-            fetch(&w.bodies[w.awake[slots[i + 2]]], 9 * 64 if w.settings.sleep_enabled else 7 * 64)
+            fetch(&w.bodies[w.awake[slots[i + 2]]],
+                  sizeof(Body) if w.settings.sleep_enabled else USUAL_BODY)
             fetch(w.colliders.data() + max(w.bodies[w.awake[slots[i + 1]]].first_collider, 0),
                   sizeof(Collider))
         # Adding zero turns -0, which a padding lane can leave, into +0.

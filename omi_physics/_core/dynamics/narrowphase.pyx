@@ -14,8 +14,8 @@ from ..shapes.tree cimport overlap
 from .materials cimport mixed
 from .ordering cimport order_pairs
 from .pairs cimport destroy_pair, free_manifolds
-from .records cimport (ACTIVE, DEAD, DIRTY, FIXED, SKIPPED, TRIGGER, UNSOLVED, Collider,
-                       ContactPoint, Manifold, Material, Pair)
+from .records cimport (ACTIVE, COLLIDER_POSE, COLLIDER_TRAVEL, DEAD, DIRTY, FIXED, SKIPPED, TRIGGER,
+                       UNSOLVED, Collider, ContactPoint, Manifold, Material, Pair)
 from .state cimport Replacement, Worker
 
 include "../tuning.pxi"
@@ -201,8 +201,8 @@ cdef inline int sift(World* w, int first, int last, int* stale) noexcept nogil:
         pair = &w.pairs[w.active[i]]
         if i + 16 < w.active.size():
             prefetch(&w.pairs[w.active[i + 16]])
-            fetch(&w.colliders[w.pairs[w.active[i + 8]].a], 128)
-            fetch(&w.colliders[w.pairs[w.active[i + 8]].b], 256)  # it comes in a run of pairs
+            fetch(&w.colliders[w.pairs[w.active[i + 8]].a], COLLIDER_TRAVEL)
+            fetch(&w.colliders[w.pairs[w.active[i + 8]].b], COLLIDER_POSE)  # shared by a run
         a, b = &w.colliders[pair.a], &w.colliders[pair.b]
         if pair.flags & DEAD or not overlap(&a.fat, &b.fat):
             w.outcome[i] = GONE

@@ -12,7 +12,7 @@ ctypedef fused Record:
 
 
 cdef void rearrange(Record* records, Array[int]* places) noexcept nogil:
-    """Moves each record to its place, if it has one. In place, as a copy would double the memory."""
+    """Moves each record to its place, if it has one. A copy would double the memory."""
     cdef Array[char] lifted
     cdef Record carried, displaced
     cdef int at

@@ -6,10 +6,16 @@ from ..maths.linear cimport V3, Quat
 from ..shapes.tree cimport Box
 
 
+cdef enum:  # bytes at the start of a record that are worth asking for ahead: whole cache lines
+    USUAL_BODY = 448  # all but sleep, fields and damping by axis
+    COLLIDER_TRAVEL = 128  # to tell whether its contacts keep
+    COLLIDER_POSE = 256  # to find new ones
+    ONE_POINT_MANIFOLD = 128
+
 cdef enum Mode:
     STATIC, KINEMATIC, DYNAMIC
 
-cdef struct Body:  # ten cache lines, of which most steps use the first seven
+cdef struct Body:  # ten cache lines
     Mode mode
     int first_collider
     int first_pair, pair_count
@@ -56,7 +62,7 @@ cdef enum Moved:
     OUTGREW  # its pairs are exactly those that `known` overlaps
     EDITED  # its pairs must be looked up
 
-cdef struct Collider:  # six cache lines: two tell whether contacts keep, and two more find new ones
+cdef struct Collider:  # six cache lines
     Box fat  # holds the shape throughout the coming step
     Travel travel  # expected in the coming step
     double turned  # m, the sum of all its swings: an odometer for contact recycling
@@ -114,7 +120,7 @@ cdef struct ContactPoint:
     float separation
     float force  # N in the last sub-step, to start the next step from
 
-cdef struct Manifold:  # three cache lines; with one point, the solver uses two
+cdef struct Manifold:  # three cache lines
     int count, next
     float restitution
     float load, strain  # see Link

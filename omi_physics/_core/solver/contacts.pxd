@@ -12,7 +12,7 @@ cdef enum:  # offsets from a Manifold's normal, in floats
     GEOMETRY = 0
     FRICTION = 8
     POINTS = 13
-    POINT = 5
+    POINT = 5  # the size of each
 
 cdef struct PointLanes:
     W3 arm_a, arm_b  # anchor × normal
@@ -226,7 +226,8 @@ cdef inline unsigned prepare_contacts(World* w, ContactBundle* c, const Link* li
     cdef Motion m = get_motion(c, VELOCITY, c.one_sided)
     c.approach = c.sum_normal = total = nothing
     for k in range(c.count):
-        p, point, present = &c.points[k], gather(records, POINTS + POINT * k), below(splat(k), points)
+        p, present = &c.points[k], below(splat(k), points)
+        point = gather(records, POINTS + POINT * k)
         anchors[k] = wpick(present, point.a, wzero())
         p.arm_a, p.arm_b = wcross(anchors[k] + geometry.b, c.normal), wcross(anchors[k], c.normal)
         p.turn_a, p.turn_b = wapply(&f.inertia_a, p.arm_a), wapply(&f.inertia_b, p.arm_b)

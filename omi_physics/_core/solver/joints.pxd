@@ -2,19 +2,19 @@
 # an LDLᵀ factorisation, and the limits and springs on what the locks leave free. So a small body on
 # a long arm is as firmly hinged as any other.
 #
-# `count` and `locks` are passed in so that the compiler can unroll the common layouts; `pinned`
-# likewise.
+# `count`, `locks` and `pinned` are passed in so that the compiler can unroll the common layouts.
 from libc.string cimport memset
 
 from ..dynamics.records cimport LIMIT, MAX_JOINT_ROWS, RADIUS, Joint, JointRow
 from ..dynamics.state cimport Link, World
-from ..maths.lanes cimport (LANES, W3, Lanes, Mask, Octet, Symmetric, WQuat, at_most, below, bounded, gather,
-                            lane, least, most, only, pick, reciprocal, root, set_lane, splat,
-                            wapply, wcomponent, wcross, wdot, wtimes, wzero)
+from ..maths.lanes cimport (LANES, W3, Lanes, Mask, Octet, Symmetric, WQuat, at_most, below,
+                            bounded, gather, lane, least, most, only, pick, reciprocal, root,
+                            set_lane, splat, wapply, wcomponent, wcross, wdot, wtimes, wzero)
 from ..maths.linear cimport V3, Quat, compose, rotate, zero
 from .joint_geometry cimport (JointBundle, RangeLanes, RowLanes, Stance, is_pinned, matrix_of,
                               measure, measure_angular, ranges_of, rows_of, stance_of)
-from .rows cimport (VELOCITY, Pace, Softness, get_inertia, get_mass, put_velocities, seat, set_quat, set_vector)
+from .rows cimport (VELOCITY, Pace, Softness, get_inertia, get_mass, put_velocities, seat, set_quat,
+                    set_vector)
 
 
 cdef struct Wrench:  # on b; a gets the opposite

@@ -1,4 +1,4 @@
-# One batch as it is laid out for the wide kernels: its rows, and its bundles in the order of solving.
+# One batch as the wide kernels have it: its rows, and its bundles in the order of solving.
 from libc.string cimport memset
 
 from ..dynamics.records cimport Manifold
@@ -14,7 +14,7 @@ from .rows cimport Pace
 
 
 cdef enum:
-    NEAR_BYTES = 400000
+    NEAR_BYTES = 400000  # of bundles that a core's own cache holds
 
 cdef struct Run:  # of one batch
     World* w

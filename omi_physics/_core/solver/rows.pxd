@@ -21,7 +21,7 @@ cdef struct Pace:
     bint turns_inertia
     Softness contact, fixed_contact, joint
     float push_out, sticking, impact_speed, flat_impact_speed
-    float moment_ratio
+    float moment_ratio  # MOMENT_RATIO
     float contact_give, joint_give  # 1/Ω² at an effort of 1
     Row* rows
     Row* ground  # read in place of whatever does not move

@@ -2,7 +2,7 @@
 from libc.string cimport memset
 
 from ..dynamics.motion cimport land
-from ..dynamics.records cimport Manifold
+from ..dynamics.records cimport ONE_POINT_MANIFOLD, USUAL_BODY, Manifold
 from ..dynamics.state cimport Row, World
 from ..maths.cache cimport fetch
 from ..maths.containers cimport prefetch
@@ -30,7 +30,7 @@ cdef inline void load_bodies(void* context, int first, int last, int worker) noe
         for i in range(<int>LANES):
             run.bodies[b].rows[i] = <float*>(run.pace.rows + b * LANES + i)
             if (b + 1) * LANES + i < run.batch.bodies:
-                fetch(&w.bodies[w.awake[slots[(b + 1) * LANES + i]]], 7 * 64)
+                fetch(&w.bodies[w.awake[slots[(b + 1) * LANES + i]]], USUAL_BODY)
             if b * LANES + i < run.batch.bodies:
                 load_body(w, &w.bodies[w.awake[slots[b * LANES + i]]], run.bodies + b, i,
                           run.pace.moment_ratio)
@@ -85,7 +85,7 @@ cdef inline void on_joints(Run* run, Task task, int first, int last) noexcept no
 cdef inline void fetch_manifolds(Run* run, int bundle, int last) noexcept nogil:
     for i in range(lanes_at(run, bundle) if bundle < last else 0):
         link = links_at(run, bundle) + i
-        fetch(&run.w.manifolds[link.index], sizeof(Manifold) if link.kind else 128)
+        fetch(&run.w.manifolds[link.index], sizeof(Manifold) if link.kind else ONE_POINT_MANIFOLD)
 
 
 cdef inline void fetch_rows(Run* run, int bundle, int last) noexcept nogil:
