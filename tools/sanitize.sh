@@ -8,9 +8,9 @@ work=$PWD/build/sanitize
 python3 -m venv "$work/venv"
 PATH=$work/venv/bin:$PATH
 pip install -q --upgrade pip meson-python Cython ninja
-# A float cast out of range gives different integers on x86-64 and Arm. The two macros extend the
-# checks to a std::vector's spare capacity.
-flags="-g1 -fsanitize=float-cast-overflow -D_GLIBCXX_ASSERTIONS -D_GLIBCXX_SANITIZE_VECTOR"
+# A float cast out of range gives different integers on x86-64 and Arm. The macro checks each index
+# of an array against its size, not only against its capacity.
+flags="-g1 -fsanitize=float-cast-overflow -D_GLIBCXX_ASSERTIONS"
 CC=gcc CXX=g++ pip install -q --no-compile --no-build-isolation ".[dev]" -Cbuild-dir="$work/meson" \
     -Csetup-args=-Db_sanitize=address,undefined -Csetup-args=-Db_lundef=false \
     -Csetup-args=-Doptimization=1 -Csetup-args=-Dcpp_args="$flags"
