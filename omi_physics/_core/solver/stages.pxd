@@ -128,48 +128,45 @@ cdef inline void prepare(void* context, int first, int last, int worker) noexcep
                 or run.w.manifolds[links[i].index].restitution > 0)
 
 
-cdef inline void warm(void* context, int first, int last, int worker) noexcept nogil:
-    cdef Run* run = <Run*>context
-    on_joints(run, WARM, first, last)
+cdef inline void sweep_bundle(ContactBundle* c, const Pace* pace, Task task,
+                              bint one_sided) noexcept nogil:
+    if task == WARM:
+        warm_contacts(c, one_sided)
+    elif task == PUSH:
+        push_contacts(c, pace, one_sided)
+    else:
+        relax_contacts(c, pace, one_sided)
+
+
+cdef inline void on_links(Run* run, Task task, int first, int last) noexcept nogil:
+    on_joints(run, task, first, last)
     for b in range(max(first, run.joint_bundles), last):
         c = <ContactBundle*>bundle_at(run, b)
-        fetch_ahead(run, b, True)
+        fetch_ahead(run, b, task != PUSH)
         if c.one_sided:
-            warm_contacts(c, True)
+            sweep_bundle(c, &run.pace, task, True)
         else:
-            warm_contacts(c, False)
+            sweep_bundle(c, &run.pace, task, False)
+        if task == RELAX and run.last:  # while it is in the cache
+            fetch_manifolds(run, b + 1, last)
+            store_contacts(run.w, c, links_at(run, b), lanes_at(run, b), &run.pace)
+
+
+cdef inline void warm(void* context, int first, int last, int worker) noexcept nogil:
+    on_links(<Run*>context, WARM, first, last)
+
+
+cdef inline void push(void* context, int first, int last, int worker) noexcept nogil:
+    on_links(<Run*>context, PUSH, first, last)
+
+
+cdef inline void relax(void* context, int first, int last, int worker) noexcept nogil:
+    on_links(<Run*>context, RELAX, first, last)
 
 
 cdef inline void measure(void* context, int first, int last, int worker) noexcept nogil:
     for b in range(first, last):
         measure_contacts(<ContactBundle*>bundle_at(<Run*>context, b), False)
-
-
-cdef inline void push(void* context, int first, int last, int worker) noexcept nogil:
-    cdef Run* run = <Run*>context
-    on_joints(run, PUSH, first, last)
-    for b in range(max(first, run.joint_bundles), last):
-        c = <ContactBundle*>bundle_at(run, b)
-        fetch_ahead(run, b, False)
-        if c.one_sided:
-            push_contacts(c, &run.pace, True)
-        else:
-            push_contacts(c, &run.pace, False)
-
-
-cdef inline void relax(void* context, int first, int last, int worker) noexcept nogil:
-    cdef Run* run = <Run*>context
-    on_joints(run, RELAX, first, last)
-    for b in range(max(first, run.joint_bundles), last):
-        c = <ContactBundle*>bundle_at(run, b)
-        fetch_ahead(run, b, True)
-        if c.one_sided:
-            relax_contacts(c, &run.pace, True)
-        else:
-            relax_contacts(c, &run.pace, False)
-        if run.last:  # while it is in the cache
-            fetch_manifolds(run, b + 1, last)
-            store_contacts(run.w, c, links_at(run, b), lanes_at(run, b), &run.pace)
 
 
 cdef inline void keep_joint_forces(void* context, int first, int last, int worker) noexcept nogil:
