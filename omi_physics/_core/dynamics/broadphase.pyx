@@ -98,7 +98,8 @@ cdef inline void fetch_for_pair(World* w, Key far, Key nearer, Key nearest) noex
         fetch(&w.colliders[low_of(far) if side else high_of(far)].body, 192)
         prefetch(&w.bodies[w.colliders[low_of(nearer) if side else high_of(nearer)].body])
         body = &w.bodies[w.colliders[low_of(nearest) if side else high_of(nearest)].body]
-        prefetch(&w.pairs.data()[body.first_pair].previous)
+        if body.first_pair >= 0:
+            prefetch(w.pairs[body.first_pair].previous)
 
 
 cdef void find_pairs(World* w) noexcept nogil:

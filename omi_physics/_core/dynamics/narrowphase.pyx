@@ -254,8 +254,10 @@ cdef void replace_manifolds(World* w, Worker* worker) noexcept nogil:
     for r in range(worker.replacements.size()):
         change = &worker.replacements[r]
         if r + 8 < worker.replacements.size():
-            prefetch(&w.pairs[w.active[worker.replacements[r + 8].active]])
-            prefetch(w.manifolds.data() + w.outcome[worker.replacements[r + 8].active])
+            ahead = worker.replacements[r + 8].active
+            prefetch(&w.pairs[w.active[ahead]])
+            if w.outcome[ahead] >= 0:
+                prefetch(&w.manifolds[w.outcome[ahead]])
         pair = &w.pairs[w.active[change.active]]
         free_manifolds(w, pair)
         for i in range(change.first + change.count - 1, change.first - 1, -1):
