@@ -6,6 +6,10 @@ from ..dynamics.state cimport Arena, Impact, Link, Worker, World
 cdef void list_impacts(World* w, Worker* worker, Arena* arena) noexcept nogil
 
 
+cdef inline bint is_pushable(Arena* arena, int row) noexcept nogil:
+    return 0 <= row < arena.bodies
+
+
 cdef inline bint is_cushion(World* w, Link* link) noexcept nogil:
     """A soft surface that does not bounce takes a blow as its spring does."""
     cdef int surface = w.manifolds[link.index].surface

@@ -9,13 +9,13 @@ include "../tuning.pxi"
 
 
 cdef V3 falling(World* w, Arena* arena, int row, bint unless_supported) noexcept nogil:
-    if not 0 <= row < arena.bodies or unless_supported and w.seats[arena.slots[row]].supported:
+    if not is_pushable(arena, row) or unless_supported and w.seats[arena.slots[row]].supported:
         return zero()
     return acceleration_of(w, &w.bodies[w.awake[arena.slots[row]]])
 
 
 cdef double severity_of(World* w, Arena* arena, Link* link) noexcept nogil:
-    if not 0 <= link.a < arena.bodies or link.approach <= 0:
+    if not is_pushable(arena, link.a) or link.approach <= 0:
         return 0
     light, heavy = &w.seats[arena.slots[link.a]], &w.seats[arena.slots[link.b]]
     if light.mass > heavy.mass:
@@ -31,16 +31,14 @@ cdef void share_severity(Worker* worker, Arena* arena) noexcept nogil:
     """Any blow on a body that is about to be crushed, or to crush, is passed on too."""
     cdef Array[float] worst
     worst.assign(arena.bodies, 0)
-    for sharing in range(2):
-        for i in range(worker.impacts.size()):
-            impact = &worker.impacts[i]
-            a, b = worker.links[impact.link].a, worker.links[impact.link].b
-            if not 0 <= a < arena.bodies:
-                a = b
-            if not sharing:
-                worst[a], worst[b] = max(worst[a], impact.severity), max(worst[b], impact.severity)
-            else:
-                impact.severity = 0 if impact.manifold.restitution > 0 else max(worst[a], worst[b])
+    for i in range(worker.impacts.size()):
+        impact, link = &worker.impacts[i], &worker.links[worker.impacts[i].link]
+        a, b = link.a if is_pushable(arena, link.a) else link.b, link.b
+        worst[a], worst[b] = max(worst[a], impact.severity), max(worst[b], impact.severity)
+    for i in range(worker.impacts.size()):
+        impact, link = &worker.impacts[i], &worker.links[worker.impacts[i].link]
+        a, b = link.a if is_pushable(arena, link.a) else link.b, link.b
+        impact.severity = 0 if impact.manifold.restitution > 0 else max(worst[a], worst[b])
 
 
 cdef void list_neighbours(Worker* worker, Arena* arena) noexcept nogil:
@@ -51,7 +49,7 @@ cdef void list_neighbours(Worker* worker, Arena* arena) noexcept nogil:
     for i in range(worker.links.size() - 1, arena.first_contact - 1, -1):
         for end in range(2):
             row = worker.links[i].b if end else worker.links[i].a
-            if 0 <= row < arena.bodies:
+            if is_pushable(arena, row):
                 worker.next_at[2 * i + end] = worker.first_at[row]
                 worker.first_at[row] = 2 * i + end
 

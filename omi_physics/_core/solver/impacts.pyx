@@ -6,6 +6,7 @@ along a row, and keeps it out of the forces that the solver carries from step to
 """
 from libc.math cimport INFINITY
 
+from ..dynamics.records cimport ONE_POINT_MANIFOLD
 from ..dynamics.state cimport Impact
 from ..maths.cache cimport fetch
 from ..maths.containers cimport Array, prefetch
@@ -176,7 +177,7 @@ cdef bint resolve_impacts(World* w, Worker* worker, Arena* arena) noexcept nogil
         first, again = 0, False
         while first < worker.impacts.size():
             if first + 4 < worker.impacts.size():
-                fetch(worker.impacts[first + 4].manifold, 128)
+                fetch(worker.impacts[first + 4].manifold, ONE_POINT_MANIFOLD)
                 prefetch(worker.impacts[first + 4].a)
                 prefetch(worker.impacts[first + 4].b)
             if strike(w, worker, arena, first):

@@ -11,7 +11,7 @@ from ..dynamics.state cimport Link, Row, turned_by
 from ..maths.containers cimport Array
 from ..maths.linear cimport (V3, cross, dot, inverse_or_zero, length, perpendicular, squared, times,
                              widen, zero)
-from .blows cimport impact_on, is_cushion
+from .blows cimport impact_on, is_cushion, is_pushable
 from .hits cimport Hit, kick, measure_hit, response, velocity_at
 
 include "../tuning.pxi"
@@ -101,7 +101,7 @@ cdef inline bint touches(Hit* hit, Impact* impact, int point, double time) noexc
 
 cdef inline double take_row(Shock* shock, int row) noexcept nogil:
     """Returns the mass that it adds."""
-    if not 0 <= row < shock.arena.bodies or shock.worker.row_marks[row] >= 0:
+    if not is_pushable(shock.arena, row) or shock.worker.row_marks[row] >= 0:
         return 0
     shock.worker.row_marks[row] = shock.rows.size()
     shock.rows.push_back(row)
@@ -114,7 +114,6 @@ cdef void find_reach(Shock* shock, Link* blow) noexcept nogil:
     cdef Impact impact
     cdef Hit hit
     cdef int visited = 0, at
-    shock.rows.clear()
     cdef double one = take_row(shock, blow.a), two = take_row(shock, blow.b), room = INFINITY
     if shock.severity < INFINITY:
         room = CRUSHING_RATIO * max(one, two, min(one or two, two) * shock.severity)
@@ -136,7 +135,7 @@ cdef void find_reach(Shock* shock, Link* blow) noexcept nogil:
 
 cdef inline Push* push_on(Shock* shock, int row) noexcept nogil:
     """The last serves all that cannot be pushed."""
-    if 0 <= row < shock.arena.bodies:
+    if is_pushable(shock.arena, row):
         return &shock.pushes[shock.worker.row_marks[row]]
     return &shock.pushes.back()
 
@@ -144,7 +143,6 @@ cdef inline Push* push_on(Shock* shock, int row) noexcept nogil:
 cdef void list_points(Shock* shock) noexcept nogil:
     cdef Contact c
     cdef V3 u, v
-    shock.contacts.clear()
     shock.pushes.assign(shock.rows.size() + 1, Push(zero(), zero()))
     c.impulse = c.direction = zero()
     for m in range(shock.first, shock.worker.shaken.size()):
