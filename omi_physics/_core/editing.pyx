@@ -74,7 +74,7 @@ def add_body(Engine engine, int index, int mode, position, orientation, motion, 
     memset(body, 0, sizeof(Body))
     body.generation, body.mode, body.sensor, body.flagged = generation, <Mode>mode, sensor, flagged
     body.first_collider = body.first_pair = body.parent = -1
-    body.next_sleeper, body.effort, body.inner, body.outer = index, 1, 0.5, 0.5
+    body.next_sleeper, body.substep_multiplier, body.inner, body.outer = index, 1, 0.5, 0.5
     body.position, body.orientation = as_vector(position), as_quat(orientation)
     body.earlier_orientation = body.orientation
     if mode != STATIC:
@@ -123,7 +123,7 @@ def remove_body(Engine engine, int index):
     sleep_now(w, index)
     w.bodies[index].mode, w.bodies[index].alive = STATIC, False
     w.bodies[index].generation += 1
-    w.links.clear()
+    w.constraints.clear()
 
 
 def reshape(Engine engine, int index, mass, parts):
@@ -161,12 +161,12 @@ def resurface(Engine engine, int index, parts, bint refilter):
 
 
 def tune(Engine engine, int index, int locks, axis_damping, int dominance, bint continuous,
-         int least_effort):
+         int min_multiplier):
     cdef Body* body = &engine.w.bodies[index]
     engine.read_body(index)
     body.locks, body.axis_damping = locks, as_vector(axis_damping)
     body.special = locks or not is_zero(body.axis_damping)
-    body.discrete, body.least_effort = not continuous, least_effort
+    body.discrete, body.min_multiplier = not continuous, min_multiplier
     if body.mode == DYNAMIC:
         body.velocity = times(body.velocity, free_axes(locks))
         body.spin = times(body.spin, free_axes(locks >> 3))

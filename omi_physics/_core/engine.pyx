@@ -10,12 +10,13 @@ import os
 
 import numpy as np
 
+from .dynamics.motion cimport fall_between
 from .dynamics.records cimport DYNAMIC, LIMIT, Event
 from .dynamics.sleep cimport wake
 from .dynamics.state cimport STAGES, Reporting, World
 from .dynamics.step cimport advance, collide
 from .geometry cimport Geometry
-from .queries cimport fall_between, reduced_mass
+from .queries cimport reduced_mass
 
 cdef extern from "cpu.h":
     bint cpu_has_avx2()
@@ -136,7 +137,7 @@ cdef class Engine(Mirror):
         return not self.w.events.empty()
 
     def configure(self, gravity, bint sleep_enabled, double sleep_speed, double sleep_spin,
-                  double sleep_after, int reporting, bint report_persist, int least_effort):
+                  double sleep_after, int reporting, bint report_persist, int min_multiplier):
         settings = &self.w.settings
         if as_tuple(settings.gravity) != gravity or settings.sleep_enabled and not sleep_enabled:
             self.wake_all()
@@ -144,7 +145,7 @@ cdef class Engine(Mirror):
         settings.sleep_speed, settings.sleep_spin = sleep_speed, sleep_spin
         settings.sleep_after = sleep_after
         settings.reporting, settings.report_persist = <Reporting>reporting, report_persist
-        settings.least_effort = least_effort
+        settings.min_multiplier = min_multiplier
 
     def wake_all(self):
         for body in range(self.w.bodies.size()):
@@ -225,10 +226,25 @@ cdef class Engine(Mirror):
 
     def counts(self):
         """Of the last step."""
-        cdef long long work = 0, most = 0
+        cdef long long work = 0, most = 0, direct = 0
         for b in range(self.w.batches.size()):
-            work += <long long>self.w.batches[b].links * self.w.batches[b].substeps
+            work += <long long>self.w.batches[b].constraints * self.w.batches[b].substeps
+            direct += self.w.batches[b].direct
             most = max(most, self.w.batches[b].substeps)
         return {"awake": self.w.awake.size(), "pairs": self.w.active.size(),
-                "constraints": self.w.links.size(), "islands": self.w.islands.size(),
-                "most_substeps": most, "constraint_substeps": work}
+                "constraints": self.w.constraints.size(), "islands": self.w.islands.size(),
+                "direct_islands": direct, "most_substeps": most, "constraint_substeps": work}
+
+    def accuracy_limits(self):
+        """Cause, body, generation, first and last step, number of steps and worst amount."""
+        found = []
+        for i in range(self.w.accuracy_limits.size()):
+            limit = &self.w.accuracy_limits[i]
+            found.append((<int>limit.cause, limit.body, limit.generation, limit.first_step,
+                          limit.last_step, limit.steps, limit.worst))
+        return sorted(found)
+
+    def clear_accuracy_limits(self):
+        for i in range(self.w.accuracy_limits.size()):
+            self.w.bodies[self.w.accuracy_limits[i].body].first_limit = 0
+        self.w.accuracy_limits.clear()

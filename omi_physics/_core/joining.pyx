@@ -1,12 +1,13 @@
 """Adds, retunes, removes and reads joints."""
 from libc.math cimport sqrt
+from libc.string cimport memset
 
 from .dynamics.edits cimport joint_changed
-from .dynamics.records cimport LIMIT, TWIST, Coordinate, Joint, JointRow, Law
+from .dynamics.records cimport LIMIT, TWIST, Coordinate, Joint, JointLoad, JointRow, RowType
 from .dynamics.sleep cimport wake
 from .dynamics.state cimport World
 from .engine cimport Engine, as_quat, as_tuple, as_vector
-from .maths.linear cimport clamp, widen
+from .maths.linear cimport clamp
 
 
 cdef double rate_of(World* w, share):
@@ -20,7 +21,7 @@ cdef int set_rows(World* w, Joint* joint, rows, strength) except -1:
     cdef JointRow* row
     for r, given in enumerate(rows):
         row = &w.joint_rows[joint.first_row + r]
-        row.coordinate, row.law = <Coordinate><int>given.coordinate, <Law><int>given.law
+        row.coordinate, row.law = <Coordinate><int>given.coordinate, <RowType><int>given.law
         row.axis, row.other_axis, row.by_mass = given.axis, given.other_axis, given.by_mass
         row.low, row.high = clamp(given.low, -1e15, 1e15), clamp(given.high, -1e15, 1e15)
         row.stiffness, row.damping = clamp(given.stiffness, 0, 1e18), clamp(given.damping, 0, 1e18)
@@ -49,8 +50,9 @@ def add_joint(Engine engine, int index, bodies, frames, rows, int locks, int lay
         joint.body[side] = bodies[side]
         joint.anchor[side], joint.frame[side] = as_vector(frames[side][0]), as_quat(frames[side][1])
     joint.row_count, joint.locks, joint.layout = len(rows), locks, layout
-    joint.alive, joint.collide, joint.load, joint.strain, joint.torque = True, collide, -1, 0, 0
-    joint.force[0] = joint.force[1] = joint.force[2] = 0
+    joint.alive, joint.collide, joint.load = True, collide, -1
+    memset(&joint.mean, 0, sizeof(JointLoad))
+    joint.peak = joint.mean
     set_rows(w, joint, rows, strength)
     for r in range(joint.row_count):
         row = &w.joint_rows[joint.first_row + r]
@@ -74,8 +76,10 @@ def remove_joint(Engine engine, int index):
 
 
 def load_of(Engine engine, int index):
-    """The force on b and the size of the torque, as the last solve left them."""
-    return as_tuple(widen(engine.w.joints[index].force)), engine.w.joints[index].torque
+    """The mean force and torque on b in the last step, then the peaks."""
+    cdef Joint* joint = &engine.w.joints[index]
+    return (as_tuple(joint.mean.force), as_tuple(joint.mean.torque), as_tuple(joint.peak.force),
+            as_tuple(joint.peak.torque))
 
 
 def twists_of(Engine engine, int index):

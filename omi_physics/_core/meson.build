@@ -16,19 +16,22 @@ modules = {
   'shapes': ['tree', 'quickhull', 'hull', 'mesh'],
   'collision': ['gjk', 'axis', 'patch', 'contact', 'facets', 'mesh_contact', 'mesh_pair', 'overlap',
     'rays'],
-  'dynamics': ['pairs', 'broadphase', 'ordering', 'narrowphase', 'links', 'islands', 'motion',
-    'backstop', 'sleep', 'edits', 'fields', 'events', 'step'],
+  'dynamics': ['pairs', 'broadphase', 'ordering', 'narrowphase', 'ghosts', 'constraints',
+    'substep_control', 'islands', 'motion', 'ccd', 'sleep', 'edits', 'fields', 'events', 'step'],
   'maths': [],
-  'solver': ['coloring', 'blows', 'impacts', 'shock'],
+  'solver': ['coloring', 'impacts'],
+  'solver/direct': ['cholesky', 'newton', 'joint_rows', 'contacts', 'impact', 'substep', 'island'],
   'game': ['sweep', 'slide', 'movers', 'walkers', 'chassis', 'tyres', 'cars', 'crafts'],
 }
 
 foreach folder, names : modules
   package = folder == '.' ? 'omi_physics/_core' : 'omi_physics/_core' / folder
   py.install_sources(folder / '__init__.py', subdir: package)
+  # The direct solver's loops over six rows must be unrolled, and its lanes are single doubles.
+  own_args = folder == 'solver/direct' ? ['-O3', '-DOMI_ONE_LANE'] : []
   foreach name : names
     py.extension_module(name, folder / name + '.pyx',
-      cython_args: cython_args, cpp_args: cpp_args, include_directories: 'include',
+      cython_args: cython_args, cpp_args: cpp_args + own_args, include_directories: 'include',
       dependencies: dependency('threads'), override_options: ['cython_language=cpp'],
       install: true, subdir: package)
     if fs.exists(folder / name + '.pyi')

@@ -6,6 +6,7 @@ import numpy as np
 from .collision.convex cimport Axis, bounds_of
 from .collision.overlap cimport nearest_axis, overlapping
 from .dynamics.fields cimport field_at
+from .dynamics.motion cimport fall_between
 from .dynamics.pairs cimport filters_agree, index_joints, may_pair, next_pair, part_of, partner
 from .dynamics.records cimport (ACTIVE, DIRTY, DYNAMIC, SKIPPED, STATIC, UNSOLVED, Body, Manifold,
                                 Pair)

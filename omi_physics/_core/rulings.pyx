@@ -9,6 +9,7 @@ import numpy as np
 
 from .dynamics.edits cimport add_load
 from .dynamics.events cimport add_pair, is_reported
+from .dynamics.motion cimport fall_between
 from .dynamics.narrowphase cimport set_pair_surface
 from .dynamics.pairs cimport next_pair, partner, with_fewer_pairs
 from .dynamics.records cimport (ACTIVE, DEAD, DIRTY, DOMINATED, DYNAMIC, JUDGED, SKIPPED, TOUCHING,
@@ -17,7 +18,7 @@ from .dynamics.state cimport World
 from .engine cimport Engine, as_tuple, as_vector
 from .maths.containers cimport Array
 from .maths.linear cimport V3, cross, dot, length, narrow, unit, widen, zero
-from .queries cimport fall_between, reduced_mass
+from .queries cimport reduced_mass
 
 include "tuning.pxi"
 
@@ -188,13 +189,15 @@ cdef void loosen(World* w, Pair* pair, double slop, bint warm_start) noexcept:
             point = &manifold.points[i]
             point.separation = max(point.separation, min(point.separation + slop, 0))
             point.force *= warm_start
+            point.lasting_force *= warm_start
         if not warm_start:
             narrow(manifold.friction, zero())
             manifold.twist = 0
         at = manifold.next
 
 
-def finish_step(Engine engine, dict rulings, dict verdicts, solver, dict pushes):
+def finish_step(Engine engine, dict rulings, dict verdicts, solver, dict pushes,
+                bint has_rules):
     """The second half of the step, with the answers, the solver's settings and passing forces."""
     cdef World* w = &engine.w
     cdef Surface usual
@@ -224,9 +227,10 @@ def finish_step(Engine engine, dict rulings, dict verdicts, solver, dict pushes)
     for body, push in pushes.items():
         add_load(w, body, as_vector(push) * w.clock.dt, as_vector(push[3:]) * w.clock.dt)
     w.settings.push_out_speed = solver.max_correction / w.clock.dt
+    w.settings.slop, w.settings.has_rules = slop, has_rules
     try:
         return engine.finish_step()
     finally:
-        w.settings.push_out_speed = 0
+        w.settings.push_out_speed, w.settings.slop, w.settings.has_rules = 0, 0, False
         for at in range(0 if w.surfaces.empty() else w.manifolds.size()):
             w.manifolds[at].surface = -1  # a pair that sleeps would keep it past this step

@@ -48,6 +48,7 @@ cdef int transfer(World* w, Archive* archive) except -1:
     archive.array(w.free_manifolds)
     archive.array(w.parted)
     archive.array(w.loads)
+    archive.array(w.accuracy_limits)
     return 0
 
 
@@ -74,7 +75,7 @@ def load(Engine engine, bytes state, geometries):
         rebuild_tree(w, which)
     w.joints_changed = True
     w.events.clear()
-    w.links.clear()
+    w.constraints.clear()
     engine.lent = 0  # what was written to the columns is dropped
     engine.reserve(w.bodies.size())
     engine.lent = lent

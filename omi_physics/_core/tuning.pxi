@@ -34,15 +34,20 @@ cdef const double PUSH_OUT_SPEED = 3  # m/s, at most, for bodies inside each oth
 cdef const double EASED_DEPTH = 0.025  # m
 cdef const int EASING_STEPS = 120
 
-# In contact or jointed, a needle turns about its length as if its moments were at most this far
-# apart. The solver's rows are made once a step, which a faster spin would outrun.
-cdef const double MOMENT_RATIO = 500
+# To sleep, a body may drift at this share of the sleep speed, and less if it is below this size.
+cdef const double SLEEP_DRIFT_SHARE = 0.125
+cdef const double SLEEP_SIZE = 0.2  # m
+# Its velocity may change by this share of the sleep speed in the sleep time: 0.01 m/s² by default.
+cdef const double SLEEP_BALANCE_SHARE = 0.05
 
-# Where sleep is on, a body in contact that stays this near one pose for this long is damped, and
-# after twice as long sleeps as soon as it is slow. Otherwise it may rock on rough ground for ever.
-cdef const double HEMMED_DRIFT = 0.015  # m
-cdef const double HEMMED_TIME = 1.5  # s
-cdef const double HEMMED_DAMPING = 8  # 1/s
+# A shape's core is this share of its inner radius. Deeper overlaps are reported, and a core is
+# never let through a surface.
+cdef const double CORE_SHARE = 0.5
+cdef const double IMPACT_MEMORY = 0.5  # s in which an island forgets an impact by a factor of e
+
+# Two depths are the same within SLOP, or within this share of the thinner shape's inner radius.
+cdef const double SLOP_SHARE = 0.1
+cdef const double TIE_SHARE = 0.2  # of that, by which an axis or a point must be better to be taken
 
 # A contact that slips more slowly than this has static friction.
 cdef const double STICKING_SPEED = 0.02  # m/s
@@ -50,20 +55,7 @@ cdef const double STICKING_SPEED = 0.02  # m/s
 # Arrivals faster than this are resolved as impacts even when they do not bounce.
 cdef const double IMPACT_SPEED = 1  # m/s
 cdef const double FLAT_IMPACT_SPEED = 0.05  # m/s, on several points, which one sweep can't balance
-# A blow on a resting body this many times lighter is crushing: it is passed on at once, until it
-# has reached this many times the striker's mass.
-cdef const double CRUSHING_RATIO = 4
 # Nothing bounces below this plus two steps of gravity, so that bouncing ends.
 cdef const double BOUNCE_SPEED = 0.02  # m/s
 
-# An island gets sub-steps until its springs yield by no more than this share of its bodies' size.
-cdef const double SAG_SHARE = 0.008
-cdef const double LEAST_SAG = 0.00005  # m
-cdef const double MOST_SAG = 0.004  # m
-cdef const double SUBSTEP = 1.0 / 240  # s, the longest
-cdef const int MOST_EFFORT = 64  # times as many sub-steps
-# Constraints times effort. Past this an island of like masses stays at its pace and sags a little;
-# one of unlike masses, which would collapse, may go on to the second figure.
-cdef const double EFFORT_BUDGET = 1000
-cdef const double RATIO_BUDGET = 32000
-cdef const int EFFORT_HOLD = 30  # steps, at most, that it is kept: each change is a small jolt
+cdef const double SUBSTEP = 1.0 / 240  # s, the longest of the soft step

@@ -30,6 +30,19 @@ class Strength(NamedTuple):
     stop_erp: float | None = None
 
 
+class JointLoad(NamedTuple):
+    """What a joint put on `b` in the last step, in the world's axes; `a` had the opposite.
+
+    Forces are in N, and torques in N·m about the anchor on `b`. A rigid impact has no duration, so
+    in a peak it counts as its impulse over the step's length, added to the force of that moment.
+    """
+
+    mean_force: Floats
+    mean_torque: Floats
+    peak_force: Floats
+    peak_torque: Floats
+
+
 class SixAxisJoint:
     """Joins bodies `a` and `b`; -1 is the world. b's frame is measured in the axes of a's.
 
@@ -99,15 +112,19 @@ class SixAxisJoint:
         """Where its point on `b` is now, in the world."""
         return self._in_world(world, 1)[0]
 
-    def reaction_force(self, world: World) -> Floats:
-        """N that the joint put on `b` in the last step; `a` had the opposite."""
+    def load(self, world: World) -> JointLoad:
+        """The mean and the peak force and torque of the last step. It breaks on the peaks."""
         with world._lock:
-            return np.array(joining.load_of(world._engine, world._slot_of(self))[0])
+            loads = joining.load_of(world._engine, world._slot_of(self))
+        return JointLoad._make(map(np.array, loads))
+
+    def reaction_force(self, world: World) -> Floats:
+        """The mean force, in N, that the joint put on `b` in the last step."""
+        return SixAxisJoint.load(self, world).mean_force
 
     def reaction_torque(self, world: World) -> float:
-        """The size of the torque, in N·m, that it carried about its anchor on `b`."""
-        with world._lock:
-            return joining.load_of(world._engine, world._slot_of(self))[1]
+        """The size of the mean torque, in N·m, that it carried about its anchor on `b`."""
+        return float(mathutil.length(SixAxisJoint.load(self, world).mean_torque))
 
     def gap(self, world: World) -> float:
         """Metres by which the frames are outside the joint's hard linear limits."""

@@ -68,7 +68,7 @@ class WorldRules(WorldReports):
         pushes, self._pushes = self._pushes, {}
         self._parked.clear()
         broken = rulings.finish_step(self._engine, answers, verdicts,
-                                     self._overrides or SolverOverrides(), pushes)
+                                     self._overrides or SolverOverrides(), pushes, self._consults)
         self._attempt(failures, self._deliver_events)
         if broken >= 0:
             raise NonFiniteState(broken, self.step_count)

@@ -61,6 +61,7 @@ cdef void boxes(const Placed* a, const Placed* b, double reach, Axis* axis) noex
     cdef V3 offset = to_local(a, b.position)
     cdef M3 turn, size  # b's axes
     cdef double best, separation, sine
+    cdef double tie = TIE_SHARE * min(SLOP, SLOP_SHARE * min(a.shape.inner, b.shape.inner))
     cdef int edge_a = -1, edge_b = -1
     turn.x, turn.y = unapply(&a.basis, b.basis.x), unapply(&a.basis, b.basis.y)
     turn.z = unapply(&a.basis, b.basis.z)
@@ -70,14 +71,14 @@ cdef void boxes(const Placed* a, const Placed* b, double reach, Axis* axis) noex
     best, best_normal = component(gaps, k), column(&a.basis, k)
     gaps = absolute(unapply(&turn, offset)) - hb - unapply(&size, ha)
     k = longest_axis(gaps)
-    if component(gaps, k) > best + 0.2 * SLOP:
+    if component(gaps, k) > best + tie:
         best, best_normal = component(gaps, k), column(&b.basis, k)
     cdef double* t = <double*>&offset
     cdef double* ea = <double*>&ha
     cdef double* eb = <double*>&hb
     cdef double* r = <double*>&turn  # r[3j + i] is a's axis i on b's axis j
     cdef double* s = <double*>&size
-    cdef double to_beat = best + 0.2 * SLOP
+    cdef double to_beat = best + tie
     for i in range(3 if best <= reach else 0):
         i1, i2 = (i + 1) % 3, (i + 2) % 3
         for j in range(3):

@@ -60,7 +60,8 @@ cdef void reduce_rim(Meeting* meeting, Patch* patch) noexcept nogil:
     cdef Point last = patch.points[lowest]
     cdef double depth = end_separation(meeting, patch, lowest)
     reduce_patch(patch, sway_of(meeting))
-    if depth < min(end_separation(meeting, patch, lowest_at_end(meeting, patch)), 0) - 0.2 * SLOP:
+    cdef double kept = min(end_separation(meeting, patch, lowest_at_end(meeting, patch)), 0)
+    if depth < kept - TIE_SHARE * SLOP:
         for i in range(2, patch.count):
             if end_separation(meeting, patch, i) > end_separation(meeting, patch, spare):
                 spare = i

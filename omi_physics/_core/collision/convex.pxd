@@ -1,7 +1,7 @@
 # A shape placed in the world, how it travels in a step, and its support function.
 from ..maths.linear cimport (M3, V3, Quat, apply, column, columns, cross, dot, extent, lower,
                              rotate, turning, unapply, uniform, unit, upper, zero)
-from ..shapes.shape cimport BOX, CAPSULE, HULL, SPHERE, TRIANGLE, Shape, ShapeKind
+from ..shapes.shape cimport BOX, CAPSULE, HULL, MESH, PLANE, SPHERE, TRIANGLE, Shape, ShapeKind
 
 
 cdef struct Placed:
@@ -54,6 +54,15 @@ cdef inline Placed triangle_of(const Placed* mesh, int index) noexcept nogil:
 cdef inline V3 triangle_normal(const Placed* triangle) noexcept nogil:
     cdef M3 corners = triangle.basis
     return unit(cross(corners.y - corners.x, corners.z - corners.x))
+
+
+cdef inline double inner_radius_of(const Placed* a, const Placed* b) noexcept nogil:
+    """The thinner shape's. A surface has no thickness that counts beside a solid's."""
+    cdef bint solid_a = a.kind != MESH and a.kind != TRIANGLE and a.kind != PLANE
+    cdef bint solid_b = b.kind != MESH and b.kind != TRIANGLE and b.kind != PLANE
+    if solid_a == solid_b:
+        return min(a.shape.inner, b.shape.inner)
+    return a.shape.inner if solid_a else b.shape.inner
 
 
 cdef inline Travel still() noexcept nogil:

@@ -3,7 +3,7 @@ from libc.math cimport INFINITY, fabs
 from ..maths.linear cimport (absolute, apply, column, component, cross, dot, length, longest_axis,
                              perpendicular, squared, unapply, unit)
 from ..shapes.shape cimport BOX, CAPSULE, CYLINDER, HULL, PLANE, SPHERE, TRIANGLE, Shape
-from .convex cimport climb, to_world, triangle_normal
+from .convex cimport climb, inner_radius_of, to_world, triangle_normal
 
 include "../tuning.pxi"
 
@@ -59,8 +59,8 @@ cdef void cylinder_feature(const Placed* cylinder, V3 local, Feature* feature) n
         feature.corners[local.y <= 0] = to_world(cylinder, outward * shape.top + end)
         feature.corners[local.y > 0] = to_world(cylinder, outward * shape.bottom - end)
         return
-    if lean * radius < 0.2 * SLOP:  # standing: corners fixed in the body do not wander
-        outward = V3(1, 0, 0)
+    if lean * radius < TIE_SHARE * min(SLOP, SLOP_SHARE * shape.inner):
+        outward = V3(1, 0, 0)  # it stands flat, and corners fixed in the body do not wander
     feature.count, feature.normal = RIM_CORNERS, column(&cylinder.basis, 1) * sign
     for i in range(RIM_CORNERS):
         feature.corners[i] = to_world(cylinder, outward * radius + end * sign)
@@ -188,7 +188,8 @@ cdef void clip_patch(const Placed* a, const Placed* b, const Axis* axis, double 
             clip_to_face(&on_b, &on_a, False, margin, patch)
         elif on_a.count == 2 and on_b.count == 2:
             clip_segments(&on_a, &on_b, a.shape.half.x + b.shape.half.x, margin, patch)
-    if axis.witnessed and deepest_of(patch) > axis.separation + 0.2 * SLOP:
+    if axis.witnessed and deepest_of(patch) > axis.separation + TIE_SHARE * min(
+            SLOP, SLOP_SHARE * inner_radius_of(a, b)):
         if patch.count == 0:
             patch.normal = axis.normal
         add_point(patch, axis.point, axis.separation, margin)

@@ -1,11 +1,19 @@
 # Moves bodies to where the step has brought them.
-from ..maths.linear cimport M3, V3, Quat, compose, matrix, narrow, rotate, times, unrotate, zero
-from .records cimport Body
-from .state cimport Row, World, turned_by
+from ..maths.linear cimport (M3, V3, Quat, compose, dot, matrix, narrow, rotate, times, unrotate,
+                             zero)
+from .records cimport DYNAMIC, Body
+from .state cimport SolverBody, World, turned_by
 
 
 # Takes solved rows back into their bodies, given by slot.
-cdef void land(World* w, const int* slots, const Row* rows, int count, int worker) noexcept nogil
+cdef void finalize_bodies(World* w, const int* slots, const SolverBody* rows, int count,
+                          int worker) noexcept nogil
+# Ends the step of a body that was solved in an island, once its new velocities are set.
+cdef void finalize_body(World* w, int slot, V3 shift, Quat orientation, V3 turn,
+                        int worker) noexcept nogil
+# Advances the spin of an uneven body, free of torque, and returns its new orientation.
+cdef Quat tumble(Quat orientation, Quat principal, V3 inverse_moments, V3* spin,
+                 double dt) noexcept nogil
 # Moves the bodies that nothing touches, and the kinematic ones.
 cdef void fly(World* w) noexcept nogil
 # Ends the step of a flier that was moved elsewhere, once its new velocities are set.
@@ -20,6 +28,16 @@ cdef inline V3 acceleration_of(World* w, Body* body) noexcept nogil:
     cdef V3 gravity = w.settings.gravity if w.fields.empty() else body.gravity
     gravity = gravity * body.gravity_factor + body.force * body.inverse_mass
     return times(gravity, free_axes(body.locks)) if body.locks else gravity
+
+
+cdef inline double fall_between(World* w, int a, int b, V3 normal) noexcept nogil:
+    """m/s that a step of gravity and forces adds to the closing of two bodies."""
+    cdef double closing = 0
+    if w.bodies[a].mode == DYNAMIC:
+        closing += dot(acceleration_of(w, &w.bodies[a]), normal)
+    if w.bodies[b].mode == DYNAMIC:
+        closing -= dot(acceleration_of(w, &w.bodies[b]), normal)
+    return max(closing, 0) * w.clock.dt
 
 
 cdef inline V3 free_axes(int locks) noexcept nogil:
@@ -54,7 +72,7 @@ cdef inline void lock_inertia(float* m, int locks) noexcept nogil:
             m[k] = m[3 + i] = m[3 + j] = 0
 
 
-cdef inline void load_inertia(Body* body, V3 inverse, Row* row) noexcept nogil:
+cdef inline void load_inertia(Body* body, V3 inverse, SolverBody* row) noexcept nogil:
     cdef M3 axes = matrix(compose(body.orientation, body.principal))
     cdef V3 x = axes.x * inverse.x, y = axes.y * inverse.y, z = axes.z * inverse.z
     narrow(row.inverse_inertia, times(x, axes.x) + times(y, axes.y) + times(z, axes.z))
@@ -66,7 +84,7 @@ cdef inline void load_inertia(Body* body, V3 inverse, Row* row) noexcept nogil:
 
 
 cdef inline V3 spin_from(Body* body, V3 angular_impulse) noexcept nogil:
-    cdef Row row
+    cdef SolverBody row
     cdef Quat frame = compose(body.orientation, body.principal)
     if body.locks >> 3:
         load_inertia(body, body.inverse_moments, &row)

@@ -5,9 +5,9 @@ from ..maths.linear cimport (Quat, clamp, component, compose, conjugate, cross, 
                              length, longest_axis, normalized, quat, rotate, squared, times,
                              turning, unit_axis, unrotate, widen)
 from .placement cimport bound_collider, place_collider, publish, swing_of
-from .records cimport DYNAMIC, USUAL_BODY, Collider
+from .records cimport USUAL_BODY, Collider
 from .sleep cimport wake
-from .state cimport Seat, Worker
+from .state cimport BodySlot, Worker
 
 include "../tuning.pxi"
 
@@ -15,53 +15,56 @@ cdef const double TUMBLE_ANGLE = 0.03  # rad of wobble in one piece of a tumblin
 cdef const double HUGE = 1e30  # the square of a speed or a distance that float32 bounds cannot hold
 
 
-cdef inline double drift_from(Body* body, V3 center, Quat orientation) noexcept nogil:
-    """How far its surface is from that pose. A small body's metres count for more."""
-    return (length(body.center - center) + 2 * body.outer * length(
-        compose(body.orientation, conjugate(orientation)).v)) / sqrt(min(1, body.inner / 0.2))
+cdef inline bint is_still(World* w, Body* body, double speed, double after,
+                          bint supported) noexcept nogil:
+    """Whether it has gone nowhere, and kept its velocity, since it became slow.
 
-
-cdef inline void calm(Body* body, double dt) noexcept nogil:
-    """Damps a body that rocks on the spot. Rigid bodies lose next to nothing by that."""
-    if body.hemmed_for == 0 or drift_from(body, body.hemmed_center,
-                                          body.hemmed_orientation) > HEMMED_DRIFT:
-        body.hemmed_center, body.hemmed_orientation = body.center, body.orientation
-        body.hemmed_for = 0
-    body.hemmed_for += dt
-    if body.hemmed_for > HEMMED_TIME:
-        body.velocity = body.velocity * decay_over(HEMMED_DAMPING * dt)
-        body.spin = body.spin * decay_over(HEMMED_DAMPING * dt)
-
-
-cdef inline bint is_drowsy(World* w, Body* body, bint supported) noexcept nogil:
-    """Slow for long enough and, by the world's thresholds, going nowhere.
-
-    Speed alone would stop a ball that rolls slowly, or a crate adrift in space.
+    Speed alone would stop a ball that rolls slowly, or a crate adrift in space. A velocity that
+    changes shows forces that do not balance, as at the top of a slope or of a swing.
     """
+    cdef double moved = length(body.center - body.still_center) + 2 * body.outer * length(
+        compose(body.orientation, conjugate(body.still_orientation)).v)
+    cdef double allowed = SLEEP_DRIFT_SHARE * speed * after * supported
+    if moved > allowed * sqrt(min(1, body.inner / SLEEP_SIZE)):
+        return False
+    return (length(body.velocity - body.still_velocity)
+            + body.outer * length(body.spin - body.still_spin)) <= SLEEP_BALANCE_SHARE * speed
+
+
+cdef inline bint can_sleep(World* w, Body* body, bint supported, bint balanced) noexcept nogil:
+    """Whether it has been slow for long enough and, by the world's thresholds, still."""
     cdef double speed = w.settings.sleep_speed, spin = w.settings.sleep_spin
     cdef double after = w.settings.sleep_after
+    if not w.settings.sleep_enabled:
+        body.still_for = 0
+        return False
     if body.own_sleep:
         speed, spin, after = body.sleep_speed, body.sleep_spin, body.sleep_after
     cdef bint slow = squared(body.velocity) <= speed * speed and squared(body.spin) <= spin * spin
     if slow and body.still_for > 0 and not body.own_sleep:
-        slow = body.hemmed_for > 2 * HEMMED_TIME or drift_from(
-            body, body.still_center, body.still_orientation) <= speed * after / 8 * supported
-    if not (slow and w.settings.sleep_enabled):
+        slow = balanced and is_still(w, body, speed, after, supported)
+    if not slow:
         body.still_for = 0
         return False
     if body.still_for == 0:
         body.still_center, body.still_orientation = body.center, body.orientation
+        body.still_velocity, body.still_spin = body.velocity, body.spin
     body.still_for += w.clock.dt
     return body.still_for >= after
 
 
-cdef inline bint has_strayed(Body* body, Collider* own, V3 shift, V3 turn) noexcept nogil:
-    """Whether it was thrown off its expected path, or turned more than contacts can follow."""
-    if body.discrete:
+cdef inline bint may_have_tunneled(World* w, int index, V3 shift, V3 turn) noexcept nogil:
+    """Whether it left the path that its contacts were made for, or may be through a mesh."""
+    cdef Body* body = &w.bodies[index]
+    cdef double safe = CORE_SHARE * body.inner
+    if body.discrete or body.mode != DYNAMIC or body.first_collider < 0:
         return False
-    if 4 * min(squared(shift), squared(shift - own.travel.shift)) > body.inner * body.inner:
+    travel, slot = &w.colliders[body.first_collider].travel, &w.body_slots[w.slot[index]]
+    if slot.squeezed or (slot.on_mesh and length(shift) + length(turn) * body.outer > safe):
         return True
-    return squared(turn) > 0.25 and body.pair_count > 0 and own.travel.swing > body.inner
+    if min(squared(shift), squared(shift - travel.shift)) > safe * safe:
+        return True
+    return squared(turn - travel.turn) * body.outer * body.outer > safe * safe
 
 
 cdef inline void arrive(World* w, int index, V3 shift, Quat orientation, V3 turn,
@@ -81,8 +84,8 @@ cdef inline void arrive(World* w, int index, V3 shift, Quat orientation, V3 turn
     if not is_zero(body.local_center):
         body.position = body.center - rotate(orientation, body.local_center)
     publish(w, index)
-    if collider >= 0 and has_strayed(body, &w.colliders[collider], shift, turn):
-        worker.strays.push_back(index)
+    if may_have_tunneled(w, index, shift, turn):
+        worker.tunneling_suspects.push_back(index)
         behind = -shift
     while collider >= 0:
         own = &w.colliders[collider]
@@ -92,12 +95,21 @@ cdef inline void arrive(World* w, int index, V3 shift, Quat orientation, V3 turn
         collider = own.next
 
 
-cdef void land(World* w, const int* slots, const Row* rows, int count, int worker) noexcept nogil:
+cdef void finalize_body(World* w, int slot, V3 shift, Quat orientation, V3 turn,
+                        int worker) noexcept nogil:
+    cdef BodySlot* own = &w.body_slots[slot]
+    body, island = &w.bodies[w.awake[slot]], &w.islands[own.island]
+    arrive(w, w.awake[slot], shift, orientation, turn, &w.workers[worker])
+    body.substep_multiplier, body.direct_steps = island.substep_multiplier, island.direct_steps
+    body.recent_impact = island.recent_impact * decay_over(w.clock.dt / IMPACT_MEMORY)
+    own.can_sleep = can_sleep(w, body, True, not own.unbalanced)
+
+
+cdef void finalize_bodies(World* w, const int* slots, const SolverBody* rows, int count,
+                          int worker) noexcept nogil:
     cdef Quat turned
-    cdef Seat* seat
     for i in range(count):
-        seat, index = &w.seats[slots[i]], w.awake[slots[i]]
-        body = &w.bodies[index]
+        body = &w.bodies[w.awake[slots[i]]]
         if i + 2 < count:
             fetch(&w.bodies[w.awake[slots[i + 2]]],
                   sizeof(Body) if w.settings.sleep_enabled else USUAL_BODY)
@@ -105,17 +117,15 @@ cdef void land(World* w, const int* slots, const Row* rows, int count, int worke
                   sizeof(Collider))
         # Adding zero turns -0, which a padding lane can leave, into +0.
         body.velocity, body.spin = widen(rows[i].velocity) + zero(), widen(rows[i].spin) + zero()
-        island = &w.islands[seat.island]
-        if w.settings.sleep_enabled and not (island.jointed or island.restless or body.own_sleep):
-            calm(body, w.clock.dt)
-        else:
-            body.hemmed_for = 0
         turned = quat(widen(rows[i].rotation) + zero(), rows[i].rotation[3])
-        arrive(w, index, widen(rows[i].shift) + zero(),
-               normalized(compose(turned, body.orientation)), widen(rows[i].turn),
-               &w.workers[worker])
-        body.effort, body.effort_age, body.need = island.effort, island.effort_age, island.need
-        seat.drowsy = is_drowsy(w, body, True)
+        finalize_body(w, slots[i], widen(rows[i].shift) + zero(),
+                      normalized(compose(turned, body.orientation)), widen(rows[i].turn), worker)
+
+
+cdef inline void finalize_free_body(World* w, int slot) noexcept nogil:
+    cdef Body* body = &w.bodies[w.awake[slot]]
+    body.substep_multiplier, body.direct_steps = 1, 0
+    w.body_slots[slot].can_sleep = can_sleep(w, body, False, True)
 
 
 cdef inline V3 drift(Body* body, V3 acceleration, double dt) noexcept nogil:
@@ -135,16 +145,15 @@ cdef inline V3 drift(Body* body, V3 acceleration, double dt) noexcept nogil:
     return shift
 
 
-cdef Quat tumble(Body* body, double dt) noexcept nogil:
-    """Advances the spin of an uneven body and returns its new orientation.
+cdef Quat tumble(Quat orientation, Quat principal, V3 inverse, V3* spin, double dt) noexcept nogil:
+    """Solves Euler's equations by splitting (Dullweber, Leimkuhler and McLachlan 1997).
 
     Its energy splits into a ball's, which turns it about the angular momentum, and a term for each
     of two axes, which turns it about that axis. Each is an exact rotation, so the momentum is kept
     exactly, the energy does not drift, and a body with an axis of symmetry is right at any speed.
     """
-    cdef Quat frame = compose(body.orientation, body.principal), turn
-    cdef V3 inverse = body.inverse_moments
-    cdef V3 local = times(unrotate(frame, body.spin),
+    cdef Quat frame = compose(orientation, principal), turn
+    cdef V3 local = times(unrotate(frame, spin[0]),
                           V3(1 / inverse.x, 1 / inverse.y, 1 / inverse.z))
     cdef V3 momentum = rotate(frame, local)
     cdef double middle = max(min(inverse.x, inverse.y), min(max(inverse.x, inverse.y), inverse.z))
@@ -162,8 +171,8 @@ cdef Quat tumble(Body* body, double dt) noexcept nogil:
                                               * (0.5 if i == 0 or i == 2 * pieces else 1)))
             frame, local = compose(frame, turn), unrotate(turn, local)
     frame = normalized(compose(turning(momentum * (middle * dt)), frame))
-    body.spin = rotate(frame, times(unrotate(frame, momentum), inverse))
-    return normalized(compose(frame, conjugate(body.principal)))
+    spin[0] = rotate(frame, times(unrotate(frame, momentum), inverse))
+    return normalized(compose(frame, conjugate(principal)))
 
 
 cdef inline void spin_up(Body* body, double dt) noexcept nogil:
@@ -184,7 +193,6 @@ cdef void fly_some(void* context, int first, int last, int worker) noexcept nogi
         body = &w.bodies[index]
         dynamic, shift, orientation = body.mode == DYNAMIC, body.velocity * dt, body.orientation
         if dynamic:
-            body.hemmed_for = 0
             if body.special:
                 restrain(body, dt)
             shift = drift(body, acceleration_of(w, body), dt)
@@ -192,7 +200,8 @@ cdef void fly_some(void* context, int first, int last, int worker) noexcept nogi
         turn = body.spin * dt
         if 0 < squared(turn) < HUGE:
             if dynamic and body.tumbles and not body.locks >> 3:
-                orientation = tumble(body, dt)
+                orientation = tumble(orientation, body.principal, body.inverse_moments, &body.spin,
+                                     dt)
             else:
                 orientation = normalized(compose(turning(turn), orientation))
         if body.parent < 0:
@@ -201,7 +210,7 @@ cdef void fly_some(void* context, int first, int last, int worker) noexcept nogi
             if body.angular_damping > 0 or not is_zero(body.torque):
                 spin_up(body, dt / 2)
                 publish(w, index)
-            body.effort, w.seats[w.fliers[i]].drowsy = 1, is_drowsy(w, body, False)
+            finalize_free_body(w, w.fliers[i])
 
 
 cdef void fly(World* w) noexcept nogil:
@@ -209,9 +218,8 @@ cdef void fly(World* w) noexcept nogil:
 
 
 cdef void touch_down(World* w, int slot, V3 shift, Quat orientation, V3 turn) noexcept nogil:
-    body = &w.bodies[w.awake[slot]]
     arrive(w, w.awake[slot], shift, orientation, turn, &w.workers[0])
-    body.effort, w.seats[slot].drowsy = 1, is_drowsy(w, body, False)
+    finalize_free_body(w, slot)
 
 
 cdef void follow(World* w) noexcept nogil:

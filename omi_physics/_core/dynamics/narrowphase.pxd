@@ -1,8 +1,20 @@
-from .records cimport Surface
-from .state cimport World
+from .records cimport Collider, Manifold, Surface
+from .state cimport Worker, World
 
 
 # Gives each active pair its manifolds, and takes off the list those that died or fell asleep.
 cdef void update_pairs(World* w) noexcept nogil
+# Finds a pair's manifolds afresh, for its colliders as they are given, which travel for `dt`.
+# Returns how many there are. They are left at `worker.fresh_count` in `worker.fresh`, and their
+# patches in `worker.contacts`.
+cdef int collide_pair(World* w, int pair, Collider* a, Collider* b, double dt, double farther,
+                      Worker* worker) noexcept nogil
+# Hands the forces of an old manifold to the nearest points of the fresh ones.
+cdef void inherit_forces(Manifold* old, Manifold* fresh, int count) noexcept nogil
+# Gives a pair the `count` manifolds at `worker.fresh_count`. If it had another number of them, that
+# takes effect in `commit_manifolds`, as the free list is shared between threads.
+cdef void replace_manifolds(World* w, int pair, int active, int count,
+                            Worker* worker) noexcept nogil
+cdef void commit_manifolds(World* w) noexcept nogil
 # Makes the pair meet as the surface says, in this step alone. Call it after `update_pairs`.
 cdef void set_pair_surface(World* w, int pair, Surface surface) noexcept nogil

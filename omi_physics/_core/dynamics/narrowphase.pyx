@@ -14,9 +14,9 @@ from ..shapes.tree cimport overlap
 from .materials cimport mixed
 from .ordering cimport order_pairs
 from .pairs cimport destroy_pair, free_manifolds
-from .records cimport (ACTIVE, COLLIDER_POSE, COLLIDER_TRAVEL, DEAD, DIRTY, FIXED, SKIPPED, TRIGGER,
-                       UNSOLVED, Collider, ContactPoint, Manifold, Material, Pair)
-from .state cimport Replacement, Worker
+from .records cimport (ACTIVE, COLLIDER_POSE, COLLIDER_TRAVEL, DEAD, DIRTY, FIXED, FOLLOWED,
+                       SKIPPED, SWEPT, TRIGGER, UNSOLVED, ContactPoint, Material, Pair)
+from .state cimport Replacement
 
 include "../tuning.pxi"
 
@@ -51,15 +51,16 @@ cdef inline void describe(Patch* patch, Collider* a, Collider* b, bint flipped, 
     narrow(manifold.normal, -patch.normal if flipped else patch.normal)
     narrow(manifold.offset, center_b - center_a)
     narrow(manifold.friction, zero())
-    manifold.twist, manifold.stuck, manifold.load, manifold.strain = 0, -1, -1, 0
+    manifold.twist, manifold.stuck, manifold.load, manifold.buried = 0, -1, -1, 0
     cdef double closing = dot(a.travel.shift - b.travel.shift, widen(manifold.normal))
     manifold.approach = closing / dt if closing > deepest_of(patch) else 0
     for i in range(patch.count):
         narrow(manifold.points[i].anchor, patch.points[i].at - center_b)
         manifold.points[i].separation, manifold.points[i].force = patch.points[i].separation, 0
+        manifold.points[i].lasting_force = 0
 
 
-cdef inline void inherit(Manifold* old, Manifold* fresh, int count) noexcept nogil:
+cdef void inherit_forces(Manifold* old, Manifold* fresh, int count) noexcept nogil:
     """Each old point's force goes to the nearest new point, so that the load is kept whole.
 
     The friction goes with the point that bore the most.
@@ -80,14 +81,14 @@ cdef inline void inherit(Manifold* old, Manifold* fresh, int count) noexcept nog
                     nearest, owner, best = &fresh[m].points[j], fresh + m, distance
         if nearest:
             nearest.force += old.points[i].force
+            nearest.lasting_force += old.points[i].lasting_force
             owner.load = max(owner.load, 0) + old.points[i].force
             if old.points[i].force > most:
                 heir, most = owner, old.points[i].force
     if heir:
         for k in range(3):
             heir.friction[k] += old.friction[k]
-        heir.twist, heir.strain = heir.twist + old.twist, heir.strain + old.strain
-        heir.stuck = old.stuck
+        heir.twist, heir.stuck = heir.twist + old.twist, old.stuck
 
 
 cdef inline void ease_out(Pair* pair, Manifold* manifold, double margin, int steps) noexcept nogil:
@@ -104,7 +105,7 @@ cdef inline void ease_out(Pair* pair, Manifold* manifold, double margin, int ste
         pair.good_until, manifold.twist = -1, 0
         narrow(manifold.friction, zero())
         for i in range(manifold.count):
-            manifold.points[i].force = 0
+            manifold.points[i].force = manifold.points[i].lasting_force = 0
             manifold.points[i].separation = max(manifold.points[i].separation, deepest)
 
 
@@ -134,57 +135,75 @@ cdef inline void remember(Pair* pair, Memory* memory) noexcept nogil:
             pair.corners = 0
 
 
-cdef void renew(World* w, int active, Worker* worker) noexcept nogil:
-    """Finds the pair's manifolds afresh."""
-    cdef Pair* pair = &w.pairs[w.active[active]]
-    cdef Collider* a = &w.colliders[pair.a]
-    cdef Collider* b = &w.colliders[pair.b]
+cdef inline double margin_of(Collider* a, Collider* b) noexcept nogil:
+    cdef double margin = min(a.margin, b.margin)
+    if (a.placed.kind == MESH) != (b.placed.kind == MESH):
+        return max(MESH_MARGIN_SHARE * margin, LEAST_MARGIN)
+    return margin
+
+
+cdef int collide_pair(World* w, int index, Collider* a, Collider* b, double dt, double farther,
+                      Worker* worker) noexcept nogil:
     cdef Contacts* contacts = &worker.contacts
     cdef bint flipped = b.placed.kind == MESH and a.placed.kind != MESH
-    cdef double margin = min(a.margin, b.margin)
-    cdef int old_count = 0, old, buried = -1
-    cdef double together = travel_together(a, b)
-    cdef V3 offset = b.travel.pivot - a.travel.pivot
     cdef Memory memory
     one, two = (b, a) if flipped else (a, b)
-    if one.placed.kind == MESH and two.placed.kind != MESH:
-        margin = max(MESH_MARGIN_SHARE * margin, LEAST_MARGIN)
-    recall(pair, &memory)
-    find_contacts(&one.placed, &one.travel, &two.placed, &two.travel, margin, together, &memory,
-                  contacts)
-    remember(pair, &memory)
-    narrow(pair.offset, offset)
-    pair.good_until = (a.turned + b.turned + contacts.clearance - (1 - RECYCLE_SHARE) * margin
-                       - length(offset - widen(pair.offset)))
-    if pair.flags & UNSOLVED or together > 0:
-        pair.good_until = -1
-    if contacts.count == 0 and pair.manifold < 0:
-        return
+    recall(&w.pairs[index], &memory)
+    find_contacts(&one.placed, &one.travel, &two.placed, &two.travel, margin_of(a, b), farther,
+                  &memory, contacts)
+    remember(&w.pairs[index], &memory)
     if worker.fresh.size() < worker.fresh_count + contacts.count:
         worker.fresh.resize(worker.fresh_count + contacts.count)
     fresh = worker.fresh.data() + worker.fresh_count
     for i in range(contacts.count):
-        describe(&contacts.patches[i], a, b, flipped, w.clock.dt, fresh + i)
+        describe(&contacts.patches[i], a, b, flipped, dt, fresh + i)
         set_surface(w, a.material, b.material, fresh + i)
-        fresh[i].pair = w.active[active]
-        fresh[i].approach = max(fresh[i].approach, together / w.clock.dt)
-    old = pair.manifold
+        fresh[i].pair, fresh[i].approach = index, max(fresh[i].approach, farther / dt)
+    return contacts.count
+
+
+cdef void replace_manifolds(World* w, int pair, int active, int count,
+                            Worker* worker) noexcept nogil:
+    cdef int old = w.pairs[pair].manifold, old_count = 0
     while old >= 0:
-        inherit(&w.manifolds[old], fresh, contacts.count)
-        buried = max(buried, w.manifolds[old].buried)
         old, old_count = w.manifolds[old].next, old_count + 1
-    for i in range(contacts.count):
-        ease_out(pair, fresh + i, min(a.margin, b.margin),
-                 EASING_STEPS if buried < 0 else buried - 1)
-    if old_count != contacts.count:  # the shared free list is left to the serial pass
-        worker.replacements.push_back(Replacement(active, worker.fresh_count, contacts.count))
-        worker.fresh_count += contacts.count
+    if old_count != count:
+        worker.replacements.push_back(Replacement(pair, active, worker.fresh_count, count))
+        worker.fresh_count += count
         return
-    old = pair.manifold
-    for i in range(contacts.count):
+    old, fresh = w.pairs[pair].manifold, worker.fresh.data() + worker.fresh_count
+    for i in range(count):
         fresh[i].next = w.manifolds[old].next
         w.manifolds[old] = fresh[i]
         old = fresh[i].next
+
+
+cdef void renew(World* w, int active, Worker* worker) noexcept nogil:
+    """Gives the pair new manifolds, with the forces of its old ones."""
+    cdef Pair* pair = &w.pairs[w.active[active]]
+    cdef Collider* a = &w.colliders[pair.a]
+    cdef Collider* b = &w.colliders[pair.b]
+    cdef int old = pair.manifold, buried = -1
+    cdef double together = travel_together(a, b)
+    cdef V3 offset = b.travel.pivot - a.travel.pivot
+    cdef int count = collide_pair(w, w.active[active], a, b, w.clock.dt, together, worker)
+    narrow(pair.offset, offset)
+    pair.good_until = (a.turned + b.turned + worker.contacts.clearance
+                       - (1 - RECYCLE_SHARE) * margin_of(a, b)
+                       - length(offset - widen(pair.offset)))
+    pair.flags = pair.flags & ~SWEPT | (SWEPT if worker.contacts.clearance < 0 else 0)
+    if pair.flags & UNSOLVED or together > 0:
+        pair.good_until = -1
+    if count == 0 and old < 0:
+        return
+    fresh = worker.fresh.data() + worker.fresh_count
+    while old >= 0:
+        inherit_forces(&w.manifolds[old], fresh, count)
+        old, buried = w.manifolds[old].next, max(buried, <int>w.manifolds[old].buried)
+    for i in range(count):
+        ease_out(pair, fresh + i, min(a.margin, b.margin),
+                 EASING_STEPS if buried < 0 else buried - 1)
+    replace_manifolds(w, w.active[active], active, count, worker)
 
 
 cdef inline bint is_stale(Pair* pair, Collider* a, Collider* b) noexcept nogil:
@@ -209,7 +228,7 @@ cdef inline int sift(World* w, int first, int last, int* stale) noexcept nogil:
         elif w.slot[a.body] < 0 and w.slot[b.body] < 0 and not pair.flags & DIRTY:
             w.outcome[i] = DORMANT
         else:
-            pair.flags &= ~(DIRTY | SKIPPED)
+            pair.flags &= ~(DIRTY | SKIPPED | FOLLOWED)
             w.outcome[i], stale[count] = pair.manifold, i
             count += (pair.flags & TRIGGER == 0) & is_stale(pair, a, b)
     return count
@@ -249,16 +268,16 @@ cdef void examine(void* context, int first, int last, int worker) noexcept nogil
         first += BLOCK
 
 
-cdef void replace_manifolds(World* w, Worker* worker) noexcept nogil:
+cdef void commit_replacements(World* w, Worker* worker) noexcept nogil:
     cdef int index
     for r in range(worker.replacements.size()):
         change = &worker.replacements[r]
         if r + 8 < worker.replacements.size():
+            prefetch(&w.pairs[worker.replacements[r + 8].pair])
             ahead = worker.replacements[r + 8].active
-            prefetch(&w.pairs[w.active[ahead]])
-            if w.outcome[ahead] >= 0:
+            if ahead >= 0 and w.outcome[ahead] >= 0:
                 prefetch(&w.manifolds[w.outcome[ahead]])
-        pair = &w.pairs[w.active[change.active]]
+        pair = &w.pairs[change.pair]
         free_manifolds(w, pair)
         for i in range(change.first + change.count - 1, change.first - 1, -1):
             if w.free_manifolds.empty():
@@ -270,9 +289,15 @@ cdef void replace_manifolds(World* w, Worker* worker) noexcept nogil:
             w.manifolds[index] = worker.fresh[i]
             w.churn += 1
             w.manifolds[index].next, pair.manifold = pair.manifold, index
-        w.outcome[change.active] = pair.manifold
+        if change.active >= 0:
+            w.outcome[change.active] = pair.manifold
     worker.replacements.clear()
     worker.fresh_count = 0
+
+
+cdef void commit_manifolds(World* w) noexcept nogil:
+    for k in range(w.workers.size()):
+        commit_replacements(w, &w.workers[k])
 
 
 cdef void update_pairs(World* w) noexcept nogil:
@@ -282,8 +307,7 @@ cdef void update_pairs(World* w) noexcept nogil:
     w.outcome.resize(w.active.size())
     cdef int grain = min(max(w.active.size() // (16 * w.pool.threads), <int>FEW), <int>BLOCK)
     w.pool.run(examine, w, 0, w.active.size(), grain if w.active.size() > 2 * FEW else BLOCK)
-    for k in range(w.workers.size()):
-        replace_manifolds(w, &w.workers[k])
+    commit_manifolds(w)
     for i in range(w.active.size()):
         index = w.active[i]
         if w.outcome[i] >= APART:

@@ -3,7 +3,7 @@ from ..maths.linear cimport narrow, widen, zero
 from ..shapes.shape cimport MESH
 from .records cimport (DEAD, DIRTY, DOMINATED, DYNAMIC, END, FIXED, REPORTED, STATIC, TRIGGER,
                        UNSOLVED, Collider, Filter)
-from .state cimport CONTACT_KINDS, Link
+from .state cimport CONTACT_KINDS, ConstraintRef
 
 
 cdef bint share_a_system(World* w, Filter* a, int run, Filter* b) noexcept nogil:
@@ -135,7 +135,7 @@ cdef void destroy_pair(World* w, int index) noexcept nogil:
 
 
 cdef void index_joints(World* w) noexcept nogil:
-    cdef Link link
+    cdef ConstraintRef link
     if not w.joints_changed:
         return
     w.joints_changed = w.breakable = False
@@ -152,7 +152,7 @@ cdef void index_joints(World* w) noexcept nogil:
     sort_unique(&w.keys)
     sort_unique(&w.exempt)
     for i in range(w.keys.size()):
-        link.index, link.load, link.strain, link.approach = low_of(w.keys[i]), 0, 0, 0
+        link.index, link.load, link.approach, link.gap = low_of(w.keys[i]), 0, 0, 0
         joint = &w.joints[link.index]
         link.a, link.b, link.kind = joint.body[0], joint.body[1], CONTACT_KINDS + joint.layout
         w.joint_order.push_back(link)

@@ -19,9 +19,10 @@ cdef struct Body:  # ten cache lines
     Mode mode
     int first_collider
     int first_pair, pair_count
-    short effort, effort_age  # sub-steps per SUBSTEP, and steps for which it keeps them unneeded
-    float need  # the effort that its island's loads asked for in the last step
-    int least_effort
+    short substep_multiplier  # of its island in the last step; 0 if that was solved directly
+    short direct_steps  # for which its island stays with the direct solver, needed or not
+    float recent_impact  # m/s of the hardest impact on its island, fading
+    int min_multiplier
     int dominance  # of two that touch, the higher is not pushed; drop its pairs to change it
     bint sensor  # touches are reported, never solved
     int parent  # the body that it follows, or -1
@@ -45,12 +46,13 @@ cdef struct Body:  # ten cache lines
     bint own_sleep  # the three sleep thresholds below are its own, not the world's
     bool alive
     bool flagged  # for contact reports
-    double still_for  # s near the still pose below
-    double hemmed_for  # s in contact near the hemmed pose, at any speed
+    double still_for  # s near the pose and the velocities below
     V3 still_center
     Quat still_orientation
-    V3 hemmed_center
-    Quat hemmed_orientation
+    V3 still_velocity, still_spin
+    double turn_rate  # rad/s at which the rows of its island turned in the last direct sub-step
+    int first_limit  # one more than the index of its first AccuracyLimit; 0 if it has none
+    int padding
     double sleep_speed, sleep_spin, sleep_after
     V3 gravity  # of the fields where the body is
     V3 axis_damping  # 1/s, of its spin about its own axes
@@ -95,6 +97,8 @@ cdef enum PairFlag:
     JUDGED = 512  # the contact filter has let it be solved
     DOMINATED = 1024  # `a` is dynamic, but has the higher dominance
     FIXED = 2048  # `a` is not dynamic
+    SWEPT = 4096  # its manifolds were made where it will first touch, not where it is
+    FOLLOWED = 8192  # the direct solver collided it in each sub-step of this step
 
 cdef struct Pair:  # two colliders whose fat boxes overlap; if one cannot be pushed, it is `a`
     int a, b
@@ -119,14 +123,16 @@ cdef struct ContactPoint:
     float anchor[3]  # from b's centre of mass
     float separation
     float force  # N in the last sub-step, to start the next step from
+    float lasting_force  # N, the recent mean of `force`, which the soft step carries without sag
 
 cdef struct Manifold:  # three cache lines
-    int count, next
+    short count
+    short buried  # steps for which it is still eased out of an overlap that it began with
+    int next
     float restitution
-    float load, strain  # see Link
+    float load  # N along the normal in the last sub-step; negative until it is first solved
     float approach, impulse, friction_impulse, slip  # of the last step, for events
     int surface  # in this step's `surfaces`, or -1
-    int buried  # steps for which it is still eased out of an overlap that it began with
     float normal[3]  # from here on, lanes read it eight floats at a time
     float offset[3]  # added to an anchor, measures it from a's centre of mass
     float static_friction, dynamic_friction
@@ -136,7 +142,6 @@ cdef struct Manifold:  # three cache lines
     ContactPoint points[4]
     int pair
     int triangle  # of a's mesh, or -1
-    int padding[2]
 
 cdef struct Surface:  # how a pair meets in one step, in place of its materials
     V3 direction  # of the first friction, or zero for any; the second is along normal × direction
@@ -157,7 +162,7 @@ cdef enum Coordinate:  # what a joint's row measures
     ANGLE  # the whole rotation
     SWING  # a hinge's error: how far b's other axis leans towards this axis of a's frame
 
-cdef enum Law:
+cdef enum RowType:
     LOCK, LIMIT, SPRING
 
 cdef enum:
@@ -169,10 +174,14 @@ cdef struct JointRow:
     float angle  # of a TWIST
     Coordinate coordinate
     int axis, other_axis
-    Law law
+    RowType law
     float stiffness, damping, target_velocity, max_force
     float by_mass  # 1 if stiffness and damping are accelerations
     float bounce  # of a LIMIT
+
+cdef struct JointLoad:  # on b, in the world's axes
+    V3 force  # N
+    V3 torque  # N·m about b's anchor
 
 cdef struct Joint:
     int body[2]  # -1 is the world
@@ -181,9 +190,8 @@ cdef struct Joint:
     int first_row, row_count, locks  # locks come first
     int layout  # equal for joints whose rows have the same coordinates and laws
     bint alive, collide
-    float load, strain  # see Link; the load is negative until it is first solved
-    float torque  # N·m about b's anchor
-    float force[3]  # N on b
+    float load  # N in the last sub-step; negative until it is first solved
+    JointLoad mean, peak  # of the last step; in the peak an impact counts as its impulse over dt
     float break_force, break_torque  # 0 for never
     float rate, give  # of its locks: 1/s of correction, m/s for each newton; 0 for the default
 
@@ -225,6 +233,16 @@ cdef struct Follower:
 cdef struct Load:  # spread evenly over the next step
     int body, generation
     V3 impulse, angular_impulse
+
+cdef enum LimitCause:  # as in omi_physics/accuracy.py
+    TOO_FEW_SUBSTEPS, IMPACTS_DROPPED, JOINT_OPEN, PENETRATION, TUNNELING
+
+cdef struct AccuracyLimit:  # one way in which one body was not solved to the usual accuracy
+    LimitCause cause
+    int body, generation
+    int next  # as Body.first_limit
+    long long first_step, last_step, steps
+    double worst
 
 cdef enum Phase:
     BEGIN, PERSIST, END, REMOVED

@@ -8,13 +8,13 @@ from .records cimport DYNAMIC, STATIC, TRIGGER, Body
 
 cdef void wake(World* w, int body) noexcept nogil:
     cdef int member = body, pair
-    w.bodies[body].still_for = w.bodies[body].hemmed_for = 0
+    w.bodies[body].still_for = 0
     if w.slot[body] >= 0 or w.bodies[body].mode == STATIC:
         return
     while w.slot[member] < 0:
         w.slot[member], w.columns.awake[member] = w.awake.size(), True
         w.awake.push_back(member)
-        w.bodies[member].still_for = w.bodies[member].hemmed_for = 0
+        w.bodies[member].still_for = 0
         pair = w.bodies[member].first_pair
         while pair >= 0:
             activate(w, pair)
@@ -64,18 +64,18 @@ cdef void sleep_now(World* w, int body) noexcept nogil:
 cdef void put_to_sleep(World* w) noexcept nogil:
     cdef int kept = 0, index
     cdef bint stays
-    for slot in range(w.seats.size()):
-        if w.seats[slot].island >= 0 and not w.seats[slot].drowsy:
-            w.islands[w.seats[slot].island].restless = True
+    for slot in range(w.body_slots.size()):
+        if w.body_slots[slot].island >= 0 and not w.body_slots[slot].can_sleep:
+            w.islands[w.body_slots[slot].island].keep_awake = True
     for slot in range(w.awake.size()):
         index = w.awake[slot]
-        if slot >= w.seats.size() or w.seats[slot].island < 0:  # kinematic
+        if slot >= w.body_slots.size() or w.body_slots[slot].island < 0:  # kinematic
             stays = not (is_zero(w.bodies[index].velocity) and is_zero(w.bodies[index].spin))
             if not stays:
                 stop(w, index)
         else:
-            island = &w.islands[w.seats[slot].island]
-            stays = island.restless
+            island = &w.islands[w.body_slots[slot].island]
+            stays = island.keep_awake
             if not stays:
                 stop(w, index)
                 if island.sleeper >= 0:

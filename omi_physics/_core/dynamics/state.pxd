@@ -1,11 +1,14 @@
 # The whole of a world: what lasts from step to step, and the scratch of one step.
+from libcpp cimport bool
+
 from ..collision.meeting cimport Contacts
-from ..maths.containers cimport Array, Key
+from ..maths.containers cimport Array, Key, Scratch
 from ..maths.linear cimport V3
 from ..shapes.shape cimport Shape
 from ..shapes.tree cimport Leaf, Tree
-from .records cimport (Body, Collider, Event, Field, Filter, Follower, Joint, JointRow, Load,
-                       Manifold, Material, Pair, PairFriction, Surface, Touch)
+from .records cimport (AccuracyLimit, Body, Collider, Event, Field, Filter, Follower, Joint,
+                       JointRow, LimitCause, Load, Manifold, Material, Pair, PairFriction, Surface,
+                       Touch)
 
 
 cdef extern from "pool.h" nogil:
@@ -29,7 +32,9 @@ cdef struct Settings:
     Reporting reporting
     bint report_persist
     double push_out_speed  # m/s; 0 for the default
-    int least_effort
+    double slop  # m of overlap that the caller wants left
+    bint has_rules  # a pair rule or a contact filter must be asked before a pair is solved
+    int min_multiplier
 
 cdef struct Clock:
     long long step
@@ -40,35 +45,46 @@ cdef enum:
     GROUND = -1  # in place of a slot: a body that does not move. Below it, -2 - a kinematic's slot.
     CONTACT_KINDS = 4
 
-cdef struct Link:  # a manifold or a joint to solve in this step
+cdef struct ConstraintRef:  # a manifold or a joint to solve in this step
     int a, b  # slots
     int index
     int kind  # a manifold's points less one, or CONTACT_KINDS plus a joint's layout
     float load  # N that it carried; negative if it is new
-    float strain  # J: that load times how far its spring gives under it at an effort of 1
     float approach  # m/s at which a contact is expected to hit in this step
+    float gap  # m at a contact's first point
 
-cdef struct Seat:  # an awake body's place in this step
+cdef struct BodySlot:  # an awake body's place in this step
     int island  # the union-find's parent at first
     int row  # in its batch
-    float mass, tolerance
-    bint supported, drowsy
+    int copy  # in `dominant_bodies`, or -1
+    float mass, inner_radius
+    bool supported
+    bool on_mesh  # it has a contact with a triangle mesh
+    bool squeezed  # it ends the step deep in something
+    bool unbalanced  # a damper holds it back: it would move on if it were stopped
+    bool can_sleep
 
 cdef struct Island:
-    int bodies, links
-    bint jointed, restless
-    float weight, heaviest, lightest, most_load, strain, worst_sag, hardest_hit
-    float need
-    int effort, effort_age, least_effort
+    int bodies, constraints
+    int touching  # constraints, less the contacts that are far from closing
+    bint jointed, keep_awake
+    float mass
+    float load, weighted_sag  # N, and N times the share of its tolerance that each contact yields
+    float worst_sag, turn  # as a share of the tolerance; rad that its contacts turn in the step
+    bint needs_direct  # it has something that the soft step follows badly at any sub-step
+    float recent_impact
+    int substep_multiplier, min_multiplier, direct_steps  # as in Body
+    bint was_direct  # all of it, in the last step
     int batch
     int sleeper  # a member of its ring, while it is being put to sleep
 
 cdef struct Batch:  # islands that are solved together
-    int first_body, bodies, first_link, links
+    int first_body, bodies, first_constraint, constraints
     int substeps
     bint jointed
+    bint direct  # one island, for the direct solver, which counts its sub-steps as it goes
 
-cdef struct Row:  # a body as the solver sees it, relative to the start of the step
+cdef struct SolverBody:  # a body as the solver sees it, relative to the start of the step
     float velocity[3]
     float spin[3]
     float unused_a[2]
@@ -87,47 +103,31 @@ cdef struct Row:  # a body as the solver sees it, relative to the start of the s
     int kicks  # how often an impact has changed it
     float unused_f
 
-cdef struct Impact:
-    Manifold* manifold
-    Row* a
-    Row* b
-    double threshold  # m/s
-    double closing_acceleration  # m/s², of bodies that nothing holds up
-    double impulse, friction_impulse
-    int link
-    int kicks  # of both rows when `due` was found in this sub-step, or -1
-    double due  # s into the sub-step at which the pair collides, or infinity
-    float severity  # of a crushing blow: the ratio of the masses, infinite on a thin body; else 0
-
-cdef struct Arena:  # the rows of a batch and the contacts between them, as impacts see them
-    Row* rows
-    Row* ground
-    const int* slots  # of the first `bodies` rows; the others are kinematic
-    int bodies
-    int first_contact  # of the worker's links
-    double h  # s, the sub-step
-    bint bouncy, crushing  # whether any impact is
-    int work  # spent on shocks in this sub-step
-
 cdef struct Replacement:  # manifolds that did not fit in the pair's old ones
-    int active, first, count
+    int pair
+    int active  # its place in `active`, or -1
+    int first, count
+
+cdef struct Shortfall:  # an AccuracyLimit of this step, until the workers' notes are merged
+    LimitCause cause
+    int body
+    double amount
 
 cdef struct Worker:
     Contacts contacts
     Array[Manifold] fresh
     int fresh_count
     Array[Replacement] replacements
-    Array[int] found, moved, strays, broken
+    Array[int] found, moved, tunneling_suspects, broken
     Array[Key] keys
     long long visits
     Array[char] rows, bundles
-    Array[Link] links
+    Array[ConstraintRef] links
     Array[unsigned long long] colors_used
     Array[int] sort_keys, stages, first_links, offsets
     Array[char] struck  # of each link: whether it may be an impact
-    Array[Impact] impacts, shaken
-    Array[int] first_at, next_at  # each row's list of contacts, as 2·link + end
-    Array[int] row_marks, link_marks  # their places in the shock that is being gathered
+    Array[Shortfall] shortfalls
+    Scratch impact_scratch, direct_scratch
     char padding[64]  # keeps neighbouring workers off each other's cache lines
 
 cdef struct Columns:  # the NumPy arrays that each step keeps up to date
@@ -162,6 +162,7 @@ cdef struct World:
     Array[int] free_colliders, free_pairs, free_manifolds
     Array[Load] loads
     Array[Event] parted  # reported pairs that were destroyed since the last events
+    Array[AccuracyLimit] accuracy_limits
 
     # Derived from the above. None of it can change a result.
     Array[Shape*] shapes
@@ -169,7 +170,7 @@ cdef struct World:
     long long tree_visits[2]  # since each was built
     int tree_size[2]
     bint joints_changed, breakable
-    Array[Link] joint_order  # by layout, with bodies in place of slots
+    Array[ConstraintRef] joint_order  # by layout, with bodies in place of slots
     Array[Key] exempt  # pairs of bodies that a joint keeps from colliding, sorted
     Columns columns
     void (*pilot)(World* w) noexcept nogil  # moves some `fliers`, and takes them off the list
@@ -178,11 +179,12 @@ cdef struct World:
     # One step's.
     Array[int] outcome  # of each active pair: its first manifold, or less than 0
     Array[Surface] surfaces
-    Array[Link] links
-    Array[Seat] seats
+    Array[ConstraintRef] links
+    Array[BodySlot] body_slots
+    Array[Body] dominant_bodies  # as they began the step, for the islands that they push
     Array[Island] islands
     Array[Batch] batches
-    Array[int] batch_bodies, batch_links, fliers
+    Array[int] batch_bodies, batch_constraints, fliers
     Array[int] chain_head, chain_next
     Array[Key] keys
     Array[Leaf] leaves
@@ -194,7 +196,21 @@ cdef struct World:
     double seconds[<int>STAGES]
 
 
-cdef inline V3 turned_by(Row* row, V3 impulse) noexcept nogil:
+cdef inline Body* start_state(World* w, int slot) noexcept nogil:
+    """An awake body that an island cannot push, as it began the step.
+
+    A dominant body is dynamic, so another thread may be moving it.
+    """
+    cdef int copy = w.body_slots[slot].copy
+    return &w.dominant_bodies[copy] if copy >= 0 else &w.bodies[w.awake[slot]]
+
+
+cdef inline void note_shortfall(Worker* worker, LimitCause cause, int body,
+                                double amount) noexcept nogil:
+    worker.shortfalls.push_back(Shortfall(cause, body, amount))
+
+
+cdef inline V3 turned_by(SolverBody* row, V3 impulse) noexcept nogil:
     cdef float* m = row.inverse_inertia
     return V3(m[0] * impulse.x + m[5] * impulse.y + m[4] * impulse.z,
               m[5] * impulse.x + m[1] * impulse.y + m[3] * impulse.z,

@@ -1,19 +1,19 @@
 """The order of one step."""
 from ..maths.containers cimport sort_ints
-from ..maths.linear cimport V3
-from .backstop cimport catch_stray
+from ..maths.linear cimport V3, length
 from .broadphase cimport find_pairs
+from .ccd cimport stop_tunneling
+from .constraints cimport collect_constraints, wake_jointed
 from .edits cimport joint_changed, velocity_changed
 from .events cimport emit_events, sense
 from .fields cimport apply_fields, wake_in_fields
 from .islands cimport plan_step
-from .links cimport collect_links, wake_jointed
 from .motion cimport fly, follow
-from .narrowphase cimport update_pairs
-from .records cimport END
+from .narrowphase cimport commit_manifolds, update_pairs
+from .records cimport END, AccuracyLimit, Body
 from .sleep cimport put_to_sleep
 from .state cimport (BROADPHASE, CONTACT_KINDS, EVENTS, FLIGHT, ISLANDS, NARROWPHASE, OFF, SLEEP,
-                     SOLVER, STAGES, Stage)
+                     SOLVER, STAGES, Shortfall, Stage)
 
 cdef extern from "<chrono>" nogil:
     """
@@ -52,7 +52,7 @@ cdef void collide(World* w, double dt) noexcept nogil:
 
 cdef void collect_findings(World* w) noexcept nogil:
     """Merges what the workers noted, in an order that does not depend on who noted it."""
-    strays = &w.workers[0].strays
+    tunneling_suspects = &w.workers[0].tunneling_suspects
     w.broken = -1
     for k in range(w.workers.size()):
         worker = &w.workers[k]
@@ -61,13 +61,34 @@ cdef void collect_findings(World* w) noexcept nogil:
         for i in range(worker.broken.size()):
             if w.broken < 0 or worker.broken[i] < w.broken:
                 w.broken = worker.broken[i]
-        for i in range(worker.strays.size() if k else 0):
-            strays.push_back(worker.strays[i])
+        for i in range(worker.tunneling_suspects.size() if k else 0):
+            tunneling_suspects.push_back(worker.tunneling_suspects[i])
         worker.moved.clear()
         worker.broken.clear()
         if k:
-            worker.strays.clear()
-    sort_ints(strays.data(), strays.data() + strays.size())
+            worker.tunneling_suspects.clear()
+    sort_ints(tunneling_suspects.data(), tunneling_suspects.data() + tunneling_suspects.size())
+
+
+cdef void record_shortfall(World* w, Shortfall* noted) noexcept nogil:
+    cdef Body* body = &w.bodies[noted.body]
+    cdef int at = body.first_limit
+    while at and w.accuracy_limits[at - 1].cause != noted.cause:
+        at = w.accuracy_limits[at - 1].next
+    if not at:
+        w.accuracy_limits.push_back(AccuracyLimit(noted.cause, noted.body, body.generation,
+                                                  body.first_limit, w.clock.step, -1, 0, 0))
+        at = body.first_limit = w.accuracy_limits.size()
+    limit = &w.accuracy_limits[at - 1]
+    limit.steps += limit.last_step != w.clock.step
+    limit.last_step, limit.worst = w.clock.step, max(limit.worst, noted.amount)
+
+
+cdef void record_shortfalls(World* w) noexcept nogil:
+    for k in range(w.workers.size()):
+        for i in range(w.workers[k].shortfalls.size()):
+            record_shortfall(w, &w.workers[k].shortfalls[i])
+        w.workers[k].shortfalls.clear()
 
 
 cdef void apply_loads(World* w) noexcept nogil:
@@ -91,29 +112,31 @@ cdef void remove_loads(World* w) noexcept nogil:
 
 
 cdef void break_joints(World* w) noexcept nogil:
-    for i in range(w.links.size() if w.breakable else 0):
-        if w.links[i].kind < CONTACT_KINDS:
+    for i in range(w.constraints.size() if w.breakable else 0):
+        if w.constraints[i].kind < CONTACT_KINDS:
             continue
-        joint = &w.joints[w.links[i].index]
-        if 0 < joint.break_force < joint.load or 0 < joint.break_torque < joint.torque:
+        joint = &w.joints[w.constraints[i].index]
+        force, torque = length(joint.peak.force), length(joint.peak.torque)
+        if 0 < joint.break_force < force or 0 < joint.break_torque < torque:
             joint.alive = False
             joint_changed(w, joint)
             w.events.emplace_back()
             event = &w.events.back()
             event.trigger, event.step, event.time = 2, w.clock.step, w.clock.time
-            event.a = w.links[i].index
-            event.impulse, event.friction_impulse = joint.load, joint.torque
+            event.a = w.constraints[i].index
+            event.impulse, event.friction_impulse = force, torque
 
 
 cdef void advance(World* w, Solver solve) noexcept nogil:
     cdef double since = 0
     lap(w, STAGES, &since)
-    collect_links(w)
+    collect_constraints(w)
     apply_fields(w)
     apply_loads(w)
     plan_step(w)
     lap(w, ISLANDS, &since)
     solve(w)
+    commit_manifolds(w)
     lap(w, SOLVER, &since)
     if w.pilot:
         w.pilot(w)
@@ -123,12 +146,13 @@ cdef void advance(World* w, Solver solve) noexcept nogil:
     collect_findings(w)
     lap(w, FLIGHT, &since)
     find_pairs(w)
-    for i in range(w.workers[0].strays.size()):
-        catch_stray(w, w.workers[0].strays[i])
-    w.workers[0].strays.clear()
+    for i in range(w.workers[0].tunneling_suspects.size()):
+        stop_tunneling(w, w.workers[0].tunneling_suspects[i])
+    w.workers[0].tunneling_suspects.clear()
     lap(w, BROADPHASE, &since)
     w.clock.step += 1
     w.clock.time += w.clock.dt
+    record_shortfalls(w)
     if w.settings.reporting != OFF:
         sense(w)
         emit_events(w, END)

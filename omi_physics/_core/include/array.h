@@ -1,6 +1,7 @@
 // The core's growable array. Its items start on a cache line, and a large one has pages of its own:
 // malloc would keep each block that it outgrows, which doubles the memory of a growing pile.
 #pragma once
+#include <memory>
 #include <new>
 #include <vector>
 
@@ -43,3 +44,14 @@ struct Pages {
 
 template <class T>
 using Array = std::vector<T, Pages<T>>;
+
+// Working memory whose type only its user knows. It is made on first use.
+struct Scratch {
+    std::shared_ptr<void> held;
+
+    template <class T>
+    T* get() {
+        if (!held) held = std::make_shared<T>();
+        return static_cast<T*>(held.get());
+    }
+};

@@ -6,6 +6,10 @@
 
 #include "vector.h"
 
+#if defined(OMI_ONE_LANE)
+#include "one_lane.h"
+#else
+
 #if defined(__SSE2__)
 #include <immintrin.h>
 #endif
@@ -15,6 +19,8 @@ constexpr int LANES = 8;
 #else
 constexpr int LANES = 4;
 #endif
+
+constexpr float ROUNDER = 12582912;  // 1.5·2²³: adding it rounds to a whole number
 
 typedef float RawLanes __attribute__((vector_size(4 * LANES)));
 typedef int32_t RawMask __attribute__((vector_size(4 * LANES)));
@@ -134,3 +140,5 @@ OMI_INLINE void scatter(float* const* records, int at, Octet o) {
     store_quad(records, 2, at, o.a.z), store_quad(records, 2, at + 4, o.s);
     store_quad(records, 3, at, o.b.x), store_quad(records, 3, at + 4, o.t);
 }
+
+#endif

@@ -20,10 +20,15 @@ cdef extern from "array.h" nogil:
         void assign(size_t, const T&)
         void swap(Array[T]&)
 
+    cdef cppclass Scratch:
+        T* get[T]()
+
 cdef extern from "<algorithm>" nogil:
     # Only for integer keys: libraries order ties differently.
     void sort "std::sort" (Key* first, Key* last)
     void sort_ints "std::sort" (int* first, int* last)
+    void push_heap "std::push_heap" (Key* first, Key* last)
+    void pop_heap "std::pop_heap" (Key* first, Key* last)
     Key* lower_bound "std::lower_bound" (Key* first, Key* last, Key value)
 
 cdef extern from * nogil:
@@ -56,6 +61,19 @@ cdef inline void sort_unique(Array[Key]* keys) noexcept nogil:
             items[kept] = items[i]
             kept += 1
     keys.resize(kept)
+
+
+cdef inline void enqueue(Array[Key]* queue, Key key) noexcept nogil:
+    """Adds to a priority queue, which gives the least key first."""
+    queue.push_back(~key)
+    push_heap(queue.data(), queue.data() + queue.size())
+
+
+cdef inline Key dequeue(Array[Key]* queue) noexcept nogil:
+    cdef Key least = ~queue[0][0]
+    pop_heap(queue.data(), queue.data() + queue.size())
+    queue.pop_back()
+    return least
 
 
 cdef inline int place_of(Array[Key]* keys, Key key) noexcept nogil:

@@ -2,6 +2,7 @@
 
 cdef extern from "lanes.h" nogil:
     enum: LANES
+    const float ROUNDER
 
     cdef cppclass Mask:
         Mask operator&(Mask)

@@ -3,12 +3,12 @@ from libc.string cimport memset
 
 from ..dynamics.motion cimport acceleration_of, free_axes, load_inertia, restrain
 from ..dynamics.records cimport Body
-from ..dynamics.state cimport Row, World, turned_by
+from ..dynamics.state cimport SolverBody, World, turned_by
 from ..maths.lanes cimport (LANES, W3, Lanes, Octet, WQuat, below, gather, least, octet,
                             reciprocal, root, scatter, set_lane, splat, waxis, wcomponent, wcompose,
                             wconjugate, wcross, wdot, wpick, wquat, wrotate, wtimes, wzero)
 from ..maths.linear cimport V3, compose, is_zero, lower, narrow, uniform
-from .rows cimport (FREE, MASS, ROTATION, TRAVEL, VELOCITY, Pace, get_rotation, set_quat,
+from .rows cimport (FREE, MASS, ROTATION, TRAVEL, VELOCITY, SubstepParams, get_rotation, set_quat,
                     set_vector)
 
 
@@ -23,8 +23,8 @@ cdef struct BodyBundle:
     Lanes middle  # of the inverse moments; 0 in lanes that do not tumble
 
 
-cdef inline void start_row(Row* row, V3 velocity, V3 spin) noexcept nogil:
-    memset(row, 0, sizeof(Row))
+cdef inline void start_row(SolverBody* row, V3 velocity, V3 spin) noexcept nogil:
+    memset(row, 0, sizeof(SolverBody))
     narrow(row.velocity, velocity)
     narrow(row.spin, spin)
     row.rotation[3] = 1
@@ -32,7 +32,7 @@ cdef inline void start_row(Row* row, V3 velocity, V3 spin) noexcept nogil:
 
 cdef inline void load_body(World* w, Body* body, BodyBundle* bundle, int i,
                            double moment_ratio) noexcept nogil:
-    cdef Row* row = <Row*>bundle.rows[i]
+    cdef SolverBody* row = <SolverBody*>bundle.rows[i]
     cdef V3 inverse = body.inverse_moments
     if body.special:
         restrain(body, w.clock.dt)
@@ -87,7 +87,7 @@ cdef inline W3 precess(BodyBundle* bundle, W3 spin, Lanes h) noexcept nogil:
     return wpick(below(splat(0), bundle.middle), spin + wrotate(frame, after - local), spin)
 
 
-cdef inline void accelerate(BodyBundle* bundle, const Pace* pace, bint replay) noexcept nogil:
+cdef inline void accelerate(BodyBundle* bundle, const SubstepParams* pace, bint replay) noexcept nogil:
     """Applies the forces and, with `replay`, again what the constraints did in the last sub-step.
 
     That is their warm start, without a sweep over them.
@@ -127,7 +127,7 @@ cdef inline void turn_inertia(BodyBundle* bundle, WQuat frame) noexcept nogil:
     scatter(bundle.rows, MASS, inertia)
 
 
-cdef inline void move(BodyBundle* bundle, const Pace* pace) noexcept nogil:
+cdef inline void move(BodyBundle* bundle, const SubstepParams* pace) noexcept nogil:
     cdef Octet now = gather(bundle.rows, VELOCITY), travel = gather(bundle.rows, TRAVEL)
     cdef Lanes h = splat(pace.h), one = splat(1)
     cdef W3 turn = now.b * h

@@ -1,6 +1,6 @@
 from libc.string cimport memset
 
-from ..dynamics.state cimport CONTACT_KINDS, Link
+from ..dynamics.state cimport CONTACT_KINDS, ConstraintRef
 from ..maths.containers cimport lowest_bit
 
 ctypedef unsigned long long Colors
@@ -15,12 +15,12 @@ cdef enum:
 cdef const Colors BELOW_OVERFLOW = 0x7fffffffffffULL
 
 
-cdef inline int take_color(World* w, Link* link, Colors* used) noexcept nogil:
-    cdef Colors* one = used + w.seats[max(link.a, link.b)].row
+cdef inline int take_color(World* w, ConstraintRef* link, Colors* used) noexcept nogil:
+    cdef Colors* one = used + w.body_slots[max(link.a, link.b)].row
     cdef Colors* two = one
     cdef Colors free = ~one[0] & ~BELOW_OVERFLOW << 1
     if min(link.a, link.b) >= 0:
-        two = used + w.seats[min(link.a, link.b)].row
+        two = used + w.body_slots[min(link.a, link.b)].row
         free = ~(one[0] | two[0]) & BELOW_OVERFLOW
     if free == 0:
         return OVERFLOW
@@ -32,7 +32,7 @@ cdef inline int take_color(World* w, Link* link, Colors* used) noexcept nogil:
 cdef void cut(Worker* worker, int first, int last, int width, bint alone) noexcept nogil:
     """Joints share a bundle only if their rows are alike."""
     cdef int start = first
-    cdef Link* links = worker.links.data()
+    cdef ConstraintRef* links = worker.links.data()
     while start < last:
         if alone or start == first:
             worker.stages.push_back(worker.first_links.size())
@@ -45,14 +45,14 @@ cdef void cut(Worker* worker, int first, int last, int width, bint alone) noexce
 
 cdef void color_links(World* w, Batch* batch, int width, Worker* worker) noexcept nogil:
     cdef int ends[<int>KEYS + 1]
-    cdef int* members = w.batch_links.data() + batch.first_link
+    cdef int* members = w.batch_constraints.data() + batch.first_link
     cdef int key, first = 0
     memset(ends, 0, sizeof(ends))
     worker.colors_used.assign(2 * batch.bodies, 0)
     worker.sort_keys.resize(batch.links)
     worker.links.resize(batch.links)
     for i in range(batch.links):
-        link = &w.links[members[i]]
+        link = &w.constraints[members[i]]
         if link.kind >= CONTACT_KINDS:
             key = take_color(w, link, worker.colors_used.data() + batch.bodies)
         else:  # by the number of points too, so that few lanes wait on points they don't have
@@ -63,7 +63,7 @@ cdef void color_links(World* w, Batch* batch, int width, Worker* worker) noexcep
     for key in range(<int>KEYS):
         ends[key + 1] += ends[key]
     for i in range(batch.links):
-        worker.links[ends[worker.sort_keys[i]]] = w.links[members[i]]
+        worker.links[ends[worker.sort_keys[i]]] = w.constraints[members[i]]
         ends[worker.sort_keys[i]] += 1
     worker.stages.clear()
     worker.first_links.clear()

@@ -1,11 +1,11 @@
 # Contact manifolds in lanes: a row for each point along the normal, and friction at their centre.
 from ..dynamics.records cimport Manifold
-from ..dynamics.state cimport Link, World
+from ..dynamics.state cimport ConstraintRef, World
 from ..maths.lanes cimport (LANES, W3, Lanes, Mask, Octet, Symmetric, at_most, below, bits, gather,
                             lane, least, magnitude, most, octet, only, pick, reciprocal, root,
                             set_lane, splat, wapply, wcross, wdot, wpick, wtimes, wzero)
 from ..maths.linear cimport inverse_or_zero
-from .rows cimport TRAVEL, VELOCITY, Pace, Side, get_mass, put_velocities, seat, set_vector
+from .rows cimport TRAVEL, VELOCITY, SubstepParams, Side, get_mass, put_velocities, seat, set_vector
 
 
 cdef enum:  # offsets from a Manifold's normal, in floats
@@ -65,7 +65,7 @@ cdef inline Mask is_fixed(ContactBundle* c) noexcept nogil:
     return at_most(c.mass_a.x + c.mass_a.y + c.mass_a.z, splat(0))
 
 
-cdef inline void usual_springs(ContactBundle* c, const Pace* pace, Lanes* rate, Lanes* scale,
+cdef inline void usual_springs(ContactBundle* c, const SubstepParams* pace, Lanes* rate, Lanes* scale,
                                Lanes* leak) noexcept nogil:
     cdef Mask fixed = is_fixed(c)
     rate[0] = pick(fixed, splat(pace.fixed_contact.rate), splat(pace.contact.rate))
@@ -125,7 +125,7 @@ cdef inline void rub_by(ContactBundle* c, Motion* m, Lanes u, Lanes v, Lanes twi
 
 
 cdef inline void prepare_friction(ContactBundle* c, Motion* m, Octet stored, Octet geometry,
-                                  const Pace* pace) noexcept nogil:
+                                  const SubstepParams* pace) noexcept nogil:
     cdef Friction* f = &c.friction
     cdef SurfaceLanes* s = surface_of(c)
     cdef W3 n = c.normal, u_a, u_b, v_a, v_b, turn_a, turn_b, slip, linear = c.mass_a + c.mass_b
@@ -169,8 +169,8 @@ cdef inline void prepare_friction(ContactBundle* c, Motion* m, Octet stored, Oct
                    only(below(root(uu * uu + vv * vv), splat(pace.sticking)), splat(1)), stored.b.y)
 
 
-cdef inline void prepare_surfaces(World* w, ContactBundle* c, const Link* links, int count,
-                                  const Pace* pace) noexcept nogil:
+cdef inline void prepare_surfaces(World* w, ContactBundle* c, const ConstraintRef* links, int count,
+                                  const SubstepParams* pace) noexcept nogil:
     cdef SurfaceLanes* s = surface_of(c)
     cdef double leak, u, v
     usual_springs(c, pace, &s.rate, &s.scale, &s.leak)
@@ -198,8 +198,8 @@ cdef inline void prepare_surfaces(World* w, ContactBundle* c, const Link* links,
             set_lane(&s.leak, i, leak / (1 + leak))
 
 
-cdef inline unsigned prepare_contacts(World* w, ContactBundle* c, const Link* links, int count,
-                                      const Pace* pace) noexcept nogil:
+cdef inline unsigned prepare_contacts(World* w, ContactBundle* c, const ConstraintRef* links, int count,
+                                      const SubstepParams* pace) noexcept nogil:
     """Returns a bit for each lane that is about to hit hard."""
     cdef float* records[<int>LANES]
     cdef W3 anchors[4]
@@ -279,7 +279,7 @@ cdef inline void measure_contacts(ContactBundle* c, bint one_sided) noexcept nog
         p.separation = p.first_separation + (moved + turning_at(p, &m, one_sided))
 
 
-cdef inline void push_contacts(ContactBundle* c, const Pace* pace, bint one_sided) noexcept nogil:
+cdef inline void push_contacts(ContactBundle* c, const SubstepParams* pace, bint one_sided) noexcept nogil:
     """The sweep before moving: gaps may just close, and overlaps are sprung apart."""
     cdef Motion m = get_motion(c, VELOCITY, one_sided)
     cdef Lanes speed = wdot(c.normal, m.velocity_b - m.velocity_a), total = splat(0)
@@ -305,7 +305,7 @@ cdef inline void push_contacts(ContactBundle* c, const Pace* pace, bint one_side
 
 
 cdef inline void solve_friction(ContactBundle* c, Motion* m, Lanes load, Lanes leverage,
-                                const Pace* pace, bint one_sided) noexcept nogil:
+                                const SubstepParams* pace, bint one_sided) noexcept nogil:
     """Sliding and twisting share one limit, so a spinning puck slides as far as it should.
 
     If the impulse that would stop both is within it, the contact sticks. Otherwise one mass serves
@@ -352,7 +352,7 @@ cdef inline void solve_friction(ContactBundle* c, Motion* m, Lanes load, Lanes l
     f.slip = pick(holds, nothing, slip_u * slip_u + slip_v * slip_v)
 
 
-cdef inline void relax_contacts(ContactBundle* c, const Pace* pace, bint one_sided) noexcept nogil:
+cdef inline void relax_contacts(ContactBundle* c, const SubstepParams* pace, bint one_sided) noexcept nogil:
     """The sweep after moving: takes back the speed of pushing out, then applies friction."""
     measure_contacts(c, one_sided)
     cdef Motion m = get_motion(c, VELOCITY, one_sided)
@@ -374,8 +374,8 @@ cdef inline void relax_contacts(ContactBundle* c, const Pace* pace, bint one_sid
     put_motion(c, &m, one_sided)
 
 
-cdef inline void store_contacts(World* w, ContactBundle* c, const Link* links, int count,
-                                const Pace* pace) noexcept nogil:
+cdef inline void store_contacts(World* w, ContactBundle* c, const ConstraintRef* links, int count,
+                                const SubstepParams* pace) noexcept nogil:
     cdef Friction* f = &c.friction
     cdef Lanes per_h = splat(pace.per_h), load = splat(0), strain = load, force
     cdef Lanes twist = f.twist * per_h, slip = root(f.slip)

@@ -34,7 +34,7 @@ cdef struct JointBundle:  # followed by its rows, its ranges, and the rows' squa
     WQuat frame_a, frame_b
     W3 arm_a, arm_b  # the anchors now
 
-cdef struct Stance:  # of both ends now
+cdef struct JointFrames:  # of both ends now
     W3 anchor_a, anchor_b, gap
     WQuat frame_a, frame_b
 
@@ -61,8 +61,8 @@ cdef inline bint is_pinned(const JointRow* layout, int count, int locks) noexcep
     return locks >= 3
 
 
-cdef inline Stance stance_of(JointBundle* j, bint framed) noexcept nogil:
-    cdef Stance now
+cdef inline JointFrames frames_of(JointBundle* j, bint framed) noexcept nogil:
+    cdef JointFrames now
     cdef WQuat turn_a = get_rotation(j.a.source), turn_b = get_rotation(j.b.source)
     now.anchor_a, now.anchor_b = wrotate(turn_a, j.anchor_a), wrotate(turn_b, j.anchor_b)
     now.gap = (j.gap + (gather(j.b.source, TRAVEL).a - gather(j.a.source, TRAVEL).a)
@@ -72,13 +72,13 @@ cdef inline Stance stance_of(JointBundle* j, bint framed) noexcept nogil:
     return now
 
 
-cdef inline void measure_point(Stance* now, int axis, RowLanes* row) noexcept nogil:
+cdef inline void measure_point(JointFrames* now, int axis, RowLanes* row) noexcept nogil:
     row.linear, row.value = waxis(axis), wcomponent(now.gap, axis)
     row.angular_a = wcross(now.anchor_a, row.linear)
     row.angular_b = wcross(now.anchor_b, row.linear)
 
 
-cdef inline void measure_linear(Stance* now, const JointRow* kind, RowLanes* row) noexcept nogil:
+cdef inline void measure_linear(JointFrames* now, const JointRow* kind, RowLanes* row) noexcept nogil:
     cdef W3 along = now.gap, axis
     if kind.axis >= 0:
         axis = wrotate(now.frame_a, waxis(kind.axis))
@@ -97,7 +97,7 @@ cdef inline Lanes nearest_turn(Lanes angle, Lanes near) noexcept nogil:
     return angle + turns * splat(6.283185307179586)
 
 
-cdef inline W3 locked_twist(Stance* now, int axis, RowLanes* row) noexcept nogil:
+cdef inline W3 locked_twist(JointFrames* now, int axis, RowLanes* row) noexcept nogil:
     """A locked twist is a component of the quaternion, which is smooth at every swing."""
     cdef WQuat turn = wcompose(wconjugate(now.frame_a), now.frame_b)
     cdef Lanes x = nearest_turn(row.low, splat(0)) * splat(0.25), u = x * x
@@ -109,7 +109,7 @@ cdef inline W3 locked_twist(Stance* now, int axis, RowLanes* row) noexcept nogil
                    (waxis(axis) * turn.w + wcross(turn.v, waxis(axis))) * cosine + turn.v * sine)
 
 
-cdef inline void measure_angular(Stance* now, const JointRow* kind, RowLanes* row) noexcept nogil:
+cdef inline void measure_angular(JointFrames* now, const JointRow* kind, RowLanes* row) noexcept nogil:
     cdef W3 on_a = wrotate(now.frame_a, waxis(kind.axis)), axis, across
     cdef W3 on_b = wrotate(now.frame_b, waxis(kind.other_axis))
     cdef Lanes cosine = wdot(on_a, on_b), sine
@@ -147,7 +147,7 @@ cdef inline void measure_angular(Stance* now, const JointRow* kind, RowLanes* ro
     row.linear, row.angular_a, row.angular_b = wzero(), axis, axis
 
 
-cdef inline void measure(Stance* now, const JointRow* kind, RowLanes* row) noexcept nogil:
+cdef inline void measure(JointFrames* now, const JointRow* kind, RowLanes* row) noexcept nogil:
     if kind.coordinate == POINT:
         measure_point(now, kind.axis, row)
     elif kind.coordinate <= RADIUS:

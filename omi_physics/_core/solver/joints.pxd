@@ -6,14 +6,14 @@
 from libc.string cimport memset
 
 from ..dynamics.records cimport LIMIT, MAX_JOINT_ROWS, RADIUS, Joint, JointRow
-from ..dynamics.state cimport Link, World
+from ..dynamics.state cimport ConstraintRef, World
 from ..maths.lanes cimport (LANES, W3, Lanes, Mask, Octet, Symmetric, WQuat, at_most, below,
                             bounded, gather, lane, least, most, only, pick, reciprocal, root,
                             set_lane, splat, wapply, wcomponent, wcross, wdot, wtimes, wzero)
 from ..maths.linear cimport V3, Quat, compose, rotate, zero
-from .joint_geometry cimport (JointBundle, RangeLanes, RowLanes, Stance, is_pinned, matrix_of,
-                              measure, measure_angular, ranges_of, rows_of, stance_of)
-from .rows cimport (VELOCITY, Pace, Softness, get_inertia, get_mass, put_velocities, seat, set_quat,
+from .joint_geometry cimport (JointBundle, RangeLanes, RowLanes, JointFrames, is_pinned, matrix_of,
+                              measure, measure_angular, ranges_of, rows_of, frames_of)
+from .rows cimport (VELOCITY, SubstepParams, Softness, get_inertia, get_mass, put_velocities, seat, set_quat,
                     set_vector)
 
 
@@ -36,8 +36,8 @@ cdef inline V3 load_end(World* w, Joint* joint, int side, W3* anchor, WQuat* fra
     return body.center + arm
 
 
-cdef inline void prepare_joints(World* w, JointBundle* j, const Link* links, int lanes,
-                                const Pace* pace) noexcept nogil:
+cdef inline void prepare_joints(World* w, JointBundle* j, const ConstraintRef* links, int lanes,
+                                const SubstepParams* pace) noexcept nogil:
     cdef Joint* joint = &w.joints[links.index]
     cdef int count = joint.row_count, locks = joint.locks
     cdef JointRow* given
@@ -80,7 +80,7 @@ cdef inline void prepare_joints(World* w, JointBundle* j, const Link* links, int
                 set_lane(&span.bounce, i, given.bounce)
 
 
-cdef inline void fill_matrix(JointBundle* j, Stance* now, Lanes* k, int count) noexcept nogil:
+cdef inline void fill_matrix(JointBundle* j, JointFrames* now, Lanes* k, int count) noexcept nogil:
     cdef RowLanes* rows = rows_of(j)
     cdef W3 linear = j.mass_a + j.mass_b, push, turn_a, turn_b
     for r in range(count):
@@ -102,7 +102,7 @@ cdef inline void add_lever(Symmetric* inertia, W3 arm, Symmetric* total) noexcep
     total.mixed = total.mixed + W3(by_y.z, by_x.z, by_x.y)
 
 
-cdef inline void fill_pinned_matrix(JointBundle* j, Stance* now, Lanes* k,
+cdef inline void fill_pinned_matrix(JointBundle* j, JointFrames* now, Lanes* k,
                                     int count) noexcept nogil:
     cdef RowLanes* rows = rows_of(j)
     cdef W3 turn_a, turn_b, swept
@@ -125,7 +125,7 @@ cdef inline void fill_pinned_matrix(JointBundle* j, Stance* now, Lanes* k,
 
 cdef inline void factor_joints(JointBundle* j, int count, int locks, bint pinned) noexcept nogil:
     """Measures the rows where the bodies are now, and eliminates the locks from their matrix."""
-    cdef Stance now = stance_of(j, count > 3 or not pinned)
+    cdef JointFrames now = frames_of(j, count > 3 or not pinned)
     cdef RowLanes* rows = rows_of(j)
     cdef Lanes* k = matrix_of(j, count, locks)
     cdef Lanes share
@@ -191,7 +191,7 @@ cdef inline void warm_joints(JointBundle* j, int count, bint pinned) noexcept no
 
 
 cdef inline Lanes stop_impulse(RowLanes* row, Lanes gap, Lanes speed, Lanes impulse, Lanes rebound,
-                               Lanes rate, const Pace* pace, bint pushing) noexcept nogil:
+                               Lanes rate, const SubstepParams* pace, bint pushing) noexcept nogil:
     """One side of a limit, like a contact: the gap, the speed and the impulse are all outward."""
     cdef Lanes bias = most(gap, splat(0)) * splat(pace.per_h), sprung
     bias = pick(below(splat(0), rebound), -rebound, bias)
@@ -204,7 +204,7 @@ cdef inline Lanes stop_impulse(RowLanes* row, Lanes gap, Lanes speed, Lanes impu
 
 
 cdef inline Lanes limit_impulse(RowLanes* row, RangeLanes* span, Lanes speed, Lanes give,
-                                const Pace* pace, bint pushing) noexcept nogil:
+                                const SubstepParams* pace, bint pushing) noexcept nogil:
     cdef Lanes above = (row.value - row.low) * row.weight
     cdef Lanes under = (span.high - row.value) * row.weight, free, towards
     cdef Mask arriving
@@ -219,7 +219,7 @@ cdef inline Lanes limit_impulse(RowLanes* row, RangeLanes* span, Lanes speed, La
 
 
 cdef inline Lanes spring_impulse(RowLanes* row, RangeLanes* span, Lanes speed, Lanes give,
-                                 const Pace* pace, bint pushing) noexcept nogil:
+                                 const SubstepParams* pace, bint pushing) noexcept nogil:
     """A gentle spring is stepped explicitly, which keeps its energy; a stiff one implicitly."""
     cdef Lanes h = splat(pace.h), nothing = splat(0), one = splat(1)
     cdef Lanes scale = pick(below(nothing, span.by_mass), row.mass, one) * h
@@ -236,7 +236,7 @@ cdef inline Lanes spring_impulse(RowLanes* row, RangeLanes* span, Lanes speed, L
 
 
 cdef inline Lanes stalled(Lanes impulse, RowLanes* drive, RowLanes* stop, RangeLanes* span,
-                          Lanes speed, const Pace* pace) noexcept nogil:
+                          Lanes speed, const SubstepParams* pace) noexcept nogil:
     """A drive pushes no harder than brings it to a stop on its own axis, so the two never fight."""
     cdef Lanes nothing = splat(0), reach = drive.mass * stop.weight * splat(pace.per_h)
     cdef Lanes holding = drive.impulse + stop.impulse - drive.mass * speed
@@ -245,7 +245,7 @@ cdef inline Lanes stalled(Lanes impulse, RowLanes* drive, RowLanes* stop, RangeL
                    most(nothing, holding + most(span.high - stop.value, nothing) * reach))
 
 
-cdef inline void solve_joints(JointBundle* j, const Pace* pace, bint pushing, int count, int locks,
+cdef inline void solve_joints(JointBundle* j, const SubstepParams* pace, bint pushing, int count, int locks,
                               bint pinned) noexcept nogil:
     cdef Lanes speeds[<int>MAX_JOINT_ROWS]
     cdef Lanes steps[<int>MAX_JOINT_ROWS]
@@ -302,8 +302,8 @@ cdef inline void solve_joints(JointBundle* j, const Pace* pace, bint pushing, in
     apply_impulses(j, a, b, steps, count, pinned)
 
 
-cdef inline void store_joints(World* w, JointBundle* j, const Link* links, int lanes,
-                              const Pace* pace) noexcept nogil:
+cdef inline void store_joints(World* w, JointBundle* j, const ConstraintRef* links, int lanes,
+                              const SubstepParams* pace) noexcept nogil:
     cdef Lanes forces[<int>MAX_JOINT_ROWS]
     cdef RowLanes* rows = rows_of(j)
     cdef W3 couple = wzero()

@@ -2,7 +2,7 @@
 from libc.string cimport memset
 
 from ..dynamics.records cimport Manifold
-from ..dynamics.state cimport CONTACT_KINDS, GROUND, Batch, Link, Row, Worker, World
+from ..dynamics.state cimport CONTACT_KINDS, GROUND, Batch, ConstraintRef, SolverBody, Worker, World
 from ..maths.containers cimport Array
 from ..maths.lanes cimport LANES
 from ..maths.linear cimport V3, cross, dot, narrow, widen, zero
@@ -10,20 +10,20 @@ from .bodies cimport BodyBundle, start_row
 from .coloring cimport color_links
 from .contacts cimport contact_bundle_size
 from .joint_geometry cimport joint_bundle_size
-from .rows cimport Pace
+from .rows cimport SubstepParams
 
 
 cdef enum:
     NEAR_BYTES = 400000  # of bundles that a core's own cache holds
 
-cdef struct Run:  # of one batch
+cdef struct BatchContext:  # of one batch
     World* w
     Batch* batch
     Worker* home  # whose scratch it uses
     bint shared
     bint replay, last  # of this sub-step
     bint far  # too large for the nearest caches
-    Pace pace
+    SubstepParams pace
     BodyBundle* bodies
     int body_bundles
     char* storage
@@ -39,22 +39,22 @@ cdef inline char* scratch(Array[char]* memory, Py_ssize_t size) noexcept nogil:
     return memory.data()
 
 
-cdef inline void* bundle_at(Run* run, int index) noexcept nogil:
+cdef inline void* bundle_at(BatchContext* run, int index) noexcept nogil:
     return run.storage + <Py_ssize_t>16 * run.home.offsets[index]
 
 
-cdef inline Link* links_at(Run* run, int index) noexcept nogil:
+cdef inline ConstraintRef* links_at(BatchContext* run, int index) noexcept nogil:
     return run.home.links.data() + run.home.first_links[index]
 
 
-cdef inline int lanes_at(Run* run, int index) noexcept nogil:
+cdef inline int lanes_at(BatchContext* run, int index) noexcept nogil:
     return run.home.first_links[index + 1] - run.home.first_links[index]
 
 
-cdef inline int row_for(Run* run, Link* link, int end, int* rows) noexcept nogil:
+cdef inline int row_for(BatchContext* run, ConstraintRef* link, int end, int* rows) noexcept nogil:
     """A kinematic body gets a row for each link, so that it ties nothing together."""
     if end >= GROUND:
-        return run.w.seats[end].row if end >= 0 else GROUND
+        return run.w.body_slots[end].row if end >= 0 else GROUND
     body = &run.w.bodies[run.w.awake[-2 - end]]
     cdef V3 inward = zero()
     if link.kind < CONTACT_KINDS:  # the surface carries things along its arc, not its tangent
@@ -67,7 +67,7 @@ cdef inline int row_for(Run* run, Link* link, int end, int* rows) noexcept nogil
     return rows[0] - 1
 
 
-cdef inline void lay_out(Run* run) noexcept nogil:
+cdef inline void lay_out(BatchContext* run) noexcept nogil:
     cdef Worker* home = run.home
     cdef int rows = run.batch.bodies
     cdef Py_ssize_t size = 0
@@ -75,7 +75,7 @@ cdef inline void lay_out(Run* run) noexcept nogil:
     for i in range(home.links.size()):
         rows += min(home.links[i].a, home.links[i].b) < GROUND
     run.body_bundles = (rows + LANES - 1) // LANES
-    run.pace.ground = <Row*>scratch(&home.rows, (run.body_bundles * LANES + 2) * sizeof(Row)
+    run.pace.ground = <SolverBody*>scratch(&home.rows, (run.body_bundles * LANES + 2) * sizeof(SolverBody)
                                     + run.body_bundles * sizeof(BodyBundle) + sizeof(Manifold))
     run.pace.sink, run.pace.rows = run.pace.ground + 1, run.pace.ground + 2
     run.bodies = <BodyBundle*>(run.pace.rows + run.body_bundles * LANES)

@@ -1,11 +1,11 @@
 # What all the wide kernels share: the pace of a batch, and bodies' rows in lanes.
-from ..dynamics.state cimport Row
+from ..dynamics.state cimport SolverBody
 from ..maths.lanes cimport (LANES, W3, Lanes, Octet, Symmetric, WQuat, gather, octet, scatter,
                             set_lane, splat, wquat)
 from ..maths.linear cimport V3, Quat
 
 
-cdef enum:  # offsets into a Row, in floats
+cdef enum:  # offsets into a SolverBody, in floats
     VELOCITY = 0
     TRAVEL = 8
     ROTATION = 16
@@ -16,16 +16,16 @@ cdef enum:  # offsets into a Row, in floats
 cdef struct Softness:  # a stiff spring as a constraint: Δλ = −scale·m·(v + rate·C) − leak·λ
     float rate, scale, leak
 
-cdef struct Pace:
+cdef struct SubstepParams:
     float h, per_h, dt
     bint turns_inertia
     Softness contact, fixed_contact, joint
     float push_out, sticking, impact_speed, flat_impact_speed
     float moment_ratio  # MOMENT_RATIO
     float contact_give, joint_give  # 1/Ω² at an effort of 1
-    Row* rows
-    Row* ground  # read in place of whatever does not move
-    Row* sink  # written in its place, and by spare lanes
+    SolverBody* rows
+    SolverBody* ground  # read in place of whatever does not move
+    SolverBody* sink  # written in its place, and by spare lanes
     void* blank  # a manifold of zeros, for spare lanes
 
 cdef struct Side:  # one end of a bundle of constraints
@@ -39,7 +39,7 @@ cdef inline Softness softness(double stiffness, double damping, double h) noexce
     return Softness(stiffness / (h * a), 1 - leak, leak)
 
 
-cdef inline void seat(Side* side, int i, int row, const Pace* pace) noexcept nogil:
+cdef inline void seat(Side* side, int i, int row, const SubstepParams* pace) noexcept nogil:
     side.source[i] = <float*>(pace.rows + row if row >= 0 else pace.ground)
     side.target[i] = <float*>(pace.rows + row if row >= 0 else pace.sink)
 

@@ -3,7 +3,7 @@ from libc.string cimport memset
 
 from ..dynamics.motion cimport land
 from ..dynamics.records cimport ONE_POINT_MANIFOLD, USUAL_BODY, Manifold
-from ..dynamics.state cimport Row, World
+from ..dynamics.state cimport SolverBody, World
 from ..maths.cache cimport fetch
 from ..maths.containers cimport prefetch
 from ..maths.lanes cimport LANES
@@ -13,8 +13,8 @@ from .contacts cimport (ContactBundle, measure_contacts, prepare_contacts, push_
                         relax_contacts, store_contacts, warm_contacts)
 from .joint_geometry cimport JointBundle
 from .joints cimport factor_joints, prepare_joints, solve_joints, store_joints, warm_joints
-from .layout cimport Run, bundle_at, lanes_at, links_at
-from .rows cimport Pace, set_vector
+from .layout cimport BatchContext, bundle_at, lanes_at, links_at
+from .rows cimport SubstepParams, set_vector
 
 
 cdef enum Task:
@@ -22,7 +22,7 @@ cdef enum Task:
 
 
 cdef inline void load_bodies(void* context, int first, int last, int worker) noexcept nogil:
-    cdef Run* run = <Run*>context
+    cdef BatchContext* run = <BatchContext*>context
     cdef World* w = run.w
     cdef int* slots = w.batch_bodies.data() + run.batch.first_body
     for b in range(first, last):
@@ -40,25 +40,25 @@ cdef inline void load_bodies(void* context, int first, int last, int worker) noe
 
 
 cdef inline void accelerate_bodies(void* context, int first, int last, int worker) noexcept nogil:
-    cdef Run* run = <Run*>context
+    cdef BatchContext* run = <BatchContext*>context
     for b in range(first, last):
         accelerate(run.bodies + b, &run.pace, run.replay)
 
 
 cdef inline void move_bodies(void* context, int first, int last, int worker) noexcept nogil:
-    cdef Run* run = <Run*>context
+    cdef BatchContext* run = <BatchContext*>context
     for b in range(first, last):
         move(run.bodies + b, &run.pace)
 
 
 cdef inline void land_bodies(void* context, int first, int last, int worker) noexcept nogil:
-    cdef Run* run = <Run*>context
+    cdef BatchContext* run = <BatchContext*>context
     first, last = first * LANES, min(last * LANES, run.batch.bodies)
     land(run.w, run.w.batch_bodies.data() + run.batch.first_body + first, run.pace.rows + first,
          last - first, worker)
 
 
-cdef inline void work_on(JointBundle* j, const Pace* pace, Task task, int count, int locks,
+cdef inline void work_on(JointBundle* j, const SubstepParams* pace, Task task, int count, int locks,
                          bint pinned) noexcept nogil:
     if task == FACTOR or task == RELAX:
         factor_joints(j, count, locks, pinned)
@@ -68,7 +68,7 @@ cdef inline void work_on(JointBundle* j, const Pace* pace, Task task, int count,
         solve_joints(j, pace, task == PUSH, count, locks, pinned)
 
 
-cdef inline void on_joints(Run* run, Task task, int first, int last) noexcept nogil:
+cdef inline void on_joints(BatchContext* run, Task task, int first, int last) noexcept nogil:
     """Constant arguments give the commonest layouts a kernel of their own."""
     for b in range(first, min(last, run.joint_bundles)):
         j = <JointBundle*>bundle_at(run, b)
@@ -82,20 +82,20 @@ cdef inline void on_joints(Run* run, Task task, int first, int last) noexcept no
             work_on(j, &run.pace, task, j.count, j.locks, False)
 
 
-cdef inline void fetch_manifolds(Run* run, int bundle, int last) noexcept nogil:
+cdef inline void fetch_manifolds(BatchContext* run, int bundle, int last) noexcept nogil:
     for i in range(lanes_at(run, bundle) if bundle < last else 0):
         link = links_at(run, bundle) + i
         fetch(&run.w.manifolds[link.index], sizeof(Manifold) if link.kind else ONE_POINT_MANIFOLD)
 
 
-cdef inline void fetch_rows(Run* run, int bundle, int last) noexcept nogil:
+cdef inline void fetch_rows(BatchContext* run, int bundle, int last) noexcept nogil:
     for i in range(lanes_at(run, bundle) if run.far and bundle < last else 0):
         link = links_at(run, bundle) + i
-        fetch(run.pace.rows + link.a, sizeof(Row))
-        fetch(run.pace.rows + link.b, sizeof(Row))
+        fetch(run.pace.rows + link.a, sizeof(SolverBody))
+        fetch(run.pace.rows + link.b, sizeof(SolverBody))
 
 
-cdef inline void fetch_ahead(Run* run, int bundle, bint friction) noexcept nogil:
+cdef inline void fetch_ahead(BatchContext* run, int bundle, bint friction) noexcept nogil:
     """The rows of the next bundle of contacts, and the bundle after that."""
     if not run.far or bundle + 2 >= run.bundles:
         return
@@ -109,7 +109,7 @@ cdef inline void fetch_ahead(Run* run, int bundle, bint friction) noexcept nogil
 
 
 cdef inline void prepare(void* context, int first, int last, int worker) noexcept nogil:
-    cdef Run* run = <Run*>context
+    cdef BatchContext* run = <BatchContext*>context
     cdef unsigned hard
     for b in range(first, min(last, run.joint_bundles)):
         prepare_joints(run.w, <JointBundle*>bundle_at(run, b), links_at(run, b), lanes_at(run, b),
@@ -128,7 +128,7 @@ cdef inline void prepare(void* context, int first, int last, int worker) noexcep
                 or run.w.manifolds[links[i].index].restitution > 0)
 
 
-cdef inline void sweep_bundle(ContactBundle* c, const Pace* pace, Task task,
+cdef inline void sweep_bundle(ContactBundle* c, const SubstepParams* pace, Task task,
                               bint one_sided) noexcept nogil:
     if task == WARM:
         warm_contacts(c, one_sided)
@@ -138,7 +138,7 @@ cdef inline void sweep_bundle(ContactBundle* c, const Pace* pace, Task task,
         relax_contacts(c, pace, one_sided)
 
 
-cdef inline void on_links(Run* run, Task task, int first, int last) noexcept nogil:
+cdef inline void on_links(BatchContext* run, Task task, int first, int last) noexcept nogil:
     on_joints(run, task, first, last)
     for b in range(max(first, run.joint_bundles), last):
         c = <ContactBundle*>bundle_at(run, b)
@@ -153,24 +153,24 @@ cdef inline void on_links(Run* run, Task task, int first, int last) noexcept nog
 
 
 cdef inline void warm(void* context, int first, int last, int worker) noexcept nogil:
-    on_links(<Run*>context, WARM, first, last)
+    on_links(<BatchContext*>context, WARM, first, last)
 
 
 cdef inline void push(void* context, int first, int last, int worker) noexcept nogil:
-    on_links(<Run*>context, PUSH, first, last)
+    on_links(<BatchContext*>context, PUSH, first, last)
 
 
 cdef inline void relax(void* context, int first, int last, int worker) noexcept nogil:
-    on_links(<Run*>context, RELAX, first, last)
+    on_links(<BatchContext*>context, RELAX, first, last)
 
 
 cdef inline void measure(void* context, int first, int last, int worker) noexcept nogil:
     for b in range(first, last):
-        measure_contacts(<ContactBundle*>bundle_at(<Run*>context, b), False)
+        measure_contacts(<ContactBundle*>bundle_at(<BatchContext*>context, b), False)
 
 
 cdef inline void keep_joint_forces(void* context, int first, int last, int worker) noexcept nogil:
-    cdef Run* run = <Run*>context
+    cdef BatchContext* run = <BatchContext*>context
     for b in range(first, last):
         store_joints(run.w, <JointBundle*>bundle_at(run, b), links_at(run, b), lanes_at(run, b),
                      &run.pace)

@@ -10,8 +10,8 @@ from ..dynamics.state cimport Arena, Batch, Impact, Job, World
 from ..maths.containers cimport Array
 from .blows cimport list_impacts
 from .impacts cimport resolve_impacts
-from .layout cimport Run, lay_out
-from .rows cimport Pace, softness
+from .layout cimport BatchContext, lay_out
+from .rows cimport SubstepParams, softness
 from .stages cimport (accelerate_bodies, keep_joint_forces, land_bodies, load_bodies, measure,
                       move_bodies, prepare, push, relax, warm)
 
@@ -23,7 +23,7 @@ cdef enum:
     GRAIN = 8  # bundles that a thread claims at once
 
 
-cdef void set_pace(Pace* pace, double dt, int substeps) noexcept nogil:
+cdef void set_pace(SubstepParams* pace, double dt, int substeps) noexcept nogil:
     cdef double h = dt / substeps
     pace.h, pace.per_h, pace.dt = h, 1 / h, dt
     pace.contact = softness(CONTACT_STIFFNESS, CONTACT_DAMPING, h)
@@ -35,14 +35,14 @@ cdef void set_pace(Pace* pace, double dt, int substeps) noexcept nogil:
     pace.joint_give = SUBSTEP * SUBSTEP / (JOINT_STIFFNESS * JOINT_STIFFNESS)
 
 
-cdef inline void spread(Run* run, Job job, int first, int last) noexcept nogil:
+cdef inline void spread(BatchContext* run, Job job, int first, int last) noexcept nogil:
     if run.shared and last - first >= 2 * GRAIN:
         run.w.pool.run(job, run, first, last, GRAIN)
     else:
         job(run, first, last, run.home - run.w.workers.data())
 
 
-cdef void sweep(Run* run, Job job) noexcept nogil:
+cdef void sweep(BatchContext* run, Job job) noexcept nogil:
     if not run.shared:
         spread(run, job, 0, run.bundles)
         return
@@ -57,7 +57,7 @@ cdef inline void credit(Array[Impact]* impacts) noexcept nogil:
 
 
 cdef void run_batch(World* w, Batch* batch, int worker, bint shared) noexcept nogil:
-    cdef Run run
+    cdef BatchContext run
     run.w, run.batch, run.home, run.shared = w, batch, &w.workers[worker], shared
     set_pace(&run.pace, w.clock.dt, batch.substeps)
     if w.settings.push_out_speed > 0:
@@ -90,7 +90,7 @@ cdef void run_batch(World* w, Batch* batch, int worker, bint shared) noexcept no
 cdef inline bint is_shared(World* w, Batch* batch) noexcept nogil:
     """Whether it is too large a part of the work to leave to one thread."""
     return (w.pool.threads > 1 and batch.links >= SHARED_LINKS
-            and 1.7 * w.pool.threads * batch.links > w.links.size())
+            and 1.7 * w.pool.threads * batch.links > w.constraints.size())
 
 
 cdef void run_batches(void* context, int first, int last, int worker) noexcept nogil:
@@ -101,7 +101,7 @@ cdef void run_batches(void* context, int first, int last, int worker) noexcept n
 
 
 cdef void solve(World* w) noexcept nogil:
-    cdef int count = w.batches.size(), links_left = w.links.size()
+    cdef int count = w.batches.size(), links_left = w.constraints.size()
     for b in range(count):
         if is_shared(w, &w.batches[b]):
             run_batch(w, &w.batches[b], 0, True)

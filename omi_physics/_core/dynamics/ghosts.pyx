@@ -1,0 +1,61 @@
+"""Finds ghost contacts: those with the hidden sides of flush pieces."""
+from libc.math cimport INFINITY
+
+from ..collision.convex cimport farthest, triangle_of
+from ..maths.linear cimport V3, dot, unapply, widen
+from ..shapes.shape cimport MESH, PLANE
+
+include "../tuning.pxi"
+
+cdef const double SAME_NORMAL = 1 - 1e-7  # cosine
+
+
+cdef bint piece_of(FixedContact* contact, Placed* piece) noexcept nogil:
+    """Finds the convex part of the obstacle that is touched, if that is known."""
+    if contact.obstacle.kind != MESH:
+        piece[0] = contact.obstacle[0]
+    elif contact.manifold.triangle >= 0:
+        piece[0] = triangle_of(contact.obstacle, contact.manifold.triangle)
+    else:
+        return False
+    return True
+
+
+cdef double underside(Placed* placed, V3 up) noexcept nogil:
+    if placed.kind != MESH:
+        return dot(farthest(placed, -up), up)
+    cdef V3 local = unapply(&placed.basis, up)
+    cdef double lowest = INFINITY
+    for v in range(placed.shape.vertices.size()):
+        lowest = min(lowest, dot(placed.shape.vertices[v], local))
+    return lowest + dot(placed.position, up)
+
+
+cdef bint hides(FixedContact* floor, FixedContact* other) noexcept nogil:
+    cdef V3 up = widen(floor.manifold.normal)
+    cdef Placed ground, obstacle
+    cdef double level, lowest = 0, slop
+    cdef int triangle = other.manifold.triangle
+    if floor.obstacle == other.obstacle and triangle >= 0 and (
+            other.obstacle.shape.triangles[triangle].bend < 1):
+        return False  # the mesh's own neighbours have dealt with it
+    if (dot(up, widen(other.manifold.normal)) > SAME_NORMAL or floor.mover != other.mover
+            or not piece_of(floor, &ground) or not piece_of(other, &obstacle)
+            or obstacle.kind == PLANE or floor.mover.kind == PLANE):
+        return False
+    slop = min(SLOP, floor.mover.shape.inner)
+    level = dot(ground.position if ground.kind == PLANE else farthest(&ground, up), up)
+    if dot(farthest(&obstacle, up), up) > level + slop:
+        return False
+    for i in range(floor.manifold.count):
+        lowest = min(lowest, floor.manifold.points[i].separation)
+    return underside(floor.mover, up) > level + lowest - slop
+
+
+cdef void mark_ghosts(Array[FixedContact]* contacts) noexcept nogil:
+    cdef FixedContact* items = contacts.data()
+    for other in range(contacts.size()):
+        for floor in range(contacts.size()):
+            if floor != other and not items[floor].is_ghost and hides(items + floor, items + other):
+                items[other].is_ghost = True
+                break

@@ -1,0 +1,27 @@
+# Six-component vectors and 6×6 matrices in double precision, for the direct solver.
+from .linear cimport V3, zero
+
+
+cdef extern from "spatial.h" nogil:
+    cdef cppclass Spatial:
+        Spatial()
+        Spatial(V3 linear, V3 angular)
+        Spatial operator+(Spatial)
+        Spatial operator-(Spatial)
+        Spatial operator*(double)
+        double& operator[](int)
+        V3 linear()
+        V3 angular()
+        double dot(Spatial)
+
+cdef struct Block:
+    Spatial rows[6]
+
+
+cdef inline Spatial spatial_zero() noexcept nogil:
+    return Spatial(zero(), zero())
+
+
+cdef inline void add_outer_product(Block* block, Spatial* left, Spatial right) noexcept nogil:
+    for i in range(6):
+        block.rows[i] = block.rows[i] + right * left[0][i]
