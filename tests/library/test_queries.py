@@ -1,10 +1,12 @@
 """Rays, swept shapes and overlaps, against geometry."""
 
 import math
+from itertools import product
 
 import numpy as np
 import pytest
 from pytest import approx
+from support.solids import sheet
 from support.worlds import X, Y, Z, add, add_floor, add_trigger, fix, new_world, run, turn
 
 from omi_physics import mathutil
@@ -17,6 +19,7 @@ ROOF = Shape.trimesh([(-1, 0, -1), (-1, 0, 1), (0, 1, 1), (0, 1, -1), (1, 0, 1),
                      [(0, 1, 2), (0, 2, 3), (3, 2, 4), (3, 4, 5)])
 HAMMER = Shape.compound([ShapePart(Shape.box((0.1, 0.1, 0.8)), position=(0.0, 0.0, 0.25)),
                          ShapePart(Shape.box((0.7, 0.12, 0.12)), position=(0.0, 0.0, 0.0))])
+WAY_OUT = np.array([0.5377, 0.7193, 0.4399])  # of the ray that asks whether a mesh holds a point
 FROM_ABOVE = {  # the height and the normal at x = 0.3, z = 0.01
     "box": (Shape.box((1, 2, 3)), 1, Y),
     "sphere": (Shape.sphere(0.5), math.sqrt(0.1599), (0.3, math.sqrt(0.1599), 0.01)),
@@ -28,6 +31,21 @@ FROM_ABOVE = {  # the height and the normal at x = 0.3, z = 0.01
     "plane": (Shape.plane(), 0, Y),
     "compound": (HAMMER, 0.06, Y),
 }
+
+
+def rough_ball(rings=24):
+    """The vertices and triangles of a closed surface, all of which is seen from the origin."""
+    count = 2 * rings
+    down, around = np.meshgrid(np.arange(1, rings) * np.pi / rings,
+                               np.arange(count) * np.pi / rings, indexing="ij")
+    points = np.stack([np.sin(down) * np.cos(around), np.cos(down), np.sin(down) * np.sin(around)])
+    points = np.vstack([points.reshape(3, -1).T, Y, -Y])
+    rows = np.vstack([np.full(count, len(points) - 2), np.arange(down.size).reshape(-1, count),
+                      np.full(count, len(points) - 1)])
+    beside = np.roll(rows, 1, 1)
+    triangles = np.vstack([np.stack([rows[1:-1], beside[1:-1], rows[2:]], -1),
+                           np.stack([beside[:-2], beside[1:-1], rows[1:-1]], -1)]).reshape(-1, 3)
+    return points * np.random.default_rng(0).uniform(0.99, 1.01, (len(points), 1)), triangles
 
 
 def row_of_balls():
@@ -57,6 +75,58 @@ def test_a_mesh_s_normal_faces_back_along_the_ray_from_behind_too():
     world = new_world()
     fix(world, ROOF)
     assert raycast(world, (0.3, -1, 0), Y).normal == approx(-(X + Y) / math.sqrt(2))
+
+
+@pytest.mark.parametrize("size", [0.01, 1, 1000])
+@pytest.mark.parametrize("offset", [0, 300])
+@pytest.mark.parametrize("angle", [0, 1])
+def test_no_ray_leaves_a_closed_mesh_by_a_vertex_or_an_edge(size, offset, angle):
+    world, pose, (points, triangles) = new_world(), turn((1, 2, 3), angle), rough_ball()
+    points, centre = points * size, offset * size * X
+    fix(world, Shape.trimesh(points + centre, triangles), orientation=pose)
+    on_edges = 0.75 * points[triangles] + 0.25 * points[np.roll(triangles, 1, 1)]
+    aims = np.vstack([points, on_edges.reshape(-1, 3)])
+    hits = cast_rays(world, mathutil.quat_rotate(pose, centre), mathutil.quat_rotate(pose, aims),
+                     2 * size)
+    assert hits.distance == approx(np.linalg.norm(aims, axis=1), rel=1e-9)
+
+
+@pytest.mark.parametrize("way", [-Y, X - Y, (3, -1, 7)])
+def test_rays_meet_a_grid_at_its_vertices_and_edges(way):
+    world, ticks = new_world(), np.arange(-15, 16) / 4
+    fix(world, sheet(8, 16))
+    aims = np.array([(x, 0, z) for x, z in product(ticks, ticks)])
+    assert cast_rays(world, aims - way, way).point == approx(aims, abs=1e-12)
+    assert not cast_rays(world, aims, way).distance.any()
+
+
+def test_a_ray_in_the_plane_of_a_triangle_meets_it_nowhere_outside_it():
+    rng = np.random.default_rng(1)
+    for corners in rng.normal(size=(20, 3, 3)):
+        world = new_world()
+        fix(world, Shape.trimesh(corners, [(0, 1, 2)]))
+        starts, aims = rng.dirichlet((1, 1, 1), (2, 500)) * 6 - 5 / 3
+        hits = cast_rays(world, starts @ corners, (aims - starts) @ corners)
+        assert (hits.point[hits.body >= 0] @ np.linalg.inv(corners) > -1e-6).all()
+
+
+@pytest.mark.parametrize("back", [0.25, 0.3, 0.5])
+def test_a_closed_mesh_holds_a_point_whose_way_out_is_by_a_vertex_or_an_edge(back):
+    world, (points, triangles) = new_world(), rough_ball(12)
+    ball = fix(world, Shape.trimesh(points, triangles))
+    on_edges = (points[triangles[:, 0]] + points[triangles[:, 1]]) / 2
+    for point in np.vstack([points, on_edges]) - back * WAY_OUT:
+        if not 0.95 < (radius := np.linalg.norm(point)) < 1.02:
+            assert overlap_point(world, point) == ([ball] if radius < 1 else [])
+
+
+def test_a_ray_exactly_through_a_vertex_leaves_a_closed_mesh_once():
+    world = new_world()
+    corners = np.array([WAY_OUT, -WAY_OUT, X - Y, Y - Z, Z - X])
+    faces = [(tip, 2 + k, 2 + (k + 1) % 3) for tip in (0, 1) for k in range(3)]
+    spindle = fix(world, Shape.trimesh(corners, faces))
+    for along in (0, 0.25, 0.5, -0.5):
+        assert overlap_point(world, along * WAY_OUT) == [spindle]
 
 
 def test_skip_and_filter_choose_what_is_met():

@@ -1,11 +1,17 @@
 """Rays against each shape in closed form, in the shape's own frame."""
 from libc.math cimport INFINITY, fabs, sqrt
 
-from ..maths.linear cimport (apply, component, cross, dot, length, squared, unapply, unit,
-                             unit_axis, zero)
+from ..maths.linear cimport (absolute, apply, component, cross, dot, length, longest_axis, squared,
+                             unapply, unit, unit_axis, zero)
 from ..shapes.shape cimport BOX, CAPSULE, CYLINDER, HULL, MESH, PLANE, SPHERE, Shape
 from ..shapes.tree cimport cast
 from .convex cimport to_local
+
+cdef const double SPLITTER = 134217729  # 2²⁷ + 1, which parts a double into two halves
+cdef const double CANCELLED = 1e-6  # of two products: a smaller difference is worked out exactly
+# The sine of the angle to a triangle's plane below which the plane gives no reliable distance, and
+# the corners' distances are interpolated.
+cdef const double GRAZING = 1e-6
 
 cdef struct Span:  # the part of the path that is inside a convex solid
     V3 start, path
@@ -15,6 +21,7 @@ cdef struct Span:  # the part of the path that is inside a convex solid
 cdef struct MeshRay:
     Shape* mesh
     V3 start, path
+    int kx, ky, kz  # the axes in turn, of which the last is the path's longest
     RayHit hit
     int crossings
 
@@ -89,27 +96,74 @@ cdef void keep_in_capsule(Span* span, Shape* shape) noexcept nogil:
             span[0] = part
 
 
-cdef inline double through_triangle(MeshRay* ray, int index, V3* normal) noexcept nogil:
-    """The fraction at which the ray's line crosses, or -1. A shared edge lets nothing through."""
+cdef inline void aim(MeshRay* ray, Shape* mesh, V3 start, V3 path) noexcept nogil:
+    ray.mesh, ray.start, ray.path, ray.crossings = mesh, start, path, 0
+    ray.kz = longest_axis(absolute(path))
+    ray.kx, ray.ky = (ray.kz + 1) % 3, (ray.kz + 2) % 3
+
+
+cdef inline V3 sheared(MeshRay* ray, int vertex) noexcept nogil:
+    """A vertex in the frame where the ray runs along Z from the origin. X and Y are not to scale.
+
+    Every triangle that shares the vertex gets the same bits, so rounding opens no gap.
+    """
+    cdef const double* point = <double*>&ray.mesh.vertices[vertex]
+    cdef const double* start = <double*>&ray.start
+    cdef const double* path = <double*>&ray.path
+    cdef double z = point[ray.kz] - start[ray.kz]
+    return V3((point[ray.kx] - start[ray.kx]) * path[ray.kz] - z * path[ray.kx],
+              (point[ray.ky] - start[ray.ky]) * path[ray.kz] - z * path[ray.ky], z)
+
+
+cdef double product_error(double a, double b) noexcept nogil:
+    """What rounding takes from a·b, exactly (Dekker's product)."""
+    cdef double a_high = SPLITTER * a - (SPLITTER * a - a), a_low = a - a_high
+    cdef double b_high = SPLITTER * b - (SPLITTER * b - b), b_low = b - b_high
+    return a_high * b_high - a * b + a_high * b_low + a_low * b_high + a_low * b_low
+
+
+cdef inline double edge_function(V3 a, V3 b) noexcept nogil:
+    """Twice the signed area between a sheared edge and the ray. Its sign is exact."""
+    cdef double area = a.x * b.y - a.y * b.x
+    if fabs(area) <= CANCELLED * fabs(a.x * b.y):
+        area += product_error(a.x, b.y) - product_error(a.y, b.x)
+    return area
+
+
+cdef inline bint is_left(double area, V3 a, V3 b) noexcept nogil:
+    """Whether the ray passes left of an edge. One that meets it counts as a hair to +X, then +Y."""
+    return area > 0 if area != 0 else a.y > b.y if a.y != b.y else b.x > a.x
+
+
+cdef inline double through_triangle(MeshRay* ray, int index, bint once, V3* normal) noexcept nogil:
+    """The fraction at which the ray's line crosses a triangle, or -1.
+
+    The test is watertight (Woop, Benthin and Wald, "Watertight Ray/Triangle Intersection", 2013).
+    An edge or a vertex belongs to every triangle that has it; with `once`, to just one of those
+    that the ray passes between, so that crossings can be counted.
+    """
     cdef int* corner = ray.mesh.triangles[index].corner
-    cdef V3 a = ray.mesh.vertices[corner[0]] - ray.start
-    cdef V3 b = ray.mesh.vertices[corner[1]] - ray.start
-    cdef V3 c = ray.mesh.vertices[corner[2]] - ray.start
-    cdef double u = dot(ray.path, cross(b, c)), v = dot(ray.path, cross(c, a))
-    cdef double w = dot(ray.path, cross(a, b)), rate
-    if min(u, v, w) < 0 < max(u, v, w):
+    cdef V3 a = sheared(ray, corner[0]), b = sheared(ray, corner[1]), c = sheared(ray, corner[2])
+    cdef double u = edge_function(b, c), v = edge_function(c, a), w = edge_function(a, b)
+    if min(u, v, w) < 0 < max(u, v, w) or u + v + w == 0:
         return -1
-    normal[0] = cross(b - a, c - a)
-    rate = dot(normal[0], ray.path)
+    if once and not is_left(u, b, c) == is_left(v, c, a) == is_left(w, a, b):
+        return -1
+    cdef V3 first = ray.mesh.vertices[corner[0]] - ray.start
+    normal[0] = cross(ray.mesh.vertices[corner[1]] - ray.start - first,
+                      ray.mesh.vertices[corner[2]] - ray.start - first)
+    cdef double rate = dot(normal[0], ray.path)
     if rate > 0:
         normal[0], rate = -normal[0], -rate
-    return dot(normal[0], a) / rate if rate < 0 else -1
+    if rate * rate > GRAZING * GRAZING * squared(normal[0]) * squared(ray.path):
+        return dot(normal[0], first) / rate  # exactly 0 from a point of a level floor
+    return (u * a.z + v * b.z + w * c.z) / ((u + v + w) * component(ray.path, ray.kz))
 
 
 cdef double keep_first(void* context, int index, double reach) noexcept nogil:
     cdef MeshRay* ray = <MeshRay*>context
     cdef V3 normal
-    cdef double fraction = through_triangle(ray, index, &normal)
+    cdef double fraction = through_triangle(ray, index, False, &normal)
     if 0 <= fraction <= ray.hit.fraction:
         ray.hit.fraction, ray.hit.normal, ray.hit.triangle = fraction, normal, index
         ray.crossings += 1
@@ -119,16 +173,17 @@ cdef double keep_first(void* context, int index, double reach) noexcept nogil:
 cdef double count_crossing(void* context, int index, double reach) noexcept nogil:
     cdef MeshRay* ray = <MeshRay*>context
     cdef V3 normal
-    ray.crossings += through_triangle(ray, index, &normal) >= 0
+    ray.crossings += through_triangle(ray, index, True, &normal) >= 0
     return reach
 
 
 cdef bint encloses(const Placed* mesh, V3 point) noexcept nogil:
+    """Counts the crossings of a ray out of the mesh, aimed along no likely face."""
     cdef MeshRay ray
-    ray.mesh, ray.start, ray.crossings = mesh.shape, to_local(mesh, point), 0
-    if length(ray.start - ray.mesh.center) > ray.mesh.outer:
+    cdef V3 start = to_local(mesh, point)
+    if length(start - mesh.shape.center) > mesh.shape.outer:
         return False
-    ray.path = V3(0.5377, 0.7193, 0.4399) * (2.5 * ray.mesh.outer)  # along no likely edge
+    aim(&ray, mesh.shape, start, V3(0.5377, 0.7193, 0.4399) * (2.5 * mesh.shape.outer))
     cast(&ray.mesh.tree, ray.start, ray.path, count_crossing, &ray)
     return ray.crossings & 1
 
@@ -156,7 +211,7 @@ cdef bint cast_ray(const Placed* placed, V3 start, V3 path, RayHit* hit) noexcep
     elif shape.kind == PLANE:
         keep_below(&span, V3(0, 1, 0), 0)
     elif shape.kind == MESH:
-        ray.mesh, ray.start, ray.path, ray.crossings = shape, span.start, span.path, 0
+        aim(&ray, shape, span.start, span.path)
         ray.hit.fraction, ray.hit.normal = hit.fraction, span.normal
         cast(&shape.tree, ray.start, ray.path, keep_first, &ray)
         span.enter, span.normal = ray.hit.fraction if ray.crossings else INFINITY, ray.hit.normal

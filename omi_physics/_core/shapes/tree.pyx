@@ -9,6 +9,11 @@ cdef enum:
 
 cdef const float NOWHERE = 3e38
 
+# A cast widens each box by more than float32 can lose, so it misses none that the path touches.
+# Rounding costs 2⁻²⁴ of the start, and 2⁻²⁴ of the path for each of a slab's three operations.
+cdef const double CAST_SLACK = 4e-7  # of the start's and the path's sizes along an axis
+cdef const double LEAST_CAST_SLACK = 1e-9  # m, for a path in a plane through the origin
+
 
 cdef inline void set_place(Node* node, int child, const Box* box) noexcept nogil:
     for axis in range(3):
@@ -179,8 +184,8 @@ cdef void cast(Tree* tree, V3 start, V3 path, Visitor visit, void* context) noex
         step, origin = component(path, axis), component(start, axis)
         forward = step >= 0
         to_near[axis] = 0 if forward else 3 * 8
-        # Boxes are widened by what float32 loses of the path, so that no hit is missed.
-        slack = (4e-7 * (fabs(origin) + fabs(step)) + 1e-9) * (1 if forward else -1)
+        slack = CAST_SLACK * (fabs(origin) + fabs(step)) + LEAST_CAST_SLACK
+        slack = slack if forward else -slack
         near_origin[axis], far_origin[axis] = splat(origin + slack), splat(origin - slack)
         pace[axis] = splat(1 / step if fabs(step) > 1e-18 else 1e18 if forward else -1e18)
     for r in range(tree.roots.size()):
