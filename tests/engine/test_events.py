@@ -22,6 +22,7 @@ from support.worlds import (
     norm,
     run,
     surface,
+    turn,
 )
 
 from omi_physics.model import KINEMATIC, Motion, Shape
@@ -178,6 +179,61 @@ def test_a_fast_body_that_crosses_a_thin_trigger_is_reported(kind, zone):
     add(world, specimens(0.1)[kind], 7 * Y, velocity=(3, -300, 0), spin=(5, 0, 0))
     run(world, 5)
     assert [(event.phase, event.step) for event in events(world)] == [("enter", 2), ("exit", 2)]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("zone", [Shape.box((4, 0.1, 4)), sheet(4, 3)], ids=["box", "mesh"])
+@pytest.mark.parametrize("gap", [0, 1e-12, 1e-7, 1e-6, 3e-6, 1e-4, -1e-12, -1e-7, -3e-6])
+@pytest.mark.parametrize("side", ["before", "after"])
+def test_a_thin_trigger_is_crossed_once_though_a_step_ends_at_its_face(kind, zone, gap, side):
+    world, shape = reporting(0), specimens(0.1)[kind]
+    add_trigger(world, zone)
+    at_face = (above(zone) + below(shape) + gap if side == "before" else
+               -below(zone) - above(shape) - gap)
+    add(world, shape, (at_face + 2 * 30 * DT) * Y, velocity=-30 * Y)
+    run(world, 5)
+    assert phases(world) == ["enter", "exit"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("zone", [Shape.box((40, 0.002, 40)), sheet(40, 7)], ids=["box", "mesh"])
+def test_spinning_bodies_cross_a_thin_trigger_once_at_any_speed_and_phase(kind, zone):
+    rng, shape = np.random.default_rng(3), specimens(0.1)[kind]
+    for speed in np.geomspace(15, 1000, 30):
+        world = reporting(0)
+        add_trigger(world, zone)
+        add(world, shape, (0.1 + rng.uniform(0, 2) * speed * DT) * Y, rng.normal(size=4),
+            velocity=speed * (0.2 * X - Y), spin=rng.normal(0, 20, 3))
+        run(world, 5)
+        assert phases(world) == ["enter", "exit"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("spin", [0, 20])
+@pytest.mark.parametrize(("depth", "expected"), [(-1e-9, []), (0.002, ["enter", "exit"])])
+def test_a_fast_body_that_skims_a_trigger_crosses_it_only_if_it_dips_in(kind, spin, depth,
+                                                                        expected):
+    world, shape = reporting(0), specimens(0.1)[kind]
+    add_trigger(world, cube(), -0.5 * Y)
+    add(world, shape, (-3, below(shape) - depth, 0), velocity=120 * X, spin=spin * Y)
+    run(world, 4)
+    assert phases(world) == expected
+
+
+def test_a_flat_mesh_crosses_a_flat_trigger_face_on():
+    world, tilt = reporting(0), turn(X, np.pi / 2)
+    add_trigger(world, sheet(4, 1), orientation=tilt)
+    add(world, sheet(1, 1), (0, 0, -0.7), tilt, type=KINEMATIC, velocity=(0, 0, 30))
+    run(world, 4)
+    assert phases(world) == ["enter", "exit"]
+
+
+def test_the_wall_of_a_large_open_mesh_crosses_a_small_trigger():
+    world = reporting(0)
+    add_trigger(world, Shape.sphere(0.01), 0.15 * Y)
+    add(world, sheet(20, 4, lambda x, z: 10 * (abs(x) > 6)), type=KINEMATIC, velocity=6 * Y)
+    run(world, 4)
+    assert phases(world) == ["enter", "exit"]
 
 
 def test_a_fast_body_that_bounces_short_of_a_trigger_is_not_reported():

@@ -15,3 +15,7 @@ cdef bint overlapping(const Placed* a, const Placed* b, Array[int]* stack) noexc
 cdef double first_touch(const Placed* a, const Travel* travel_a, const Placed* b,
                         const Travel* travel_b, double near, bint from_touching, Array[int]* stack,
                         Axis* axis) noexcept nogil
+
+# Whether the shapes' surfaces overlap at some time in the step. To touch is not to overlap.
+cdef bint overlap_on_the_way(const Placed* a, const Travel* travel_a, const Placed* b,
+                             const Travel* travel_b, Array[int]* stack) noexcept nogil

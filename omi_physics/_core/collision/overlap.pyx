@@ -1,12 +1,20 @@
 from libc.math cimport INFINITY
 
-from ..maths.linear cimport V3
-from ..shapes.shape cimport MESH
-from .axis cimport find_axis, sweep
-from .convex cimport Memory, center_of, forget, still, to_world
+from ..maths.linear cimport V3, dot, length, unit
+from ..shapes.shape cimport MESH, Shape
+from ..shapes.topology cimport area_vector
+from .axis cimport closing_along, find_axis, sweep
+from .convex cimport Memory, advanced, center_of, forget, still, to_world
 from .gjk cimport search_axis
 from .pieces cimport visit_pieces
 from .rays cimport encloses
+
+cdef const double TOUCH_DEPTH = 1e-6  # m: shapes that pass no deeper into each other only touch
+# How much deeper an advance may take shapes that turn, whose advances would otherwise be tiny.
+cdef const double PROBE_SHARE = 0.01  # of their swing, or of the inner radius if that is less
+cdef const double REVERSED = -0.999  # cosine between the normals before and after passing through
+cdef const int MOST_ADVANCES = 256  # only a turning shape that skims the other needs so many
+cdef const double INSET = 1e-3  # of the way from a mesh's corner to the middle of its triangle
 
 cdef struct Search:
     const Travel* travel_a
@@ -61,6 +69,39 @@ cdef bint keep_earliest(void* context, const Placed* a, const Placed* b) noexcep
     return True
 
 
+cdef bint stay_apart(void* context, const Placed* a, const Placed* b) noexcept nogil:
+    """Whether two convex pieces get through the step without overlapping.
+
+    This is conservative advancement, aimed a little inside the surface and not short of it. So a
+    touch at either end of the step, or all along it, neither counts nor hides a crossing.
+    """
+    cdef Search* search = <Search*>context
+    cdef Placed moved_a, moved_b
+    cdef Memory memory
+    cdef Axis axis
+    cdef V3 normal
+    cdef double time = 0, closing
+    cdef double depth = 2 * TOUCH_DEPTH + PROBE_SHARE * min(
+        search.travel_a.swing + search.travel_b.swing, b.shape.inner)
+    forget(&memory)
+    find_axis(a, b, INFINITY, &memory, &axis)
+    for _ in range(MOST_ADVANCES):
+        normal = axis.normal
+        closing = closing_along(normal, search.travel_a, search.travel_b)
+        if axis.separation + depth >= closing * (1 - time):
+            return True
+        time += (max(axis.separation, 0) + depth) / closing
+        moved_a, moved_b = advanced(a, search.travel_a, time), advanced(b, search.travel_b, time)
+        find_axis(&moved_a, &moved_b, INFINITY, &memory, &axis)
+        if axis.separation < -TOUCH_DEPTH:  # only a fresh search finds the shortest way out
+            forget(&memory)
+            find_axis(&moved_a, &moved_b, INFINITY, &memory, &axis)
+        # Two parallel triangles pass through each other with no depth at all.
+        if axis.separation < -TOUCH_DEPTH or dot(axis.normal, normal) < REVERSED:
+            return False
+    return True
+
+
 cdef Axis nearest_axis(const Placed* a, const Placed* b, double reach,
                        Array[int]* stack) noexcept nogil:
     cdef Search search
@@ -70,12 +111,22 @@ cdef Axis nearest_axis(const Placed* a, const Placed* b, double reach,
     return search.axis
 
 
+cdef V3 point_within(Shape* mesh) noexcept nogil:
+    """A point just inside a mesh, or on an open one. A vertex could lie on a flush neighbour."""
+    cdef const int* corner = mesh.triangles[0].corner
+    cdef V3 first = mesh.vertices[corner[0]]
+    cdef V3 along = (mesh.vertices[corner[1]] + mesh.vertices[corner[2]] - first * 2) * (INSET / 3)
+    cdef double depth = INSET * length(along) if mesh.closed else 0
+    cdef V3 normal = unit(area_vector(mesh.vertices.data(), corner))
+    return first + along + normal * (depth if mesh.inside_out else -depth)
+
+
 cdef inline bint holds(const Placed* mesh, const Placed* other) noexcept nogil:
     if mesh.kind != MESH or not mesh.shape.closed:
         return False
     cdef V3 point = center_of(other)
     if other.kind == MESH:
-        point = to_world(other, other.shape.vertices[other.shape.triangles[0].corner[0]])
+        point = to_world(other, point_within(other.shape))
     return encloses(mesh, point)
 
 
@@ -95,3 +146,10 @@ cdef double first_touch(const Placed* a, const Travel* travel_a, const Placed* b
     if search.time >= 0:
         axis[0] = search.axis
     return search.time
+
+
+cdef bint overlap_on_the_way(const Placed* a, const Travel* travel_a, const Placed* b,
+                             const Travel* travel_b, Array[int]* stack) noexcept nogil:
+    cdef Search search
+    search.travel_a, search.travel_b = travel_a, travel_b
+    return not visit_pieces(a, travel_a, b, travel_b, 0, stack, stay_apart, &search)

@@ -1,10 +1,11 @@
 from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
-from ..collision.convex cimport Axis, Travel
-from ..collision.overlap cimport first_touch, overlapping
+from ..collision.convex cimport Travel
+from ..collision.overlap cimport overlap_on_the_way, overlapping
 from ..maths.containers cimport Array, Key, high_of, key_of, low_of, place_of, sort_unique
 from ..maths.linear cimport V3, compose, conjugate, cross, dot, length, turn_of, unit, widen
+from ..shapes.shape cimport MESH
 from .pairs cimport name_parts, next_pair, unordered_key, with_fewer_pairs
 from .placement cimport swing_of
 from .records cimport (BEGIN, CROSSED, DEAD, DYNAMIC, END, JUDGED, PERSIST, REPORTED, SKIPPED,
@@ -25,20 +26,22 @@ cdef Travel way_back(World* w, Collider* own) noexcept nogil:
 
 
 cdef int sense_trigger(World* w, Pair* pair) noexcept nogil:
+    """TOUCHING if the body is in the trigger, CROSSED if it was only within the step, or 0."""
     cdef Collider* a = &w.colliders[pair.a]
     cdef Collider* b = &w.colliders[pair.b]
-    cdef Axis axis
     if overlapping(&a.placed, &b.placed, &w.workers[0].found):
         return TOUCHING
     if pair.flags & TOUCHING:
         return 0
     cdef Travel back_a = way_back(w, a), back_b = way_back(w, b)
-    cdef double time
-    if length(back_b.shift - back_a.shift) + back_a.swing + back_b.swing < b.placed.shape.inner:
-        return 0
-    time = first_touch(&a.placed, &back_a, &b.placed, &back_b, 1e-6, False, &w.workers[0].found,
-                       &axis)
-    return CROSSED if 0 <= time < 0.999 else 0
+    cdef double thickness = b.placed.shape.inner
+    if b.placed.kind == MESH:  # its walls have none
+        thickness = 0 if a.placed.kind == MESH else min(thickness, a.placed.shape.inner)
+    if length(back_b.shift - back_a.shift) + back_a.swing + back_b.swing <= thickness:
+        return 0  # too slow to have got across
+    if overlap_on_the_way(&a.placed, &back_a, &b.placed, &back_b, &w.workers[0].found):
+        return CROSSED
+    return 0
 
 
 cdef inline int sense_contact(World* w, Pair* pair, Touch* touch) noexcept nogil:
