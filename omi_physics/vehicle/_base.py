@@ -28,6 +28,7 @@ class Vehicle(Actor):
         self.world = world
         self._ref = world.ref(body)
         self._exerted = (ORIGIN, ORIGIN, -1)  # what the core keeps from one update to the next
+        self._anchors = b""  # where its tyres stick to the ground, packed by the core
 
     @property
     def body(self) -> int:
@@ -74,6 +75,7 @@ class Vehicle(Actor):
             row = self._row()
             world.place_body(row, position, turn)
             world.linear_velocity[row] = world.angular_velocity[row] = 0
+            self._anchors = b""
 
     def _row(self) -> int:
         if not self.world.alive(self._ref):

@@ -16,7 +16,7 @@ SCRUB_RELAXATION = 0.6  # the share of a tyre's sideways scrub that one step tak
 class RaycastVehicle(Vehicle):
     """A car. Call `update(dt)` before each `world.step(dt)`."""
 
-    _STATE = ("wheels", "tuning", "surface", "throttle", "brake", "steer", "_exerted")
+    _STATE = ("wheels", "tuning", "surface", "throttle", "brake", "steer", "_exerted", "_anchors")
 
     def __init__(
         self,

@@ -20,7 +20,7 @@ class Craft(Vehicle):
     only what their own target ratios say.
     """
 
-    _STATE = ("spec", "wheels", "thrusters", "_exerted")
+    _STATE = ("spec", "wheels", "thrusters", "_exerted", "_anchors")
     _running = (SCRUB_RELAXATION, VehicleTuning.ground_recovery, VehicleTuning.recovery_speed)
 
     def __init__(

@@ -7,7 +7,7 @@ import math
 import numpy as np
 import pytest
 from pytest import approx
-from support.levels import add_block, add_ramp, drive, terrain
+from support.levels import add_block, add_ramp, drive, place_on, terrain
 from support.worlds import DT, G, X, Y, Z, add, add_floor, add_trigger, fix, new_world, turn
 
 from omi_physics import mathutil
@@ -69,6 +69,15 @@ def on_slope(world, degrees, heading, **tuning):
         orientation=mathutil.quat_mul(tilt, turn(Y, heading)),
         **tuning,
     )
+
+
+def on_turntable(spin, radius, heading=0, **tuning):
+    """A car that goes round with body 0, a disc."""
+    world = new_world()
+    add(world, Shape.cylinder(0.4, 20), -0.2 * Y, type=KINEMATIC, spin=spin * Y)
+    car = new_car(world, position=(-radius, RIDE, 0), orientation=turn(Y, heading), **tuning)
+    world.linear_velocity[car.body], world.angular_velocity[car.body] = radius * spin * Z, spin * Y
+    return car
 
 
 def loads(car):
@@ -344,6 +353,77 @@ def test_a_moving_deck_carries_it():
     world.linear_velocity[deck] = (0.6, 0.5, 0.3)
     drive(car, 3)
     assert car.velocity() == approx((0.6, 0.5, 0.3), abs=1e-3)
+
+
+@each_rate
+@pytest.mark.parametrize("heading", [0, 1, math.pi / 2])
+@pytest.mark.parametrize(("spin", "radius"), [(0.5, 3), (1, 6)])
+def test_parked_on_a_turntable_it_keeps_its_place(spin, radius, heading, dt):
+    car = on_turntable(spin, radius, heading)
+    car.control(brake=1)
+    drive(car, 4, dt)
+    settled = place_on(car, 0)
+    drive(car, 20, dt)
+    assert place_on(car, 0) == approx(settled, abs=1e-3)
+
+
+@pytest.mark.parametrize(("share", "stays"), [(1.2, True), (0.9, False)])
+@pytest.mark.parametrize("limit", ["grip", "holding"])
+def test_a_turntable_throws_it_off_where_grip_or_holding_is_less_than_it_needs(limit, share, stays):
+    pull = 0.5**2 * 8
+    car = on_turntable(0.5, 8, math.pi / 2 * (limit == "holding"))
+    if limit == "grip":
+        car.surface = Surface(grip=share * pull / (1.6 * G))
+    else:
+        car.tuning.holding = share * MASS * pull
+    drive(car, 6)
+    moved = math.hypot(*car.position()[::2]) - 8
+    assert abs(moved) < 0.05 if stays else moved > 1
+
+
+@pytest.mark.parametrize("heading", [0, 1, math.pi / 2])
+def test_parked_on_a_deck_that_speeds_up_it_keeps_its_place(heading):
+    world, places = new_world(), []
+    deck = add(world, Shape.box((20, 1, 20)), -0.5 * Y, type=KINEMATIC)
+    car = new_car(world, orientation=turn(Y, heading))
+    for _ in range(600):
+        world.linear_velocity[deck] += 2 * DT * X
+        drive(car, DT)
+        places.append(place_on(car, deck))
+    assert places[-1] == approx(places[180], abs=1e-3)
+
+
+def test_a_deck_too_slow_to_keep_it_awake_still_carries_it():
+    world = new_world()
+    add(world, Shape.box((20, 1, 20)), -0.5 * Y, type=KINEMATIC, velocity=5e-4 * X)
+    assert drive(new_car(world), 20)[-1, 0] == approx(0.01, abs=1e-3)
+
+
+def test_a_push_that_its_tyres_can_hold_does_not_walk_it_along(world):
+    car = new_car(world)
+    for _ in range(10):
+        drive(car, 1)
+        world.apply_impulse(car.body, MASS * 0.05 * X)
+    assert drive(car, 3)[-1, 0] == approx(0, abs=1e-3)
+
+
+@pytest.mark.parametrize("shift", [0.003, 5])
+def test_its_tyres_do_not_pull_it_back_from_where_it_is_put(shift):
+    world = new_world(sleep=False)
+    add_floor(world)
+    car = new_car(world)
+    drive(car, 1)
+    world.position[car.body] += shift * (X + Z)
+    assert drive(car, 1)[-1, ::2] == approx(shift, abs=1e-6)
+
+
+def test_a_restore_takes_its_tyres_anchors_back():
+    car = on_turntable(1, 4)
+    drive(car, 1)
+    saved, twin, expected = car.world.snapshot(), copy.deepcopy(car), drive(car, 1)
+    car.place((0, RIDE, 0))
+    car.world.restore(saved)
+    assert (drive(car, 1) == expected).all() and (drive(twin, 1) == expected).all()
 
 
 def test_the_ground_that_it_drives_on_is_pushed_back():

@@ -5,11 +5,11 @@ import math
 import numpy as np
 import pytest
 from pytest import approx
-from support.levels import drive
+from support.levels import drive, place_on
 from support.worlds import DT, G, X, Y, Z, add, fix, new_world, surface, turn
 
 from omi_physics.checks import FieldError
-from omi_physics.model import Shape
+from omi_physics.model import KINEMATIC, Shape
 from omi_physics.vehicle import Craft, CraftWheel, HoverThruster, Thruster, VehicleBody
 
 MASS, INERTIA = 1000, 2000
@@ -220,6 +220,21 @@ def test_wheels_drive_and_brake_by_the_activation(spec, wheel, rate):
     car = new_car(speed=10, spec=spec, **wheel)
     drive(car, 2)
     assert car.forward_speed() == approx(10 + 2 * rate, abs=0.01)
+
+
+@pytest.mark.parametrize("heading", [0, math.pi / 2])
+def test_braked_on_a_turntable_it_keeps_its_place_and_a_restore_replays_it(heading):
+    world = new_world()
+    table = add(world, Shape.cylinder(0.4, 20), -0.2 * Y, type=KINEMATIC, spin=0.5 * Y)
+    car = new_craft(world, [CraftWheel(position=at, brakingForce=2000) for at in CORNERS])
+    car.place((-3, RIDE, 0), heading)
+    drive(car, 4)
+    settled, saved = place_on(car, table), world.snapshot()
+    path = drive(car, 20)
+    assert place_on(car, table) == approx(settled, abs=1e-3)
+    car.place((0, RIDE, 0))
+    world.restore(saved)
+    assert (drive(car, 1) == path[:60]).all()
 
 
 def test_it_steers_left_at_its_rate_on_the_circle_of_its_wheelbase():

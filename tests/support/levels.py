@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from omi_physics import mathutil
 from omi_physics.character import CharacterCapabilities, CharacterController
 from omi_physics.model import Shape
 
@@ -52,3 +53,10 @@ def drive(vehicle, seconds, dt=DT):
         vehicle.world.step(dt)
         path.append(vehicle.position())
     return np.array(path)
+
+
+def place_on(vehicle, ground):
+    """Where it is in the frame of that body."""
+    world = vehicle.world
+    return mathutil.quat_rotate(mathutil.quat_conjugate(world.orientation[ground]),
+                                vehicle.position() - world.position[ground])

@@ -9,7 +9,7 @@ from ..engine cimport Engine, as_tuple
 from ..maths.containers cimport Array
 from ..maths.linear cimport M3, V3, apply, clamp, dot, inverse_or_zero, matrix
 from .chassis cimport Chassis, exert, start_chassis, unpacked
-from .tyres cimport Running, Tyre, find_ground, link_steering, roll
+from .tyres cimport Running, Tyre, find_ground, link_steering, restore_anchors, roll, saved_anchors
 
 cdef object empty = np.empty
 cdef const double ROLL_SHARE = 1  # or a car with a racing tyre's grip would roll before it slid
@@ -79,6 +79,7 @@ def drive(Engine engine, int index, vehicle, double dt, double drive, double bra
     tuning, wheels = vehicle.tuning, list(vehicle.wheels)
     cdef double downforce = tuning.downforce, speed
     read_wheels(vehicle, wheels, drive, steer, dt, &tyres)
+    restore_anchors(&tyres, vehicle._anchors)
     running.brake, running.drag, running.relaxation = brake, drag, relaxation
     running.holding, running.roll_share = 0 if drive else tuning.holding, ROLL_SHARE
     running.ground_recovery, running.recovery_speed = tuning.ground_recovery, tuning.recovery_speed
@@ -98,6 +99,7 @@ def drive(Engine engine, int index, vehicle, double dt, double drive, double bra
         c.force = axes.y * (-downforce * speed * speed)
         roll(&c, &tyres, &running)
     outcome = exert(&c, drive != 0, earlier)
+    vehicle._anchors = saved_anchors(&tyres)
     for i in range(tyres.size()):
         write_wheel(wheels[i], &tyres[i])
     return outcome

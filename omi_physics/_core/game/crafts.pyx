@@ -14,7 +14,7 @@ from ..maths.linear cimport (V3, Quat, apply, clamp, component, compose, cross, 
                              inverse_or_zero, is_zero, length, quat, rotate, times, turning, unit,
                              unit_axis, unrotate, zero)
 from .chassis cimport Chassis, exert, look, push_at, start_chassis, unpacked
-from .tyres cimport Running, Tyre, find_ground, link_steering, roll
+from .tyres cimport Running, Tyre, find_ground, link_steering, restore_anchors, roll, saved_anchors
 
 cdef const double RESPONSE = 0.25  # s in which dampeners and speed limits mean to act
 cdef const double IDLE_HOVER = 0.8  # of the energy, which leaves some for rising and for balance
@@ -252,6 +252,7 @@ def drive(Engine engine, int index, craft, double dt, tuple earlier):
     helm.preset = helm.wish = helm.angular_wish = helm.driving = zero()
     read_jets(&helm, thrusters)
     read_wheels(&helm, wheels, &tyres)
+    restore_anchors(&tyres, craft._anchors)
     running.brake = running.holding = running.drag = running.roll_share = 0
     running.relaxation, running.ground_recovery, running.recovery_speed = craft._running
 
@@ -273,6 +274,7 @@ def drive(Engine engine, int index, craft, double dt, tuple earlier):
     roll(&c, &tyres, &running)
     turned = not is_zero(helm.angular) and not (is_zero(helm.gyro) and helm.jets.empty())
     outcome = exert(&c, turned or not is_zero(helm.linear), earlier)
+    craft._anchors = saved_anchors(&tyres)
 
     for i in range(helm.jets.size()):
         jet = &helm.jets[i]

@@ -4,10 +4,17 @@ from ..maths.linear cimport V3
 from .chassis cimport Chassis, Ground
 
 
+cdef struct Anchor:  # where static friction holds a tyre, in one direction; all zero for nowhere
+    V3 on_chassis, on_ground  # one point as of the last update, in each body's frame
+    double deflection  # m by which the tyre had by then moved from where it stuck
+    int ground, generation  # the body that it stuck to
+    bint holds
+
 cdef struct Row:  # one direction at the patch
-    V3 direction, arm, turn  # `turn` is the spin that a unit impulse gives
+    V3 point, direction, arm, turn  # `turn` is the spin that a unit impulse gives
     double give  # m/s for a unit impulse
     double ground_speed, impulse
+    double target  # m/s over the ground that friction aims for
 
 cdef struct Tyre:
     V3 mount, up, forward  # in the world; `forward` is before steering
@@ -25,8 +32,9 @@ cdef struct Tyre:
     double load, slip  # N; m/s sideways
 
     Row normal, along, across
+    Anchor anchors[2]  # along and across
     double speed  # along it, at the start
-    double least_speed, scrub  # m/s along the normal and across that it may end with
+    double least_speed  # m/s along the normal that it may end with
     double least, most  # N·s along it
     double damper  # N·s that the spring loses for each m/s of lengthening
 
@@ -39,6 +47,9 @@ cdef struct Running:  # what holds for all the wheels
 
 # Sets `trails` and `offset`, while the mounts are still in the body's frame.
 cdef void link_steering(Array[Tyre]* tyres) noexcept nogil
+# The tyres' anchors as a value for the vehicle to keep until its next update, and back again.
+cdef bytes saved_anchors(Array[Tyre]* tyres)
+cdef int restore_anchors(Array[Tyre]* tyres, bytes saved) except -1
 # Finds each wheel's ground and compression. Returns how many have any.
 cdef int find_ground(Chassis* c, Array[Tyre]* tyres, Running* running) noexcept nogil
 # Adds what the wheels then do to the chassis's force and torque, and presses on the ground.

@@ -1,14 +1,19 @@
 """Springs and friction are solved for the velocity at the end of the step, so no stiffness is
-unstable and nothing creeps. In each round every wheel sees the same body and moves its own share of
-the mass (mass splitting), so the order of the wheels does not matter and the rounds converge.
+unstable. In each round every wheel sees the same body and moves its own share of the mass (mass
+splitting), so the order of the wheels does not matter and the rounds converge.
+
+Matching velocities alone would let a parked vehicle creep wherever its ground accelerates. So a
+tyre that sticks has an anchor on the ground, and friction, within its limits, takes it back there.
 """
 from libc.math cimport fabs, sqrt
+from libc.string cimport memcpy, memset
 
 from ..dynamics.edits cimport add_load
 from ..dynamics.motion cimport acceleration_of
 from ..dynamics.records cimport DYNAMIC, Body
 from ..dynamics.sleep cimport wake
-from ..maths.linear cimport apply, clamp, cross, dot, inverse_or_zero, length, times, unit
+from ..maths.linear cimport (apply, clamp, cross, dot, inverse_or_zero, is_zero, length, rotate,
+                             times, unit, unrotate)
 from ..maths.portable cimport sincos
 from .access cimport velocity_at
 from .chassis cimport add_cargo, look
@@ -17,6 +22,8 @@ cdef const int ROUNDS = 24
 cdef const double SETTLED = 1e-6  # m/s that a round must change to be worth another
 cdef const double MOST_GUESS = 2  # weights that the rounds start from: a stiff spring asks far more
 cdef const double CREEPING = 0.5  # m/s below which a vehicle counts as parked
+cdef const double SLIDING = 0.02  # m/s short of its target at which friction loses its anchor
+cdef const double ANCHOR_SHARE = 0.25  # of a deflection that a step takes out; more would overshoot
 cdef const double LEAST_TILT = 0.1  # cosine between a spring and the steepest ground that it meets
 cdef const double RECOVERY_SHARE = 0.25  # of a bottomed spring's excess that a step takes out
 # A loose body feels the wheels in full if it has this share of the vehicle's mass, and a lighter
@@ -43,6 +50,27 @@ cdef void link_steering(Array[Tyre]* tyres) noexcept nogil:
         tyre.trails, tyre.offset = ahead < -1e-6, tyre.mount.x / ahead if fabs(ahead) > 1e-6 else 0
 
 
+cdef bytes saved_anchors(Array[Tyre]* tyres):
+    cdef Array[Anchor] anchors
+    cdef bint held = False
+    for i in range(tyres.size()):
+        for k in range(2):
+            anchors.push_back(tyres[0][i].anchors[k])
+            held |= anchors.back().holds
+    return (<char*>anchors.data())[:anchors.size() * sizeof(Anchor)] if held else b""
+
+
+cdef int restore_anchors(Array[Tyre]* tyres, bytes saved) except -1:
+    """Those of another number of wheels are dropped."""
+    cdef size_t size = 2 * sizeof(Anchor)
+    for i in range(tyres.size()):
+        if len(saved) == tyres.size() * size:
+            memcpy(tyres[0][i].anchors, <const char*>saved + i * size, size)
+        else:
+            memset(tyres[0][i].anchors, 0, size)
+    return 0
+
+
 cdef Ground ground_of(Chassis* c, Tyre* tyre, double recovery) noexcept nogil:
     """Looks above the mount only if there is nothing below, or a low roof would lift the car."""
     cdef V3 velocity = velocity_at(c.body, tyre.mount) + acceleration_of(c.w, c.body) * c.dt
@@ -62,6 +90,7 @@ cdef inline void hang(Tyre* tyre) noexcept nogil:
     tyre.ground.collider, tyre.ground.distance = -1, tyre.travel + tyre.radius
     tyre.ground.point, tyre.ground.normal = tyre.mount - tyre.up * tyre.ground.distance, tyre.up
     tyre.compression = tyre.bottomed = tyre.load = tyre.slip = 0
+    tyre.anchors[0].holds = tyre.anchors[1].holds = False
 
 
 cdef int find_ground(Chassis* c, Array[Tyre]* tyres, Running* running) noexcept nogil:
@@ -96,10 +125,50 @@ cdef inline void accelerate(Chassis* c, Motion* motion, Row* row, double impulse
 
 
 cdef void aim(Chassis* c, Row* row, Tyre* tyre, V3 point, V3 direction, int wheels) noexcept nogil:
-    row.direction, row.arm = direction, cross(point - c.body.center, direction)
+    row.point, row.direction, row.arm = point, direction, cross(point - c.body.center, direction)
     row.turn = apply(&c.inverse_inertia, row.arm)
     row.give = wheels * (dot(direction, times(direction, c.inverse_mass)) + dot(row.arm, row.turn))
     row.ground_speed = dot(velocity_at(under(c, tyre), point), direction)
+
+
+cdef inline bint was_placed(Chassis* c) noexcept nogil:
+    """Whether the vehicle was put where it is: it is awake, but no step has brought it there."""
+    return c.w.slot[c.index] >= 0 and is_zero(c.body.center - c.body.earlier_center)
+
+
+cdef double return_speed(Chassis* c, Tyre* tyre, Row* row, Anchor* anchor) noexcept nogil:
+    """Adds the slip since the last update to the deflection. Returns the m/s that take it back."""
+    cdef Body* ground = under(c, tyre)
+    cdef V3 slip
+    if (anchor.holds and anchor.ground == c.w.colliders[tyre.ground.collider].body
+            and anchor.generation == ground.generation and not was_placed(c)):
+        slip = (c.body.position + rotate(c.body.orientation, anchor.on_chassis)
+                - ground.position - rotate(ground.orientation, anchor.on_ground))
+        if length(slip) < CREEPING * c.dt:
+            anchor.deflection += dot(slip, row.direction)
+            return -ANCHOR_SHARE * anchor.deflection / c.dt
+    anchor.deflection = 0
+    return 0
+
+
+cdef void drag_anchor(Chassis* c, Tyre* tyre, Row* row, Anchor* anchor, double relaxation,
+                      Motion* solved) noexcept nogil:
+    """Keeps as much of the deflection as friction could act on, and notes where the tyre is.
+
+    The rest has slipped. So wheels whose anchors disagree do not go on straining at each other.
+    """
+    cdef Body* ground = under(c, tyre)
+    cdef double rate = relaxation * ANCHOR_SHARE / c.dt, before = anchor.deflection
+    cdef double unmet = speed_of(row, solved) - row.target
+    anchor.deflection = clamp(before - unmet * inverse_or_zero(rate), min(before, 0),
+                              max(before, 0))
+    anchor.holds = (fabs(tyre.speed) < CREEPING
+                    and fabs(unmet + rate * (anchor.deflection - before)) < SLIDING)
+    if anchor.holds:
+        anchor.ground = c.w.colliders[tyre.ground.collider].body
+        anchor.generation = ground.generation
+        anchor.on_chassis = unrotate(c.body.orientation, row.point - c.body.position)
+        anchor.on_ground = unrotate(ground.orientation, row.point - ground.position)
 
 
 cdef void prepare(Chassis* c, Tyre* tyre, Running* running, int wheels) noexcept nogil:
@@ -123,7 +192,10 @@ cdef void prepare(Chassis* c, Tyre* tyre, Running* running, int wheels) noexcept
     else:
         tyre.least_speed = (tyre.compression - tyre.travel) / c.dt
     tyre.slip = speed_of(&tyre.across, &now)
-    tyre.scrub, tyre.slip = tyre.slip * (1 - running.relaxation), fabs(tyre.slip)
+    tyre.along.target = return_speed(c, tyre, &tyre.along, &tyre.anchors[0])
+    tyre.across.target = tyre.slip * (1 - running.relaxation) + running.relaxation * return_speed(
+        c, tyre, &tyre.across, &tyre.anchors[1])
+    tyre.slip = fabs(tyre.slip)
     tyre.normal.impulse = c.dt * (tyre.stiffness * max(tyre.compression, 0) + 1e-9)
     tyre.speed = speed_of(&tyre.along, &now)
 
@@ -155,9 +227,10 @@ cdef double relax(Chassis* c, Tyre* tyre, Running* running, Motion own, int whee
     normal = max(normal, impulse_for(row, speed, tyre.least_speed), 0)
     accelerate(c, &own, row, (normal - row.impulse) * wheels)
 
-    cdef double along = clamp(impulse_for(&tyre.along, speed_of(&tyre.along, &own), 0), tyre.least,
-                              tyre.most)
-    cdef double across = impulse_for(&tyre.across, speed_of(&tyre.across, &own), tyre.scrub)
+    cdef double along = clamp(
+        impulse_for(&tyre.along, speed_of(&tyre.along, &own), tyre.along.target), tyre.least,
+        tyre.most)
+    cdef double across = impulse_for(&tyre.across, speed_of(&tyre.across, &own), tyre.across.target)
     size = sqrt(along * along + across * across)
     if size > tyre.grip * normal:
         along, across = along * (tyre.grip * normal / size), across * (tyre.grip * normal / size)
@@ -227,7 +300,10 @@ cdef void roll(Chassis* c, Array[Tyre]* tyres, Running* running) noexcept nogil:
         if change < SETTLED:
             break
     for i in range(wheels):
-        bear(c, grounded[i])
-        if grounded[i].compression < 0 and grounded[i].load == 0:
-            hang(grounded[i])
-        grounded[i].compression = max(grounded[i].compression, 0)
+        tyre = grounded[i]
+        bear(c, tyre)
+        drag_anchor(c, tyre, &tyre.along, &tyre.anchors[0], 1, &motion)
+        drag_anchor(c, tyre, &tyre.across, &tyre.anchors[1], running.relaxation, &motion)
+        if tyre.compression < 0 and tyre.load == 0:
+            hang(tyre)
+        tyre.compression = max(tyre.compression, 0)
