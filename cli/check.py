@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import click
 
 from omi_physics.regression import CheckReport, check
-from omi_physics.regression.report import explanation
+from omi_physics.regression.report import accuracy_findings, explanation
 
 from .options import (
     PATH,
@@ -104,6 +104,10 @@ def _annotations(report: CheckReport) -> list[str]:
         if scene.status != "skipped" and (message := "\n".join(explanation(scene))):
             level, title = "notice" if scene.ok else "error", f"omi-sim check: {scene.status}"
             lines.append(github_annotation(level, scene.path.as_posix(), title, message))
+        lines += [
+            github_annotation("warning", scene.path.as_posix(), found.code, found.message)
+            for found in accuracy_findings(scene)
+        ]
     stale = [path.as_posix() for path in report.stale]
     return lines + [github_annotation("warning", path, "Stale baseline", _STALE) for path in stale]
 
@@ -111,6 +115,7 @@ def _annotations(report: CheckReport) -> list[str]:
 def _junit(report: CheckReport) -> bytes:
     cases = [(scene.path, scene.status, explanation(scene)) for scene in report.scenes]
     cases += [(path, "skipped", [_STALE]) for path in report.stale]
+    warnings = {scene.path: accuracy_findings(scene) for scene in report.scenes}
     counts = Counter(status for _, status, _ in cases)
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(root, "testsuite", name="omi-sim check", tests=str(len(cases)))
@@ -124,5 +129,8 @@ def _junit(report: CheckReport) -> bytes:
             message = {"message": printable(lines[0])} if tag else {}
             detail = ElementTree.SubElement(case, tag or "system-out", message)
             detail.text = printable("\n".join(lines))
+        if warnings.get(path):
+            stderr = ElementTree.SubElement(case, "system-err")
+            stderr.text = printable("\n".join(map(str, warnings[path])))
     ElementTree.indent(root)
     return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True))

@@ -135,6 +135,8 @@ def _cells(row: Row) -> dict[str, str]:
         cells |= {f"{name} ends at": shown(end) for name, end in ends.items()}
     if row.expectations:
         cells["expectations"] = f"{row.expectations_met} of {row.expectations}"
+    if row.accuracy_limited:
+        cells["accuracy limited by"] = ", ".join(row.accuracy_limited)
     return cells
 
 

@@ -17,7 +17,7 @@ LAYERS = {
     "tunable",
     "model": "model vehicleparts",
     "geometry": "cooking hull massprops mesh shapes tessellate",
-    "engine": "backend contactevents gravity joints raycast world",
+    "engine": "accuracy backend contactevents gravity joints raycast world",
     "on a world": "character engines glcompute kinematic planar queries sliding threaded vehicle",
     "files": "gltf",
     "scene": "scene",

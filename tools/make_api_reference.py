@@ -11,7 +11,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 GUIDES = {
     "world": "world", "model": "world", "gravity": "world", "contactevents": "events",
     "joints": "joints", "raycast": "queries", "queries": "queries", "kinematic": "bodies",
-    "threaded": "threads", "massprops": "world", "scene.hierarchy": "bodies",
+    "threaded": "threads", "massprops": "world", "scene.hierarchy": "bodies", "accuracy": "world",
 }
 INTERNAL = {"Hierarchy"}
 OPAQUE = {"Snapshot", "Node", "RecordingStopped"}  # callers do not make these

@@ -23,6 +23,7 @@ _INHERITED = """
     contact_reporting report_contacts reports_pair report_contact_events add_contact_listener
     remove_contact_listener add_trigger_listener remove_trigger_listener
     gravity shapes materials filters joints bodies center_of_mass velocity_at record advance
+    accuracy_limits clear_accuracy_limits
 """
 
 

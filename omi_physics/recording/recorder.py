@@ -7,10 +7,12 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..accuracy import AccuracyLimit
 from ..diagnostics import Diagnostic, NonFiniteState
 from ..scene.inputs import Timeline, steps_in
 from ..scene.select import select_bodies
@@ -118,6 +120,10 @@ class Recorder:
     @property
     def steps_done(self) -> int:
         return int(self.world.step_count - self._first_step)
+
+    def accuracy_limits(self) -> list[AccuracyLimit]:
+        """The scene's accuracy limits, without those that ended before this run began."""
+        return [each for each in self.scene.accuracy_limits() if each.last_step > self._first_step]
 
     def warnings(self) -> list[Diagnostic]:
         """What the finished run left undone."""
@@ -237,10 +243,15 @@ def record(
     if steps is not None:
         changes["steps"] = steps
     settings = (settings or Settings()).overridden(**changes)
+    recorder = Recorder(scene, settings, contacts=contacts, persist=persist)
     batches: list[Trajectory] = []
+
+    def whole() -> Trajectory:
+        return replace(Trajectory.join(batches), accuracy_limits=recorder.accuracy_limits())
+
     try:
-        batches.extend(Recorder(scene, settings, contacts=contacts, persist=persist))
+        batches.extend(recorder)
     except RunStopped as stop:
-        stop.trajectory = Trajectory.join(batches)
+        stop.trajectory = whole()
         raise
-    return Trajectory.join(batches)
+    return whole()

@@ -14,6 +14,7 @@ from .. import mathutil
 from ..diagnostics import Diagnostic, InputError
 from ..files import PathLike, refuse_overwrite, same_file
 from ..model import DYNAMIC
+from ..scene.accuracy import accuracy_warnings
 from ..scene.settings import Settings
 from .contactlog import contact_writer
 from .formats import shows_events, trajectory_writer
@@ -101,6 +102,7 @@ def run_scene(
             findings += recorder.warnings()
         except RunStopped as stop:
             findings.append(stop.diagnostic)
+    findings += accuracy_warnings(scene, recorder.accuracy_limits())
     world = scene.world
     present = [row for row in scene.recorded if world.bodies[row] is not None]
     dynamic = np.array([row for row in present if scene.layout.bodies[row].kind == DYNAMIC], int)

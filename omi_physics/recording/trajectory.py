@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import mathutil
+from ..accuracy import AccuracyLimit
 from ..checks import Floats
 from ..diagnostics import Diagnostic
 from ..files import PathLike
@@ -50,6 +51,7 @@ class Trajectory:
     removed: dict[str, int] = field(default_factory=dict)  # by name, a body's last step
     scene: Scene | None = None  # what was run; None once read from a file
     missing: frozenset[str] = frozenset()  # columns that the file lacked, filled with defaults
+    accuracy_limits: list[AccuracyLimit] = field(default_factory=list)  # no file holds these
 
     format: ClassVar[int] = 1
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ..diagnostics import Diagnostic
+from ..scene.accuracy import ACCURACY_LIMITED
 from .checking import SceneResult
 from .poses import Comparison
 
@@ -28,6 +30,11 @@ def explanation(result: SceneResult) -> list[str]:
         same = {"asset", "settings", "engine"} - {change.what for change in result.changes}
         lines += [f"unchanged since the baseline: {', '.join(sorted(same))}"] * bool(same)
     return lines + result.notes + [f"replay: {result.page}"] * (result.page is not None)
+
+
+def accuracy_findings(result: SceneResult) -> list[Diagnostic]:
+    """The warnings that the scene's run fell short of the usual accuracy."""
+    return [found for found in result.diagnostics if found.code == ACCURACY_LIMITED]
 
 
 def comparison_lines(comparison: Comparison) -> list[str]:

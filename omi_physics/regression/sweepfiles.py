@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+from ..accuracy import Cause
 from ..files import PathLike, atomic_write_text, suffix_of
 from ..recording.csvfile import HEADINGS
 from ..recording.jsonlines import json_line
@@ -34,13 +35,20 @@ class Row:
     state_hash: str | None = None
     error: str | None = None  # why the rest is empty
     poses: dict[str, list[float]] = field(default_factory=dict)  # final: x, y, z, qx, qy, qz, qw
+    # What went wrong, for each cause of lost accuracy. It is no column of a table.
+    accuracy_limited: dict[Cause, str] = field(default_factory=dict)
+
+
+def _columns(row: Row) -> dict[str, Any]:
+    """The fields of a row that a table holds."""
+    return {name: value for name, value in vars(row).items() if name != "accuracy_limited"}
 
 
 def table_writer(path: PathLike) -> Callable[[list[Row]], None]:
     is_csv = suffix_of(path, (".csv", ".jsonl"), "a sweep's table") == ".csv"
 
     def write(rows: list[Row]) -> None:
-        lines = (json_line({"format": FORMAT} | vars(row)) for row in rows)
+        lines = (json_line({"format": FORMAT} | _columns(row)) for row in rows)
         with atomic_write_text(path) as file:
             file.writelines(_csv_lines(rows) if is_csv else lines)
 
@@ -49,7 +57,7 @@ def table_writer(path: PathLike) -> Callable[[list[Row]], None]:
 
 def _csv_lines(rows: list[Row]) -> Iterator[str]:
     names = list(dict.fromkeys(name for row in rows for name in row.poses))
-    results = [column for column in vars(rows[0]) if column not in ("variant", "values", "poses")]
+    results = [name for name in _columns(rows[0]) if name not in ("variant", "values", "poses")]
     poses = [f"{name}.{part}" for name in names for part in _POSE]
     yield csv_line(["variant", *rows[0].values, *results, *poses])
     for row in rows:
@@ -94,7 +102,8 @@ class Journal:
 
 def _journal_line(row: Row) -> str:
     poses = {name: _NUMBERS.pack(*pose).hex() for name, pose in row.poses.items()}
-    return json_line(vars(row) | {"poses": poses})
+    fields = vars(row) if row.accuracy_limited else _columns(row)
+    return json_line(fields | {"poses": poses})
 
 
 def _parsed(line: bytes) -> Row:

@@ -12,11 +12,13 @@ from typing import Any
 import numpy as np
 
 from .. import checks, mathutil
+from ..accuracy import CAUSES
 from ..diagnostics import Diagnostic, InputError
 from ..files import PathLike, check_writable, refuse_overwrite
 from ..gltf.container import Asset, Source, read_asset
 from ..recording.recorder import Pace, Recorder
 from ..scene import overrides, read_layout
+from ..scene.accuracy import accuracy_warning, describe_limits
 from ..scene.expectations import Claim
 from ..scene.layout import Layout
 from ..scene.settings import DEFAULT_STEPS, Settings
@@ -32,6 +34,7 @@ _SETTINGS = ("gravity", "dt")  # what can be varied besides BODY.FIELD
 # A task is as many variants as fit both of these.
 _LARGEST_GROUP = 16
 _GROUP_BODY_STEPS = 150_000
+_VARIANTS_NAMED = 10  # in a warning
 
 _Outcome = tuple[int, Row | Lost]
 
@@ -145,8 +148,9 @@ class _Study:
 
 def _filled(row: Row, contender: Contender) -> Row:
     trial = contender.judged()
+    limited = describe_limits(trial.accuracy_limits)
     if trial.stopped:
-        return replace(row, error=trial.stopped.message)
+        return replace(row, error=trial.stopped.message, accuracy_limited=limited)
     poses = trial.poses
     final = np.concatenate([poses.position[-1], poses.orientation[-1]], axis=-1)
     return Row(
@@ -161,7 +165,26 @@ def _filled(row: Row, contender: Contender) -> Row:
         failed=[f"{failure.body}.{failure.kind}" for failure in trial.failures],
         state_hash=trial.state_hash,
         poses=dict(zip(poses.name.tolist(), final.tolist(), strict=True)),
+        accuracy_limited=limited,
     )
+
+
+def _accuracy_warnings(rows: list[Row]) -> list[Diagnostic]:
+    """A warning for each cause of lost accuracy, which names its variants and details the first."""
+    warnings = []
+    for cause in CAUSES:
+        if not (limited := [row for row in rows if cause in row.accuracy_limited]):
+            continue
+        first = limited[0]
+        values = [f"{key}={value}" for key, value in first.values.items()]
+        values += [] if first.nudge is None else [f"nudge {first.nudge}"]
+        text = f"in variant {first.variant} ({', '.join(values)}), {first.accuracy_limited[cause]}"
+        if others := [str(row.variant) for row in limited[1:_VARIANTS_NAMED]]:
+            text += f"; also in variant{'s' * (len(others) > 1)} {', '.join(others)}"
+        if len(limited) > _VARIANTS_NAMED:
+            text += f" and {len(limited) - _VARIANTS_NAMED} more"
+        warnings.append(accuracy_warning(cause, text))
+    return warnings
 
 
 def sweep(
@@ -212,4 +235,4 @@ def sweep(
         write(table)
         if len(journal.rows) == total:  # else the same command tries the lost variants again
             journal.path.unlink()
-    return SweepResult(table, resumed, list(study.layout().diagnostics))
+    return SweepResult(table, resumed, [*study.layout().diagnostics, *_accuracy_warnings(table)])

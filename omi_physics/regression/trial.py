@@ -9,11 +9,13 @@ from itertools import zip_longest
 
 import numpy as np
 
+from ..accuracy import AccuracyLimit
 from ..diagnostics import Diagnostic
 from ..model import DYNAMIC
 from ..recording.recorder import Pace, Recorder, RunStopped, recorded_rows
 from ..recording.trajectory import STATE_COLUMNS, Trajectory
 from ..scene import Scene
+from ..scene.accuracy import accuracy_warnings
 from ..scene.expectations import Claim
 from ..scene.settings import Settings
 from .difference import Difference
@@ -31,6 +33,7 @@ class Trial:
     state_hash: str
     stopped: Difference | None  # the state stopped being finite, so nothing was judged
     warnings: list[Diagnostic]
+    accuracy_limits: list[AccuracyLimit]
 
 
 def nudge(scene: Scene, seed: str, metres: float, speed: float = 0.0) -> None:
@@ -107,6 +110,8 @@ class Contender:
             occurred = [event for event in occurred if names & {event.a, event.b}]
         bodies = scene.layout.bodies
         dynamic = [scene.names[row] for row in self._rows if bodies[row].kind == DYNAMIC]
+        limits = self._recorder.accuracy_limits()
+        undone = [] if stopped else self._recorder.warnings()
         return Trial(
             poses=poses,
             events=sorted(occurred),
@@ -115,7 +120,8 @@ class Contender:
             time_to_rest=None if stopped else judge.time_to_rest(dynamic),
             state_hash=scene.world.state_hash(),
             stopped=stopped,
-            warnings=[] if stopped else self._recorder.warnings(),
+            warnings=undone + accuracy_warnings(scene, limits),
+            accuracy_limits=limits,
         )
 
 

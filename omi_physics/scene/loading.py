@@ -5,9 +5,11 @@ from __future__ import annotations
 import gc
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from ..accuracy import AccuracyLimit
 from ..capability import OWN_ENGINE
 from ..checks import Vec
 from ..diagnostics import Diagnostic, InputError
@@ -97,6 +99,15 @@ class Scene:
     def counts(self) -> dict[str, int]:
         """How many bodies are dynamic, kinematic and static, and how many triggers there are."""
         return self.layout.counts()
+
+    def accuracy_limits(self) -> list[AccuracyLimit]:
+        """The world's accuracy limits, each with its body's name unless that was added later."""
+        return [
+            replace(limit, name=self.names[limit.body.index])
+            if limit.body.index < len(self.names) and limit.body.generation == 0
+            else limit
+            for limit in self.world.accuracy_limits()
+        ]
 
     @property
     def animating(self) -> bool:

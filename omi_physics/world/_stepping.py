@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 from .. import checks
 from .._core import queries
+from ..accuracy import CAUSES, AccuracyLimit
 from ..checks import FieldError, Floats
+from ..contactevents import BodyRef
 from ..diagnostics import NonFiniteState
 from ._rules import WorldRules
 
@@ -201,6 +203,21 @@ class WorldStepping(WorldRules):
         """How much the last step had to do."""
         with self._lock:
             return self._engine.counts()
+
+    def accuracy_limits(self) -> list[AccuracyLimit]:
+        """Where the steps so far fell short of the usual accuracy: a record for each cause and
+        body, earliest first. Other engines report none.
+        """
+        with self._lock:
+            entries = self._engine.accuracy_limits()
+        limits = [AccuracyLimit(CAUSES[cause], BodyRef(row, generation), first, last, steps, amount)
+                  for cause, row, generation, first, last, steps, amount in sorted(entries)]
+        return sorted(limits, key=operator.attrgetter("first_step"))
+
+    def clear_accuracy_limits(self) -> None:
+        """Forgets the accuracy limits so far, so that later ones can be told from them."""
+        with self._lock:
+            self._engine.clear_accuracy_limits()
 
     def _checked_rows(self, rows: Sequence[int] | NDArray[Any]) -> NDArray[np.intp]:
         chosen = np.array(rows, np.intp).reshape(-1)

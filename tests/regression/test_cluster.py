@@ -14,12 +14,13 @@ from pathlib import Path
 import pytest
 from support.fragile import square
 from support.gltf_files import drop, shape, with_mesh
-from support.regression import cli, cli_json, project, yard
+from support.regression import cli, cli_json, press, project, yard
 
 from omi_physics.diagnostics import InputError
 from omi_physics.gltf.container import read_asset
 from omi_physics.regression import cluster, sweep
 from omi_physics.regression.workers import run_tasks
+from omi_physics.scene.settings import Settings
 
 distributed = pytest.importorskip("distributed", reason='needs pip install ".[dask]"')
 
@@ -100,6 +101,14 @@ def test_workers_need_no_file_of_the_scene(dask, tmp_path):
     local = sweep(asset, {"Crate.mass": [1, 2]}).rows
     shutil.rmtree(tmp_path)
     assert sweep(asset, {"Crate.mass": [1, 2]}, scheduler=dask.address).rows == local
+
+
+def test_pressed_variants_are_named_as_without_a_cluster(dask):
+    dask.staff(2)
+    arguments, settings = (press(), {"Crate.mass": [1, 2]}), Settings(steps=45)
+    found = sweep(*arguments, settings=settings, scheduler=dask.address).diagnostics
+    assert {each.code for each in found} == {"accuracy-limited"}
+    assert found == sweep(*arguments, settings=settings).diagnostics
 
 
 def test_a_worker_of_another_version_gives_no_result(dask, monkeypatch):

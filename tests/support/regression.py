@@ -54,6 +54,20 @@ def floating(**motion):
     return document(nodes, [sphere()])
 
 
+def press(crate="Crate"):
+    """A kinematic `Press` comes down at 1 m/s through a crate (node 1) on a static floor.
+
+    It reaches the crate in step 7. By step 45 it leaves 0.35 m for a crate that is 1 m high.
+    """
+    descending = {"type": "kinematic", "linearVelocity": [0, -1, 0]}
+    nodes = [
+        node("Floor", (0, -0.5, 0), shape=0),
+        node(crate, (0, 0.5, 0), shape=1, motion=dynamic()),
+        node("Press", (0, 1.6, 0), shape=0, motion=descending),
+    ]
+    return document(nodes, [box(40, 1, 40), box()])
+
+
 def project(folder, scene, settings=None, name="scene"):
     """Writes NAME.gltf, and NAME.sim.toml if there are settings; returns the scene's path."""
     folder.mkdir(parents=True, exist_ok=True)
