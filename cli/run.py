@@ -12,6 +12,7 @@ import click
 
 from omi_physics.capability import OWN_ENGINE
 from omi_physics.recording.runs import RunSummary, run_scene
+from omi_physics.recording.verification import Verification
 
 from .options import PATH, format_option
 from .output import FINDINGS, counted, print_diagnostics, print_json, print_text, progress
@@ -42,6 +43,11 @@ _NAMES_SHOWN = 4
     "--body", "bodies", multiple=True, metavar="GLOB", help="Record only these; repeatable."
 )
 @click.option("--profile", is_flag=True, help="Also report the time in each stage of a step.")
+@click.option(
+    "--verify",
+    is_flag=True,
+    help="Also run at a quarter of the step, and tell for how long each body agrees.",
+)
 @simulation_options
 @format_option()
 def command(
@@ -50,6 +56,7 @@ def command(
     contacts: Path | None,
     persist: bool,
     profile: bool,
+    verify: bool,
     output_format: str,
     **options: Any,
 ) -> None:
@@ -62,9 +69,12 @@ def command(
     print_diagnostics(scene.diagnostics)
     if profile and settings.engine != OWN_ENGINE:
         raise click.UsageError("--profile times the stages of our own engine; leave out --engine")
-    with progress("Running") as report, ExitStack() as timer:
+    twin = settings.load_scene(path) if verify else None
+    with progress("Running and verifying" if verify else "Running") as report, ExitStack() as timer:
         seconds = timer.enter_context(scene.world.profile()) if profile else {}
-        summary = run_scene(scene, settings, outputs, contacts, persist=persist, progress=report)
+        summary = run_scene(
+            scene, settings, outputs, contacts, persist=persist, verify_with=twin, progress=report
+        )
     print_diagnostics(summary.diagnostics[len(scene.diagnostics) :])
     written = [*outputs, *filter(None, [contacts])]
     stages = {name: 1000 * total / max(summary.steps, 1) for name, total in seconds.items()}
@@ -92,6 +102,7 @@ def _text(path: Path, summary: RunSummary, written: list[Path]) -> str:
         "fell out": _listed(summary.fell),
         "removed": _listed(summary.removed),
         "events": "" if summary.events is None else str(summary.events),
+        **(_verification_rows(summary.verification) if summary.verification else {}),
         "state hash": summary.state_hash,
         "wrote": ", ".join(map(str, written)),
     }
@@ -102,6 +113,18 @@ def _text(path: Path, summary: RunSummary, written: list[Path]) -> str:
         f"({stepper}, {counted(summary.threads, 'thread')})"
     )
     return "\n".join([heading, *(f"  {label:<11} {text}" for label, text in rows.items() if text)])
+
+
+def _verification_rows(found: Verification) -> dict[str, str]:
+    bodies = counted(len(found.bodies), "body", "bodies")
+    parted = [f"{body.name} (after {body.agrees_for:.3g} s)" for body in found.parted]
+    return {
+        "verified": f"{found.agreeing} of {bodies} agree for all {found.time:g} s with a run at "
+        f"dt {found.dt:.3g}, within {found.position_tolerance:.0%} of their size and "
+        f"{found.angle_tolerance:g}°",
+        "first apart": _listed(parted),
+        "cut short": f"in the second run, {found.stopped}" if found.stopped else "",
+    }
 
 
 def _cost_line(cost: tuple[str, Mapping[str, float]]) -> str:

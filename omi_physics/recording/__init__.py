@@ -2,7 +2,18 @@
 
 from .events import Event
 from .recorder import RunStopped, record
-from .runs import RunSummary, run_scene
+from .runs import RunSummary, run_scene, verify
 from .trajectory import Trajectory
+from .verification import Agreement, Verification
 
-__all__ = ["Event", "RunStopped", "RunSummary", "Trajectory", "record", "run_scene"]
+__all__ = [
+    "Agreement",
+    "Event",
+    "RunStopped",
+    "RunSummary",
+    "Trajectory",
+    "Verification",
+    "record",
+    "run_scene",
+    "verify",
+]

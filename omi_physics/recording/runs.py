@@ -13,6 +13,7 @@ import numpy as np
 from .. import mathutil
 from ..diagnostics import Diagnostic, InputError
 from ..files import PathLike, refuse_overwrite, same_file
+from ..gltf.container import Source
 from ..model import DYNAMIC
 from ..scene.accuracy import accuracy_warnings
 from ..scene.settings import Settings
@@ -20,6 +21,7 @@ from .contactlog import contact_writer
 from .formats import shows_events, trajectory_writer
 from .recorder import Recorder, RunStopped, affords_persist, recorded_rows
 from .trajectory import degrees_between
+from .verification import Verification, Verifier
 
 if TYPE_CHECKING:
     from ..scene import Scene
@@ -48,6 +50,7 @@ class RunSummary:
     simd: str
     threads: int
     diagnostics: list[Diagnostic]
+    verification: Verification | None = None  # None unless it was asked for
 
     @property
     def failure(self) -> Diagnostic | None:
@@ -62,11 +65,14 @@ def run_scene(
     contacts: PathLike | None = None,
     *,
     persist: bool = False,
+    verify_with: Scene | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> RunSummary:
     """Runs a scene, writing trajectories to `outputs` and events to `contacts`.
 
     A state that stops being finite ends the run as its `failure`, with the frames so far saved.
+    `verify_with` is a second copy of the scene, which runs beside it at a quarter of the step for
+    the summary's `verification`.
     """
     _check_paths([*outputs, *filter(None, [contacts])], scene, settings)
     has_page = any(map(shows_events, outputs))
@@ -74,12 +80,14 @@ def run_scene(
     if persist and not with_events:
         raise InputError("unused-option", "lasting contacts need a contact log or an .html output")
     rows = recorded_rows(scene, settings.bodies)
+    verifier = Verifier(scene, verify_with, settings) if verify_with else None
     recorder = Recorder(
         scene,
         settings,
         rows=rows if outputs else (),
         contacts=with_events,
         persist=persist or (has_page and affords_persist(scene, settings)),
+        after_step=verifier.follow if verifier else None,
     )
     start, events = _Start(scene), 0
     frames = 1 + math.ceil(settings.step_limit / settings.every)
@@ -125,7 +133,28 @@ def run_scene(
         simd=world.simd,
         threads=world.threads,
         diagnostics=[*scene.diagnostics, *findings],
+        verification=verifier.finish(progress) if verifier else None,
     )
+
+
+def verify(
+    source: Source,
+    settings: Settings | None = None,
+    *,
+    progress: Callable[[int, int], None] | None = None,
+) -> Verification:
+    """Runs a scene at its step and at a quarter of it, and tells for how long each body agrees.
+
+    Raises RunStopped if the state of the first run stops being finite.
+    """
+    settings = settings or Settings()
+    scene = settings.load_scene(source)
+    verifier = Verifier(scene, settings.load_scene(source), settings)
+    recorder = Recorder(scene, settings, rows=(), after_step=verifier.follow)
+    for _ in recorder:
+        if progress:
+            progress(recorder.steps_done, settings.step_limit)
+    return verifier.finish(progress)
 
 
 def _check_paths(paths: list[PathLike], scene: Scene, settings: Settings) -> None:

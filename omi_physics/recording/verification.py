@@ -1,0 +1,203 @@
+"""Follows a run with a second at a quarter of the step, and tells for how long each body agrees.
+
+This is a convergence test: a path that changes with the step depends on the step's error, or on
+chaos that magnifies it. The two runs go in lockstep, so neither trajectory is kept.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import mathutil
+from ..checks import Floats
+from ..diagnostics import InputError, NonFiniteState
+from ..model import DYNAMIC, IDENTITY, ORIGIN
+from ..scene.inputs import Input, Timeline, steps_in
+from ..scene.layout import Part, figure, reach
+from ..scene.settings import Settings, naming
+from ..world._stepping import SHORTEST_STEP
+from .recorder import RunStopped
+from .trajectory import degrees_between
+
+if TYPE_CHECKING:
+    from ..scene import Scene
+
+REFINEMENT = 4  # steps of the second run in each step of the first
+POSITION_TOLERANCE = 0.05  # of a body's size
+ANGLE_TOLERANCE = 5.0  # degrees: it moves the ends of a rod by about that share of its length
+_SIZE_WITHOUT_EXTENT = 1.0  # m: as the ball whose inertia a body with no collider has
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """How one body's paths in the two runs compare."""
+
+    name: str
+    node: int
+    agrees_for: float  # s from the start
+    parts_at_step: int | None  # the first that ends beyond a tolerance; None if it never does
+    tolerance: float  # m
+    distance: float  # m: the largest between the runs
+    angle: float  # degrees: the largest
+    final_distance: float  # m
+    final_angle: float  # degrees
+
+
+@dataclass(frozen=True)
+class Verification:
+    """A run beside a second with steps of `dt`. Steps are counted as the first run's."""
+
+    dt: float
+    time: float  # s that were compared
+    position_tolerance: float  # as a share of each body's size
+    angle_tolerance: float  # degrees
+    agreeing: int  # how many bodies agree throughout
+    bodies: list[Agreement]  # the dynamic and kinematic ones; the earliest to part is first
+    stopped: str | None  # why the second run ended early, if it did
+
+    @property
+    def parted(self) -> list[Agreement]:
+        """The bodies that do not agree throughout, earliest first."""
+        return [body for body in self.bodies if body.parts_at_step is not None]
+
+
+class Verifier:
+    """Steps `twin` beside `scene`: call `follow` after each of the scene's steps, then `finish`."""
+
+    def __init__(self, scene: Scene, twin: Scene, settings: Settings) -> None:
+        self._dt = settings.dt / REFINEMENT
+        if self._dt < SHORTEST_STEP:
+            least = REFINEMENT * SHORTEST_STEP
+            message = f"dt must be at least {least:g} s to verify a run, not {settings.dt:g}"
+            raise InputError("cannot-verify", message)
+        _check_alike(scene, twin)
+        self._scene, self._twin, self._settings = scene, twin, settings
+        with naming(settings.path):
+            self._timeline = Timeline(twin, _on_steps(settings.input, settings.dt), self._dt)
+        if settings.sleep is not None:
+            twin.world.sleep_enabled = settings.sleep
+        if settings.threads is not None:
+            twin.world.threads = settings.threads
+        bodies = [scene.layout.bodies[row] for row in scene.recorded]
+        self._rows = np.array(scene.recorded, int)
+        self._dynamic = np.array([body.kind == DYNAMIC for body in bodies], bool)
+        self._centres, sizes = _centres_and_sizes([b.colliders or b.triggers for b in bodies])
+        self._tolerances = POSITION_TOLERANCE * sizes
+        self._steps = 0
+        self._parts_at = np.zeros(len(bodies), int)  # 0 while a body agrees
+        self._latest = np.zeros((2, len(bodies)))  # metres and degrees between the runs
+        self._largest = self._latest.copy()
+        self._stopped: str | None = None
+
+    def follow(self) -> None:
+        """Takes the twin through the step that the scene has just taken, and compares them."""
+        self._step(np.ones_like(self._dynamic))
+
+    def finish(self, progress: Callable[[int, int], None] | None = None) -> Verification:
+        """The result. A scene that ended by coming to rest waits there for the twin to rest too."""
+        limit = self._settings.step_limit
+        if self._settings.until_rest and self._steps == self._scene.world.step_count:
+            while self._steps < limit and not (self._stopped or self._twin.world.at_rest):
+                self._step(self._dynamic)  # a kinematic body may still be moving
+                if progress:
+                    progress(self._steps, limit)
+        bodies = sorted(
+            map(self._agreement, range(len(self._rows))),
+            key=lambda body: body.parts_at_step or np.inf,
+        )
+        return Verification(
+            dt=self._dt,
+            time=self._steps * self._settings.dt,
+            position_tolerance=POSITION_TOLERANCE,
+            angle_tolerance=ANGLE_TOLERANCE,
+            agreeing=int((self._parts_at == 0).sum()),
+            bodies=bodies,
+            stopped=self._stopped,
+        )
+
+    def _step(self, compared: NDArray[np.bool_]) -> None:
+        """Moves the twin on by one of the scene's steps, and compares the bodies of that mask."""
+        if self._stopped:
+            return
+        try:
+            self._timeline.apply()
+            for _ in range(REFINEMENT):
+                self._twin.step(self._dt)
+        except NonFiniteState as error:
+            name = self._twin.names[error.body]
+            self._stopped = str(RunStopped(error.body, self._steps + 1, name))
+            return
+        self._steps += 1
+        if self._timeline.removed:
+            bodies = self._twin.world.bodies
+            compared = compared & [bodies[row] is not None for row in self._rows.tolist()]
+        (centres, turns), (twin_centres, twin_turns) = map(self._poses, (self._scene, self._twin))
+        errors = mathutil.length(centres - twin_centres), degrees_between(turns, twin_turns)
+        np.copyto(self._latest, errors, where=compared)
+        np.maximum(self._largest, self._latest, out=self._largest)
+        distances, angles = self._latest
+        apart = (distances > self._tolerances) | (angles > ANGLE_TOLERANCE)
+        self._parts_at[apart & (self._parts_at == 0)] = self._steps
+
+    def _poses(self, scene: Scene) -> tuple[Floats, Floats]:
+        """Each body's centre and orientation. Its origin may be far from its shape."""
+        frame = scene.world.frame(self._rows)
+        turns = frame.orientation[0]
+        return frame.position[0] + mathutil.quat_rotate(turns, self._centres), turns
+
+    def _agreement(self, index: int) -> Agreement:
+        row, parts_at = self._rows[index], int(self._parts_at[index])
+        return Agreement(
+            self._scene.names[row],
+            self._scene.nodes[row],
+            (parts_at - 1 if parts_at else self._steps) * self._settings.dt,
+            parts_at or None,
+            float(self._tolerances[index]),
+            *self._largest[:, index].tolist(),
+            *self._latest[:, index].tolist(),
+        )
+
+
+def _check_alike(scene: Scene, twin: Scene) -> None:
+    worlds = scene.world, twin.world
+    if (
+        scene.world is twin.world
+        or any(world.step_count for world in worlds)
+        or scene.names != twin.names
+        or len({world.state_hash() for world in worlds}) > 1
+    ):
+        message = "verifying needs two scenes that start alike and have not run; load both afresh"
+        raise InputError("cannot-verify", message)
+
+
+def _on_steps(inputs: Sequence[Input], dt: float) -> list[Input]:
+    """The inputs, with the times and durations that they have in a run with steps of `dt`.
+
+    An input acts at the next step's start and lasts whole steps, so shorter steps would change it.
+    """
+    rounded = []
+    for given in sorted(inputs, key=lambda each: each.at):  # rounding must not reorder them
+        times = {"at": steps_in(given.at, dt) * dt}
+        if given.given("duration", "position", "orientation"):
+            times["duration"] = max(1, steps_in(given.duration or 0, dt)) * dt
+        rounded.append(given.replaced(**times))
+    return rounded
+
+
+def _centres_and_sizes(figures: Sequence[tuple[Part, ...]]) -> tuple[Floats, Floats]:
+    """For each body's parts, the centre and the longest side of their box in the body's frame."""
+    centres, sizes = np.zeros((len(figures), 3)), np.zeros(len(figures))
+    directions = np.vstack([np.eye(3), -np.eye(3)])
+    extents: dict[Any, Floats] = {}
+    for index, parts in enumerate(figures):
+        if parts:
+            if (key := figure(parts)) not in extents:
+                extents[key] = reach(parts, [(ORIGIN, IDENTITY)] * len(parts), directions)
+            above, below = extents[key].reshape(2, 3)
+            centres[index], sizes[index] = (above - below) / 2, (above + below).max()
+    return centres, np.where(sizes > 0, sizes, _SIZE_WITHOUT_EXTENT)
