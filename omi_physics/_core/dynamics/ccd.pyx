@@ -146,6 +146,7 @@ cdef bint correct(World* w, Body* body, bint whole_shapes) noexcept nogil:
     cdef Array[int] stack
     cdef V3 shift = uniform(0)
     cdef PairState state
+    cdef bint unasked
     found = &w.workers[0].found
     while collider >= 0:
         own = &w.colliders[collider]

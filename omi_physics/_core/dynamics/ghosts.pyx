@@ -2,7 +2,7 @@
 from libc.math cimport INFINITY
 
 from ..collision.convex cimport farthest, triangle_of
-from ..maths.linear cimport V3, dot, unapply, widen
+from ..maths.linear cimport V3, dot, is_zero, unapply, widen
 from ..shapes.shape cimport MESH, PLANE
 
 include "../tuning.pxi"
@@ -39,7 +39,8 @@ cdef bint hides(FixedContact* floor, FixedContact* other) noexcept nogil:
     if floor.obstacle == other.obstacle and triangle >= 0 and (
             other.obstacle.shape.triangles[triangle].bend < 1):
         return False  # the mesh's own neighbours have dealt with it
-    if (dot(up, widen(other.manifold.normal)) > SAME_NORMAL or floor.mover != other.mover
+    if (dot(up, widen(other.manifold.normal)) > SAME_NORMAL or floor.mover.shape != other.mover.shape
+            or not is_zero(floor.mover.position - other.mover.position)
             or not piece_of(floor, &ground) or not piece_of(other, &obstacle)
             or obstacle.kind == PLANE or floor.mover.kind == PLANE):
         return False

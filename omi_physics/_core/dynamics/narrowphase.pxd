@@ -9,6 +9,7 @@ cdef void update_pairs(World* w) noexcept nogil
 # patches in `worker.contacts`.
 cdef int collide_pair(World* w, int pair, Collider* a, Collider* b, double dt, double farther,
                       Worker* worker) noexcept nogil
+cdef double margin_of(Collider* a, Collider* b) noexcept nogil  # m, within which it has contacts
 # Hands the forces of an old manifold to the nearest points of the fresh ones.
 cdef void inherit_forces(Manifold* old, Manifold* fresh, int count) noexcept nogil
 # Gives a pair the `count` manifolds at `worker.fresh_count`. If it had another number of them, that

@@ -135,7 +135,7 @@ cdef inline void remember(Pair* pair, Memory* memory) noexcept nogil:
             pair.corners = 0
 
 
-cdef inline double margin_of(Collider* a, Collider* b) noexcept nogil:
+cdef double margin_of(Collider* a, Collider* b) noexcept nogil:
     cdef double margin = min(a.margin, b.margin)
     if (a.placed.kind == MESH) != (b.placed.kind == MESH):
         return max(MESH_MARGIN_SHARE * margin, LEAST_MARGIN)

@@ -179,7 +179,7 @@ cdef struct World:
     # One step's.
     Array[int] outcome  # of each active pair: its first manifold, or less than 0
     Array[Surface] surfaces
-    Array[ConstraintRef] links
+    Array[ConstraintRef] constraints
     Array[BodySlot] body_slots
     Array[Body] dominant_bodies  # as they began the step, for the islands that they push
     Array[Island] islands

@@ -4,10 +4,10 @@ from libc.string cimport memset
 from ..dynamics.motion cimport acceleration_of, free_axes, load_inertia, restrain
 from ..dynamics.records cimport Body
 from ..dynamics.state cimport SolverBody, World, turned_by
-from ..maths.lanes cimport (LANES, W3, Lanes, Octet, WQuat, below, gather, least, octet,
+from ..maths.lanes cimport (LANES, W3, Lanes, Octet, WQuat, at_most, below, gather, least, octet, only,
                             reciprocal, root, scatter, set_lane, splat, waxis, wcomponent, wcompose,
                             wconjugate, wcross, wdot, wpick, wquat, wrotate, wtimes, wzero)
-from ..maths.linear cimport V3, compose, is_zero, lower, narrow, uniform
+from ..maths.linear cimport V3, compose, is_zero, narrow
 from .rows cimport (FREE, MASS, ROTATION, TRAVEL, VELOCITY, SubstepParams, get_rotation, set_quat,
                     set_vector)
 
@@ -30,8 +30,7 @@ cdef inline void start_row(SolverBody* row, V3 velocity, V3 spin) noexcept nogil
     row.rotation[3] = 1
 
 
-cdef inline void load_body(World* w, Body* body, BodyBundle* bundle, int i,
-                           double moment_ratio) noexcept nogil:
+cdef inline void load_body(World* w, Body* body, BodyBundle* bundle, int i) noexcept nogil:
     cdef SolverBody* row = <SolverBody*>bundle.rows[i]
     cdef V3 inverse = body.inverse_moments
     if body.special:
@@ -47,8 +46,6 @@ cdef inline void load_body(World* w, Body* body, BodyBundle* bundle, int i,
     if inverse.x == inverse.y == inverse.z and is_zero(body.torque) and not body.locks:
         narrow(row.inverse_inertia, inverse)
         return
-    if body.tumbles:
-        inverse = lower(inverse, uniform(moment_ratio * min(inverse.x, inverse.y, inverse.z)))
     load_inertia(body, inverse, row)
     if not is_zero(body.torque):
         bundle.torqued = True
@@ -131,7 +128,10 @@ cdef inline void move(BodyBundle* bundle, const SubstepParams* pace) noexcept no
     cdef Octet now = gather(bundle.rows, VELOCITY), travel = gather(bundle.rows, TRAVEL)
     cdef Lanes h = splat(pace.h), one = splat(1)
     cdef W3 turn = now.b * h
-    travel.a, travel.b = travel.a + now.a * h, travel.b + turn
+    cdef W3 held = now.a - gather(bundle.rows, FREE).a
+    # A body that nothing has pushed moves at its mean velocity, and so stays on its parabola.
+    cdef W3 lag = bundle.acceleration * only(at_most(wdot(held, held), splat(0)), h * splat(0.5))
+    travel.a, travel.b = travel.a + (now.a - lag) * h, travel.b + turn
     scatter(bundle.rows, TRAVEL, travel)
     # tan(θ/2)/θ as a Padé fraction, so that a fast spin keeps its whole angle
     cdef Lanes x = least(wdot(turn, turn), splat(9))

@@ -45,13 +45,13 @@ cdef void cut(Worker* worker, int first, int last, int width, bint alone) noexce
 
 cdef void color_links(World* w, Batch* batch, int width, Worker* worker) noexcept nogil:
     cdef int ends[<int>KEYS + 1]
-    cdef int* members = w.batch_constraints.data() + batch.first_link
+    cdef int* members = w.batch_constraints.data() + batch.first_constraint
     cdef int key, first = 0
     memset(ends, 0, sizeof(ends))
     worker.colors_used.assign(2 * batch.bodies, 0)
-    worker.sort_keys.resize(batch.links)
-    worker.links.resize(batch.links)
-    for i in range(batch.links):
+    worker.sort_keys.resize(batch.constraints)
+    worker.links.resize(batch.constraints)
+    for i in range(batch.constraints):
         link = &w.constraints[members[i]]
         if link.kind >= CONTACT_KINDS:
             key = take_color(w, link, worker.colors_used.data() + batch.bodies)
@@ -62,7 +62,7 @@ cdef void color_links(World* w, Batch* batch, int width, Worker* worker) noexcep
         ends[key + 1] += 1
     for key in range(<int>KEYS):
         ends[key + 1] += ends[key]
-    for i in range(batch.links):
+    for i in range(batch.constraints):
         worker.links[ends[worker.sort_keys[i]]] = w.constraints[members[i]]
         ends[worker.sort_keys[i]] += 1
     worker.stages.clear()
@@ -73,4 +73,4 @@ cdef void color_links(World* w, Batch* batch, int width, Worker* worker) noexcep
             cut(worker, first, ends[key], width, color % COLORS == OVERFLOW)
             first = ends[key]
     worker.stages.push_back(worker.first_links.size())
-    worker.first_links.push_back(batch.links)
+    worker.first_links.push_back(batch.constraints)

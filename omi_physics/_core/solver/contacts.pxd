@@ -1,6 +1,6 @@
 # Contact manifolds in lanes: a row for each point along the normal, and friction at their centre.
-from ..dynamics.records cimport Manifold
-from ..dynamics.state cimport ConstraintRef, World
+from ..dynamics.records cimport DOMINATED, FIXED, PENETRATION, Manifold
+from ..dynamics.state cimport ConstraintRef, Worker, World, note_shortfall
 from ..maths.lanes cimport (LANES, W3, Lanes, Mask, Octet, Symmetric, at_most, below, bits, gather,
                             lane, least, magnitude, most, octet, only, pick, reciprocal, root,
                             set_lane, splat, wapply, wcross, wdot, wpick, wtimes, wzero)
@@ -12,12 +12,13 @@ cdef enum:  # offsets from a Manifold's normal, in floats
     GEOMETRY = 0
     FRICTION = 8
     POINTS = 13
-    POINT = 5  # the size of each
+    POINT = 6  # the size of each
 
 cdef struct PointLanes:
     W3 arm_a, arm_b  # anchor × normal
     W3 turn_a, turn_b  # the spin that a unit impulse gives
     Lanes mass, impulse
+    Lanes lasting  # the part of the impulse that its spring carries without yielding
     Lanes separation, first_separation
     Lanes lever  # from the centre of friction
 
@@ -194,6 +195,8 @@ cdef inline void prepare_surfaces(World* w, ContactBundle* c, const ConstraintRe
             set_lane(&s.rate, i, surface.correction / pace.dt)
         if surface.softness >= 0:
             leak = surface.softness * pace.per_h * lane(c.points[0].mass, i)
+            for k in range(c.count):
+                set_lane(&c.points[k].lasting, i, 0)
             set_lane(&s.scale, i, 1 / (1 + leak))
             set_lane(&s.leak, i, leak / (1 + leak))
 
@@ -235,6 +238,7 @@ cdef inline unsigned prepare_contacts(World* w, ContactBundle* c, const Constrai
                                           + wdot(p.arm_b, p.turn_b)))
         p.separation = p.first_separation = pick(present, point.b.x, splat(1e9))
         p.impulse = only(present, point.b.y) * splat(pace.h)
+        p.lasting = only(present, point.b.z) * splat(pace.h)
         speed = wdot(c.normal, m.velocity_b - m.velocity_a) + turning_at(p, &m, False)
         arriving = below(p.separation, splat(0.01) - speed * splat(pace.dt))
         c.approach = most(c.approach, only(present & arriving, -speed))
@@ -295,7 +299,7 @@ cdef inline void push_contacts(ContactBundle* c, const SubstepParams* pace, bint
         bias = pick(gap, p.separation * splat(pace.per_h),
                     most(p.separation * rate, splat(-pace.push_out)))
         mass = pick(gap, p.mass, p.mass * scale)
-        kept = pick(gap, splat(0), p.impulse * -leak) - mass * bias
+        kept = pick(gap, splat(0), most(p.impulse - p.lasting, splat(0)) * -leak) - mass * bias
         step = most(kept - mass * (speed + turning_at(p, &m, one_sided)), -p.impulse)
         p.impulse = p.impulse + step
         turn_by(p, &m, step, one_sided)
@@ -374,21 +378,39 @@ cdef inline void relax_contacts(ContactBundle* c, const SubstepParams* pace, bin
     put_motion(c, &m, one_sided)
 
 
+cdef inline void note_depth(World* w, Manifold* manifold, double depth, double deepening,
+                            const SubstepParams* pace, Worker* worker) noexcept nogil:
+    """Marks the bodies of a contact that is sunk to the core, and reports one that sinks on."""
+    pair = &w.pairs[manifold.pair]
+    for side in range(2):
+        body = pair.body[side]
+        if (side or not pair.flags & (FIXED | DOMINATED)) and (
+                depth > pace.core_share * w.bodies[body].inner):
+            w.body_slots[w.slot[body]].squeezed = True
+            if deepening > 0 and not manifold.buried:
+                note_shortfall(worker, PENETRATION, body, depth)
+
+
 cdef inline void store_contacts(World* w, ContactBundle* c, const ConstraintRef* links, int count,
-                                const SubstepParams* pace) noexcept nogil:
+                                const SubstepParams* pace, Worker* worker) noexcept nogil:
     cdef Friction* f = &c.friction
-    cdef Lanes per_h = splat(pace.per_h), load = splat(0), strain = load, force
+    cdef Lanes per_h = splat(pace.per_h), load = splat(0), lowest = load, first_lowest = load
     cdef Lanes twist = f.twist * per_h, slip = root(f.slip)
     cdef Lanes rubbed = root(f.sum_u * f.sum_u + f.sum_v * f.sum_v)
     cdef W3 friction = (f.u * f.along_u + f.v * f.along_v) * per_h
     cdef Manifold* manifold
     for k in range(c.count):
-        c.points[k].impulse = force = c.points[k].impulse * per_h
-        load, strain = load + force, strain + force * (force * reciprocal(c.points[k].mass))
-    strain = strain * pick(is_fixed(c), splat(pace.contact_give / 4), splat(pace.contact_give))
+        p = &c.points[k]
+        p.lasting = (p.lasting + (p.impulse - p.lasting) * splat(pace.lasting_share)) * per_h
+        p.impulse = p.impulse * per_h
+        load, lowest = load + p.impulse, least(lowest, p.separation)
+        first_lowest = least(first_lowest, p.first_separation)
     for i in range(count):
         manifold = &w.manifolds[links[i].index]
-        manifold.load, manifold.strain = lane(load, i), lane(strain, i)
+        manifold.load = lane(load, i)
+        if -lane(lowest, i) > pace.least_core:
+            note_depth(w, manifold, -lane(lowest, i), lane(first_lowest, i) - lane(lowest, i), pace,
+                       worker)
         manifold.approach, manifold.impulse = lane(c.approach, i), lane(c.sum_normal, i)
         manifold.friction_impulse, manifold.slip = lane(rubbed, i), lane(slip, i)
         manifold.friction[0], manifold.friction[1] = lane(friction.x, i), lane(friction.y, i)
@@ -397,3 +419,4 @@ cdef inline void store_contacts(World* w, ContactBundle* c, const ConstraintRef*
         for k in range(c.count):
             manifold.points[k].separation = lane(c.points[k].separation, i)
             manifold.points[k].force = lane(c.points[k].impulse, i)
+            manifold.points[k].lasting_force = lane(c.points[k].lasting, i)

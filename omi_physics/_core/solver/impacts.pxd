@@ -1,8 +1,22 @@
-from ..dynamics.state cimport Arena, Worker, World
+from ..dynamics.state cimport SolverBody, Worker, World
 
 
-# Resolves the collisions that fall within the coming sub-step, each at its own moment, pair by
-# pair until none is left. Impacts between the same two rows must be next to each other. A crushing
-# blow is then passed on through the contacts round it. Returns whether that or a bounce has left
-# the separations of other contacts out of date.
-cdef bint resolve_impacts(World* w, Worker* worker, Arena* arena) noexcept nogil
+cdef struct ImpactContext:  # one batch of the soft step, whose constraints are `worker.links`
+    World* w
+    Worker* worker
+    SolverBody* rows
+    SolverBody* ground
+    const int* slots  # of the first `bodies` rows; the others are kinematic
+    int bodies
+    int first_contact
+    double h  # s, the sub-step
+    bint bouncy  # whether any impact may bounce
+
+
+# Lists the contacts that may be impacts in this step. Returns whether there are any.
+cdef bint list_impacts(ImpactContext* context) noexcept nogil
+# Resolves the impacts of the coming sub-step, earliest first. Returns whether separations have
+# changed so that they must be measured again.
+cdef bint resolve_impacts(ImpactContext* context) noexcept nogil
+# Adds their impulses to the manifolds' reports, once the solver has written its own.
+cdef void finish_impacts(ImpactContext* context) noexcept nogil

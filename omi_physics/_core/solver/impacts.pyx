@@ -1,189 +1,369 @@
-"""Bounces and hard arrivals.
+"""Impacts in the soft step: taken in time order, each by the impact solver on the bodies round it.
 
-A body struck at time t is given its new velocity from the start of the sub-step and is moved back
-by the change times t, so that it ends exactly where it would. Taking pairs in turn passes a blow
-along a row, and keeps it out of the forces that the solver carries from step to step.
+A body that is struck at time t gets its new velocity from the start of the sub-step, and is moved
+back by the change times t, so that it ends where it would. This keeps impacts out of the forces
+that the soft step carries on, which would otherwise give them back as a bounce.
 """
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs, sqrt
 
-from ..dynamics.records cimport ONE_POINT_MANIFOLD
-from ..dynamics.state cimport Impact
-from ..maths.cache cimport fetch
-from ..maths.containers cimport Array, prefetch
-from ..maths.linear cimport V3, clamp, dot, inverse_or_zero, length, squared, unit, widen, zero
-from .hits cimport (Change, Hit, add_impulse, change_at, kick, measure_hit, no_change, response,
-                    velocity_at)
-from .shock cimport spread_shock
+from ..dynamics.motion cimport acceleration_of
+from ..dynamics.records cimport IMPACTS_DROPPED, JointLoad, Manifold
+from ..dynamics.state cimport ConstraintRef, note_shortfall, start_state
+from ..maths.containers cimport Array, Key, dequeue, enqueue, high_of, key_of, low_of
+from ..maths.linear cimport (V3, Quat, clamp, compose, cross, dot, length, matrix, narrow,
+                             normalized, perpendicular, quat, squared, widen, zero)
+from .direct.impact cimport resolve_impact
+from .direct.joint_rows cimport add_joint, finish_joints
+from .direct.system cimport (INEQUALITY, TANGENT, Motion, Pose, RigidBody, System, add_body,
+                             add_row, clear_system, keep_peak, scale_rows, set_jacobian, square_root)
 
 include "../tuning.pxi"
+include "../direct_tuning.pxi"
+include "../soft_tuning.pxi"
 
 cdef enum:
-    MOST_POINTS = 32
-    MOST_ROUNDS = 64  # what is left after that is absorbed by the solver
+    TICKS = 1 << 20  # of a sub-step, by which impacts are ordered
+
+cdef struct Candidate:  # a contact that may be an impact, or that an impact has pressed on
+    int link
+    double threshold  # m/s of closing, above which it is one
+    double impulse, friction_impulse
+    int tick  # at which it is queued, or -1
+
+cdef struct Member:  # a contact that takes part in one impact
+    int link, first_row
+
+cdef struct ImpactScratch:
+    System system
+    Array[Candidate] candidates
+    Array[int] candidate_of  # by link, or -1
+    Array[Key] queue
+    Array[int] first_at, next_at  # each row's constraints, as 2·link + end
+    Array[int] body_of, taken_in  # by row: its body in the system; by link: the last impact's number
+    Array[int] rows, joints  # that take part
+    Array[Member] members
+    int impacts  # so far in this step
+
+cdef struct Point:
+    V3 normal, arm_a, arm_b
+    double separation, speed  # the speed is negative while closing
 
 
-cdef int find_hits(Impact* impacts, int count, double h, Hit* hits, double* time) noexcept nogil:
-    """The points that touch at the pair's first collision in the sub-step, if there is one."""
-    cdef int found = 0, kept = 0
-    time[0] = INFINITY
-    for m in range(count):
-        for i in range(min(impacts[m].manifold.count, MOST_POINTS - found)):
-            hit = &hits[found]
-            found += 1
-            measure_hit(hit, &impacts[m], i)
-            if hit.speed < -impacts[m].threshold and hit.separation + h * (
-                    hit.speed - h * max(impacts[m].closing_acceleration, 0)) < 0.1 * SLOP:
-                time[0] = min(time[0], clamp(-hit.separation / hit.speed, 0, h))
-    for i in range(found if time[0] <= h else 0):
-        hit = &hits[i]
-        if hit.separation + time[0] * hit.speed <= SLOP + h * h * max(
-                hit.impact.closing_acceleration, 0):
-            hit.speed -= time[0] * hit.impact.closing_acceleration
-            hit.mass = inverse_or_zero(dot(response(hit, hit.normal), hit.normal))
-            hit.impulse = 0
-            hits[kept] = hit[0]
-            kept += 1
-    return kept
+cdef inline ImpactScratch* scratch_of(ImpactContext* c) noexcept nogil:
+    return c.worker.impact_scratch.get[ImpactScratch]()
 
 
-cdef void stop_closing(Hit* hits, int count) noexcept nogil:
-    """The impulses of a collision with no bounce.
-
-    They end scaled to take the most energy that their direction can, so that up to twice as much
-    can add none, however far from converged they are.
-    """
-    cdef Change change = no_change()
-    cdef double step, work = 0, stiffness = 0, total, moved
-    for _ in range(1 if count == 1 else 40):
-        total = moved = 0
-        for i in range(count):
-            hit = &hits[i]
-            step = max(-hit.impulse,
-                       -hit.mass * (hit.speed + dot(change_at(&change, hit), hit.normal)))
-            hit.impulse += step
-            add_impulse(&change, hit, hit.normal * step)
-            total, moved = total + hit.impulse, moved + max(step, -step)
-        if moved <= 1e-5 * total:
-            break
-    for i in range(count):
-        work -= hits[i].impulse * hits[i].speed
-        stiffness += hits[i].impulse * dot(change_at(&change, &hits[i]), hits[i].normal)
-    for i in range(count):
-        hits[i].impulse *= max(work, 0) * inverse_or_zero(stiffness)
+cdef inline bint is_pushable(ImpactContext* c, int row) noexcept nogil:
+    return 0 <= row < c.bodies
 
 
-cdef void rub(Hit* center, double limit, Change* change) noexcept nogil:
-    """Friction at the centre of the blow: against the slip, and never more than stops it."""
-    cdef V3 slip = velocity_at(center) + change_at(change, center)
-    slip = slip - center.normal * dot(slip, center.normal)
-    cdef V3 direction = unit(slip)
-    cdef double impulse = min(limit, length(slip) * inverse_or_zero(
-        dot(response(center, direction), direction)))
-    add_impulse(change, center, direction * -impulse)
-    center.impact.friction_impulse += impulse
+cdef inline SolverBody* row_at(ImpactContext* c, int row) noexcept nogil:
+    return c.rows + row if row >= 0 else c.ground
 
 
-cdef double collide(Impact* impacts, int count, double h) noexcept nogil:
-    """Returns when in the sub-step the pair collided, or -1."""
-    cdef Hit hits[<int>MOST_POINTS]
-    cdef Hit center
-    cdef Change change = no_change()
-    cdef double time, total = 0, limit = 0, restitution = INFINITY, impulse
-    cdef int found = find_hits(impacts, count, h, hits, &time)
-    if found == 0:
-        return -1
-    stop_closing(hits, found)
-    center.anchor_b = center.normal = zero()
-    for i in range(found):
-        restitution = min(restitution, hits[i].impact.manifold.restitution)
-    for i in range(found):
-        hit = &hits[i]
-        impulse = hit.impulse * (1 + restitution)
-        add_impulse(&change, hit, hit.normal * impulse)
-        hit.impact.impulse += impulse
-        total, limit = total + impulse, limit + impulse * hit.impact.manifold.dynamic_friction
-        center.anchor_b = center.anchor_b + hit.anchor_b * impulse
-        center.normal = center.normal + hit.normal * impulse
-    if not total > 0:
-        return -1
-    center.impact, center.normal = hits[0].impact, unit(center.normal)
-    center.anchor_b = center.anchor_b * (1 / total)
-    center.anchor_a = center.anchor_b + widen(center.impact.manifold.offset)
-    if center.impact.manifold.surface < 0:  # friction that is not even is left to the solver
-        rub(&center, limit, &change)
-    if squared(change.velocity_a) + squared(change.spin_a) > 0:
-        kick(impacts.a, change.velocity_a, change.spin_a, time)
-    kick(impacts.b, change.velocity_b, change.spin_b, time)
-    return time
+cdef inline Manifold* manifold_of(ImpactContext* c, int link) noexcept nogil:
+    return &c.w.manifolds[c.worker.links[link].index]
 
 
-cdef inline int pair_size(Worker* worker, int first) noexcept nogil:
-    """The number of impacts, from this one on, between the same two rows."""
-    cdef Impact* impacts = worker.impacts.data()
-    cdef int last = first + 1
-    while last < worker.impacts.size() and (impacts[last].a == impacts[first].a
-                                            and impacts[last].b == impacts[first].b):
-        last += 1
-    return last - first
+cdef inline bint is_compliant(ImpactContext* c, Manifold* manifold) noexcept nogil:
+    """A soft surface that does not bounce takes a blow as its spring does."""
+    return (manifold.surface >= 0 and c.w.surfaces[manifold.surface].softness > 0
+            and manifold.restitution == 0)
 
 
-cdef bint strike(World* w, Worker* worker, Arena* arena, int first) noexcept nogil:
-    """Lets the pair collide if it does, and passes a crushing blow on."""
-    cdef Impact* pair = &worker.impacts[first]
-    if pair.kicks == pair.a.kicks + pair.b.kicks and pair.due == INFINITY:
-        return False
-    cdef double time = collide(pair, pair_size(worker, first), arena.h)
-    if time >= 0 and pair.severity > 0:
-        spread_shock(w, worker, arena, pair, time)
-    return time >= 0
+cdef inline Point measure_point(ImpactContext* c, int link, int i) noexcept nogil:
+    cdef Point point
+    manifold = manifold_of(c, link)
+    a, b = row_at(c, c.worker.links[link].a), row_at(c, c.worker.links[link].b)
+    point.normal, point.arm_b = widen(manifold.normal), widen(manifold.points[i].anchor)
+    point.arm_a = point.arm_b + widen(manifold.offset)
+    cdef V3 lever_a = cross(point.arm_a, point.normal), lever_b = cross(point.arm_b, point.normal)
+    point.speed = (dot(widen(b.velocity) - widen(a.velocity), point.normal)
+                   + dot(widen(b.spin), lever_b) - dot(widen(a.spin), lever_a))
+    point.separation = (manifold.points[i].separation
+                        + dot(widen(b.shift) - widen(a.shift), point.normal)
+                        + dot(widen(b.turn), lever_b) - dot(widen(a.turn), lever_a))
+    return point
 
 
-cdef inline double due_of(Worker* worker, Arena* arena, int first) noexcept nogil:
-    cdef Hit hits[<int>MOST_POINTS]
-    cdef Impact* pair = &worker.impacts[first]
-    if pair.kicks != pair.a.kicks + pair.b.kicks:
-        pair.kicks = pair.a.kicks + pair.b.kicks
-        if not find_hits(pair, pair_size(worker, first), arena.h, hits, &pair.due):
-            pair.due = INFINITY
-    return pair.due
+cdef inline double fall_of(ImpactContext* c, int row, V3 normal) noexcept nogil:
+    if not is_pushable(c, row):
+        return 0
+    return fabs(dot(acceleration_of(c.w, &c.w.bodies[c.w.awake[c.slots[row]]]), normal))
 
 
-cdef bint crush_in_turn(World* w, Worker* worker, Arena* arena) noexcept nogil:
-    """Takes crushing blows earliest first: in a column that lands, each one makes the next."""
-    cdef Array[int] crushing
-    cdef double soonest
-    cdef int first = 0, earliest
-    while first < worker.impacts.size():
-        worker.impacts[first].kicks = -1
-        if worker.impacts[first].severity > 0:
-            crushing.push_back(first)
-        first += pair_size(worker, first)
-    for turn in range(<int>MOST_ROUNDS):
-        earliest, soonest = -1, INFINITY
-        for i in range(crushing.size()):
-            if due_of(worker, arena, crushing[i]) < soonest:
-                earliest, soonest = crushing[i], worker.impacts[crushing[i]].due
-        if earliest < 0 or not strike(w, worker, arena, earliest):
-            return turn > 0
-    return True
+cdef double threshold_of(ImpactContext* c, int link) noexcept nogil:
+    manifold, ends = manifold_of(c, link), &c.worker.links[link]
+    cdef double threshold = FLAT_IMPACT_SPEED if manifold.count > 2 else IMPACT_SPEED
+    if manifold.restitution > 0:
+        threshold = BOUNCE_SPEED + 2 * c.w.clock.dt * max(
+            fall_of(c, ends.a, widen(manifold.normal)), fall_of(c, ends.b, widen(manifold.normal)))
+    if manifold.surface >= 0:
+        threshold = max(threshold, c.w.surfaces[manifold.surface].bounce_speed)
+    return threshold
 
 
-cdef bint resolve_impacts(World* w, Worker* worker, Arena* arena) noexcept nogil:
-    cdef int first
-    cdef bint again, stale
-    arena.work = 0
-    stale = arena.crushing and crush_in_turn(w, worker, arena)
-    for _ in range(<int>MOST_ROUNDS if arena.bouncy else 1):
-        first, again = 0, False
-        while first < worker.impacts.size():
-            if first + 4 < worker.impacts.size():
-                fetch(worker.impacts[first + 4].manifold, ONE_POINT_MANIFOLD)
-                prefetch(worker.impacts[first + 4].a)
-                prefetch(worker.impacts[first + 4].b)
-            if strike(w, worker, arena, first):
-                again = True
-                stale |= arena.bouncy or worker.impacts[first].severity > 0
-            first += pair_size(worker, first)
-        if not again:
-            break
-    return stale
+cdef Candidate* candidate_for(ImpactContext* c, ImpactScratch* s, int link) noexcept nogil:
+    if s.candidate_of[link] < 0:
+        s.candidate_of[link] = s.candidates.size()
+        s.candidates.push_back(Candidate(link, threshold_of(c, link), 0, 0, -1))
+    return &s.candidates[s.candidate_of[link]]
+
+
+cdef bint list_impacts(ImpactContext* c) noexcept nogil:
+    cdef ImpactScratch* s = scratch_of(c)
+    s.candidates.clear()
+    s.first_at.clear()
+    s.impacts = 0
+    for link in range(c.first_contact, c.worker.links.size()):
+        if c.worker.struck[link] and not is_compliant(c, manifold_of(c, link)):
+            if s.candidates.empty():
+                s.candidate_of.assign(c.worker.links.size(), -1)
+            candidate_for(c, s, link)
+            c.bouncy |= manifold_of(c, link).restitution > 0
+    return not s.candidates.empty()
+
+
+cdef void list_neighbours(ImpactContext* c, ImpactScratch* s) noexcept nogil:
+    s.first_at.assign(c.bodies, -1)
+    s.body_of.assign(c.bodies, -1)
+    s.next_at.resize(2 * c.worker.links.size())
+    s.taken_in.assign(c.worker.links.size(), -1)
+    for link in range(c.worker.links.size() - 1, -1, -1):
+        for end in range(2):
+            row = c.worker.links[link].b if end else c.worker.links[link].a
+            if is_pushable(c, row):
+                s.next_at[2 * link + end], s.first_at[row] = s.first_at[row], 2 * link + end
+
+
+cdef void schedule(ImpactContext* c, ImpactScratch* s, int index, int now) noexcept nogil:
+    """Queues the candidate for when it first closes fast enough, if that is in this sub-step."""
+    cdef Candidate* candidate = &s.candidates[index]
+    cdef double due = INFINITY
+    cdef Point point
+    for i in range(manifold_of(c, candidate.link).count):
+        point = measure_point(c, candidate.link, i)
+        if -point.speed > candidate.threshold and point.separation + c.h * point.speed < SLOP:
+            due = min(due, clamp(point.separation / -point.speed / c.h, 0, 1))
+    cdef int tick = -1 if due == INFINITY else max(<int>(due * <int>TICKS), now)
+    if tick >= 0 and tick != candidate.tick:
+        enqueue(&s.queue, key_of(tick, index))
+    candidate.tick = tick
+
+
+cdef inline bint touches(Point* point, double time) noexcept nogil:
+    return point.separation + time * point.speed <= SLOP
+
+
+cdef bint link_touches(ImpactContext* c, int link, double time) noexcept nogil:
+    cdef Point point
+    for i in range(manifold_of(c, link).count):
+        point = measure_point(c, link, i)
+        if touches(&point, time):
+            return not is_compliant(c, manifold_of(c, link))
+    return False
+
+
+cdef inline void take_link(ImpactContext* c, ImpactScratch* s, int link) noexcept nogil:
+    s.taken_in[link] = s.impacts
+    if link < c.first_contact:
+        s.joints.push_back(link)
+    else:
+        s.members.push_back(Member(link, 0))
+    for end in range(2):
+        row = c.worker.links[link].b if end else c.worker.links[link].a
+        if is_pushable(c, row) and s.body_of[row] < 0:
+            s.body_of[row] = s.rows.size()
+            s.rows.push_back(row)
+
+
+cdef void gather(ImpactContext* c, ImpactScratch* s, int blow, double time) noexcept nogil:
+    """Lists what takes part: all that is jointed to the pair, and what a crushed body touches."""
+    cdef ConstraintRef* links = c.worker.links.data()
+    cdef double striker = 0, speed = -measure_point(c, blow, 0).speed
+    cdef int visited = 0, at
+    cdef bint crushed
+    s.impacts += 1
+    s.rows.clear()
+    s.joints.clear()
+    s.members.clear()
+    take_link(c, s, blow)
+    for i in range(s.rows.size()):
+        striker = max(striker, c.w.body_slots[c.slots[s.rows[i]]].mass)
+    while visited < s.rows.size():
+        slot, at = &c.w.body_slots[c.slots[s.rows[visited]]], s.first_at[s.rows[visited]]
+        crushed = CRUSHING_RATIO * slot.mass < striker or slot.inner_radius < 2 * speed * c.h
+        visited += 1
+        while at >= 0:
+            link, at = at // 2, s.next_at[at]
+            if s.taken_in[link] == s.impacts:
+                continue
+            if links[link].a == links[blow].a and links[link].b == links[blow].b or (
+                    s.rows.size() < MOST_STRUCK_BODIES and (crushed or link < c.first_contact)):
+                if link < c.first_contact or link_touches(c, link, time):
+                    take_link(c, s, link)
+
+
+cdef inline Quat rotation_of(SolverBody* row) noexcept nogil:
+    return quat(widen(row.rotation), row.rotation[3])
+
+
+cdef RigidBody* take_body(ImpactContext* c, ImpactScratch* s, int row, int index) noexcept nogil:
+    """Adds a solver body to the system. It needs a pose, and so an `index`, only for a joint."""
+    cdef SolverBody* source = row_at(c, row)
+    cdef RigidBody* body = add_body(&s.system, index)
+    body.motion = Motion(widen(source.velocity), widen(source.spin))
+    if index >= 0 and not s.joints.empty():
+        start = start_state(c.w, c.w.slot[index]) if c.w.slot[index] >= 0 else &c.w.bodies[index]
+        body.pose = Pose(start.center + widen(source.shift),
+                         normalized(compose(rotation_of(source), start.orientation)))
+        body.rotation = matrix(body.pose.orientation)
+        s.system.extent = max(s.system.extent, start.outer * is_pushable(c, row))
+    return body
+
+
+cdef inline int end_of(ImpactContext* c, ImpactScratch* s, int row, int index) noexcept nogil:
+    if is_pushable(c, row):
+        return s.body_of[row]
+    take_body(c, s, row, index)
+    return s.system.bodies.size() - 1
+
+
+cdef void add_contact(ImpactContext* c, ImpactScratch* s, Member* member,
+                      double time) noexcept nogil:
+    """Uneven friction, or a moving surface, is left to the soft step."""
+    cdef Point point
+    cdef V3 tangent
+    manifold, ends = manifold_of(c, member.link), &c.worker.links[member.link]
+    cdef int a = end_of(c, s, ends.a, -1), b = end_of(c, s, ends.b, -1)
+    member.first_row = s.system.rows.size()
+    for i in range(manifold.count):
+        point = measure_point(c, member.link, i)
+        if not touches(&point, time):
+            continue
+        row = add_row(&s.system, INEQUALITY, a, b)
+        set_jacobian(row, point.normal, point.arm_a, point.arm_b)
+        row.restitution, row.dynamic_friction = manifold.restitution, manifold.dynamic_friction
+        row.force = manifold.points[i].force
+        row.bounce_speed = candidate_for(c, s, member.link).threshold
+        tangent = perpendicular(point.normal)
+        for _ in range(2 if manifold.dynamic_friction > 0 and manifold.surface < 0 else 0):
+            set_jacobian(add_row(&s.system, TANGENT, a, b), tangent, point.arm_a, point.arm_b)
+            tangent = cross(point.normal, tangent)
+
+
+cdef void build_system(ImpactContext* c, ImpactScratch* s, double time) noexcept nogil:
+    system = &s.system
+    clear_system(system)
+    system.pushable, system.tolerance_share = s.rows.size(), IMPACT_TOLERANCE
+    for i in range(s.rows.size()):
+        source = c.rows + s.rows[i]
+        body = take_body(c, s, s.rows[i], c.w.awake[c.slots[s.rows[i]]])
+        body.linear_root = V3(sqrt(<double>source.inverse_mass[0]),
+                              sqrt(<double>source.inverse_mass[1]),
+                              sqrt(<double>source.inverse_mass[2]))
+        body.angular_root = square_root(source.inverse_inertia)
+        system.mass += c.w.body_slots[c.slots[s.rows[i]]].mass
+    for i in range(s.joints.size()):
+        ends = &c.worker.links[s.joints[i]]
+        joint = &c.w.joints[ends.index]
+        a, b = end_of(c, s, ends.a, joint.body[0]), end_of(c, s, ends.b, joint.body[1])
+        add_joint(c.w, system, ends.index, a, b)
+    finish_joints(c.w, system)
+    for i in range(s.members.size()):
+        add_contact(c, s, &s.members[i], time)
+    scale_rows(system)
+
+
+cdef void apply_impact(SolverBody* row, Motion after, double time) noexcept nogil:
+    """Changes the velocities as of `time` into the sub-step."""
+    cdef V3 velocity = after.velocity - widen(row.velocity), spin = after.spin - widen(row.spin)
+    cdef Quat rotation = normalized(compose(quat(spin * (-time / 2), 1), rotation_of(row)))
+    narrow(row.velocity, after.velocity)
+    narrow(row.spin, after.spin)
+    narrow(row.free_velocity, widen(row.free_velocity) + velocity)
+    narrow(row.free_spin, widen(row.free_spin) + spin)
+    narrow(row.shift, widen(row.shift) - velocity * time)
+    narrow(row.turn, widen(row.turn) - spin * time)
+    narrow(row.rotation, rotation.v)
+    row.rotation[3] = <float>rotation.w
+
+
+cdef void credit(ImpactContext* c, ImpactScratch* s) noexcept nogil:
+    cdef V3 friction
+    system = &s.system
+    for m in range(s.members.size()):
+        last = s.members[m + 1].first_row if m + 1 < s.members.size() else system.rows.size()
+        candidate, friction = candidate_for(c, s, s.members[m].link), zero()
+        for i in range(s.members[m].first_row, last):
+            row = &system.rows[i]
+            if row.kind == TANGENT:
+                friction = friction + row.now.linear * row.total_impulse
+            else:
+                candidate.impulse += row.total_impulse
+        candidate.friction_impulse += length(friction)
+    for j in range(system.joints.size()):
+        own = &system.joints[j]
+        joint = &c.w.joints[own.index]
+        joint.mean.force = joint.mean.force + own.total.force * (1 / c.w.clock.dt)
+        joint.mean.torque = joint.mean.torque + own.total.torque * (1 / c.w.clock.dt)
+        keep_peak(&joint.peak, own.peak)
+
+
+cdef void strike(ImpactContext* c, ImpactScratch* s, int link, int tick) noexcept nogil:
+    """Resolves one impact, and queues again the candidates of the bodies that it changed."""
+    cdef double time = c.h * tick / <int>TICKS
+    if s.first_at.empty():
+        list_neighbours(c, s)
+    gather(c, s, link, time)
+    build_system(c, s, time)
+    cdef bint struck = resolve_impact(c.w, &s.system, False)
+    for i in range(s.rows.size()):
+        s.body_of[s.rows[i]] = -1
+        if struck:
+            apply_impact(c.rows + s.rows[i], s.system.bodies[i].motion, time)
+    if not struck:
+        return
+    credit(c, s)
+    for i in range(s.rows.size()):
+        at = s.first_at[s.rows[i]]
+        while at >= 0:
+            if s.candidate_of[at // 2] >= 0:
+                schedule(c, s, s.candidate_of[at // 2], tick)
+            at = s.next_at[at]
+
+
+cdef void report_dropped(ImpactContext* c, int link) noexcept nogil:
+    cdef double speed = -measure_point(c, link, 0).speed
+    if manifold_of(c, link).restitution > 0 and speed > IMPACT_SPEED:
+        note_shortfall(c.worker, IMPACTS_DROPPED, c.w.awake[c.slots[c.worker.links[link].b]], speed)
+
+
+cdef bint resolve_impacts(ImpactContext* c) noexcept nogil:
+    """What is left when the allowance is spent, the soft step stops without a bounce."""
+    cdef ImpactScratch* s = scratch_of(c)
+    cdef int before = s.impacts, allowed
+    cdef Key key
+    for i in range(s.candidates.size()):
+        s.candidates[i].tick = -1
+        schedule(c, s, i, 0)
+    allowed = IMPACTS_PER_CONTACT * s.candidates.size()
+    while not s.queue.empty():
+        key = dequeue(&s.queue)
+        candidate = &s.candidates[low_of(key)]
+        if key != key_of(candidate.tick, low_of(key)):
+            continue
+        candidate.tick = -1
+        if s.impacts - before < allowed:
+            strike(c, s, candidate.link, high_of(key))
+        else:
+            report_dropped(c, candidate.link)
+    return s.impacts > before
+
+
+cdef void finish_impacts(ImpactContext* c) noexcept nogil:
+    cdef ImpactScratch* s = scratch_of(c)
+    for i in range(s.candidates.size()):
+        manifold = manifold_of(c, s.candidates[i].link)
+        manifold.impulse += <float>s.candidates[i].impulse
+        manifold.friction_impulse += <float>s.candidates[i].friction_impulse

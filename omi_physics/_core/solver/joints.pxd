@@ -5,16 +5,17 @@
 # `count`, `locks` and `pinned` are passed in so that the compiler can unroll the common layouts.
 from libc.string cimport memset
 
-from ..dynamics.records cimport LIMIT, MAX_JOINT_ROWS, RADIUS, Joint, JointRow
-from ..dynamics.state cimport ConstraintRef, World
+from ..dynamics.records cimport JOINT_OPEN, LIMIT, MAX_JOINT_ROWS, RADIUS, Joint, JointLoad, JointRow
+from ..dynamics.state cimport ConstraintRef, Worker, World, note_shortfall
 from ..maths.lanes cimport (LANES, W3, Lanes, Mask, Octet, Symmetric, WQuat, at_most, below,
                             bounded, gather, lane, least, most, only, pick, reciprocal, root,
-                            set_lane, splat, wapply, wcomponent, wcross, wdot, wtimes, wzero)
-from ..maths.linear cimport V3, Quat, compose, rotate, zero
-from .joint_geometry cimport (JointBundle, RangeLanes, RowLanes, JointFrames, is_pinned, matrix_of,
-                              measure, measure_angular, ranges_of, rows_of, frames_of)
+                            set_lane, splat, wapply, wcomponent, wcross, wdot, wpick, wtimes, wzero)
+from ..maths.linear cimport V3, Quat, compose, rotate, squared
+from .joint_coordinates cimport JointFrames, RowLanes, measure, measure_angular
+from .joint_geometry cimport (JointBundle, RangeLanes, frames_of, is_pinned, matrix_of, ranges_of,
+                              rows_of)
 from .rows cimport (VELOCITY, SubstepParams, Softness, get_inertia, get_mass, put_velocities, seat, set_quat,
-                    set_vector)
+                    set_vector, vector_at)
 
 
 cdef struct Wrench:  # on b; a gets the opposite
@@ -57,6 +58,7 @@ cdef inline void prepare_joints(World* w, JointBundle* j, const ConstraintRef* l
             j.uneven |= joint.body[side] >= 0 and w.bodies[joint.body[side]].tumbles
         start = load_end(w, joint, 0, &j.anchor_a, &j.frame_a, framed, i)
         set_vector(&j.gap, i, load_end(w, joint, 1, &j.anchor_b, &j.frame_b, framed, i) - start)
+        joint.mean = joint.peak = JointLoad(V3(0, 0, 0), V3(0, 0, 0))  # impacts add to them
         set_lane(&j.rate, i, min(joint.rate, pace.per_h) if joint.rate > 0 else pace.joint.rate)
         exact = joint.rate > 0 or joint.give > 0
         set_lane(&j.scale, i, 1 if exact else pace.joint.scale)
@@ -245,6 +247,32 @@ cdef inline Lanes stalled(Lanes impulse, RowLanes* drive, RowLanes* stop, RangeL
                    most(nothing, holding + most(span.high - stop.value, nothing) * reach))
 
 
+cdef inline W3 force_of(JointBundle* j, int count, bint pinned) noexcept nogil:
+    """The linear impulse on b in this sub-step."""
+    cdef RowLanes* rows = rows_of(j)
+    cdef W3 total = wzero()
+    if pinned:
+        return W3(rows[0].impulse, rows[1].impulse, rows[2].impulse)
+    for r in range(count):
+        total = total + rows[r].linear * rows[r].impulse
+    return total
+
+
+cdef inline W3 larger(W3 a, W3 b) noexcept nogil:
+    return wpick(below(wdot(a, a), wdot(b, b)), b, a)
+
+
+cdef inline void add_to_loads(JointBundle* j, int count, bint pinned) noexcept nogil:
+    cdef W3 force = force_of(j, count, pinned), torque = wzero()
+    j.total_force, j.peak_force = j.total_force + force, larger(j.peak_force, force)
+    if pinned and count == 3:
+        return
+    for r in range(3 if pinned else 0, count):
+        if j.layout[r].coordinate > RADIUS:
+            torque = torque + rows_of(j)[r].angular_b * rows_of(j)[r].impulse
+    j.total_torque, j.peak_torque = j.total_torque + torque, larger(j.peak_torque, torque)
+
+
 cdef inline void solve_joints(JointBundle* j, const SubstepParams* pace, bint pushing, int count, int locks,
                               bint pinned) noexcept nogil:
     cdef Lanes speeds[<int>MAX_JOINT_ROWS]
@@ -300,28 +328,37 @@ cdef inline void solve_joints(JointBundle* j, const SubstepParams* pace, bint pu
     for r in range(count):
         rows[r].impulse = rows[r].impulse + steps[r]
     apply_impulses(j, a, b, steps, count, pinned)
+    if not pushing:
+        add_to_loads(j, count, pinned)
+
+
+cdef inline V3 longer(V3 a, V3 b) noexcept nogil:
+    return b if squared(a) < squared(b) else a
 
 
 cdef inline void store_joints(World* w, JointBundle* j, const ConstraintRef* links, int lanes,
-                              const SubstepParams* pace) noexcept nogil:
-    cdef Lanes forces[<int>MAX_JOINT_ROWS]
+                              const SubstepParams* pace, Worker* worker) noexcept nogil:
     cdef RowLanes* rows = rows_of(j)
-    cdef W3 couple = wzero()
-    for r in range(j.count):
-        forces[r] = rows[r].impulse * splat(pace.per_h)
-        if j.layout[r].coordinate > RADIUS:
-            couple = couple + rows[r].angular_b * forces[r]
-    cdef Wrench total = wrench_of(j, forces, j.count, j.pinned)
-    cdef Lanes load = root(wdot(total.linear, total.linear)), torque = root(wdot(couple, couple))
-    cdef Lanes strain = splat(pace.joint_give) * (
-        wdot(wtimes(total.linear, j.mass_a + j.mass_b), total.linear)
-        + wdot(wapply(&j.inertia_a, total.angular_a), total.angular_a)
-        + wdot(wapply(&j.inertia_b, total.angular_b), total.angular_b))
+    cdef W3 force = force_of(j, j.count, j.pinned)
+    cdef Lanes load = root(wdot(force, force)) * splat(pace.per_h), opening = splat(0)
+    cdef int body
+    cdef double per_dt = 1 / <double>pace.dt
+    for r in range(j.locks):
+        if j.layout[r].coordinate <= RADIUS:
+            opening = most(opening, most(rows[r].value - rows[r].low, rows[r].low - rows[r].value))
     for i in range(lanes):
         joint = &w.joints[links[i].index]
-        joint.load, joint.strain, joint.torque = lane(load, i), lane(strain, i), lane(torque, i)
-        joint.force[0], joint.force[1] = lane(total.linear.x, i), lane(total.linear.y, i)
-        joint.force[2] = lane(total.linear.z, i)
+        joint.load = lane(load, i)
+        joint.mean.force = joint.mean.force + vector_at(&j.total_force, i) * per_dt
+        joint.mean.torque = joint.mean.torque + vector_at(&j.total_torque, i) * per_dt
+        joint.peak.force = longer(longer(joint.peak.force, joint.mean.force),
+                                  vector_at(&j.peak_force, i) * pace.per_h)
+        joint.peak.torque = longer(longer(joint.peak.torque, joint.mean.torque),
+                                   vector_at(&j.peak_torque, i) * pace.per_h)
+        if lane(opening, i) > pace.reported_opening and joint.give == 0:
+            body = joint.body[<int>(links[i].b >= 0)]
+            if lane(opening, i) > pace.reported_opening_share * w.bodies[body].outer:
+                note_shortfall(worker, JOINT_OPEN, body, lane(opening, i))
         for r in range(j.count):
-            w.joint_rows[joint.first_row + r].force = lane(forces[r], i)
+            w.joint_rows[joint.first_row + r].force = lane(rows[r].impulse, i) * pace.per_h
             w.joint_rows[joint.first_row + r].angle = lane(rows[r].value, i)

@@ -2,7 +2,7 @@
 from libc.string cimport memset
 
 from ..dynamics.records cimport Manifold
-from ..dynamics.state cimport CONTACT_KINDS, GROUND, Batch, ConstraintRef, SolverBody, Worker, World
+from ..dynamics.state cimport CONTACT_KINDS, GROUND, Batch, ConstraintRef, SolverBody, Worker, World, start_state
 from ..maths.containers cimport Array
 from ..maths.lanes cimport LANES
 from ..maths.linear cimport V3, cross, dot, narrow, widen, zero
@@ -55,13 +55,13 @@ cdef inline int row_for(BatchContext* run, ConstraintRef* link, int end, int* ro
     """A kinematic body gets a row for each link, so that it ties nothing together."""
     if end >= GROUND:
         return run.w.body_slots[end].row if end >= 0 else GROUND
-    body = &run.w.bodies[run.w.awake[-2 - end]]
+    body = start_state(run.w, -2 - end)
     cdef V3 inward = zero()
     if link.kind < CONTACT_KINDS:  # the surface carries things along its arc, not its tangent
         manifold = &run.w.manifolds[link.index]
         inward = cross(body.spin, cross(body.spin, widen(manifold.offset)))
         inward = inward - widen(manifold.normal) * dot(inward, widen(manifold.normal))
-    start_row(run.pace.rows + rows[0], body.velocity - inward * (run.pace.h / 2), body.spin)
+    start_row(run.pace.rows + rows[0], body.velocity, body.spin)
     narrow(run.pace.rows[rows[0]].acceleration, inward)
     rows[0] += 1
     return rows[0] - 1

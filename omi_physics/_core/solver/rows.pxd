@@ -1,7 +1,7 @@
 # What all the wide kernels share: the pace of a batch, and bodies' rows in lanes.
 from ..dynamics.state cimport SolverBody
-from ..maths.lanes cimport (LANES, W3, Lanes, Octet, Symmetric, WQuat, gather, octet, scatter,
-                            set_lane, splat, wquat)
+from ..maths.lanes cimport (LANES, W3, Lanes, Octet, Symmetric, WQuat, gather, lane, octet,
+                            scatter, set_lane, splat, wquat)
 from ..maths.linear cimport V3, Quat
 
 
@@ -21,8 +21,9 @@ cdef struct SubstepParams:
     bint turns_inertia
     Softness contact, fixed_contact, joint
     float push_out, sticking, impact_speed, flat_impact_speed
-    float moment_ratio  # MOMENT_RATIO
-    float contact_give, joint_give  # 1/Ω² at an effort of 1
+    float lasting_share  # of the way from a contact's lasting force to its force, in a step
+    float least_core  # m, of the thinnest body of the batch
+    float core_share, reported_opening, reported_opening_share  # see tuning.pxi
     SolverBody* rows
     SolverBody* ground  # read in place of whatever does not move
     SolverBody* sink  # written in its place, and by spare lanes
@@ -67,6 +68,10 @@ cdef inline void set_vector(W3* lanes, int i, V3 value) noexcept nogil:
     set_lane(&lanes.x, i, value.x)
     set_lane(&lanes.y, i, value.y)
     set_lane(&lanes.z, i, value.z)
+
+
+cdef inline V3 vector_at(W3* lanes, int i) noexcept nogil:
+    return V3(lane(lanes.x, i), lane(lanes.y, i), lane(lanes.z, i))
 
 
 cdef inline void set_quat(WQuat* lanes, int i, Quat value) noexcept nogil:

@@ -1,7 +1,7 @@
 # The stages of a batch, each a job over a range of its bundles.
 from libc.string cimport memset
 
-from ..dynamics.motion cimport land
+from ..dynamics.motion cimport finalize_bodies
 from ..dynamics.records cimport ONE_POINT_MANIFOLD, USUAL_BODY, Manifold
 from ..dynamics.state cimport SolverBody, World
 from ..maths.cache cimport fetch
@@ -32,8 +32,7 @@ cdef inline void load_bodies(void* context, int first, int last, int worker) noe
             if (b + 1) * LANES + i < run.batch.bodies:
                 fetch(&w.bodies[w.awake[slots[(b + 1) * LANES + i]]], USUAL_BODY)
             if b * LANES + i < run.batch.bodies:
-                load_body(w, &w.bodies[w.awake[slots[b * LANES + i]]], run.bodies + b, i,
-                          run.pace.moment_ratio)
+                load_body(w, &w.bodies[w.awake[slots[b * LANES + i]]], run.bodies + b, i)
             else:
                 set_vector(&run.bodies[b].acceleration, i,
                            widen(run.pace.rows[b * LANES + i].acceleration))
@@ -54,7 +53,7 @@ cdef inline void move_bodies(void* context, int first, int last, int worker) noe
 cdef inline void land_bodies(void* context, int first, int last, int worker) noexcept nogil:
     cdef BatchContext* run = <BatchContext*>context
     first, last = first * LANES, min(last * LANES, run.batch.bodies)
-    land(run.w, run.w.batch_bodies.data() + run.batch.first_body + first, run.pace.rows + first,
+    finalize_bodies(run.w, run.w.batch_bodies.data() + run.batch.first_body + first, run.pace.rows + first,
          last - first, worker)
 
 
@@ -138,7 +137,7 @@ cdef inline void sweep_bundle(ContactBundle* c, const SubstepParams* pace, Task 
         relax_contacts(c, pace, one_sided)
 
 
-cdef inline void on_links(BatchContext* run, Task task, int first, int last) noexcept nogil:
+cdef inline void on_links(BatchContext* run, Task task, int first, int last, int worker) noexcept nogil:
     on_joints(run, task, first, last)
     for b in range(max(first, run.joint_bundles), last):
         c = <ContactBundle*>bundle_at(run, b)
@@ -149,19 +148,20 @@ cdef inline void on_links(BatchContext* run, Task task, int first, int last) noe
             sweep_bundle(c, &run.pace, task, False)
         if task == RELAX and run.last:  # while it is in the cache
             fetch_manifolds(run, b + 1, last)
-            store_contacts(run.w, c, links_at(run, b), lanes_at(run, b), &run.pace)
+            store_contacts(run.w, c, links_at(run, b), lanes_at(run, b), &run.pace,
+                           &run.w.workers[worker])
 
 
 cdef inline void warm(void* context, int first, int last, int worker) noexcept nogil:
-    on_links(<BatchContext*>context, WARM, first, last)
+    on_links(<BatchContext*>context, WARM, first, last, worker)
 
 
 cdef inline void push(void* context, int first, int last, int worker) noexcept nogil:
-    on_links(<BatchContext*>context, PUSH, first, last)
+    on_links(<BatchContext*>context, PUSH, first, last, worker)
 
 
 cdef inline void relax(void* context, int first, int last, int worker) noexcept nogil:
-    on_links(<BatchContext*>context, RELAX, first, last)
+    on_links(<BatchContext*>context, RELAX, first, last, worker)
 
 
 cdef inline void measure(void* context, int first, int last, int worker) noexcept nogil:
@@ -173,4 +173,4 @@ cdef inline void keep_joint_forces(void* context, int first, int last, int worke
     cdef BatchContext* run = <BatchContext*>context
     for b in range(first, last):
         store_joints(run.w, <JointBundle*>bundle_at(run, b), links_at(run, b), lanes_at(run, b),
-                     &run.pace)
+                     &run.pace, &run.w.workers[worker])

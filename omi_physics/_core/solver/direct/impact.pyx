@@ -1,0 +1,148 @@
+"""The impact solver: normals, friction and joints together, at one instant.
+
+It follows Poisson's hypothesis (Glocker and Pfeiffer 1995). Compression stops all that closes. In
+expansion each contact that bounces gives at least its restitution times its first impulse, while
+the joints and the other contacts go on holding. A bouncy contact that only touches waits for the
+next round, which passes a blow along a row of balls one at a time.
+"""
+from libc.math cimport INFINITY, fabs
+
+from ...maths.containers cimport Array
+from ...maths.spatial cimport Spatial
+from .joint_rows cimport break_weakest, credit_joints, set_impact_laws, weigh_joints
+from .newton cimport solve_rows
+from .system cimport (EQUALITY, FORCE, INEQUALITY, TANGENT, Motion, Row, change_of, make_rigid,
+                      speed_gained, speed_of, switch_off)
+
+include "../../tuning.pxi"
+include "../../direct_tuning.pxi"
+
+cdef enum:
+    MOST_WEAKENINGS = 4  # of an expansion that would add energy; the last leaves none of it
+
+cdef const double ENERGY_TOLERANCE = 1e-3  # of what compression took, which expansion may exceed
+cdef const double JOINT_SPEED = 1e-3  # m/s or rad/s by which a joint's bodies may disagree
+
+
+cdef inline bint touches(Row* row) noexcept nogil:
+    """A soft surface that does not bounce takes a blow as its damper does."""
+    return (row.kind == INEQUALITY and row.value <= row.slop
+            and (row.softness == 0 or row.restitution > 0))
+
+
+cdef inline bint bounces(Row* row) noexcept nogil:
+    return row.restitution > 0 and -row.start_speed > row.bounce_speed and touches(row)
+
+
+cdef double measure_closing(System* s, bint check_joints, bint* bouncing) noexcept nogil:
+    """Sets each row's `start_speed`. Returns the fastest that needs an impact, or 0."""
+    cdef double fastest = 0
+    bouncing[0] = False
+    for i in range(s.rows.size()):
+        row = &s.rows[i]
+        row.start_speed = speed_of(s, row)
+        if touches(row) and -row.start_speed > ARRIVAL_SPEED:
+            fastest, bouncing[0] = max(fastest, -row.start_speed), bouncing[0] or bounces(row)
+        elif check_joints and row.kind == EQUALITY and fabs(row.start_speed) > JOINT_SPEED:
+            fastest = max(fastest, fabs(row.start_speed))
+    return fastest
+
+
+cdef void compress(World* w, System* s, bint in_turn) noexcept nogil:
+    cdef Row* normal = NULL
+    for i in range(s.rows.size()):
+        row = &s.rows[i]
+        switch_off(row)
+        if row.kind == EQUALITY:
+            make_rigid(row, row.start_speed, -INFINITY, INFINITY)
+        elif row.kind == INEQUALITY:
+            normal = row
+            if touches(row) and not (in_turn and row.restitution > 0 and row.force == 0
+                                     and -row.start_speed <= ARRIVAL_SPEED):
+                make_rigid(row, row.start_speed, 0, INFINITY)
+        elif row.kind == TANGENT and normal.high > 0:
+            row.free_speed = row.start_speed - row.target_speed
+            row.friction, row.sticking = normal.dynamic_friction, True
+    set_impact_laws(w, s)
+    solve_rows(s)
+    for i in range(s.rows.size()):
+        s.rows[i].impact_impulse = s.rows[i].impulse
+
+
+cdef double energy_gained(System* s, Array[Spatial]* compression) noexcept nogil:
+    """By both phases, less the work of the surfaces that cannot be pushed."""
+    cdef double gained = 0
+    cdef Spatial total
+    for body in range(s.pushable):
+        total = compression[0][body] + s.solution[body]
+        gained += total.dot(total) / 2
+    for i in range(s.rows.size()):
+        row = &s.rows[i]
+        if row.kind != FORCE:
+            gained += (row.impact_impulse + row.impulse) * (
+                row.start_speed - (row.target_speed if row.kind == TANGENT else 0))
+    return gained
+
+
+cdef void expand(System* s, Array[Spatial]* compression) noexcept nogil:
+    """Leaves the sum of both phases in the solution and in `impact_impulse`.
+
+    With friction, or unlike restitutions, Poisson's rule can add energy. It is then weakened.
+    """
+    cdef double share = 1, taken = 0
+    compression[0] = s.solution
+    for body in range(s.pushable):
+        taken += s.solution[body].dot(s.solution[body]) / 2
+    for i in range(s.rows.size()):
+        s.rows[i].free_speed += speed_gained(s, &s.rows[i])
+    for left in range(MOST_WEAKENINGS, -1, -1):
+        for i in range(s.rows.size()):
+            row = &s.rows[i]
+            row.impulse = 0
+            if bounces(row):
+                row.impulse = row.low = share * row.restitution * row.impact_impulse
+        solve_rows(s)
+        if energy_gained(s, compression) <= ENERGY_TOLERANCE * taken:
+            break
+        share *= (left - 1.0) / left if left else 0
+    for body in range(s.pushable):
+        s.solution[body] = s.solution[body] + compression[0][body]
+    for i in range(s.rows.size()):
+        s.rows[i].impact_impulse += s.rows[i].impulse
+
+
+cdef void apply_impact(World* w, System* s) noexcept nogil:
+    cdef Motion change
+    for b in range(s.pushable):
+        body = &s.bodies[b]
+        change = change_of(body, s.solution[b])
+        body.motion.velocity = body.motion.velocity + change.velocity
+        body.motion.spin = body.motion.spin + change.spin
+    for i in range(s.rows.size()):
+        row = &s.rows[i]
+        row.impulse = row.impact_impulse
+        row.total_impulse += row.impulse
+        if row.kind == INEQUALITY and row.impulse > 0:
+            row.approach = max(row.approach, -row.start_speed)
+    credit_joints(w, s, False)
+    weigh_joints(w, s, 0)
+
+
+cdef bint resolve_impact(World* w, System* s, bint check_joints) noexcept nogil:
+    """A joint that an impact would break is taken out first, so the blow goes on through it."""
+    cdef int rounds = 0, most_rounds = IMPACT_ROUNDS + s.rows.size() // 3
+    cdef bint bouncing
+    while rounds <= most_rounds:
+        s.support_speed = measure_closing(s, check_joints and rounds == 0, &bouncing)
+        if s.support_speed == 0:
+            break
+        compress(w, s, bouncing and rounds < most_rounds)
+        if bouncing:
+            expand(s, &s.compression)
+        if break_weakest(w, s):
+            continue
+        apply_impact(w, s)
+        rounds += 1
+        if not bouncing:
+            break
+    return rounds > 0

@@ -1,0 +1,363 @@
+"""A joint as rows of the direct solver: their geometry, their laws, and the loads on them."""
+from libc.math cimport INFINITY, fabs, sqrt
+
+from ...dynamics.records cimport (JOINT_OPEN, LIMIT, LOCK, RADIUS, SPRING, Joint,
+                                  JointLoad, JointRow)
+from ...dynamics.state cimport note_shortfall
+from ...maths.containers cimport Array
+from ...maths.lanes cimport W3, Lanes, wquat
+from ...maths.linear cimport (V3, Quat, apply, clamp, compose, inverse_or_zero, length, squared,
+                              zero)
+from ...maths.spatial cimport Spatial
+from ..joint_coordinates cimport JointFrames, RowLanes, measure
+from .system cimport (EQUALITY, FORCE, IDLE, INEQUALITY, Jacobian, RigidBody, Row, add_row,
+                      keep_peak,                      speed_of, switch_off)
+
+include "../../tuning.pxi"
+include "../../direct_tuning.pxi"
+
+cdef extern from "lanes.h" nogil:
+    Lanes to_lane(double)
+    W3 to_lanes(V3)
+    double from_lane(Lanes)
+    V3 from_lanes(W3)
+
+cdef const double UNBOUNDED = 1e14  # a limit beyond this is none
+
+cdef const double RIGID_DAMPING = 1e9  # N·s/m: a motor this stiff is rigid whatever its mass
+
+cdef struct Spring:
+    double stiffness, damping, max_force
+    bint pushes, pulls  # whether its impulse may be positive, and negative
+    double inverse_mass  # along its row, with the joint's own locks holding
+
+
+cdef inline V3 arm_of(World* w, Joint* joint, int side) noexcept nogil:
+    """From the centre of mass to the anchor, in the body's frame."""
+    if joint.body[side] < 0:
+        return joint.anchor[side]
+    return joint.anchor[side] - w.bodies[joint.body[side]].local_center
+
+
+cdef inline double per_lever(World* w, Joint* joint, JointRow* given, int side) noexcept nogil:
+    if given.coordinate > RADIUS or joint.body[side] < 0:
+        return given.coordinate > RADIUS
+    return 1 / max(length(arm_of(w, joint, side)), w.bodies[joint.body[side]].outer)
+
+
+cdef void add_joint(World* w, System* s, int index, int a, int b) noexcept nogil:
+    """A limit has a row for each side, the low one first."""
+    cdef Joint* joint = &w.joints[index]
+    s.joints.emplace_back()
+    own = &s.joints.back()
+    own.index, own.a, own.b, own.first = index, a, b, s.rows.size()
+    for r in range(joint.row_count):
+        given = &w.joint_rows[joint.first_row + r]
+        for side in range(2 if given.law == LIMIT else 1):
+            row = add_row(s, EQUALITY, a, b)
+            row.slop, row.force, row.correction_rate = JOINT_SLOP, given.force, joint.rate
+            row.per_lever_a = per_lever(w, joint, given, 0)
+            row.per_lever_b = per_lever(w, joint, given, 1)
+            if given.law == LIMIT:
+                row.kind = IDLE if fabs(given.high if side else given.low) > UNBOUNDED else INEQUALITY
+                row.force = max(-given.force if side else given.force, 0)
+                row.restitution, row.bounce_speed = given.bounce, LIMIT_BOUNCE_SPEED
+                row.correction_rate = given.stiffness
+            elif given.law == SPRING or joint.give > 0:
+                row.kind = FORCE if given.law == LOCK or given.max_force > 0 else IDLE
+    own.count, s.joint_row_count = s.rows.size() - own.first, s.rows.size()
+
+
+cdef bint joints_have_loops(System* s) noexcept nogil:
+    """All that cannot be pushed counts as one body."""
+    cdef Array[int] parents
+    cdef int ends[2]
+    for body in range(s.pushable + 1):
+        parents.push_back(body)
+    for j in range(s.joints.size()):
+        ends[0], ends[1] = min(s.joints[j].a, s.pushable), min(s.joints[j].b, s.pushable)
+        for k in range(2):
+            while parents[ends[k]] != ends[k]:
+                parents[ends[k]] = parents[parents[ends[k]]]
+                ends[k] = parents[ends[k]]
+        if ends[0] == ends[1]:
+            return True
+        parents[max(ends[0], ends[1])] = min(ends[0], ends[1])
+    return False
+
+
+cdef void finish_joints(World* w, System* s) noexcept nogil:
+    s.has_loops = s.joints.size() > 1 and joints_have_loops(s)
+    cdef double penalty = s.mass * (LOOP_PENALTY if s.has_loops else TREE_PENALTY)
+    measure_joints(w, s)
+    for i in range(s.joint_row_count):
+        row = &s.rows[i]
+        if row.kind != INEQUALITY:
+            row.start_error = fabs(row.value)
+            row.fixed_penalty = penalty * (1 if squared(row.now.linear) else s.extent * s.extent)
+
+
+cdef inline JointFrames frames_of(World* w, Joint* joint, RigidBody* a, RigidBody* b) noexcept nogil:
+    cdef JointFrames now
+    cdef V3 arm_a = apply(&a.rotation, arm_of(w, joint, 0))
+    cdef V3 arm_b = apply(&b.rotation, arm_of(w, joint, 1))
+    cdef Quat frame_a = compose(a.pose.orientation, joint.frame[0])
+    cdef Quat frame_b = compose(b.pose.orientation, joint.frame[1])
+    now.anchor_a, now.anchor_b = to_lanes(arm_a), to_lanes(arm_b)
+    now.gap = to_lanes((b.pose.center - a.pose.center) + (arm_b - arm_a))
+    now.frame_a = wquat(to_lanes(frame_a.v), to_lane(frame_a.w))
+    now.frame_b = wquat(to_lanes(frame_b.v), to_lane(frame_b.w))
+    return now
+
+
+cdef void measure_joints(World* w, System* s) noexcept nogil:
+    """A twist's count of whole turns is kept in the world's row, as it goes."""
+    cdef JointFrames now
+    cdef RowLanes found
+    cdef double value, weight
+    for j in range(s.joints.size()):
+        own = &s.joints[j]
+        joint, row = &w.joints[own.index], &s.rows[own.first]
+        now = frames_of(w, joint, &s.bodies[own.a], &s.bodies[own.b])
+        for r in range(joint.row_count):
+            given = &w.joint_rows[joint.first_row + r]
+            found.value, found.low = to_lane(given.angle), to_lane(given.low)
+            found.weight, found.impulse = to_lane(1), to_lane(0)
+            measure(&now, given, &found)
+            value, weight = from_lane(found.value), from_lane(found.weight)
+            given.angle = <float>value
+            row.now = Jacobian(from_lanes(found.linear), from_lanes(found.angular_a),
+                               from_lanes(found.angular_b))
+            row.value = (value - given.low) * weight
+            if given.law == SPRING:
+                row.value = (value - clamp(value, given.low, given.high)) * weight
+                row.target_speed = given.target_velocity * weight
+            elif given.law == LIMIT:
+                row += 1
+                row.now = Jacobian(-row[-1].now.linear, -row[-1].now.angular_a,
+                                   -row[-1].now.angular_b)
+                row.value = (given.high - value) * weight
+            row += 1
+
+
+cdef double free_inverse_mass(Joint* joint, Row* locks, Row* row) noexcept nogil:
+    """What is left of the row's inverse mass once the locks are projected out (Gram-Schmidt)."""
+    cdef Spatial on_a[7]
+    cdef Spatial on_b[7]
+    cdef double per_size[7]
+    cdef double share, size = 0
+    cdef int count = min(joint.locks, 6)
+    for r in range(count + 1):
+        source = locks + r if r < count else row
+        on_a[r], on_b[r] = source.on_a, source.on_b
+        for k in range(r):
+            share = (on_a[r].dot(on_a[k]) + on_b[r].dot(on_b[k])) * per_size[k]
+            on_a[r], on_b[r] = on_a[r] - on_a[k] * share, on_b[r] - on_b[k] * share
+        size = on_a[r].dot(on_a[r]) + on_b[r].dot(on_b[r])
+        per_size[r] = inverse_or_zero(size)
+    return size
+
+
+cdef Spring spring_of(Joint* joint, JointRow* given, Row* locks, Row* row) noexcept nogil:
+    """A lock that gives is a damper, with a spring that takes its error out."""
+    if given.law == LOCK:
+        return Spring((joint.rate or SOFT_CORRECTION) / joint.give, 1 / joint.give, INFINITY, True,
+                      True, row.inverse_mass)
+    cdef bint always = given.high <= given.low
+    cdef Spring spring = Spring(given.stiffness, given.damping, given.max_force,
+                                always or row.value < 0, always or row.value > 0, row.inverse_mass)
+    if given.by_mass or given.stiffness > 0 or given.damping < RIGID_DAMPING:
+        spring.inverse_mass = free_inverse_mass(joint, locks, row)
+    if given.by_mass:
+        spring.stiffness *= inverse_or_zero(spring.inverse_mass)
+        spring.damping *= inverse_or_zero(spring.inverse_mass)
+    return spring
+
+
+cdef Row* limit_of(World* w, Joint* joint, int drive, Row* row) noexcept nogil:
+    """The first of the two rows that limit what the drive turns, if there are any."""
+    cdef JointRow* given = &w.joint_rows[joint.first_row]
+    for r in range(drive, joint.row_count):
+        if (given[r].law == LIMIT and given[r].axis == given[drive].axis
+                and given[r].coordinate == given[drive].coordinate):
+            return row
+        row += 2 if given[r].law == LIMIT else 1
+    return NULL
+
+
+cdef void set_spring_law(Row* row, Spring* spring, double target, double h) noexcept nogil:
+    """impulse = −h/2·(k·(x + β·h·v) + c·(θ·v + (1 − θ)·v₀ − target)), for the speed v after it.
+
+    β is nothing while the sub-step follows the spring, which then keeps its energy, and nears 1 if
+    it is too stiff. θ goes from the trapezoid's 1/2 to 1 as the damper stiffens, so it never rings.
+    """
+    cdef double half = h / 2, phase = spring.stiffness * spring.inverse_mass * h * h
+    cdef double beta = phase * phase / (1 + phase * phase)
+    cdef double rest = 1 / (2 + spring.damping * spring.inverse_mass * half)  # 1 − θ
+    cdef double resistance = spring.stiffness * beta * h + spring.damping * (1 - rest)
+    row.preload, row.compliance = -half * spring.stiffness * row.value, INFINITY
+    if resistance > 0:
+        row.compliance = 1 / (half * resistance)
+        row.free_speed += spring.damping * (rest * row.start_speed - target) / resistance
+    row.low = -half * spring.max_force if spring.pulls else 0
+    row.high = half * spring.max_force if spring.pushes else 0
+
+
+cdef void set_force_laws(World* w, System* s, double h) noexcept nogil:
+    """A drive aims no further than a stop on its own axis, so that the two never fight."""
+    cdef Spring spring
+    cdef double target
+    for j in range(s.joints.size()):
+        joint, locks = &w.joints[s.joints[j].index], &s.rows[s.joints[j].first]
+        for r in range(0 if joint.give > 0 else joint.locks, joint.row_count):
+            given, row = &w.joint_rows[joint.first_row + r], locks + r
+            if given.law == LIMIT:  # they come last
+                break
+            if row.kind != FORCE:
+                continue
+            spring, target = spring_of(joint, given, locks, row), row.target_speed
+            stop = limit_of(w, joint, r, row) if target != 0 else NULL
+            if stop and target < 0 and not stop.arriving:
+                target = max(target, -max(stop.value, 0) / h)
+            elif stop and target > 0 and not stop[1].arriving:
+                target = min(target, max(stop[1].value, 0) / h)
+            set_spring_law(row, &spring, target, h)
+
+
+cdef void set_impact_laws(World* w, System* s) noexcept nogil:
+    cdef Spring spring
+    for j in range(s.joints.size()):
+        joint, locks = &w.joints[s.joints[j].index], &s.rows[s.joints[j].first]
+        for r in range(joint.row_count):
+            given, row = &w.joint_rows[joint.first_row + r], locks + r
+            if given.law == LIMIT:
+                break
+            if row.kind != FORCE:
+                continue
+            switch_off(row)
+            spring, stop = spring_of(joint, given, locks, row), limit_of(w, joint, r, row)
+            resistance = IMPACT_DURATION * (spring.damping + spring.stiffness * IMPACT_DURATION)
+            if resistance > 0 and not (stop and min(stop.value, stop[1].value) <= stop.slop):
+                row.compliance = 1 / resistance
+                row.low = -IMPACT_DURATION * spring.max_force if spring.pulls else 0
+                row.high = IMPACT_DURATION * spring.max_force if spring.pushes else 0
+
+
+cdef double fastest_spring(World* w, System* s) noexcept nogil:
+    """An overdamped spring creeps at k/c. One that swings by less than its slop does not count."""
+    cdef double fastest = 0, frequency, swing
+    cdef Spring spring
+    for j in range(s.joints.size()):
+        joint, locks = &w.joints[s.joints[j].index], &s.rows[s.joints[j].first]
+        for r in range(joint.locks, joint.row_count):
+            given, row = &w.joint_rows[joint.first_row + r], locks + r
+            if given.law == LIMIT:
+                break
+            if row.kind != FORCE or given.stiffness == 0:
+                continue
+            spring = spring_of(joint, given, locks, row)
+            if not (spring.pushes or spring.pulls) and not (
+                    given.low < given.angle + w.clock.dt * speed_of(s, row) < given.high):
+                spring.pushes = True  # a soft limit that is about to be met
+            frequency = sqrt(spring.stiffness * spring.inverse_mass)
+            if spring.damping > 0:
+                frequency = min(frequency, spring.stiffness / spring.damping)
+            if frequency > fastest and (spring.pushes or spring.pulls):
+                swing = fabs(speed_of(s, row)) / frequency + fabs(
+                    row.value + row.force / spring.stiffness)
+                fastest = frequency if swing > row.slop else fastest
+    return fastest
+
+
+cdef inline void add_to_load(JointLoad* load, Jacobian* jacobian, double amount) noexcept nogil:
+    """A linear row acts at b's anchor, so only an angular row gives a torque about that."""
+    if squared(jacobian.linear) > 0:
+        load.force = load.force + jacobian.linear * amount
+    else:
+        load.torque = load.torque + jacobian.angular_b * amount
+
+
+cdef void credit_joints(World* w, System* s, bint at_start) noexcept nogil:
+    for j in range(s.joints.size()):
+        own = &s.joints[j]
+        for i in range(own.first, own.first + own.count):
+            row = &s.rows[i]
+            add_to_load(&own.recent, &row.start if at_start else &row.now, row.impulse)
+
+
+cdef inline JointLoad plus_scaled(JointLoad load, JointLoad other, double scale) noexcept nogil:
+    return JointLoad(load.force + other.force * scale, load.torque + other.torque * scale)
+
+
+cdef inline double overload_of(Joint* joint, JointLoad load) noexcept nogil:
+    """The load over the joint's strength."""
+    if joint.break_force == 0 and joint.break_torque == 0:
+        return 0
+    return max(length(load.force) * inverse_or_zero(joint.break_force),
+               length(load.torque) * inverse_or_zero(joint.break_torque))
+
+
+cdef void break_joint(System* s, JointRows* own) noexcept nogil:
+    """The step ends the joint, as its peak is over its strength. Until then it does nothing."""
+    own.broken = True
+    for i in range(own.first, own.first + own.count):
+        s.rows[i].kind, s.rows[i].force, s.rows[i].arriving = IDLE, 0, False
+
+
+cdef void weigh_joints(World* w, System* s, double h) noexcept nogil:
+    cdef JointLoad none = JointLoad(zero(), zero())
+    for j in range(s.joints.size()):
+        own = &s.joints[j]
+        own.total = plus_scaled(own.total, own.recent, 1)
+        if h > 0:
+            own.steady, own.recent = plus_scaled(none, own.recent, 1 / h), none
+        keep_peak(&own.peak, plus_scaled(own.steady, own.recent, 1 / w.clock.dt))
+        own.recent = none
+        if not own.broken and overload_of(&w.joints[own.index], own.peak) > 1:
+            break_joint(s, own)
+
+
+cdef bint break_weakest(World* w, System* s) noexcept nogil:
+    cdef JointRows* weakest = NULL
+    cdef JointLoad load, worst
+    cdef double most = 1
+    for j in range(s.joints.size() if w.breakable else 0):
+        own = &s.joints[j]
+        load = own.steady
+        for i in range(own.first, own.first + own.count):
+            add_to_load(&load, &s.rows[i].now, s.rows[i].impact_impulse / w.clock.dt)
+        if not own.broken and overload_of(&w.joints[own.index], load) > most:
+            weakest, worst, most = own, load, overload_of(&w.joints[own.index], load)
+    if weakest:
+        keep_peak(&weakest.peak, worst)
+        break_joint(s, weakest)
+    return weakest != NULL
+
+
+cdef bint is_creeping(System* s, JointRow* given, Row* row) noexcept nogil:
+    """Whether a damper holds the row back, so that it would move on if it were stopped."""
+    if row.kind != FORCE or given.law != SPRING or given.damping == 0:
+        return False
+    cdef double time = given.damping / given.stiffness if given.stiffness > 0 else 0
+    return fabs(speed_of(s, row)) * clamp(time, 1, LONGEST_CREEP) > CREEP_DISTANCE
+
+
+cdef void store_joints(World* w, System* s, int worker) noexcept nogil:
+    cdef double opening
+    for j in range(s.joints.size()):
+        own = &s.joints[j]
+        joint, row, opening = &w.joints[own.index], &s.rows[own.first], 0
+        for r in range(joint.row_count):
+            given = &w.joint_rows[joint.first_row + r]
+            given.force = <float>(row.force - row[1].force if given.law == LIMIT else row.force)
+            if w.settings.sleep_enabled and is_creeping(s, given, row):
+                w.body_slots[w.slot[s.bodies[min(own.a, own.b)].index]].unbalanced = True
+            if row.kind == EQUALITY and given.coordinate <= RADIUS:
+                opening = max(opening, fabs(row.value) - row.start_error)
+            row += 2 if given.law == LIMIT else 1
+        joint.mean = plus_scaled(JointLoad(zero(), zero()), own.total, 1 / w.clock.dt)
+        joint.peak, joint.load = own.peak, <float>length(own.steady.force)
+        keep_peak(&joint.peak, joint.mean)
+        if opening > REPORTED_OPENING:
+            note_shortfall(&w.workers[worker], JOINT_OPEN, s.bodies[min(own.a, own.b)].index,
+                           opening)

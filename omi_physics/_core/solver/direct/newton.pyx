@@ -1,0 +1,443 @@
+"""Solves a system's rows to convergence: the method of multipliers, with Newton steps.
+
+For given multipliers λ and penalties ρ, each row's impulse is the projection of λ − ρ·speed onto
+what the row allows. The y at which those impulses balance the bodies' momentum is the minimum of a
+convex function, whose Hessian is 1 + Σ ρ·j·jᵀ over the rows that are not at a bound. Then λ becomes
+those impulses, each friction limit follows its normal impulse, and it is repeated (Rockafellar
+1976). Redundant rows and unlike masses do this no harm. docs/solver.md has the derivation.
+"""
+from libc.math cimport INFINITY, fabs, sqrt
+
+from ...maths.linear cimport clamp, inverse_or_zero, squared
+from ...maths.spatial cimport Spatial, add_outer_product, spatial_zero
+from .cholesky cimport (connect, edge_between, factor, order_nodes, set_identity, start_pattern,
+                        substitute)
+from .system cimport EQUALITY, FORCE, INEQUALITY, TANGENT, Row, speed_gained
+
+include "../../tuning.pxi"
+include "../../direct_tuning.pxi"
+
+cdef enum:
+    MOST_SEARCH_STEPS = 30
+
+cdef const double SEARCH_SHARE = 0.01  # of its first slope, at which a line search ends
+cdef const double SLOW_SHARE = 0.1  # of the error that is left by an update, if penalties must grow
+cdef const double STALLED_SHARE = 0.7  # and if the rows contradict each other
+
+cdef struct Progress:  # of one update of the multipliers
+    double error  # m/s, the most by which a row is off its target
+    bint stale_friction
+
+
+cdef inline void set_law(Row* row, double penalty) noexcept nogil:
+    """Puts the penalty in series with the row's own compliance."""
+    cdef double share
+    row.penalty, row.slope, row.base = penalty, penalty, row.impulse
+    if row.compliance == INFINITY:
+        row.slope, row.base = 0, row.preload
+    elif row.compliance > 0:
+        share = 1 / (1 + penalty * row.compliance)
+        row.slope = penalty * share
+        row.base = share * (row.impulse + penalty * row.compliance * row.preload)
+
+
+cdef inline void add_impulse(Spatial* y, Row* row, double impulse) noexcept nogil:
+    y[row.a] = y[row.a] + row.on_a * impulse
+    y[row.b] = y[row.b] + row.on_b * impulse
+
+
+cdef inline bint is_off(Row* row) noexcept nogil:
+    return row.friction == 0 if row.kind == TANGENT else row.low == row.high == 0
+
+
+cdef double start_from_guess(System* s) noexcept nogil:
+    """Applies the guessed impulses. Returns the tolerance."""
+    cdef double fastest = 0
+    s.solution.assign(s.bodies.size(), spatial_zero())
+    for i in range(s.rows.size()):
+        row = &s.rows[i]
+        if row.inverse_mass == 0:
+            row.low = row.high = 0
+        if row.kind != TANGENT:
+            row.impulse = clamp(row.impulse, row.low, row.high)
+        elif row.friction == 0:
+            row.impulse = 0
+        if row.kind == INEQUALITY and row.high > 0:
+            fastest = max(fastest, -row.free_speed)
+        if row.impulse != 0:
+            add_impulse(s.solution.data(), row, row.impulse)
+    return s.tolerance_share * (SPEED_TOLERANCE + RELATIVE_TOLERANCE * fastest)
+
+
+cdef inline double relax_friction(System* s, Row* u, Row* v) noexcept nogil:
+    """One Gauss-Seidel step for two tangents. Returns the speed that it changed."""
+    cdef double limit = u.friction * u[-1].impulse
+    if limit == 0 and u.impulse == 0 and v.impulse == 0:
+        return 0
+    cdef double uu = u.inverse_mass + u.compliance, vv = v.inverse_mass + v.compliance
+    cdef double uv = u.on_a.dot(v.on_a) + u.on_b.dot(v.on_b)
+    cdef double slip_u = u.free_speed + speed_gained(s, u) + u.compliance * u.impulse
+    cdef double slip_v = v.free_speed + speed_gained(s, v) + v.compliance * v.impulse
+    cdef double largest = max(uu, vv) + fabs(uv), scale = inverse_or_zero(uu * vv - uv * uv)
+    cdef double along_u = u.impulse - (vv * slip_u - uv * slip_v) * scale
+    cdef double along_v = v.impulse - (uu * slip_v - uv * slip_u) * scale
+    if scale == 0 or along_u * along_u + along_v * along_v > limit * limit:
+        scale = inverse_or_zero(largest)  # one mass for both, so that it opposes the slip
+        along_u, along_v = u.impulse - slip_u * scale, v.impulse - slip_v * scale
+        scale = min(limit * inverse_or_zero(sqrt(along_u * along_u + along_v * along_v)), 1)
+        along_u, along_v = along_u * scale, along_v * scale
+    slip_u, slip_v = along_u - u.impulse, along_v - v.impulse
+    add_impulse(s.solution.data(), u, slip_u)
+    add_impulse(s.solution.data(), v, slip_v)
+    u.impulse, v.impulse = along_u, along_v
+    return max(fabs(slip_u), fabs(slip_v)) * largest
+
+
+cdef double sweep(System* s) noexcept nogil:
+    """One pass of projected Gauss-Seidel. Returns the greatest speed that it changed."""
+    cdef double changed = 0, impulse
+    cdef int i = 0
+    while i < s.rows.size():
+        row = &s.rows[i]
+        i += 1
+        if row.kind == TANGENT:
+            changed, i = max(changed, relax_friction(s, row, row + 1)), i + 1
+        elif not is_off(row):
+            set_law(row, 1 / row.inverse_mass)
+            impulse = clamp(row.base - row.slope * (row.free_speed + speed_gained(s, row)),
+                            row.low, row.high)
+            if impulse != row.impulse:
+                add_impulse(s.solution.data(), row, impulse - row.impulse)
+                changed = max(changed, fabs(impulse - row.impulse) * row.inverse_mass)
+                row.impulse = impulse
+    return changed
+
+
+cdef bint sweep_to_convergence(System* s, double tolerance) noexcept nogil:
+    """Sweeps for as long as that promises to be enough, as it is at rest and for one point."""
+    cdef double changed, before = INFINITY, foreseen
+    for done in range(1, MOST_SWEEPS + 1):
+        changed = foreseen = sweep(s)
+        if changed <= tolerance:
+            return True
+        for _ in range(MOST_SWEEPS - done):
+            foreseen *= changed / before
+        if foreseen > tolerance:
+            break
+        before = changed
+    return False
+
+
+cdef void order_hessian(System* s) noexcept nogil:
+    cdef Row* rows = s.rows.data()
+    start_pattern(&s.hessian, s.pushable)
+    for i in range(s.rows.size()):
+        if max(rows[i].a, rows[i].b) < s.pushable and (
+                i == 0 or rows[i].a != rows[i - 1].a or rows[i].b != rows[i - 1].b):
+            connect(&s.hessian, rows[i].a, rows[i].b)
+    order_nodes(&s.hessian)
+    for i in range(s.rows.size()):
+        if max(rows[i].a, rows[i].b) >= s.pushable:
+            rows[i].edge = -1
+        elif i > 0 and rows[i].a == rows[i - 1].a and rows[i].b == rows[i - 1].b:
+            rows[i].edge = rows[i - 1].edge
+        else:
+            rows[i].edge = edge_between(&s.hessian, rows[i].a, rows[i].b)
+    s.ordered, s.factored = True, False
+
+
+cdef inline void add_to_hessian(System* s, Row* row, Spatial on_a, Spatial on_b) noexcept nogil:
+    m = &s.hessian
+    if row.a < s.pushable:
+        add_outer_product(&m.diagonal[row.a], &on_a, on_a * row.stiffness)
+    if row.b < s.pushable:
+        add_outer_product(&m.diagonal[row.b], &on_b, on_b * row.stiffness)
+    if row.edge < 0:
+        return
+    if m.rank[row.a] < m.rank[row.b]:
+        add_outer_product(&m.edges[row.edge], &on_a, on_b * row.stiffness)
+    else:
+        add_outer_product(&m.edges[row.edge], &on_b, on_a * row.stiffness)
+
+
+cdef bint is_factored(System* s) noexcept nogil:
+    """Whether the Hessian that was last factored is still the true one."""
+    for i in range(s.rows.size() if s.factored else 0):
+        row = &s.rows[i]
+        if row.stiffness != row.factored_stiffness or (row.sliding and row.stiffness > 0):
+            return False
+    return s.factored
+
+
+cdef void factor_hessian(System* s) noexcept nogil:
+    """Friction that slides resists only a change of direction, so it adds one row across."""
+    cdef double size, u, v
+    set_identity(&s.hessian)
+    for i in range(s.rows.size()):
+        row = &s.rows[i]
+        row.factored_stiffness = row.stiffness
+        if row.stiffness == 0:
+            continue
+        if row.sliding:
+            size = sqrt(row.trial * row.trial + row[1].trial * row[1].trial)
+            u, v = -row[1].trial / size, row.trial / size
+            add_to_hessian(s, row, row.on_a * u + row[1].on_a * v, row.on_b * u + row[1].on_b * v)
+        else:
+            add_to_hessian(s, row, row.on_a, row.on_b)
+    factor(&s.hessian)
+    s.factored = True
+
+
+cdef bint set_penalties(System* s, double growth) noexcept nogil:
+    """Returns whether any could grow further."""
+    cdef double penalty = 0, most, own_mass
+    cdef bint can_grow = False
+    for i in range(s.rows.size()):
+        row = &s.rows[i]
+        own_mass = inverse_or_zero(row.inverse_mass)
+        if row.fixed_penalty > 0:
+            penalty = min(row.fixed_penalty, MOST_PENALTY * own_mass)
+        elif row.kind != TANGENT:  # a tangent has its normal's
+            most = min(MOST_CONTACT_PENALTY * max(s.mass, own_mass), MOST_PENALTY * own_mass)
+            penalty = growth * CONTACT_PENALTY * max(own_mass, row.impulse / s.support_speed)
+            can_grow |= penalty < most and row.impulse > 0
+            penalty = min(penalty, most)
+        set_law(row, penalty)
+    return can_grow
+
+
+cdef inline double project_friction(Row* u, Row* v, double length) noexcept nogil:
+    """Sets both tangents' trial impulses. Returns their share of the line search's curvature."""
+    cdef double along_u = u.base - u.slope * (u.speed + length * u.speed_change)
+    cdef double along_v = v.base - v.slope * (v.speed + length * v.speed_change)
+    cdef double size = along_u * along_u + along_v * along_v, scale, across
+    u.sliding = size > u.limit * u.limit
+    if u.limit == 0:
+        u.trial = v.trial = u.stiffness = v.stiffness = 0
+        return 0
+    if not u.sliding:
+        u.trial, v.trial, u.stiffness, v.stiffness = along_u, along_v, u.slope, v.slope
+        return (u.slope * u.speed_change * u.speed_change
+                + v.slope * v.speed_change * v.speed_change)
+    scale, across = u.limit / sqrt(size), along_u * v.speed_change - along_v * u.speed_change
+    u.trial, v.trial = along_u * scale, along_v * scale
+    u.stiffness, v.stiffness = max(u.slope, v.slope) * scale, 0
+    return u.stiffness * across * across / size
+
+
+cdef double project(System* s, double length, double* curvature) noexcept nogil:
+    """Sets the trial impulses as of `length` along the step. Returns their work along it."""
+    cdef double work = 0, bend = 0, wanted
+    cdef int i = 0
+    cdef Row* rows = s.rows.data()
+    while i < s.rows.size():
+        row = rows + i
+        if row.kind == TANGENT:
+            bend += project_friction(row, row + 1, length)
+            work += row.trial * row.speed_change + row[1].trial * row[1].speed_change
+            i += 2
+            continue
+        wanted = row.base - row.slope * (row.speed + length * row.speed_change)
+        row.trial = clamp(wanted, row.low, row.high)
+        row.stiffness = row.slope if row.low < wanted < row.high else 0
+        work += row.trial * row.speed_change
+        bend += row.stiffness * row.speed_change * row.speed_change
+        i += 1
+    curvature[0] = bend
+    return work
+
+
+cdef void assume_guessed_state(System* s, double tolerance) noexcept nogil:
+    """For the first step, holds each row that the guess has within its bounds, or that touches.
+
+    The speeds of a guess say little: with a great penalty the least error would put a row at a
+    bound, and the steps would find the rows that hold one at a time.
+    """
+    cdef int i = 0
+    cdef double size
+    cdef bint holds = False
+    while i < s.rows.size():
+        row = &s.rows[i]
+        i += 1
+        if row.kind != TANGENT:
+            holds = row.low < row.impulse < row.high or (
+                row.kind == INEQUALITY and row.high > 0 and row.speed < tolerance)
+            row.trial = row.base - row.slope * row.speed if holds else row.impulse
+            row.stiffness = row.slope * holds
+            continue
+        i += 1
+        row.limit = row.friction * row[-1].impulse
+        project_friction(row, row + 1, 0)
+        size = row.impulse * row.impulse + row[1].impulse * row[1].impulse
+        if holds and row.friction > 0 and (
+                size < (1 - FRICTION_TOLERANCE) * row.limit * row.limit if row.limit > 0
+                else row.sticking):
+            row.sliding = False
+            for k in range(2):
+                row[k].trial, row[k].stiffness = row[k].base - row[k].slope * row[k].speed, row[k].slope
+
+
+cdef double find_residual(System* s) noexcept nogil:
+    """Finds the momentum that the trial impulses leave unbalanced. Returns its squared size."""
+    cdef double size = 0
+    for body in range(s.bodies.size()):
+        s.residual[body] = s.solution[body] * -1
+    for i in range(s.rows.size()):
+        if s.rows[i].trial != 0:
+            add_impulse(s.residual.data(), &s.rows[i], s.rows[i].trial)
+    for body in range(s.pushable):
+        size += s.residual[body].dot(s.residual[body])
+    return size
+
+
+cdef double search_line(System* s) noexcept nogil:
+    """How much of the step takes the convex function to its least. Leaves the trials there."""
+    cdef double along = 0, size = 0, first = 0, low = 0, high = INFINITY, length = 1
+    cdef double slope, curvature, guess
+    for body in range(s.pushable):
+        along += s.solution[body].dot(s.step[body])
+        size += s.step[body].dot(s.step[body])
+        first += s.residual[body].dot(s.step[body])
+    for left in range(MOST_SEARCH_STEPS - 1, -1, -1):
+        slope = along + length * size - project(s, length, &curvature)
+        if fabs(slope) <= SEARCH_SHARE * first or left == 0 or not first > 0:
+            break
+        if slope < 0:
+            low = length
+        else:
+            high = length
+        guess = length - slope / (size + curvature)
+        length = guess if low < guess < high else (low + min(high, 2 * length)) / 2
+    return length
+
+
+cdef double take_step(System* s, bint search) noexcept nogil:
+    """One Newton step. Returns the most that its whole length would change a row's speed."""
+    cdef double length = 1, curvature, most = 0
+    if not is_factored(s):
+        factor_hessian(s)
+    for body in range(s.pushable):
+        s.step[body] = s.residual[body]
+    substitute(&s.hessian, s.step.data())
+    for i in range(s.rows.size()):
+        row = &s.rows[i]
+        row.earlier_trial = row.trial
+        row.speed_change = row.on_a.dot(s.step[row.a]) + row.on_b.dot(s.step[row.b])
+        most = max(most, fabs(row.speed_change))
+    if search:
+        length = search_line(s)
+    else:
+        project(s, 1, &curvature)
+    for body in range(s.pushable):
+        s.solution[body] = s.solution[body] + s.step[body] * length
+    for i in range(s.rows.size()):
+        s.rows[i].speed += s.rows[i].speed_change * length
+    return most
+
+
+cdef bint is_balanced(System* s, double tolerance) noexcept nogil:
+    """Whether the minimum is found: the residual is negligible, or the last step was exact."""
+    cdef bint negligible = True
+    for body in range(s.pushable):
+        negligible &= (s.residual[body].dot(s.residual[body])
+                       * squared(s.bodies[body].linear_root) <= 3 * tolerance * tolerance)
+    if negligible:
+        return True
+    for i in range(s.rows.size()):
+        if s.rows[i].stiffness == 0 and s.rows[i].trial != s.rows[i].earlier_trial:
+            return False
+    return is_factored(s)
+
+
+cdef double multiplier_step(System* s) noexcept nogil:
+    """The squared size of the coming update, in the measure of the residual."""
+    cdef double size = 0
+    for i in range(s.rows.size()):
+        row = &s.rows[i]
+        if row.trial != row.impulse and row.penalty > 0:
+            size += (row.trial - row.impulse) * (row.trial - row.impulse) / row.penalty
+    return size
+
+
+cdef Progress update_multipliers(System* s, double tolerance) noexcept nogil:
+    cdef Progress progress = Progress(0, False)
+    cdef double limit, change
+    cdef int i = 0
+    for k in range(s.rows.size()):
+        row = &s.rows[k]
+        if row.trial != row.impulse and row.penalty > 0:
+            progress.error = max(progress.error, fabs(row.trial - row.impulse) / row.penalty)
+        row.impulse = row.trial
+    while i < s.rows.size():
+        row = &s.rows[i]
+        i += 1
+        if row.kind == TANGENT:
+            i, limit = i + 1, row.friction * row[-1].impulse
+            change = fabs(limit - row.limit)
+            if change > FRICTION_TOLERANCE * limit and change * row.inverse_mass > tolerance:
+                progress.stale_friction |= row.sliding or (
+                    row.impulse * row.impulse + row[1].impulse * row[1].impulse > limit * limit)
+            row.limit = limit
+    return progress
+
+
+cdef void guess_friction_limits(System* s) noexcept nogil:
+    """Gives a contact that the first step has loaded its friction at once."""
+    cdef int i = 0
+    while i < s.rows.size():
+        row = &s.rows[i]
+        i += 1
+        if row.kind == TANGENT:
+            i, row.limit = i + 1, row.friction * row[-1].trial
+            project_friction(row, row + 1, 0)
+
+
+cdef void iterate(System* s, double tolerance) noexcept nogil:
+    cdef double growth = 1, earlier_error = INFINITY, curvature, changed, residual
+    cdef Progress progress
+    cdef bint balanced, can_grow = set_penalties(s, growth)
+    assume_guessed_state(s, tolerance)
+    find_residual(s)
+    for iteration in range(MOST_ITERATIONS):
+        changed = take_step(s, iteration > 0)
+        COUNT[1] += 1
+        residual = find_residual(s)
+        balanced = is_balanced(s, tolerance) or (iteration > 0 and changed <= tolerance)
+        if not (balanced or residual <= multiplier_step(s)):
+            if iteration == 0:
+                guess_friction_limits(s)
+                find_residual(s)
+            continue
+        progress = update_multipliers(s, tolerance)
+        if balanced and progress.error <= tolerance and not progress.stale_friction:
+            return
+        if progress.error > max(tolerance, SLOW_SHARE * earlier_error) and (
+                not progress.stale_friction):
+            if balanced and not can_grow and progress.error > STALLED_SHARE * earlier_error:
+                return
+            growth *= PENALTY_GROWTH
+        can_grow, earlier_error = set_penalties(s, growth), progress.error
+        project(s, 0, &curvature)
+        find_residual(s)
+    COUNT[2] += 1
+
+
+cdef long long COUNT[4]
+def counts():
+    return COUNT[0], COUNT[1], COUNT[2], COUNT[3]
+
+
+cdef void solve_rows(System* s) noexcept nogil:
+    cdef double tolerance = start_from_guess(s)
+    COUNT[3] += 1
+    if s.joints.empty() and sweep_to_convergence(s, tolerance):
+        return
+    COUNT[0] += 1
+    if not s.ordered:
+        order_hessian(s)
+    s.residual.resize(s.bodies.size())
+    s.step.assign(s.bodies.size(), spatial_zero())
+    for i in range(s.rows.size()):
+        s.rows[i].speed = s.rows[i].free_speed + speed_gained(s, &s.rows[i])
+        s.rows[i].speed_change = 0
+    iterate(s, tolerance)

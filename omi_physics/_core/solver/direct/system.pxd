@@ -1,0 +1,201 @@
+# Bodies and constraint rows in float64: what the direct solver and the impact solver work on.
+#
+# A body's change of velocity is S·y, where S·Sᵀ is its inverse mass matrix. In y the kinetic energy
+# is |y|²/2, and an axis that is locked is just a column of zeros.
+from libc.math cimport sqrt
+
+from ...dynamics.records cimport JointLoad
+from ...maths.containers cimport Array
+from ...maths.linear cimport (M3, V3, Quat, apply, columns, cross, dot, inverse_or_zero,
+                              squared, times, unapply, zero)
+from ...maths.spatial cimport Spatial
+from .cholesky cimport SparseMatrix
+
+
+cdef struct Motion:
+    V3 velocity, spin
+
+cdef struct Pose:
+    V3 center  # of mass
+    Quat orientation
+
+cdef struct RigidBody:
+    int index  # in the world, or -1 for all that stands still
+    Pose pose
+    Motion motion
+    V3 linear_root  # the diagonal of the linear part of S
+    M3 angular_root  # the angular part
+    M3 rotation  # of `pose`
+    Pose start_pose  # at the start of the sub-step
+    Motion start_motion
+    Motion free_motion  # after the forces of half a sub-step, before the constraints
+    V3 inverse_moments  # as the sub-step takes them: see `add_geometric_stiffness`
+    V3 turn  # the sum of its rotation vectors in this step
+    double reach  # m that a radian of its turn may move a surface that is near something
+    double margin  # m that it may stray from its foreseen path in a sub-step
+
+cdef enum RowKind:
+    EQUALITY  # a joint's lock
+    INEQUALITY  # a contact's normal, or one side of a joint's limit
+    TANGENT  # one of the two rows of friction that follow a contact's normal
+    FORCE  # a spring, a damper or a drive
+    IDLE  # of a broken joint
+
+cdef struct Jacobian:  # the row's speed is linear·(vb − va) + angular_b·ωb − angular_a·ωa
+    V3 linear, angular_a, angular_b
+
+cdef struct Row:
+    # The problem: impulse = clamp(preload − speed after / compliance, low, high). Friction is
+    # clamped to a disc instead, whose radius is `friction` times the normal impulse.
+    Spatial on_a, on_b  # the Jacobian in terms of y
+    int a, b  # bodies
+    RowKind kind
+    bint sticking  # of the first tangent: whether to try static friction first
+    double inverse_mass  # |on_a|² + |on_b|²
+    double free_speed  # with no impulse, less its target
+    double low, high, preload, compliance, friction
+    double impulse  # brings a guess, and takes the answer
+    double fixed_penalty  # 0 to leave it to the solver
+
+    # The solver's own
+    double penalty, base, slope  # its trial impulse is clamp(base − slope·speed)
+    double speed, speed_change, trial, earlier_trial, limit
+    double stiffness, factored_stiffness  # its weight in the Hessian: now, and as last factored
+    bint sliding
+    int edge  # of the Hessian, or -1
+
+    # The geometry
+    Jacobian now, start
+    double value, start_value  # a gap, or an error
+    double start_speed, offset  # see `aim_at_end`
+    double slop  # it touches within this
+    double start_error  # of a lock, when the step began
+    double per_lever_a, per_lever_b  # 1/m, which makes a change of `angular_a` an angle
+    double restitution, bounce_speed
+    double target_speed
+    double softness, correction_rate  # m/s for each newton; 1/s, or 0 for the default
+    double static_friction, dynamic_friction
+    bint arriving  # it is to be met as an impact, so the sub-step ends where it touches
+    bint pushed  # in the first half of this sub-step
+
+    # What it has done
+    double force  # lately, to start the next solve from
+    double impact_impulse  # in the impact that is being solved
+    double total_impulse, approach  # in this step
+
+cdef struct JointRows:  # the rows of one joint
+    int index  # in the world
+    int a, b
+    int first, count
+    bint broken
+    JointLoad total, recent  # impulses: in this step, and since they were last weighed
+    JointLoad steady, peak  # forces: in the last sub-step with no impact, and the greatest
+
+cdef struct System:
+    Array[RigidBody] bodies  # those that can be pushed come first
+    int pushable
+    Array[Row] rows  # the joints' come first
+    Array[JointRows] joints
+    int joint_row_count
+    double mass, extent  # kg and m, of all that can be pushed
+    bint has_loops  # of joints
+    double support_speed  # m/s: an impulse over this is about the mass that a contact carries
+    double tolerance_share  # a multiple of the usual tolerance
+    Array[Spatial] solution, residual, step  # of each body, in terms of y
+    Array[Spatial] compression  # the solution of the first phase of an impact
+    SparseMatrix hessian
+    bint ordered, factored  # whether the Hessian still has the rows' pattern, and their geometry
+
+
+cdef inline void clear_system(System* s) noexcept nogil:
+    s.bodies.clear()
+    s.rows.clear()
+    s.joints.clear()
+    s.pushable = s.joint_row_count = 0
+    s.mass = s.extent = 0
+    s.tolerance_share = 1
+    s.has_loops = s.ordered = s.factored = False
+
+
+cdef inline RigidBody* add_body(System* s, int index) noexcept nogil:
+    """A body at rest at the origin, which nothing can push."""
+    s.bodies.emplace_back()
+    cdef RigidBody* body = &s.bodies.back()
+    body.index, body.pose.orientation.w = index, 1
+    body.rotation, body.start_pose = columns(V3(1, 0, 0), V3(0, 1, 0), V3(0, 0, 1)), body.pose
+    return body
+
+
+cdef inline Row* add_row(System* s, RowKind kind, int a, int b) noexcept nogil:
+    s.rows.emplace_back()
+    cdef Row* row = &s.rows.back()
+    row.kind, row.a, row.b = kind, a, b
+    s.ordered = False
+    return row
+
+
+cdef inline M3 square_root(const float* m) noexcept nogil:
+    """The Cholesky factor of an inverse inertia (xx, yy, zz, yz, zx, xy), which may be singular."""
+    cdef V3 x = V3(m[0], m[5], m[4]) * inverse_or_zero(sqrt(max(<double>m[0], 0)))
+    cdef double pivot = m[1] - x.y * x.y
+    cdef V3 y = zero()
+    if pivot > 1e-7 * m[1]:  # float32 resolves no less
+        y = V3(0, pivot, m[3] - x.y * x.z) * (1 / sqrt(pivot))
+    return columns(x, y, V3(0, 0, sqrt(max(m[2] - x.z * x.z - y.z * y.z, 0))))
+
+
+cdef inline double speed_along(const Jacobian* j, const Motion* a, const Motion* b) noexcept nogil:
+    cdef V3 velocity = b.velocity
+    return (dot(j.linear, velocity - a.velocity) + dot(j.angular_b, b.spin)
+            - dot(j.angular_a, a.spin))
+
+
+cdef inline double speed_of(System* s, Row* row) noexcept nogil:
+    return speed_along(&row.now, &s.bodies[row.a].motion, &s.bodies[row.b].motion)
+
+
+cdef inline double speed_gained(System* s, Row* row) noexcept nogil:
+    """What the solution adds to the row's speed."""
+    return row.on_a.dot(s.solution[row.a]) + row.on_b.dot(s.solution[row.b])
+
+
+cdef inline void scale_row(System* s, Row* row) noexcept nogil:
+    """Puts its present Jacobian in terms of y."""
+    a, b = &s.bodies[row.a], &s.bodies[row.b]
+    row.on_b = Spatial(times(row.now.linear, b.linear_root),
+                       unapply(&b.angular_root, row.now.angular_b))
+    row.inverse_mass = row.on_b.dot(row.on_b)
+    if row.a < s.pushable:
+        row.on_a = Spatial(times(row.now.linear, a.linear_root),
+                           unapply(&a.angular_root, row.now.angular_a)) * -1
+        row.inverse_mass += row.on_a.dot(row.on_a)
+
+
+cdef inline void scale_rows(System* s) noexcept nogil:
+    for i in range(s.rows.size()):
+        scale_row(s, &s.rows[i])
+    s.factored = False
+
+
+cdef inline Motion change_of(RigidBody* body, Spatial y) noexcept nogil:
+    return Motion(times(y.linear(), body.linear_root), apply(&body.angular_root, y.angular()))
+
+
+cdef inline void make_rigid(Row* row, double free_speed, double low, double high) noexcept nogil:
+    row.free_speed, row.low, row.high, row.preload, row.compliance = free_speed, low, high, 0, 0
+
+
+cdef inline void switch_off(Row* row) noexcept nogil:
+    make_rigid(row, 0, 0, 0)
+    row.impulse = row.friction = 0
+
+
+cdef inline void keep_peak(JointLoad* peak, JointLoad load) noexcept nogil:
+    if squared(load.force) > squared(peak.force):
+        peak.force = load.force
+    if squared(load.torque) > squared(peak.torque):
+        peak.torque = load.torque
+
+
+cdef inline void set_jacobian(Row* row, V3 direction, V3 arm_a, V3 arm_b) noexcept nogil:
+    row.now = Jacobian(direction, cross(arm_a, direction), cross(arm_b, direction))
