@@ -10,13 +10,13 @@ import sys
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parents[1]
-PINS = ["robox3d==0.1.0", "rapier3d==0.36.1", "culverin==0.15.0", "scipy"]
+PINS = ["robox3d==0.1.0", "rapier3d==0.36.1", "culverin==0.15.0", "mujoco==4.2.0", "scipy"]
 EVERY_ENGINE = "omi-sim,box3d,rapier,jolt"
 
 
 def add_options(parser: argparse.ArgumentParser, repeat: int, timeout: float) -> None:
     add = parser.add_argument
-    add("--engines", help=f"of {EVERY_ENGINE}")
+    add("--engines", help=f"of {EVERY_ENGINE}; for accuracy also mujoco,mujoco+")
     add("--threads", type=int, default=1)
     add("--seed", type=int, default=0, help="varies every scene a little")
     add("--repeat", type=int, default=repeat, help="timed rounds; the best counts")
@@ -29,12 +29,12 @@ def add_options(parser: argparse.ArgumentParser, repeat: int, timeout: float) ->
 def peers_python(args: argparse.Namespace) -> Path:
     """The peers live in an environment of their own, as they need a newer Python than we do."""
     python, ready = args.peers.absolute() / "bin" / "python", args.peers / "ready"
-    if not ready.exists():
+    if not ready.exists() or ready.read_text().split() != PINS:
         create = [args.python, "-m", "venv", args.peers]
         if not shutil.which(args.python) or subprocess.call(create):
             sys.exit("the peers need Python 3.12: name it with --python")
         subprocess.run([python, "-m", "pip", "install", "-qq", *PINS], check=True)
-        ready.touch()
+        ready.write_text(" ".join(PINS))
     return python
 
 
