@@ -1,0 +1,10 @@
+"""The first seeds of each family of random scenes. tests/benchmarks/soak.py runs any others."""
+
+import pytest
+from support.soak import FAMILIES, soak
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_random_scene_keeps_the_laws_of_its_family(family, seed):
+    soak(family, seed)  # the family asserts them

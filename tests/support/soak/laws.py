@@ -1,0 +1,48 @@
+"""Running a scene, and the checks that several families share."""
+
+import numpy as np
+
+from omi_physics import mathutil
+
+from ..worlds import DT, energy, new_world
+
+
+def soak_world(**settings):
+    """A world on one thread: the scenes are too small to gain from more."""
+    world = new_world(**settings)
+    world.threads = 1
+    return world
+
+
+def advance(world, count, split):
+    """Moves on by `count` frames."""
+    for _ in range(count * split):
+        world.step(DT / split)
+
+
+def record(world, count, split):
+    """Every body now, and after each of `count` frames."""
+    rows = np.arange(world.body_count)
+    start = world.frame(rows)
+    return concatenate([start, world.record(DT / split, count * split, rows, every=split)])
+
+
+def concatenate(runs):
+    return runs[0]._make(map(np.concatenate, zip(*runs, strict=True)))
+
+
+def centres_of_mass(world, frames, rows):
+    offsets = np.array([world.mass_properties(row).center for row in rows])
+    return frames.position[:, rows] + mathutil.quat_rotate(frames.orientation[:, rows], offsets)
+
+
+def at_most(found, allowed, what):
+    """Fails on a value above the one allowed, and on one that is not a number."""
+    assert found <= allowed, f"{what}: {found:.3g}, where {allowed:g} is allowed"
+
+
+def check_energy_never_rises(world, frames):
+    """The floor must be at y = 0, so that the first energy is all that the scene can spend."""
+    joules = energy(world, frames)
+    rise = (joules - np.minimum.accumulate(joules)).max()
+    at_most(rise / joules[0], 0.01, "rise in energy, as a share of the first")
