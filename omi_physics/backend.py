@@ -24,7 +24,7 @@ ARM = 6  # from the origin to the centre of mass
 SHIFT = 2  # of the centre of mass
 ROTATION = 4  # row 3, the spin times the step, is for the core alone
 
-_SUBSTEP = 1 / 240  # s, as in _core/tuning.pxi
+_SUBSTEP = 1 / 240  # s, as in _core/tuning.pxd
 _CPU_NAMES, _GPU_NAMES = ("numpy", "cpu"), ("glcompute", "gl", "gpu")
 
 

@@ -50,13 +50,13 @@ def add_joint(Engine engine, int index, bodies, frames, rows, int locks, int lay
         joint.body[side] = bodies[side]
         joint.anchor[side], joint.frame[side] = as_vector(frames[side][0]), as_quat(frames[side][1])
     joint.row_count, joint.locks, joint.layout = len(rows), locks, layout
-    joint.alive, joint.collide, joint.load = True, collide, -1
+    joint.alive, joint.collide, joint.load, joint.strain = True, collide, -1, 0
     memset(&joint.mean, 0, sizeof(JointLoad))
     joint.peak = joint.mean
     set_rows(w, joint, rows, strength)
     for r in range(joint.row_count):
         row = &w.joint_rows[joint.first_row + r]
-        row.force, row.angle = 0, rows[r].start
+        row.force, row.lasting_error, row.angle = 0, 0, rows[r].start
     joint_changed(w, joint)
 
 

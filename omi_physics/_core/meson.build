@@ -20,7 +20,9 @@ modules = {
     'substep_control', 'islands', 'motion', 'ccd', 'sleep', 'edits', 'fields', 'events', 'step'],
   'maths': [],
   'solver': ['coloring', 'impacts'],
-  'solver/direct': ['cholesky', 'newton', 'joint_rows', 'contacts', 'impact', 'substep', 'island'],
+  'solver/direct': ['cholesky', 'gauss_seidel', 'newton', 'joint_rows', 'joint_loads',
+    'contact_rows', 'contacts', 'impact', 'geometric_stiffness', 'step_error', 'correction',
+    'substep', 'standing', 'island'],
   'game': ['sweep', 'slide', 'movers', 'walkers', 'chassis', 'tyres', 'cars', 'crafts'],
 }
 

@@ -15,8 +15,7 @@ from .maths.containers cimport Array
 from .maths.linear cimport (V3, Quat, compose, conjugate, cross, lower, rotate, turn_of, turning,
                             uniform, upper, widen, zero)
 from .shapes.tree cimport query
-
-include "tuning.pxi"
+from .tuning cimport PARTED
 
 
 def bounds(Engine engine):

@@ -19,8 +19,7 @@ from .engine cimport Engine, as_tuple, as_vector
 from .maths.containers cimport Array
 from .maths.linear cimport V3, cross, dot, length, narrow, unit, widen, zero
 from .queries cimport reduced_mass
-
-include "tuning.pxi"
+from .tuning cimport SLOP
 
 LET_SOLVE, LET_THROUGH_NOW, LET_THROUGH = JUDGED, SKIPPED, UNSOLVED
 

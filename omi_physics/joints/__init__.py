@@ -3,7 +3,7 @@
 from .distance import DistanceConstraint, DistanceJoint, SpringJoint
 from .motors import AngularMotor, MotorJoint
 from .presets import BallJoint, FixedJoint, HingeJoint, PointConstraint, SliderJoint
-from .sixaxis import SixAxisJoint
+from .sixaxis import JointLoad, SixAxisJoint
 from .twoaxis import TwoAxisHingeJoint, UniversalJoint
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "DistanceJoint",
     "FixedJoint",
     "HingeJoint",
+    "JointLoad",
     "MotorJoint",
     "PointConstraint",
     "SixAxisJoint",

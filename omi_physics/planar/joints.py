@@ -14,7 +14,7 @@ import numpy as np
 from .. import checks, mathutil
 from ..checks import FieldError, Floats, Vec, pair
 from ..joints.presets import Preset, X, Y, Z, lock
-from ..joints.sixaxis import Frame, Strength
+from ..joints.sixaxis import Frame, JointLoad, Strength
 from ..model import IDENTITY, Joint, JointLimit
 from .plane import lifted, turned
 
@@ -45,6 +45,12 @@ class Joint2D(Preset):
     def gap(self, world: Any) -> float:
         with world._in_core() as core:
             return super().gap(core) * self._unit
+
+    def load(self, world: Any) -> JointLoad:
+        """The mean and the peak load of the last step: forces of two numbers, torques of one."""
+        load, unit = super().load(world.core), self._unit
+        return JointLoad(load.mean_force[:2] * unit, load.mean_torque[2:] * unit * unit,
+                         load.peak_force[:2] * unit, load.peak_torque[2:] * unit * unit)
 
     def reaction_force(self, world: Any) -> Floats:
         return super().reaction_force(world.core)[:2] * self._unit

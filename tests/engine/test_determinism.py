@@ -17,14 +17,14 @@ from support.worlds import DT, add, add_floor, new_world
 from omi_physics import ENGINE_REVISION
 from omi_physics.model import Shape
 
-RECORDED_REVISION = 2
+RECORDED_REVISION = 3
 RECORDED = {  # on x86-64 Linux, by `python -m support.hash_scenes`
-    "pyramid": "4ef4b2e954034e9a",
-    "rubble": "448220084eb14605",
-    "mechanisms": "e9ac42f216939743",
-    "shooting_range": "172d91bf8dfde6fc",
-    "dormitory": "82bbef9f1940b6aa",
-    "crowd": "5828d59e29b0ba08",
+    "pyramid": "455a3270c82c63b7",
+    "rubble": "b6b8f17490c5a211",
+    "mechanisms": "7a81f2b6a7d8a83c",
+    "shooting_range": "43fce94579e30e28",
+    "dormitory": "3d6de0594a5a842f",
+    "crowd": "b77b8d9b8f8aeb5e",
 }
 
 each_scene = pytest.mark.parametrize("name", SCENES)

@@ -1,11 +1,14 @@
 """A blow passes through a joint, and breaks one that is too weak for it."""
 
+from math import cos, sin
+
+import numpy as np
 import pytest
 from pytest import approx
 from support.solids import cube
-from support.worlds import DT, ICE, X, add, new_world, run, surface
+from support.worlds import DT, ICE, X, Y, Z, add, new_world, run, surface
 
-from omi_physics.joints import FixedJoint
+from omi_physics.joints import FixedJoint, HingeJoint
 from omi_physics.model import Shape
 
 PLATE = Shape.box((0.1, 1, 1))
@@ -75,3 +78,52 @@ def test_a_ball_rebounds_from_a_welded_plate_as_from_a_wall(speed, restitution, 
     world, _, ball = ball_meets_welded_plate(1, speed, plate_mass=plate_mass, material=material)
     run(world, 30)
     assert world.linear_velocity[ball, 0] == approx(-restitution * speed, rel=0.02)
+
+
+@pytest.mark.parametrize("phase", [0.1, 0.6])
+@pytest.mark.parametrize("strength", [5e3, 2e4])
+def test_a_welded_wall_passes_no_more_to_the_ground_than_its_welds_can_bear(strength, phase):
+    world, columns, rows = new_world(gravity=0), 6, 4
+    bricks = {(x, y): add(world, Shape.box((0.2, 0.2, 0.4)), (0, 0.2 * y, 0.4 * x - 1), mass=10)
+              for y in range(rows) for x in range(columns)}
+    for (x, y), brick in bricks.items():
+        for other in [bricks.get((x, y - 1), -1), *([bricks[x - 1, y]] if x else [])]:
+            world.add_joint_constraint(FixedJoint(other, brick)).break_force = strength
+    add(world, Shape.sphere(0.3), (-0.4 - (1 + phase) * 15 * DT, 0.4, 0), mass=200, velocity=15 * X)
+    momenta = run(world, 6).linear_velocity[:, :, 0] @ ([10] * len(bricks) + [200])
+    assert abs(np.diff(momenta)).max() <= columns * strength * DT
+
+
+@pytest.mark.parametrize("gap", [0, 1e-7, 1e-5])
+def test_a_cradle_of_pendulums_passes_the_blow_to_its_last_ball(gap):
+    world, bouncy, radius, string, angle = new_world(), surface(0, 1), 0.02, 0.2, 0.6
+    for i in range(5):
+        pivot, lean = i * (2 * radius + gap) * X, angle * (i == 0)
+        ball = add(world, Shape.sphere(radius), pivot - string * (sin(lean) * X + cos(lean) * Y),
+                   material=bouncy)
+        world.add_joint_constraint(HingeJoint(-1, ball, pivot, Z))
+    heights = run(world, 120).position[:, 1:, 1].max(axis=0) + string
+    assert heights / (string * (1 - cos(angle))) == approx((0, 0, 0, 1), abs=0.02)
+
+
+@pytest.mark.parametrize("phase", [0.1, 0.4, 0.7])
+@pytest.mark.parametrize("speed", [20, 50])
+def test_a_struck_pendulum_does_not_pass_through_the_next(speed, phase):
+    world, bouncy, ball = new_world(gravity=0), surface(0, 1), Shape.sphere(0.05)
+    add(world, ball, -(0.1 + (1 + phase) * speed * DT) * X, velocity=speed * X, material=bouncy)
+    for place in (0 * X, 0.3 * X):
+        bob = add(world, ball, place, material=bouncy)
+        world.add_joint_constraint(HingeJoint(-1, bob, place + 3 * Y, Z))
+    run(world, 6)
+    assert np.linalg.norm(world.linear_velocity[bob]) > 0.9 * speed
+
+
+@pytest.mark.parametrize("rate", [150, 200, 400])
+def test_a_hinge_that_is_spun_up_at_once_loses_no_turn(rate):
+    world = new_world()
+    wheel = add(world, Shape.sphere(0.1))
+    hinge = world.add_joint_constraint(
+        HingeJoint(-1, wheel, 0 * X, Z, motor_speed=rate, motor_torque=1e4)
+    )
+    run(world, 30)
+    assert hinge.angle(world) == approx(rate * 30 * DT, abs=0.5)

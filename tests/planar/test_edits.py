@@ -129,6 +129,7 @@ def test_a_pin_counts_whole_turns_and_a_motor_can_be_given_later(world, u, v):
     run(world, 60)
     assert (pin.angle(world), pin.angle_rate(world)) == approx((8, 8), abs=0.02)
     assert pin.reaction_force(world) == approx(v(0, 2 * G), abs=0.01 * u)
+    assert pin.load(world).peak_force == approx(v(0, 2 * G), abs=0.01 * u)
     world.position[wheel] = v(4, 6)
     assert (*pin.anchor_a(world), *pin.anchor_b(world)) == approx((*v(1, 2), *v(4, 6)))
     assert pin.gap(world) == approx(5 * u)

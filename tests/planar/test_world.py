@@ -75,7 +75,6 @@ def test_each_shape_rests_on_each_ground(world, u, v, ground):
     assert not world.awake[rows[:-1]].any()  # the last has the next test
 
 
-@pytest.mark.xfail(reason="in the core, a flat mesh at rest on a solid trembles and stays awake")
 def test_a_segment_with_no_radius_sleeps():
     world = PhysicsWorld2D()
     world.add_body(Rectangle(40, 1), (0, -0.5), type=STATIC)

@@ -106,7 +106,7 @@ def test_pressed_run_warns_and_exits_0(pressed):
 
 
 def test_pressed_settle_warns_and_writes(tmp_path):
-    lifted = "input = [{at = 0.5, body = 'Press', position = [0, 5, 0], duration = 1}]"
+    lifted = "input = [{at = 0.7, body = 'Press', position = [0, 5, 0], duration = 1}]"
     path, output = project(tmp_path, press(), lifted), tmp_path / "out.gltf"
     result = cli("settle", path, output, "--format", "json")
     assert result.exit_code == 0 and output.exists()

@@ -34,7 +34,17 @@ def test_each_collider_supports_each(ground, falling):
     rest = (1, -0.5, 1, 1, 0, 0)[ground] + (1, 0.5, 0.75, 0.5, 0, 0)[falling]
     landed = int(60 * np.sqrt(2 * (3 - rest) / G)) + 2
     (row,) = run.scene.recorded
-    assert_allclose(run[run.scene.nodes[row]].y[landed : landed + 6], rest, atol=0.02)
+    track = run[run.scene.nodes[row]]
+    heights = track.y[landed:]
+    if KINDS[ground] in ("sphere", "capsule") and KINDS[falling] in ("hull", "trimesh"):
+        # Its centre of mass is 0.125 m beside the top of the round ground and as far above it, so
+        # it rocks, on the share of the fall's energy that a turn about that point keeps.
+        kept = 0.125**2 / (0.04 + 2 * 0.125**2)  # its moment is just over 0.04 kg·m²
+        x, y, z, w = track.orientation[landed:].T
+        rise = heights - rest - 0.25 * (x * x + z * z + y * z - w * x)  # of the centre of mass
+        assert rest - 0.02 < heights[:6].min() and rise.max() < kept * (3 - rest)
+    else:
+        assert_allclose(heights[:6], rest, atol=0.02)
 
 
 @pytest.mark.parametrize("number", [0, 1])

@@ -4,11 +4,10 @@ from libc.math cimport INFINITY, fabs, sqrt
 from ..maths.linear cimport (M3, absolute, apply, column, component, cross, length, longest_axis,
                              lower, unapply, unit, upper)
 from ..shapes.shape cimport BOX, CAPSULE, PLANE, SPHERE, TRIANGLE
+from ..tuning cimport CONVERGED, MOST_SWEEP_STEPS, PARALLEL, SLOP, SLOP_SHARE, TIE_SHARE
 from .convex cimport advanced, farthest, to_local, to_world
 from .gjk cimport search_axis
 from .nearest cimport nearest_of_segments, nearest_on_triangle
-
-include "../tuning.pxi"
 
 
 cdef inline bint is_rod(const Placed* placed) noexcept nogil:
@@ -20,7 +19,7 @@ cdef inline bint between_cores(const Placed* a, V3 on_a, const Placed* b, V3 on_
                                Axis* axis) noexcept nogil:
     """False if the cores meet, which leaves no direction."""
     cdef double distance = length(on_b - on_a)
-    if distance < 1e-9:
+    if distance < CONVERGED:
         return False
     axis.normal = (on_b - on_a) * (1 / distance)
     axis.separation = distance - a.radius - b.radius
@@ -88,7 +87,7 @@ cdef void boxes(const Placed* a, const Placed* b, double reach, Axis* axis) noex
                           - eb[j1] * s[3 * j2 + i] - eb[j2] * s[3 * j1 + i])
             sine = r[3 * j + i1] * r[3 * j + i1] + r[3 * j + i2] * r[3 * j + i2]
             # separation / √sine > to_beat, without the root
-            if separation * fabs(separation) > to_beat * fabs(to_beat) * sine and sine > 1e-8:
+            if separation * fabs(separation) > to_beat * fabs(to_beat) * sine and sine > PARALLEL:
                 to_beat, edge_a, edge_b = separation / sqrt(sine), i, j
     if edge_a >= 0:
         best = to_beat
@@ -127,7 +126,7 @@ cdef double sweep(Placed* a, const Travel* travel_a, Placed* b, const Travel* tr
     # Conservative advancement: the gap along the axis cannot close sooner than this.
     cdef Placed start_a = a[0], start_b = b[0]
     cdef double time = 0, closing
-    for _ in range(64):
+    for _ in range(MOST_SWEEP_STEPS):
         if axis.separation <= near:
             break
         closing = closing_along(axis.normal, travel_a, travel_b)

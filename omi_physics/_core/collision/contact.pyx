@@ -1,5 +1,6 @@
 from ..maths.linear cimport V3, dot, length
 from ..shapes.shape cimport CYLINDER, MESH, PLANE
+from ..tuning cimport NEAR_SHARE, SLOP, TIE_SHARE
 from .axis cimport find_axis
 from .convex cimport center_of
 from .gjk cimport search_axis
@@ -7,8 +8,6 @@ from .meeting cimport Encounter, Meeting, approach, motion_at, spare_patch, sway
 from .mesh_contact cimport meet_convex_shape
 from .mesh_pair cimport meet_mesh_or_plane
 from .patch cimport Patch, Point, clip_patch, reduce_patch
-
-include "../tuning.pxi"
 
 
 cdef void meet_convex(Meeting* meeting, Memory* memory) noexcept nogil:
@@ -75,7 +74,8 @@ cdef void find_contacts(const Placed* a, const Travel* travel_a, const Placed* b
     cdef Meeting meeting
     cdef V3 shift = travel_b.shift
     meeting.a, meeting.b, meeting.travel_a, meeting.travel_b = a, b, travel_a, travel_b
-    meeting.margin, meeting.near, meeting.contacts = margin + farther, 0.1 * margin, contacts
+    meeting.margin, meeting.near = margin + farther, NEAR_SHARE * margin
+    meeting.contacts = contacts
     meeting.reach = (meeting.margin + length(shift - travel_a.shift)
                      + travel_a.swing + travel_b.swing)
     contacts.count, contacts.clearance = 0, margin

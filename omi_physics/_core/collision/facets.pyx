@@ -1,15 +1,10 @@
 """What keeps a mesh's inner edges from giving bumps, and its triangles from each giving a patch."""
 from ..maths.linear cimport dot, squared, unapply
 from ..shapes.shape cimport BOX, HULL, MESH, Shape
+from ..tuning cimport LEVEL, SAME_FOR_FLAT, SAME_FOR_ROUND, SAME_POINT
 from .convex cimport Axis
 from .meeting cimport Contacts, sway_of, wind_back
 from .patch cimport MAX_POINTS, clip_patch, deepest_of, reduce_patch
-
-cdef const double LEVEL = 2e-3  # rad within which a triangle's corners are level on an axis
-# Cosines within which the patches of neighbouring triangles become one. A round shape needs each
-# facet's own normal, or the facets would act as a flat spot on it.
-cdef const double SAME_FOR_FLAT = 0.999
-cdef const double SAME_FOR_ROUND = 0.999999
 
 
 cdef inline bint rises(Shape* mesh, int base, int other, V3 normal, double by) noexcept nogil:
@@ -48,7 +43,7 @@ cdef bint is_outermost(const Placed* mesh, int index, V3 direction, double by) n
 cdef inline void add_once(Patch* patch, V3 at, double separation) noexcept nogil:
     """Neighbouring triangles give the same point on what they share."""
     for i in range(patch.count):
-        if squared(patch.points[i].at - at) < 1e-10:
+        if squared(patch.points[i].at - at) < SAME_POINT * SAME_POINT:
             patch.points[i].separation = min(patch.points[i].separation, separation)
             return
     patch.points[patch.count].at, patch.points[patch.count].separation = at, separation
@@ -75,7 +70,7 @@ cdef void keep_patch(Meeting* meeting, Patch* patch, double time) noexcept nogil
         if other.count + patch.count > MAX_POINTS:
             reduce_patch(other, sway_of(meeting))
             reduce_patch(patch, sway_of(meeting))
-        delay = meeting.travel_b.shift
+        other.is_merged, delay = True, meeting.travel_b.shift
         delay = delay * (other.time - time)
         for k in range(patch.count):
             add_once(other, patch.points[k].at + delay, patch.points[k].separation)

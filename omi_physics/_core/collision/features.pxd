@@ -1,12 +1,13 @@
 # What kind of surface a convex shape shows along a direction.
 from ..maths.linear cimport V3, cross, squared, unapply, unit_axis
 from ..shapes.shape cimport BOX, CYLINDER, HULL, PLANE, TRIANGLE
+from ..tuning cimport PARALLEL
 from .convex cimport Placed, climb, triangle_normal
 
 
 cdef inline bint is_parallel(V3 a, V3 b) noexcept nogil:
     """For unit vectors, to within what float32 and a step's recycling leave of them."""
-    return squared(cross(a, b)) < 1e-8
+    return squared(cross(a, b)) < PARALLEL
 
 
 cdef inline bint has_face(const Placed* placed, V3 direction) noexcept nogil:

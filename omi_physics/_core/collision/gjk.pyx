@@ -6,13 +6,10 @@ better. From last step's axis this ends in a round or two, and it never jumps to
 """
 from libc.math cimport INFINITY
 
-from ..maths.linear cimport (V3, apply, column, cross, dot, is_zero, length, squared, unit,
-                             zero)
+from ..maths.linear cimport V3, apply, column, cross, dot, is_zero, length, squared, unit, zero
 from ..shapes.shape cimport HULL, SPHERE, TRIANGLE
+from ..tuning cimport CLEARANCE, CONVERGED, DEEP_SHARE, MOST_LIFTS, MOST_SIMPLICES, SETTLED_SHIFT
 from .convex cimport CURVED, center_of, support, triangle_normal, vertex_of
-
-cdef const double CLEARANCE = 1e-5  # m
-cdef const double CONVERGED = 1e-9  # m
 
 cdef struct Corner:
     V3 on_b
@@ -135,7 +132,7 @@ cdef bint descend(const Placed* a, const Placed* b, V3 lift, double reach, Simpl
     cdef V3 normal
     cdef Corner corner
     cdef double distance, previous = INFINITY, separation
-    for _ in range(48):
+    for _ in range(MOST_SIMPLICES):
         normal = reduce(simplex, lift)
         distance = length(normal)
         if distance < 1e-11:
@@ -200,18 +197,20 @@ cdef void search_axis(const Placed* a, const Placed* b, double reach, Memory* me
             corner.a, corner.b, simplex.count = memory.on_a[i], memory.on_b[i], i + 1
             corner.on_b = vertex_of(b, corner.b)
             corner.apart = corner.on_b - vertex_of(a, corner.a)
-        if axis.separation < (CLEARANCE if cold else -0.25 * min(a.shape.inner, b.shape.inner)):
+        if axis.separation < (CLEARANCE if cold
+                              else -DEEP_SHARE * min(a.shape.inner, b.shape.inner)):
             settled = descend(a, b, zero(), reach, &simplex, axis) and axis.separation > 0
             if not settled:
                 try_faces(a, b, a, 1, axis)
                 try_faces(a, b, b, -1, axis)
-        for _ in range(16):
+        for _ in range(MOST_LIFTS):
             if settled:
                 break
             before, lift = axis.normal, max(CLEARANCE - axis.separation, 0)
             settled = (not descend(a, b, before * lift, reach, &simplex, axis) or lift == 0
                        or axis.separation > reach or squared(axis.normal - before) < 1e-12
-                       or (simplex.count == 3 and lift * length(axis.normal - before) < 1e-4))
+                       or (simplex.count == 3
+                           and lift * length(axis.normal - before) < SETTLED_SHIFT))
     axis.witnessed = axis.separation <= reach
     axis.near_a, axis.near_b = simplex.corner[0].a, simplex.corner[0].b
     axis.separation -= radii

@@ -2,6 +2,7 @@
 from ..maths.containers cimport Array
 from ..maths.linear cimport V3, cross, dot, length
 from ..shapes.shape cimport SPHERE
+from ..tuning cimport NEAR_SHARE, SWEPT_CLOSING, SWEPT_SLIDING
 from .axis cimport closing_along, sweep
 from .convex cimport Axis, Memory, Placed, Travel
 from .patch cimport Patch
@@ -39,7 +40,7 @@ cdef inline Patch* spare_patch(Contacts* contacts) noexcept nogil:
 
 cdef inline double sway_of(Meeting* meeting) noexcept nogil:
     """The most that a gap may close in the step. A landing can double a point's speed."""
-    return 2 * (meeting.reach - 10 * meeting.near)
+    return 2 * (meeting.reach - meeting.near / NEAR_SHARE)
 
 
 cdef inline bint approach(Meeting* meeting, Encounter* pieces, bint may_sweep,
@@ -54,8 +55,9 @@ cdef inline bint approach(Meeting* meeting, Encounter* pieces, bint may_sweep,
         return False
     # The gap's plane would stop a shape that in truth passes by, or in the wrong place.
     if may_sweep and near < pieces.axis.separation < closing and (
-            closing > 80 * near or length(cross(shift - meeting.travel_a.shift, normal))
-            + meeting.travel_a.swing + meeting.travel_b.swing > near * (1 if balls else 10)):
+            closing > SWEPT_CLOSING * near
+            or length(cross(shift - meeting.travel_a.shift, normal)) + meeting.travel_a.swing
+            + meeting.travel_b.swing > near * (1 if balls else SWEPT_SLIDING)):
         meeting.contacts.clearance = -1
         pieces.time = sweep(&pieces.a, meeting.travel_a, &pieces.b, meeting.travel_b, near, memory,
                             &pieces.axis)

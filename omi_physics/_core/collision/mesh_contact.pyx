@@ -5,6 +5,7 @@ from ..maths.containers cimport prefetch
 from ..maths.linear cimport (V3, absolute, apply, columns, cross, dot, is_zero, length, squared,
                              unapply, zero)
 from ..shapes.shape cimport BOX, CAPSULE, SPHERE, Shape, Triangle
+from ..tuning cimport BEND_SAFETY, RISING, SLOP, SMOOTH
 from .axis cimport closing_along, find_axis
 from .convex cimport (Axis, Memory, Placed, Travel, center_of, farthest, place, seen_from, support,
                       to_local, to_world, triangle_normal, triangle_of)
@@ -13,11 +14,6 @@ from .meeting cimport Contacts, Encounter, approach, spare_patch
 from .nearest cimport over_triangle
 from .patch cimport Patch, clip_patch
 from .pieces cimport triangles_near
-
-include "../tuning.pxi"
-
-cdef const double RISING = 1e-4  # rad by which a neighbour may rise above a contact's plane
-cdef const double SMOOTH = 0.3  # the bend below which a triangle pushes only on what is over it
 
 
 cdef inline Axis face_axis(const Placed* triangle, const Placed* other) noexcept nogil:
@@ -35,7 +31,7 @@ cdef inline Axis face_axis(const Placed* triangle, const Placed* other) noexcept
 
 cdef void clip_to_triangle(Encounter* pieces, Axis face, Patch* patch) noexcept nogil:
     """The points straight over the triangle, but none deeper than the shapes truly overlap."""
-    cdef double floor = min(1.5 * pieces.axis.separation, 0) - 2 * SLOP
+    cdef double floor = min(BEND_SAFETY * pieces.axis.separation, 0) - 2 * SLOP
     if dot(face.normal, pieces.axis.normal) < -0.5:
         face.normal = -face.normal
     clip_above(pieces, face.normal, floor, patch)
@@ -59,7 +55,7 @@ cdef void meet_triangle(Meeting* meeting, const Placed* triangle, Axis face,
         return
     patch = spare_patch(meeting.contacts)
     if is_outermost(meeting.a, triangle.triangle, pieces.axis.normal,
-                    RISING + pieces.time * length(meeting.travel_a.turn)):
+                    RISING + length(meeting.travel_a.turn)):
         clip_patch(&pieces.a, &pieces.b, &pieces.axis, pieces.margin, patch)
     else:
         clip_to_triangle(&pieces, face_axis(&pieces.a, &pieces.b) if pieces.time else face, patch)
@@ -86,7 +82,7 @@ cdef inline double core_below(const Placed* other, V3 direction) noexcept nogil:
 cdef inline bint is_beside(Shape* mesh, Triangle* triangle, const Placed* other) noexcept nogil:
     """Whether it is so far to the side of a smooth triangle that a neighbour must carry it."""
     cdef V3 corner, outward
-    cdef double lean = 1.5 * triangle.bend * other.radius + SLOP, distance
+    cdef double lean = BEND_SAFETY * triangle.bend * other.radius + SLOP, distance
     for k in range(3):
         corner = mesh.vertices[triangle.corner[k]]
         outward = cross(mesh.vertices[triangle.corner[(k + 1) % 3]] - corner, triangle.normal)

@@ -1,6 +1,7 @@
 """Contacts of a triangle mesh with another, or with a plane."""
 from ..maths.linear cimport V3, cross, dot, length, squared
 from ..shapes.shape cimport MESH
+from ..tuning cimport MESH_RISING, MESH_SKIN, MESH_SKIN_SHARE
 from .axis cimport find_axis
 from .convex cimport Memory, Placed, center_of, forget, triangle_normal
 from .facets cimport clip_above, is_outermost, keep_patch
@@ -8,11 +9,6 @@ from .gjk cimport search_axis
 from .meeting cimport Encounter, approach, spare_patch
 from .patch cimport Patch, clip_patch
 from .pieces cimport visit_pieces
-
-include "../tuning.pxi"
-
-# rad by which a neighbour may rise above a contact's plane: much, as two meshes lie face on face
-cdef const double MESH_RISING = 0.05
 
 
 cdef void clip_to_larger(Meeting* meeting, Encounter* pieces, Patch* patch) noexcept nogil:
@@ -48,11 +44,11 @@ cdef bint meet_two_triangles(void* context, const Placed* a, const Placed* b) no
     cdef bint first
     forget(&memory)
     pieces.a, pieces.b = a[0], b[0]
-    pieces.b.radius = min(MESH_SKIN, 0.02 * min(a.shape.outer, b.shape.outer))
+    pieces.b.radius = min(MESH_SKIN, MESH_SKIN_SHARE * min(a.shape.outer, b.shape.outer))
     search_axis(&pieces.a, &pieces.b, meeting.reach, &memory, &pieces.axis)
     if not approach(meeting, &pieces, True, &memory):
         return True
-    by = MESH_RISING + pieces.time * (length(meeting.travel_a.turn) + length(meeting.travel_b.turn))
+    by = MESH_RISING + length(meeting.travel_a.turn) + length(meeting.travel_b.turn)
     patch = spare_patch(meeting.contacts)
     first = a.shape.outer >= b.shape.outer
     if pieces.axis.separation >= -pieces.b.radius and faces_away(

@@ -3,18 +3,12 @@ from libc.math cimport INFINITY
 from ..maths.linear cimport V3, dot, length, unit
 from ..shapes.shape cimport MESH, Shape
 from ..shapes.topology cimport area_vector
+from ..tuning cimport INSET, MOST_ADVANCES, PROBE_SHARE, REVERSED, TOUCH_DEPTH
 from .axis cimport closing_along, find_axis, sweep
 from .convex cimport Memory, advanced, center_of, forget, still, to_world
 from .gjk cimport search_axis
 from .pieces cimport visit_pieces
 from .rays cimport encloses
-
-cdef const double TOUCH_DEPTH = 1e-6  # m: shapes that pass no deeper into each other only touch
-# How much deeper an advance may take shapes that turn, whose advances would otherwise be tiny.
-cdef const double PROBE_SHARE = 0.01  # of their swing, or of the inner radius if that is less
-cdef const double REVERSED = -0.999  # cosine between the normals before and after passing through
-cdef const int MOST_ADVANCES = 256  # only a turning shape that skims the other needs so many
-cdef const double INSET = 1e-3  # of the way from a mesh's corner to the middle of its triangle
 
 cdef struct Search:
     const Travel* travel_a

@@ -15,6 +15,7 @@ cdef struct Patch:
     V3 normal  # from the first shape to the second
     double time  # the fraction of the step at which the points are given; separations are at 0
     int triangle  # of the first shape, if it is a mesh
+    bint is_merged  # from those of several triangles
     int count
     Point points[<int>MAX_POINTS]
 

@@ -1,15 +1,11 @@
 from libc.math cimport INFINITY, fabs
 
-from ..maths.linear cimport (absolute, apply, column, component, cross, dot, length, longest_axis,
-                             perpendicular, squared, unapply, unit)
+from ..maths.linear cimport (absolute, apply, column, component, cross, dot, is_zero, length,
+                             longest_axis, perpendicular, squared, unapply, unit)
 from ..shapes.shape cimport BOX, CAPSULE, CYLINDER, HULL, PLANE, SPHERE, TRIANGLE, Shape
+from ..tuning cimport (ALIGNED, ALONGSIDE, BUMP, LEAST_FACING, LIFT_COST, NARROW_SHARE, ON_EDGE,
+                       OUT_OF_REACH, PREFERENCE, SAME_POINT, SKEW, SLOP, SLOP_SHARE, TIE_SHARE)
 from .convex cimport climb, inner_radius_of, to_world, triangle_normal
-
-include "../tuning.pxi"
-
-cdef const double ALIGNED = 0.99995  # cosine within which a face lends the patch its own normal
-cdef const double ON_EDGE = 1e-6  # m outside a side plane that still counts as inside
-cdef const double LIFT_COST = 10  # m of reach for each m that a point is above the deepest
 
 cdef enum:
     RIM_CORNERS = 16
@@ -159,7 +155,7 @@ cdef void clip_segments(Feature* a, Feature* b, double radii, double margin,
     cdef V3 kept[3]
     cdef V3 along = a.corners[1] - a.corners[0], other = b.corners[1] - b.corners[0], apart
     cdef double cosine = dot(along, other), separation
-    if cosine * cosine <= 0.96 * squared(along) * squared(other):
+    if cosine * cosine <= ALONGSIDE * squared(along) * squared(other):
         return
     for end in range(2):
         left = clip(b.corners, 2, along if end else -along, a.corners[end], kept)
@@ -179,12 +175,13 @@ cdef void clip_patch(const Placed* a, const Placed* b, const Axis* axis, double 
                      Patch* patch) noexcept nogil:
     cdef Feature on_a, on_b
     patch.normal, patch.count, patch.time, patch.triangle = axis.normal, 0, 0, a.triangle
+    patch.is_merged = False
     if not (axis.witnessed and (a.kind == SPHERE or b.kind == SPHERE)):
         find_feature(a, patch.normal, axis.near_a, &on_a)
         find_feature(b, -patch.normal, axis.near_b, &on_b)
-        if on_a.facing > 0.1 and on_a.facing >= on_b.facing - 1e-9:
+        if on_a.facing > LEAST_FACING and on_a.facing >= on_b.facing - 1e-9:
             clip_to_face(&on_a, &on_b, True, margin, patch)
-        elif on_b.facing > 0.1:
+        elif on_b.facing > LEAST_FACING:
             clip_to_face(&on_b, &on_a, False, margin, patch)
         elif on_a.count == 2 and on_b.count == 2:
             clip_segments(&on_a, &on_b, a.shape.half.x + b.shape.half.x, margin, patch)
@@ -199,7 +196,30 @@ cdef inline double lifted(Patch* patch, int point, int deepest, double sway) noe
     """What a point's reach is discounted by. One that is well off the ground bears nothing."""
     cdef double separation = patch.points[point].separation
     cdef double lift = separation - patch.points[deepest].separation
-    return LIFT_COST * lift + (1e6 if min(lift, separation) > SLOP + sway else 0)
+    return LIFT_COST * lift + (OUT_OF_REACH if min(lift, separation) > SLOP + sway else 0)
+
+
+cdef int lowest_bump(Patch* patch, Point* kept, int count) noexcept nogil:
+    """The lowest point that lies under the plane of the kept ones, or -1.
+
+    The points of one face lie in a plane, and its outermost touch first. Those of several triangles
+    need not: a vertex of the mesh between the kept ones may be the next to touch.
+    """
+    cdef int lowest = -1
+    cdef V3 along = kept[1].at - kept[0].at, across = cross(patch.normal, along), slope, third
+    along = cross(across, patch.normal)
+    slope = along * ((kept[1].separation - kept[0].separation) / squared(along))
+    if count > 2:
+        third = kept[2].at - kept[0].at
+        slope = slope + across * ((kept[2].separation - kept[0].separation - dot(slope, third))
+                                  / dot(across, third))
+    for i in range(patch.count):
+        point = &patch.points[i]
+        if point.separation < kept[0].separation + dot(slope, point.at - kept[0].at) - BUMP and (
+                lowest < 0 or point.separation < patch.points[lowest].separation) and not (
+                count > 3 and is_zero(point.at - kept[3].at)):
+            lowest = i
+    return lowest
 
 
 cdef void reduce_patch(Patch* patch, double sway) noexcept nogil:
@@ -207,11 +227,11 @@ cdef void reduce_patch(Patch* patch, double sway) noexcept nogil:
         return
     cdef Point* points = patch.points
     cdef Point kept[4]
-    cdef int first = 0, second = 0, left = -1, right = -1
+    cdef int first = 0, second = 0, left = -1, right = -1, highest = 1, count, bump
     cdef double best = -INFINITY, score, most, least, side, reach
     # A slight tilt breaks ties on level ground, so that the same corners are kept each step.
     cdef V3 tangent = perpendicular(patch.normal), across
-    tangent = (tangent + cross(patch.normal, tangent) * 0.37) * 1e-3
+    tangent = (tangent + cross(patch.normal, tangent) * SKEW) * PREFERENCE
     for i in range(patch.count):
         score = dot(points[i].at - points[0].at, tangent) - points[i].separation
         if score > best:
@@ -220,23 +240,30 @@ cdef void reduce_patch(Patch* patch, double sway) noexcept nogil:
     for i in range(patch.count):
         reach = length(cross(points[i].at - points[first].at, patch.normal))
         score = reach - lifted(patch, i, first, sway)
-        if score > best + 1e-3 * reach and reach > 1e-5:
+        if score > best + PREFERENCE * reach and reach > SAME_POINT:
             best, second = score, i
     across = cross(patch.normal, points[second].at - points[first].at)
-    across, reach = unit(across), 0.01 * length(across)
+    across, reach = unit(across), NARROW_SHARE * length(across)
     for i in range(patch.count):
         side = dot(points[i].at - points[first].at, across)
         score = fabs(side) - lifted(patch, i, first, sway)
-        if side > reach and score > most + 1e-3 * side:
+        if side > reach and score > most + PREFERENCE * side:
             most, left = score, i
-        elif side < -reach and score > least - 1e-3 * side:
+        elif side < -reach and score > least - PREFERENCE * side:
             least, right = score, i
-    kept[0], kept[1], patch.count = points[first], points[second], 1 + (first != second)
+    kept[0], kept[1], count = points[first], points[second], 1 + (first != second)
     if left >= 0:
-        kept[patch.count] = points[left]
-        patch.count += 1
+        kept[count], count = points[left], count + 1
     if right >= 0:
-        kept[patch.count] = points[right]
-        patch.count += 1
-    for i in range(patch.count):
+        kept[count], count = points[right], count + 1
+    bump = lowest_bump(patch, kept, count) if patch.is_merged and count > 1 else -1
+    if bump >= 0:
+        for i in range(2, count):
+            highest = i if kept[i].separation > kept[highest].separation else highest
+        if count < 4:
+            kept[count], count = points[bump], count + 1
+        elif points[bump].separation < kept[highest].separation:
+            kept[highest] = points[bump]
+    patch.count = count
+    for i in range(count):
         points[i] = kept[i]

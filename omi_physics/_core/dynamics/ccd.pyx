@@ -1,23 +1,28 @@
 """The time-of-impact pass after the solver. It moves bodies, and leaves their velocities."""
-from ..collision.convex cimport Axis, Placed, Travel, bounds_of, center_of
+from libc.math cimport M_PI
+
+from ..collision.convex cimport Axis, Placed, Travel, bounds_of, center_of, to_world
 from ..collision.meeting cimport motion_at
 from ..collision.overlap cimport first_touch
 from ..collision.rays cimport RayHit, cast_ray
 from ..maths.containers cimport Array, sort_ints
 from ..maths.linear cimport (V3, Quat, compose, conjugate, dot, is_zero, length, lower, matrix,
-                             normalized, rotate, turn_of, turning, uniform, unrotate, upper)
+                             normalized, rotate, squared, turn_of, turning, uniform, unrotate,
+                             upper, zero)
 from ..shapes.shape cimport MESH
 from ..shapes.tree cimport Box, box_of, query
+from ..tuning cimport CHECKS_PER_BODY, CORE_SHARE, MOST_CORRECTIONS, SLOP
 from .edits cimport pose_changed
 from .pairs cimport may_pair, next_pair, partner, unordered_key
-from .placement cimport place_collider, swing_of
+from .placement cimport swing_of
 from .records cimport DYNAMIC, FOLLOWED, SKIPPED, TUNNELING, UNSOLVED, Body, Collider
 from .state cimport note_shortfall
 
-include "../tuning.pxi"
-
-cdef enum:
-    MOST_CORRECTIONS = 4  # of one body in a step; after that it goes back to where it began
+cdef struct Passage:  # of one body through another
+    int other  # the body, or -1 if there is none
+    double time  # of impact, as a fraction of the step; 1 if `shift` is to undo it
+    V3 normal  # from the other body
+    V3 shift
 
 cdef enum PairState:
     UNSEEN, SOLVED, LET_THROUGH
@@ -34,6 +39,8 @@ cdef PairState state_of(World* w, int own, int other) noexcept nogil:
         if unordered_key(pair.a, pair.b) == unordered_key(own, other) and (
                 pair.manifold >= 0 or pair.flags & FOLLOWED):
             state = SOLVED
+            if pair.manifold >= 0 and w.manifolds[pair.manifold].buried:
+                return LET_THROUGH  # it began inside, and is on its way out
         index = next_pair(w, index, body)
     return LET_THROUGH if w.bodies[w.colliders[other].body].sensor else state
 
@@ -83,8 +90,8 @@ cdef void find_neighbours(World* w, int collider, Array[int]* found) noexcept no
     sort_ints(found.data(), found.data() + kept)
 
 
-cdef double time_of_impact(World* w, Collider* own, Collider* other,
-                           Array[int]* stack) noexcept nogil:
+cdef double time_of_impact(World* w, Collider* own, Collider* other, Array[int]* stack,
+                           V3* normal) noexcept nogil:
     """The fraction of the step at which they first touch, if they then sink to a core; else 1."""
     cdef Travel travel_a, travel_b
     cdef Placed a = sweep_of(w, other, &travel_a), b = sweep_of(w, own, &travel_b)
@@ -92,12 +99,15 @@ cdef double time_of_impact(World* w, Collider* own, Collider* other,
     cdef double core = CORE_SHARE * own.placed.shape.inner
     if length(travel_b.shift - travel_a.shift) + travel_a.swing + travel_b.swing < core:
         return 1
+    if max(length(w.bodies[own.body].spin), length(w.bodies[other.body].spin)) * w.clock.dt > M_PI:
+        return 1  # the two poses do not tell which way round it went
     cdef double time = first_touch(&a, &travel_a, &b, &travel_b, min(SLOP, core), False, stack,
                                    &axis)
     if time < 0:
         return 1
     cdef double closing = dot(motion_at(&travel_a, axis.point, time)
                               - motion_at(&travel_b, axis.point, time), axis.normal)
+    normal[0] = axis.normal
     return time if closing * (1 - time) > core else 1
 
 
@@ -113,38 +123,63 @@ cdef void rewind(Body* body, Body* obstacle, double time) noexcept nogil:
                                                         body.earlier_orientation)))
 
 
-cdef V3 core_correction(World* w, Collider* own, Collider* other) noexcept nogil:
-    """The least shift that keeps the collider's centre on the side of a surface where it began.
+cdef V3 point_correction(Body* body, V3 end, Body* obstacle, Placed* surface,
+                         double clearance) noexcept nogil:
+    """The least shift that keeps a point of the body on the side of a surface where it began.
 
-    That side is what tells a mesh which way to push. The path is taken in the other's frame.
+    It is left `clearance` above that, unless it began nearer. Its path is taken in the obstacle's
+    frame, so the obstacle may turn.
     """
-    cdef V3 end = center_of(&own.placed)
-    cdef V3 start = at_end(&w.bodies[other.body], at_start(&w.bodies[own.body], end))
-    cdef double core = CORE_SHARE * own.placed.shape.inner
+    cdef V3 start = at_end(obstacle, at_start(body, end))
     cdef RayHit hit
     hit.fraction = 1
-    if is_zero(end - start) or not cast_ray(&other.placed, start, end - start, &hit):
-        return uniform(0)
+    if is_zero(end - start) or not cast_ray(surface, start, end - start, &hit) or hit.fraction == 0:
+        return zero()
     cdef double sunk = dot(start - end, hit.normal)
-    if hit.fraction == 0:
-        return uniform(0)
-    return hit.normal * (sunk * (1 - hit.fraction) + min(sunk * hit.fraction, core))
+    return hit.normal * (sunk * (1 - hit.fraction) + min(sunk * hit.fraction, clearance))
 
 
-cdef void place_colliders(World* w, Body* body) noexcept nogil:
+cdef V3 core_correction(World* w, Collider* own, Collider* other) noexcept nogil:
+    """Keeps a convex shape's centre, or the vertices of a mesh shrunk a little, out of the other.
+
+    The side that the centre is on is what tells a mesh which way to push.
+    """
+    cdef V3 inward, shift, largest = zero()
+    body, obstacle, shape = &w.bodies[own.body], &w.bodies[other.body], own.placed.shape
+    if own.placed.kind != MESH:
+        return point_correction(body, center_of(&own.placed), obstacle, &other.placed,
+                                CORE_SHARE * shape.inner)
+    for v in range(shape.vertices.size()):
+        inward = (shape.center - shape.vertices[v]) * (CORE_SHARE * shape.inner / shape.outer)
+        shift = point_correction(body, to_world(&own.placed, shape.vertices[v] + inward), obstacle,
+                                 &other.placed, SLOP)
+        largest = shift if squared(shift) > squared(largest) else largest
+    return largest
+
+
+cdef inline bint is_free(World* w, int body) noexcept nogil:
+    """Whether it moved in this step on no joint, so that taking it back opens none."""
+    cdef int slot = w.slot[body]
+    return (w.bodies[body].mode == DYNAMIC and 0 <= slot < w.body_slots.size()
+            and not w.body_slots[slot].jointed and not w.bodies[body].discrete)
+
+
+cdef inline bint may_part(World* w, int a, int b, PairState state) noexcept nogil:
+    """Whether one of two dynamic bodies may be taken back from the other.
+
+    Two jointed bodies that have a contact are left to it, as that would open their joints.
+    """
+    return is_free(w, a) or is_free(w, b) or (
+        state == UNSEEN and not w.bodies[a].discrete and not w.bodies[b].discrete)
+
+
+cdef Passage find_passage(World* w, Body* body, bint whole_shapes) noexcept nogil:
+    """The earliest impact that no solver saw; or failing that, a core that crossed a surface."""
     cdef int collider = body.first_collider
-    body.position = body.center - rotate(body.orientation, body.local_center)
-    while collider >= 0:
-        place_collider(body, &w.colliders[collider])
-        collider = w.colliders[collider].next
-
-
-cdef bint correct(World* w, Body* body, bint whole_shapes) noexcept nogil:
-    """Undoes the first passage through a surface that it finds, and says whether there was one."""
-    cdef int collider = body.first_collider, obstacle = -1
-    cdef double earliest = 1, time
+    cdef Passage passage = Passage(-1, 1, zero(), zero())
+    cdef double time
     cdef Array[int] stack
-    cdef V3 shift = uniform(0)
+    cdef V3 normal, shift
     cdef PairState state
     cdef bint unasked
     found = &w.workers[0].found
@@ -156,36 +191,63 @@ cdef bint correct(World* w, Body* body, bint whole_shapes) noexcept nogil:
         for i in range(found.size()):
             other, state = &w.colliders[found[0][i]], state_of(w, collider, found[0][i])
             unasked = state == UNSEEN and w.settings.has_rules
-            if state == LET_THROUGH or (unasked and w.bodies[other.body].mode == DYNAMIC):
+            if state == LET_THROUGH or (w.bodies[other.body].mode == DYNAMIC and (
+                    unasked or not may_part(w, own.body, other.body, state))):
                 continue
             if whole_shapes and state == UNSEEN and not unasked:
-                time = time_of_impact(w, own, other, &stack)
-                if time < earliest:
-                    earliest, obstacle = time, other.body
-            if is_zero(shift) and own.placed.kind != MESH:
+                time = time_of_impact(w, own, other, &stack, &normal)
+                if time < passage.time:
+                    passage = Passage(other.body, time, normal, zero())
+            if passage.other < 0:
                 shift = core_correction(w, own, other)
+                if not is_zero(shift):
+                    passage = Passage(other.body, 1, shift, shift)
         collider = own.next
-    if obstacle >= 0:
-        rewind(body, &w.bodies[obstacle], earliest)
-    elif is_zero(shift):
-        return False
-    else:
-        body.center = body.center + shift
-    place_colliders(w, body)
-    return True
+    return passage
 
 
-cdef void stop_tunneling(World* w, int index) noexcept nogil:
+cdef void moved_back(World* w, int index, V3 solved) noexcept nogil:
     cdef Body* body = &w.bodies[index]
-    cdef V3 solved = body.center
-    cdef int corrections = 0
-    while correct(w, body, corrections == 0):
-        corrections += 1
-        if corrections > MOST_CORRECTIONS:
-            body.center, body.orientation = body.earlier_center, body.earlier_orientation
-            place_colliders(w, body)
-            break
-    if corrections:
-        pose_changed(w, index)
-    if length(body.center - solved) > body.inner:
+    body.position = body.center - rotate(body.orientation, body.local_center)
+    pose_changed(w, index)
+    if length(body.center - solved) > body.outer:
         note_shortfall(&w.workers[0], TUNNELING, index, length(body.center - solved))
+
+
+cdef int undo(World* w, int index, Passage passage) noexcept nogil:
+    """Takes back whichever of the two bodies ran into the other, and returns it."""
+    body, other = &w.bodies[index], &w.bodies[passage.other]
+    cdef V3 shifts = (other.center - other.earlier_center) + (body.center - body.earlier_center)
+    if is_free(w, passage.other) and (dot(shifts, passage.normal) > 0 or not is_free(w, index)):
+        body, other, index, passage.shift = other, body, passage.other, -passage.shift
+    cdef V3 solved = body.center
+    if passage.time < 1:
+        rewind(body, other, passage.time)
+    body.center = body.center + passage.shift
+    moved_back(w, index, solved)
+    return index
+
+
+cdef void check_body(World* w, int index) noexcept nogil:
+    cdef Body* body = &w.bodies[index]
+    cdef Passage passage
+    cdef V3 solved
+    for attempt in range(MOST_CORRECTIONS + 1):
+        passage = find_passage(w, body, attempt == 0)
+        if passage.other < 0:
+            return
+        if attempt < MOST_CORRECTIONS and undo(w, index, passage) != index:
+            w.workers[0].tunneling_suspects.push_back(passage.other)
+    solved = body.center
+    body.center, body.orientation = body.earlier_center, body.earlier_orientation
+    moved_back(w, index, solved)
+
+
+cdef void stop_tunneling(World* w) noexcept nogil:
+    cdef int checked = 0
+    suspects = &w.workers[0].tunneling_suspects
+    cdef int allowed = suspects.size() + CHECKS_PER_BODY * w.awake.size()
+    while checked < min(suspects.size(), allowed):
+        check_body(w, suspects[0][checked])
+        checked += 1
+    suspects.clear()

@@ -28,26 +28,27 @@ cdef void wake_jointed(World* w) noexcept nogil:
     while awake != w.awake.size():  # again, for a chain that was put to sleep link by link
         awake = w.awake.size()
         for j in range(w.joint_order.size()):
-            link = &w.joint_order[j]
-            if is_awake(w, link.a) and is_asleep(w, link.b):
-                wake(w, link.b)
-            elif is_awake(w, link.b) and is_asleep(w, link.a):
-                wake(w, link.a)
+            constraint = &w.joint_order[j]
+            if is_awake(w, constraint.a) and is_asleep(w, constraint.b):
+                wake(w, constraint.b)
+            elif is_awake(w, constraint.b) and is_asleep(w, constraint.a):
+                wake(w, constraint.a)
 
 
-cdef void link_joints(World* w) noexcept nogil:
-    cdef ConstraintRef link
+cdef void add_joints(World* w) noexcept nogil:
+    cdef ConstraintRef constraint
     for j in range(w.joint_order.size()):
-        link = w.joint_order[j]
-        link.a, link.b = end_of(w, link.a), end_of(w, link.b)
-        if max(link.a, link.b) >= 0:
-            joint = &w.joints[link.index]
-            link.load = joint.load
+        constraint = w.joint_order[j]
+        constraint.a, constraint.b = end_of(w, constraint.a), end_of(w, constraint.b)
+        if max(constraint.a, constraint.b) >= 0:
+            joint = &w.joints[constraint.index]
+            constraint.load = joint.load
             for r in range(joint.first_row + joint.locks, joint.first_row + joint.row_count):
                 row = &w.joint_rows[r]
                 if row.target_velocity != 0 and row.damping > 0 and row.max_force > 0:
-                    wake(w, w.awake[max(link.a, link.b)])  # a motor never rests, however slow
-            w.constraints.push_back(link)
+                    # A motor never rests, however slow it is.
+                    wake(w, w.awake[max(constraint.a, constraint.b)])
+            w.constraints.push_back(constraint)
 
 
 cdef void drop_hidden(World* w, int head, Array[FixedContact]* contacts) noexcept nogil:
@@ -94,28 +95,29 @@ cdef void drop_ghosts(World* w) noexcept nogil:
     w.constraints.resize(kept)
 
 
-cdef inline void link_pair(World* w, Pair* pair) noexcept nogil:
-    cdef ConstraintRef link
-    link.index = pair.manifold
+cdef inline void add_manifolds(World* w, Pair* pair) noexcept nogil:
+    cdef ConstraintRef constraint
+    constraint.index = pair.manifold
     if pair.flags & (UNSOLVED | SKIPPED):
-        while link.index >= 0:
-            leave_unsolved(w, &w.manifolds[link.index])
-            link.index = w.manifolds[link.index].next
+        while constraint.index >= 0:
+            leave_unsolved(w, &w.manifolds[constraint.index])
+            constraint.index = w.manifolds[constraint.index].next
         return
     if is_asleep(w, pair.body[0]) and not pair.flags & DOMINATED:
         wake(w, pair.body[0])
     if is_asleep(w, pair.body[1]):
         wake(w, pair.body[1])
-    link.a, link.b = w.slot[pair.body[0]], w.slot[pair.body[1]]
+    constraint.a, constraint.b = w.slot[pair.body[0]], w.slot[pair.body[1]]
     if pair.flags & (FIXED | DOMINATED):
-        link.a = -2 - link.a  # which leaves GROUND as it is
-    while link.index >= 0:
-        manifold = &w.manifolds[link.index]
-        link.kind, link.load = manifold.count - 1, 0 if manifold.buried else manifold.load
-        link.gap = manifold.points[0].separation
-        link.approach = manifold.approach if manifold.load <= 0 else 0
-        w.constraints.push_back(link)
-        link.index = manifold.next
+        constraint.a = -2 - constraint.a  # which leaves GROUND as it is
+    while constraint.index >= 0:
+        manifold = &w.manifolds[constraint.index]
+        constraint.kind = manifold.count - 1
+        constraint.load = 0 if manifold.buried else manifold.load
+        constraint.gap = manifold.points[0].separation
+        constraint.approach = manifold.approach if manifold.load <= 0 else 0
+        w.constraints.push_back(constraint)
+        constraint.index = manifold.next
 
 
 cdef void collect_constraints(World* w) noexcept nogil:
@@ -126,11 +128,11 @@ cdef void collect_constraints(World* w) noexcept nogil:
             prefetch(&w.pairs[w.active[i + 16]])
             fetch(&w.manifolds[w.outcome[i + 16]], ONE_POINT_MANIFOLD)
         if w.outcome[i] >= 0:
-            link_pair(w, &w.pairs[w.active[i]])
+            add_manifolds(w, &w.pairs[w.active[i]])
     i = examined
     while i < w.active.size():  # pairs of the bodies just woken: nothing of theirs has moved
         if w.pairs[w.active[i]].manifold >= 0:
-            link_pair(w, &w.pairs[w.active[i]])
+            add_manifolds(w, &w.pairs[w.active[i]])
         i += 1
     drop_ghosts(w)
-    link_joints(w)
+    add_joints(w)

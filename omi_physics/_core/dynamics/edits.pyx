@@ -4,14 +4,13 @@ from libc.string cimport memset
 from ..collision.convex cimport center_of, place
 from ..maths.linear cimport clamp, is_zero, length, matrix, zero
 from ..shapes.tree cimport move
+from ..tuning cimport FAT_MARGIN, LEAST_MARGIN, MARGIN, MARGIN_SHARE
 from .broadphase cimport enter_tree, leave_tree
 from .pairs cimport (activate, destroy_pair, index_joints, may_pair, next_pair, partner,
                      with_fewer_pairs)
 from .placement cimport bound_collider, place_collider, publish
 from .records cimport DIRTY, EDITED, SETTLED, STATIC, TRIGGER, Body, Collider
 from .sleep cimport sleep_now, wake, wake_touching
-
-include "../tuning.pxi"
 
 
 cdef void list_as_edited(World* w, int collider) noexcept nogil:
@@ -46,7 +45,7 @@ cdef void add_collider(World* w, int index, int shape, V3 position, Quat orienta
     own.trigger, own.local_position, own.local_orientation = trigger, position, orientation
     own.centered = is_zero(position) and is_zero(orientation.v)
     own.placed = place(w.shapes[shape], position, matrix(orientation))
-    own.margin, own.turned = clamp(0.25 * own.placed.shape.inner, LEAST_MARGIN, MARGIN), 0
+    own.margin, own.turned = clamp(MARGIN_SHARE * own.placed.shape.inner, LEAST_MARGIN, MARGIN), 0
     if body.first_collider < 0:
         body.inner, body.outer = INFINITY, 0
     body.inner = min(body.inner, own.placed.shape.inner)

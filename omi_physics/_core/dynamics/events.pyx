@@ -6,12 +6,11 @@ from ..collision.overlap cimport overlap_on_the_way, overlapping
 from ..maths.containers cimport Array, Key, high_of, key_of, low_of, place_of, sort_unique
 from ..maths.linear cimport V3, compose, conjugate, cross, dot, length, turn_of, unit, widen
 from ..shapes.shape cimport MESH
+from ..tuning cimport PARTED, TOUCH_DEPTH
 from .pairs cimport name_parts, next_pair, unordered_key, with_fewer_pairs
 from .placement cimport swing_of
 from .records cimport (BEGIN, CROSSED, DEAD, DYNAMIC, END, JUDGED, PERSIST, REPORTED, SKIPPED,
                        STATIC, TOUCHING, TRIGGER, UNSOLVED, Body, Collider, Manifold, Pair, Touch)
-
-include "../tuning.pxi"
 
 cdef Key TRIGGER_KEY = <Key>1 << 63  # so triggers come after contacts within a step
 
@@ -46,7 +45,7 @@ cdef int sense_trigger(World* w, Pair* pair) noexcept nogil:
 
 cdef inline int sense_contact(World* w, Pair* pair, Touch* touch) noexcept nogil:
     cdef int index = pair.manifold
-    cdef double reach = PARTED if pair.flags & TOUCHING else 1e-6
+    cdef double reach = PARTED if pair.flags & TOUCHING else TOUCH_DEPTH
     while index >= 0:
         manifold = &w.manifolds[index]
         for i in range(manifold.count):

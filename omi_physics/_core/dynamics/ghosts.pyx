@@ -4,10 +4,7 @@ from libc.math cimport INFINITY
 from ..collision.convex cimport farthest, triangle_of
 from ..maths.linear cimport V3, dot, is_zero, unapply, widen
 from ..shapes.shape cimport MESH, PLANE
-
-include "../tuning.pxi"
-
-cdef const double SAME_NORMAL = 1 - 1e-7  # cosine
+from ..tuning cimport MARGIN, SAME_NORMAL, SLOP
 
 
 cdef bint piece_of(FixedContact* contact, Placed* piece) noexcept nogil:
@@ -31,15 +28,24 @@ cdef double underside(Placed* placed, V3 up) noexcept nogil:
     return lowest + dot(placed.position, up)
 
 
+cdef inline double least_separation(Manifold* manifold) noexcept nogil:
+    """Zero if it does not overlap."""
+    cdef double lowest = 0
+    for i in range(manifold.count):
+        lowest = min(lowest, manifold.points[i].separation)
+    return lowest
+
+
 cdef bint hides(FixedContact* floor, FixedContact* other) noexcept nogil:
     cdef V3 up = widen(floor.manifold.normal)
     cdef Placed ground, obstacle
-    cdef double level, lowest = 0, slop
+    cdef double level, lowest, slop
     cdef int triangle = other.manifold.triangle
     if floor.obstacle == other.obstacle and triangle >= 0 and (
             other.obstacle.shape.triangles[triangle].bend < 1):
         return False  # the mesh's own neighbours have dealt with it
-    if (dot(up, widen(other.manifold.normal)) > SAME_NORMAL or floor.mover.shape != other.mover.shape
+    if (dot(up, widen(other.manifold.normal)) > SAME_NORMAL
+            or floor.mover.shape != other.mover.shape
             or not is_zero(floor.mover.position - other.mover.position)
             or not piece_of(floor, &ground) or not piece_of(other, &obstacle)
             or obstacle.kind == PLANE or floor.mover.kind == PLANE):
@@ -48,8 +54,9 @@ cdef bint hides(FixedContact* floor, FixedContact* other) noexcept nogil:
     level = dot(ground.position if ground.kind == PLANE else farthest(&ground, up), up)
     if dot(farthest(&obstacle, up), up) > level + slop:
         return False
-    for i in range(floor.manifold.count):
-        lowest = min(lowest, floor.manifold.points[i].separation)
+    lowest = least_separation(floor.manifold)
+    if lowest < -MARGIN and lowest < least_separation(other.manifold):
+        return False  # the side of a piece that the body is over is no floor
     return underside(floor.mover, up) > level + lowest - slop
 
 

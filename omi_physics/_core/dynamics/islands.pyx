@@ -2,16 +2,14 @@
 from libc.math cimport ceil
 
 from ..maths.containers cimport Array, prefetch
-from ..maths.linear cimport clamp, inverse_or_zero
+from ..maths.linear cimport clamp, inverse_or_zero, length
+from ..tuning cimport MOST_SUBSTEPS, SAME_TIME, SUBSTEP
 from .records cimport DYNAMIC
 from .state cimport GROUND, Batch, BodySlot, Island
 from .substep_control cimport choose_solvers, island_of
 
-include "../tuning.pxi"
-
 cdef enum:
     BATCH_CONSTRAINTS = 256  # small islands share a batch up to this, which fits in the cache
-    MOST_SUBSTEPS = 4096
 
 
 cdef inline int root_of(BodySlot* slots, int slot) noexcept nogil:
@@ -29,7 +27,7 @@ cdef void join_bodies(World* w) noexcept nogil:
     for slot in range(w.awake.size()):
         own = &slots[slot]
         own.island, own.copy = slot, -1
-        own.supported = own.on_mesh = own.squeezed = own.unbalanced = False
+        own.supported = own.jointed = own.on_mesh = own.squeezed = own.unbalanced = False
     for i in range(w.constraints.size()):
         a, b = w.constraints[i].a, w.constraints[i].b
         if min(a, b) >= 0:
@@ -61,6 +59,9 @@ cdef void find_islands(World* w) noexcept nogil:
         own.mass, own.inner_radius = inverse_or_zero(body.inverse_mass), body.inner
         island.bodies += 1
         island.mass += own.mass
+        island.speed = max(island.speed, length(body.velocity))
+        island.wanted_multiplier += (body.wanted_multiplier
+                                     - island.wanted_multiplier) / island.bodies
         island.was_direct &= body.substep_multiplier == 0
         island.min_multiplier = max(island.min_multiplier, body.min_multiplier,
                                     w.settings.min_multiplier)
@@ -80,8 +81,8 @@ cdef int batch_for(World* w, Island* island, Array[int]* filling) noexcept nogil
         return batch
     if island.constraints < BATCH_CONSTRAINTS and not direct:
         filling[0][kind] = w.batches.size()
-    cdef double substeps = ceil(w.clock.dt / SUBSTEP * island.substep_multiplier - 1e-3)
-    w.batches.push_back(Batch(0, 0, 0, 0, <int>clamp(substeps, 1, <int>MOST_SUBSTEPS),
+    cdef double substeps = ceil(w.clock.dt / SUBSTEP * island.substep_multiplier - SAME_TIME)
+    w.batches.push_back(Batch(0, 0, 0, 0, <int>clamp(substeps, 1, MOST_SUBSTEPS),
                               island.jointed, direct))
     return w.batches.size() - 1
 

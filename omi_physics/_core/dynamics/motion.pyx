@@ -1,17 +1,17 @@
 from libc.math cimport ceil, sqrt
 
 from ..maths.cache cimport fetch
-from ..maths.linear cimport (Quat, clamp, component, compose, conjugate, cross, is_zero,
-                             length, longest_axis, normalized, quat, rotate, squared, times,
-                             turning, unit_axis, unrotate, widen)
+from ..maths.linear cimport (Quat, clamp, component, compose, conjugate, cross, is_zero, length,
+                             longest_axis, normalized, quat, rotate, squared, times, turning,
+                             unit_axis, unrotate, widen)
+from ..shapes.shape cimport MESH
+from ..tuning cimport (CORE_SHARE, FAT_MARGIN, IMPACT_MEMORY, MOST_PIECES, SLEEP_BALANCE_SHARE,
+                       SLEEP_DRIFT_SHARE, SLEEP_SIZE, SLOP, SUBSTEP, TUMBLE_ANGLE)
 from .placement cimport bound_collider, place_collider, publish, swing_of
 from .records cimport USUAL_BODY, Collider
 from .sleep cimport wake
 from .state cimport BodySlot, Worker
 
-include "../tuning.pxi"
-
-cdef const double TUMBLE_ANGLE = 0.03  # rad of wobble in one piece of a tumbling body's step
 cdef const double HUGE = 1e30  # the square of a speed or a distance that float32 bounds cannot hold
 
 
@@ -60,6 +60,8 @@ cdef inline bint may_have_tunneled(World* w, int index, V3 shift, V3 turn) noexc
     if body.discrete or body.mode != DYNAMIC or body.first_collider < 0:
         return False
     travel, slot = &w.colliders[body.first_collider].travel, &w.body_slots[w.slot[index]]
+    if w.colliders[body.first_collider].placed.kind == MESH and w.islands[slot.island].batch >= 0:
+        return length(shift) + length(turn) * body.outer > SLOP
     if slot.squeezed or (slot.on_mesh and length(shift) + length(turn) * body.outer > safe):
         return True
     if min(squared(shift), squared(shift - travel.shift)) > safe * safe:
@@ -102,6 +104,7 @@ cdef void finalize_body(World* w, int slot, V3 shift, Quat orientation, V3 turn,
     arrive(w, w.awake[slot], shift, orientation, turn, &w.workers[worker])
     body.substep_multiplier, body.direct_steps = island.substep_multiplier, island.direct_steps
     body.recent_impact = island.recent_impact * decay_over(w.clock.dt / IMPACT_MEMORY)
+    body.wanted_multiplier = island.wanted_multiplier
     own.can_sleep = can_sleep(w, body, True, not own.unbalanced)
 
 
@@ -124,7 +127,7 @@ cdef void finalize_bodies(World* w, const int* slots, const SolverBody* rows, in
 
 cdef inline void finalize_free_body(World* w, int slot) noexcept nogil:
     cdef Body* body = &w.bodies[w.awake[slot]]
-    body.substep_multiplier, body.direct_steps = 1, 0
+    body.substep_multiplier, body.direct_steps, body.wanted_multiplier = 1, 0, 0
     w.body_slots[slot].can_sleep = can_sleep(w, body, False, True)
 
 
@@ -134,7 +137,7 @@ cdef inline V3 drift(Body* body, V3 acceleration, double dt) noexcept nogil:
     cdef double h, x, decay
     cdef int pieces = 1
     if body.linear_damping > 0 or body.drag > 0:
-        pieces = <int>clamp(ceil(dt / SUBSTEP), 1, 64)
+        pieces = <int>clamp(ceil(dt / SUBSTEP), 1, MOST_PIECES)
     h = dt / pieces
     for _ in range(pieces):
         before = body.velocity
@@ -163,7 +166,7 @@ cdef Quat tumble(Quat orientation, Quat principal, V3 inverse, V3* spin, double 
     cdef int pieces = 1, axis
     cdef bint symmetric = min(-component(excess, low), component(excess, high)) <= 1e-12 * middle
     if not symmetric:
-        pieces = <int>clamp(ceil(length(times(local, excess)) * dt / TUMBLE_ANGLE), 1, 64)
+        pieces = <int>clamp(ceil(length(times(local, excess)) * dt / TUMBLE_ANGLE), 1, MOST_PIECES)
     for i in range(2 * pieces + 1):
         axis = high if i & 1 else low
         if component(excess, axis) != 0:

@@ -11,14 +11,14 @@ from ..maths.containers cimport prefetch
 from ..maths.linear cimport V3, dot, length, narrow, squared, unit, widen, zero
 from ..shapes.shape cimport MESH
 from ..shapes.tree cimport overlap
+from ..tuning cimport (EASED_DEPTH, EASING_STEPS, LEAST_MARGIN, MARGIN, MESH_MARGIN_SHARE,
+                       RECYCLE_SHARE, SAME_MANIFOLD, TURN_COST)
 from .materials cimport mixed
 from .ordering cimport order_pairs
 from .pairs cimport destroy_pair, free_manifolds
 from .records cimport (ACTIVE, COLLIDER_POSE, COLLIDER_TRAVEL, DEAD, DIRTY, FIXED, FOLLOWED,
                        SKIPPED, SWEPT, TRIGGER, UNSOLVED, ContactPoint, Material, Pair)
 from .state cimport Replacement
-
-include "../tuning.pxi"
 
 cdef enum:  # outcomes besides a manifold's index
     APART = -1
@@ -29,11 +29,6 @@ cdef enum:
     BLOCK = 256  # pairs that are sifted at once
     FEW = 64  # pairs that are not worth handing to another thread
     GROUPS = 16  # of pairs, by their kinds of shape
-
-cdef const double SAME_MANIFOLD = 0.8  # cosine between normals within which forces carry over
-cdef const double TURN_COST = 1e-3  # m², to tell points in one place apart by their normals
-# On a mesh a margin takes in many triangles that never touch, and points go stale sooner.
-cdef const double MESH_MARGIN_SHARE = 0.3
 
 
 cdef inline void set_surface(World* w, int first, int second, Manifold* manifold) noexcept nogil:

@@ -135,7 +135,7 @@ cdef void destroy_pair(World* w, int index) noexcept nogil:
 
 
 cdef void index_joints(World* w) noexcept nogil:
-    cdef ConstraintRef link
+    cdef ConstraintRef constraint
     if not w.joints_changed:
         return
     w.joints_changed = w.breakable = False
@@ -152,7 +152,9 @@ cdef void index_joints(World* w) noexcept nogil:
     sort_unique(&w.keys)
     sort_unique(&w.exempt)
     for i in range(w.keys.size()):
-        link.index, link.load, link.approach, link.gap = low_of(w.keys[i]), 0, 0, 0
-        joint = &w.joints[link.index]
-        link.a, link.b, link.kind = joint.body[0], joint.body[1], CONTACT_KINDS + joint.layout
-        w.joint_order.push_back(link)
+        constraint.index = low_of(w.keys[i])
+        constraint.load = constraint.approach = constraint.gap = 0
+        joint = &w.joints[constraint.index]
+        constraint.a, constraint.b = joint.body[0], joint.body[1]
+        constraint.kind = CONTACT_KINDS + joint.layout
+        w.joint_order.push_back(constraint)

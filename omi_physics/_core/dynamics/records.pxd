@@ -2,7 +2,7 @@
 from libcpp cimport bool
 
 from ..collision.convex cimport Placed, Travel
-from ..maths.linear cimport V3, Quat
+from ..maths.linear cimport V3, Quat, length
 from ..shapes.tree cimport Box
 
 
@@ -22,9 +22,9 @@ cdef struct Body:  # ten cache lines
     short substep_multiplier  # of its island in the last step; 0 if that was solved directly
     short direct_steps  # for which its island stays with the direct solver, needed or not
     float recent_impact  # m/s of the hardest impact on its island, fading
+    float wanted_multiplier  # of its island, as a mean over time
     int min_multiplier
     int dominance  # of two that touch, the higher is not pushed; drop its pairs to change it
-    bint sensor  # touches are reported, never solved
     int parent  # the body that it follows, or -1
     double inverse_mass
     double inner, outer  # the thinnest collider's inner radius; the reach from the centre of mass
@@ -44,6 +44,7 @@ cdef struct Body:  # ten cache lines
     bint special  # whether it has locks or axis damping
     bint discrete  # no continuous collision
     bint own_sleep  # the three sleep thresholds below are its own, not the world's
+    bool sensor  # touches are reported, never solved
     bool alive
     bool flagged  # for contact reports
     double still_for  # s near the pose and the velocities below
@@ -172,6 +173,7 @@ cdef struct JointRow:
     float low, high
     float force  # in the last sub-step
     float angle  # of a TWIST
+    float lasting_error  # of a LOCK: the soft step aims this far past it, to take out its sag
     Coordinate coordinate
     int axis, other_axis
     RowType law
@@ -191,6 +193,7 @@ cdef struct Joint:
     int layout  # equal for joints whose rows have the same coordinates and laws
     bint alive, collide
     float load  # N in the last sub-step; negative until it is first solved
+    float strain  # N²/kg: each body's force and torque from it, squared, over its mass
     JointLoad mean, peak  # of the last step; in the peak an impact counts as its impulse over dt
     float break_force, break_torque  # 0 for never
     float rate, give  # of its locks: 1/s of correction, m/s for each newton; 0 for the default
@@ -254,3 +257,9 @@ cdef struct Event:  # all doubles, so that NumPy reads a list of them as one tab
     V3 point, normal
     double approach, impulse, friction_impulse, slip, depth, points, solved
     double part_a, part_b  # of the pair of colliders that took the most impulse
+
+
+cdef inline bint is_overloaded(Joint* joint) noexcept nogil:
+    """Whether its peak load in this step is over its strength, so that the step's end breaks it."""
+    return (0 < joint.break_force < length(joint.peak.force)
+            or 0 < joint.break_torque < length(joint.peak.torque))

@@ -33,9 +33,9 @@ cdef void wake_touching(World* w, int body) noexcept nogil:
         return
     index_joints(w)
     for j in range(w.joint_order.size()):
-        link = &w.joint_order[j]
-        if (link.a == body or link.b == body) and min(link.a, link.b) >= 0:
-            wake(w, link.a + link.b - body)
+        constraint = &w.joint_order[j]
+        if (constraint.a == body or constraint.b == body) and min(constraint.a, constraint.b) >= 0:
+            wake(w, constraint.a + constraint.b - body)
 
 
 cdef void stop(World* w, int index) noexcept nogil:

@@ -58,7 +58,7 @@ cdef struct BodySlot:  # an awake body's place in this step
     int row  # in its batch
     int copy  # in `dominant_bodies`, or -1
     float mass, inner_radius
-    bool supported
+    bool supported, jointed
     bool on_mesh  # it has a contact with a triangle mesh
     bool squeezed  # it ends the step deep in something
     bool unbalanced  # a damper holds it back: it would move on if it were stopped
@@ -70,10 +70,14 @@ cdef struct Island:
     bint jointed, keep_awake
     float mass
     float load, weighted_sag  # N, and N times the share of its tolerance that each contact yields
-    float worst_sag, turn  # as a share of the tolerance; rad that its contacts turn in the step
-    bint needs_direct  # it has something that the soft step follows badly at any sub-step
-    float recent_impact
+    float worst_sag  # as a share of the tolerance
+    float motion_error  # the multiplier that its impacts, speed and joints ask of the soft step
+    float activity  # its arriving contacts, and a share of those that turn
+    int joints
+    float recent_impact, wanted_multiplier
     int substep_multiplier, min_multiplier, direct_steps  # as in Body
+    float speed  # m/s of its fastest body
+    bint is_loaded  # whether any of its constraints carried a load in the last step
     bint was_direct  # all of it, in the last step
     int batch
     int sleeper  # a member of its ring, while it is being put to sleep
@@ -122,10 +126,10 @@ cdef struct Worker:
     Array[Key] keys
     long long visits
     Array[char] rows, bundles
-    Array[ConstraintRef] links
+    Array[ConstraintRef] constraints  # of its batch, in the order of solving
     Array[unsigned long long] colors_used
-    Array[int] sort_keys, stages, first_links, offsets
-    Array[char] struck  # of each link: whether it may be an impact
+    Array[int] sort_keys, stages, bundle_starts, offsets
+    Array[char] impact_candidates  # of each constraint: whether it may be an impact
     Array[Shortfall] shortfalls
     Scratch impact_scratch, direct_scratch
     char padding[64]  # keeps neighbouring workers off each other's cache lines

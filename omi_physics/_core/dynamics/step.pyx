@@ -10,7 +10,7 @@ from .fields cimport apply_fields, wake_in_fields
 from .islands cimport plan_step
 from .motion cimport fly, follow
 from .narrowphase cimport commit_manifolds, update_pairs
-from .records cimport END, AccuracyLimit, Body
+from .records cimport END, AccuracyLimit, Body, is_overloaded
 from .sleep cimport put_to_sleep
 from .state cimport (BROADPHASE, CONTACT_KINDS, EVENTS, FLIGHT, ISLANDS, NARROWPHASE, OFF, SLEEP,
                      SOLVER, STAGES, Shortfall, Stage)
@@ -117,7 +117,7 @@ cdef void break_joints(World* w) noexcept nogil:
             continue
         joint = &w.joints[w.constraints[i].index]
         force, torque = length(joint.peak.force), length(joint.peak.torque)
-        if 0 < joint.break_force < force or 0 < joint.break_torque < torque:
+        if is_overloaded(joint):
             joint.alive = False
             joint_changed(w, joint)
             w.events.emplace_back()
@@ -146,9 +146,7 @@ cdef void advance(World* w, Solver solve) noexcept nogil:
     collect_findings(w)
     lap(w, FLIGHT, &since)
     find_pairs(w)
-    for i in range(w.workers[0].tunneling_suspects.size()):
-        stop_tunneling(w, w.workers[0].tunneling_suspects[i])
-    w.workers[0].tunneling_suspects.clear()
+    stop_tunneling(w)
     lap(w, BROADPHASE, &since)
     w.clock.step += 1
     w.clock.time += w.clock.dt

@@ -6,9 +6,8 @@ from libc.math cimport M_PI, sqrt
 from ..collision.rays cimport RayHit, cast_ray
 from ..maths.linear cimport cross, dot, is_zero, length, squared, unit, zero
 from ..maths.portable cimport sincos
+from ..tuning cimport SLOP
 from .sweep cimport Hit, is_within, look_around, sweep
-
-include "../tuning.pxi"
 
 cdef const double NOTHING = 1e-9  # m of motion, or rad of direction
 cdef const double PERCH = 0.01  # the least upward part of the normal at an edge that is stood on

@@ -15,8 +15,7 @@ from ..maths.containers cimport sort_ints
 from ..maths.linear cimport dot, is_zero, length, lower, uniform, upper, zero
 from ..shapes.shape cimport BOX, TRIANGLE
 from ..shapes.tree cimport Box, box_of, query
-
-include "../tuning.pxi"
+from ..tuning cimport MARGIN, SLOP
 
 cdef const double EXACT = 1e-7  # m within which a gap is the one that was aimed at
 cdef const double PARALLEL = 1e-6  # rad within which a path runs along a surface

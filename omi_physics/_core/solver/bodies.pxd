@@ -4,10 +4,11 @@ from libc.string cimport memset
 from ..dynamics.motion cimport acceleration_of, free_axes, load_inertia, restrain
 from ..dynamics.records cimport Body
 from ..dynamics.state cimport SolverBody, World, turned_by
-from ..maths.lanes cimport (LANES, W3, Lanes, Octet, WQuat, at_most, below, gather, least, octet, only,
+from ..maths.lanes cimport (LANES, W3, Lanes, Octet, WQuat, below, gather, least, most, octet,
                             reciprocal, root, scatter, set_lane, splat, waxis, wcomponent, wcompose,
                             wconjugate, wcross, wdot, wpick, wquat, wrotate, wtimes, wzero)
 from ..maths.linear cimport V3, compose, is_zero, narrow
+from ..tuning cimport FLIGHT_PUSH
 from .rows cimport (FREE, MASS, ROTATION, TRAVEL, VELOCITY, SubstepParams, get_rotation, set_quat,
                     set_vector)
 
@@ -84,13 +85,14 @@ cdef inline W3 precess(BodyBundle* bundle, W3 spin, Lanes h) noexcept nogil:
     return wpick(below(splat(0), bundle.middle), spin + wrotate(frame, after - local), spin)
 
 
-cdef inline void accelerate(BodyBundle* bundle, const SubstepParams* pace, bint replay) noexcept nogil:
+cdef inline void integrate_velocities(BodyBundle* bundle, const SubstepParams* params,
+                                      bint replay) noexcept nogil:
     """Applies the forces and, with `replay`, again what the constraints did in the last sub-step.
 
     That is their warm start, without a sweep over them.
     """
     cdef Octet now = gather(bundle.rows, VELOCITY), free
-    cdef Lanes h = splat(pace.h)
+    cdef Lanes h = splat(params.h)
     cdef W3 velocity = now.a, spin = now.b
     if bundle.damped:
         velocity = velocity * decay_over(h * (bundle.linear_damping
@@ -124,13 +126,17 @@ cdef inline void turn_inertia(BodyBundle* bundle, WQuat frame) noexcept nogil:
     scatter(bundle.rows, MASS, inertia)
 
 
-cdef inline void move(BodyBundle* bundle, const SubstepParams* pace) noexcept nogil:
+cdef inline void integrate_positions(BodyBundle* bundle,
+                                     const SubstepParams* params) noexcept nogil:
     cdef Octet now = gather(bundle.rows, VELOCITY), travel = gather(bundle.rows, TRAVEL)
-    cdef Lanes h = splat(pace.h), one = splat(1)
+    cdef Lanes h = splat(params.h), one = splat(1)
     cdef W3 turn = now.b * h
     cdef W3 held = now.a - gather(bundle.rows, FREE).a
     # A body that nothing has pushed moves at its mean velocity, and so stays on its parabola.
-    cdef W3 lag = bundle.acceleration * only(at_most(wdot(held, held), splat(0)), h * splat(0.5))
+    # That fades with the push, so that one the size of rounding decides nothing.
+    cdef W3 fall = bundle.acceleration * h
+    cdef Lanes pushed = wdot(held, held) * reciprocal(wdot(fall, fall) * splat(FLIGHT_PUSH))
+    cdef W3 lag = fall * (most(one - pushed, splat(0)) * splat(0.5))
     travel.a, travel.b = travel.a + (now.a - lag) * h, travel.b + turn
     scatter(bundle.rows, TRAVEL, travel)
     # tan(θ/2)/θ as a Padé fraction, so that a fast spin keeps its whole angle
@@ -139,5 +145,5 @@ cdef inline void move(BodyBundle* bundle, const SubstepParams* pace) noexcept no
                             get_rotation(bundle.rows))
     x = one / root(wdot(q.v, q.v) + q.w * q.w)
     scatter(bundle.rows, ROTATION, octet(q.v * x, W3(q.w * x, now.s, now.s), now.s, now.s))
-    if bundle.tumbles and pace.turns_inertia:
+    if bundle.tumbles and params.turns_inertia:
         turn_inertia(bundle, wcompose(wquat(q.v * x, q.w * x), bundle.principal))

@@ -7,20 +7,20 @@ ctypedef unsigned long long Colors
 
 cdef enum:
     COLORS = 64
-    # Links that found no free colour, on a body that touches very many: solved one at a time.
+    # Constraints that found no free colour, on a body that touches very many: solved one at a time.
     OVERFLOW = 47
-    # The colours above that are for links to what cannot be pushed. Solved last, those win.
+    # The colours above that are for constraints to what cannot be pushed. Solved last, those win.
     KEYS = COLORS + COLORS * CONTACT_KINDS
 
 cdef const Colors BELOW_OVERFLOW = 0x7fffffffffffULL
 
 
-cdef inline int take_color(World* w, ConstraintRef* link, Colors* used) noexcept nogil:
-    cdef Colors* one = used + w.body_slots[max(link.a, link.b)].row
+cdef inline int take_color(World* w, ConstraintRef* constraint, Colors* used) noexcept nogil:
+    cdef Colors* one = used + w.body_slots[max(constraint.a, constraint.b)].row
     cdef Colors* two = one
     cdef Colors free = ~one[0] & ~BELOW_OVERFLOW << 1
-    if min(link.a, link.b) >= 0:
-        two = used + w.body_slots[min(link.a, link.b)].row
+    if min(constraint.a, constraint.b) >= 0:
+        two = used + w.body_slots[min(constraint.a, constraint.b)].row
         free = ~(one[0] | two[0]) & BELOW_OVERFLOW
     if free == 0:
         return OVERFLOW
@@ -32,45 +32,45 @@ cdef inline int take_color(World* w, ConstraintRef* link, Colors* used) noexcept
 cdef void cut(Worker* worker, int first, int last, int width, bint alone) noexcept nogil:
     """Joints share a bundle only if their rows are alike."""
     cdef int start = first
-    cdef ConstraintRef* links = worker.links.data()
+    cdef ConstraintRef* constraints = worker.constraints.data()
     while start < last:
         if alone or start == first:
-            worker.stages.push_back(worker.first_links.size())
-        worker.first_links.push_back(start)
+            worker.stages.push_back(worker.bundle_starts.size())
+        worker.bundle_starts.push_back(start)
         end = min(start + (1 if alone else width), last)
-        while links[start].kind >= CONTACT_KINDS and links[end - 1].kind != links[start].kind:
+        while CONTACT_KINDS <= constraints[start].kind != constraints[end - 1].kind:
             end -= 1
         start = end
 
 
-cdef void color_links(World* w, Batch* batch, int width, Worker* worker) noexcept nogil:
+cdef void color_constraints(World* w, Batch* batch, int width, Worker* worker) noexcept nogil:
     cdef int ends[<int>KEYS + 1]
     cdef int* members = w.batch_constraints.data() + batch.first_constraint
     cdef int key, first = 0
     memset(ends, 0, sizeof(ends))
     worker.colors_used.assign(2 * batch.bodies, 0)
     worker.sort_keys.resize(batch.constraints)
-    worker.links.resize(batch.constraints)
+    worker.constraints.resize(batch.constraints)
     for i in range(batch.constraints):
-        link = &w.constraints[members[i]]
-        if link.kind >= CONTACT_KINDS:
-            key = take_color(w, link, worker.colors_used.data() + batch.bodies)
+        constraint = &w.constraints[members[i]]
+        if constraint.kind >= CONTACT_KINDS:
+            key = take_color(w, constraint, worker.colors_used.data() + batch.bodies)
         else:  # by the number of points too, so that few lanes wait on points they don't have
-            key = (COLORS + take_color(w, link, worker.colors_used.data()) * CONTACT_KINDS
-                   + link.kind)
+            key = (COLORS + take_color(w, constraint, worker.colors_used.data()) * CONTACT_KINDS
+                   + constraint.kind)
         worker.sort_keys[i] = key
         ends[key + 1] += 1
     for key in range(<int>KEYS):
         ends[key + 1] += ends[key]
     for i in range(batch.constraints):
-        worker.links[ends[worker.sort_keys[i]]] = w.constraints[members[i]]
+        worker.constraints[ends[worker.sort_keys[i]]] = w.constraints[members[i]]
         ends[worker.sort_keys[i]] += 1
     worker.stages.clear()
-    worker.first_links.clear()
+    worker.bundle_starts.clear()
     for color in range(2 * COLORS):
         key = color if color < COLORS else COLORS + (color - COLORS + 1) * CONTACT_KINDS - 1
         if ends[key] > first:
             cut(worker, first, ends[key], width, color % COLORS == OVERFLOW)
             first = ends[key]
-    worker.stages.push_back(worker.first_links.size())
-    worker.first_links.push_back(batch.constraints)
+    worker.stages.push_back(worker.bundle_starts.size())
+    worker.bundle_starts.push_back(batch.constraints)

@@ -2,10 +2,13 @@
 from ..dynamics.records cimport DOMINATED, FIXED, PENETRATION, Manifold
 from ..dynamics.state cimport ConstraintRef, Worker, World, note_shortfall
 from ..maths.lanes cimport (LANES, W3, Lanes, Mask, Octet, Symmetric, at_most, below, bits, gather,
-                            lane, least, magnitude, most, octet, only, pick, reciprocal, root,
-                            set_lane, splat, wapply, wcross, wdot, wpick, wtimes, wzero)
+                            lane, least, magnitude, most, only, pick, reciprocal, root, set_lane,
+                            splat, wapply, wcross, wdot, wpick, wtimes, wzero)
 from ..maths.linear cimport inverse_or_zero
-from .rows cimport TRAVEL, VELOCITY, SubstepParams, Side, get_mass, put_velocities, seat, set_vector
+from ..tuning cimport (ARRIVING_GAP, CLOSED_GAP, CORE_SHARE, FLAT_IMPACT_SPEED, FLOAT_RESOLUTION,
+                       FRICTION_DEPTH, FRICTION_WEIGHT, IMPACT_SPEED, PARALLEL, STICKING_SPEED)
+from .rows cimport (TRAVEL, VELOCITY, Side, SubstepParams, get_mass, put_velocities, set_side,
+                    set_vector)
 
 
 cdef enum:  # offsets from a Manifold's normal, in floats
@@ -35,7 +38,7 @@ cdef struct Friction:
 cdef struct SurfaceLanes:
     W3 direction
     Lanes share_u, share_v, target_u, target_v, give_u, give_v
-    Lanes rate, scale, leak  # of the points
+    Lanes rate, mass_scale, impulse_scale  # of the points
 
 cdef struct ContactBundle:  # only `count` points are allocated; if `custom`, SurfaceLanes follow
     Side a, b
@@ -66,12 +69,13 @@ cdef inline Mask is_fixed(ContactBundle* c) noexcept nogil:
     return at_most(c.mass_a.x + c.mass_a.y + c.mass_a.z, splat(0))
 
 
-cdef inline void usual_springs(ContactBundle* c, const SubstepParams* pace, Lanes* rate, Lanes* scale,
-                               Lanes* leak) noexcept nogil:
+cdef inline void usual_springs(ContactBundle* c, const SubstepParams* params, Lanes* rate,
+                               Lanes* scale, Lanes* impulse_scale) noexcept nogil:
     cdef Mask fixed = is_fixed(c)
-    rate[0] = pick(fixed, splat(pace.fixed_contact.rate), splat(pace.contact.rate))
-    scale[0] = pick(fixed, splat(pace.fixed_contact.scale), splat(pace.contact.scale))
-    leak[0] = pick(fixed, splat(pace.fixed_contact.leak), splat(pace.contact.leak))
+    rate[0] = pick(fixed, splat(params.fixed_contact.bias_rate), splat(params.contact.bias_rate))
+    scale[0] = pick(fixed, splat(params.fixed_contact.mass_scale), splat(params.contact.mass_scale))
+    impulse_scale[0] = pick(fixed, splat(params.fixed_contact.impulse_scale),
+                            splat(params.contact.impulse_scale))
 
 
 cdef inline Motion get_motion(ContactBundle* c, int at, bint one_sided) noexcept nogil:
@@ -98,13 +102,15 @@ cdef inline Lanes turning_at(PointLanes* p, Motion* m, bint one_sided) noexcept 
     return wdot(p.arm_b, m.spin_b) - wdot(p.arm_a, m.spin_a)
 
 
-cdef inline void turn_by(PointLanes* p, Motion* m, Lanes impulse, bint one_sided) noexcept nogil:
+cdef inline void apply_angular_impulse(PointLanes* p, Motion* m, Lanes impulse,
+                                       bint one_sided) noexcept nogil:
     m.spin_b = m.spin_b + p.turn_b * impulse
     if not one_sided:
         m.spin_a = m.spin_a - p.turn_a * impulse
 
 
-cdef inline void push_by(ContactBundle* c, Motion* m, W3 impulse, bint one_sided) noexcept nogil:
+cdef inline void apply_linear_impulse(ContactBundle* c, Motion* m, W3 impulse,
+                                      bint one_sided) noexcept nogil:
     m.velocity_b = m.velocity_b + wtimes(impulse, c.mass_b)
     if not one_sided:
         m.velocity_a = m.velocity_a - wtimes(impulse, c.mass_a)
@@ -115,18 +121,18 @@ cdef inline W3 sliding(Friction* f, Motion* m, bint one_sided) noexcept nogil:
     return velocity if one_sided else velocity - (m.velocity_a + wcross(m.spin_a, f.center_a))
 
 
-cdef inline void rub_by(ContactBundle* c, Motion* m, Lanes u, Lanes v, Lanes twist,
-                        bint one_sided) noexcept nogil:
+cdef inline void apply_friction_impulse(ContactBundle* c, Motion* m, Lanes u, Lanes v, Lanes twist,
+                                        bint one_sided) noexcept nogil:
     cdef Friction* f = &c.friction
     cdef W3 impulse = f.u * u + f.v * v, torque = c.normal * twist
-    push_by(c, m, impulse, one_sided)
+    apply_linear_impulse(c, m, impulse, one_sided)
     m.spin_b = m.spin_b + wapply(&f.inertia_b, wcross(f.center_b, impulse) + torque)
     if not one_sided:
         m.spin_a = m.spin_a - wapply(&f.inertia_a, wcross(f.center_a, impulse) + torque)
 
 
 cdef inline void prepare_friction(ContactBundle* c, Motion* m, Octet stored, Octet geometry,
-                                  const SubstepParams* pace) noexcept nogil:
+                                  const SubstepParams* params) noexcept nogil:
     cdef Friction* f = &c.friction
     cdef SurfaceLanes* s = surface_of(c)
     cdef W3 n = c.normal, u_a, u_b, v_a, v_b, turn_a, turn_b, slip, linear = c.mass_a + c.mass_b
@@ -134,7 +140,7 @@ cdef inline void prepare_friction(ContactBundle* c, Motion* m, Octet stored, Oct
     f.u = wpick(below(splat(0.57), magnitude(n.x)), W3(n.y, -n.x, nothing), W3(nothing, n.z, -n.y))
     if c.custom:
         slip = s.direction - n * wdot(s.direction, n)
-        f.u = wpick(below(splat(1e-8), wdot(slip, slip)), slip, f.u)
+        f.u = wpick(below(splat(PARALLEL), wdot(slip, slip)), slip, f.u)
     f.u = f.u * reciprocal(root(wdot(f.u, f.u)))
     f.v = wcross(n, f.u)
     if c.custom:  # shortening a tangent lowers the friction along it
@@ -153,32 +159,35 @@ cdef inline void prepare_friction(ContactBundle* c, Motion* m, Octet stored, Oct
         uu, vv = uu + s.give_u, vv + s.give_v
     # Scaled by the trace, to stay in range, and kept invertible where a direction cannot move.
     scale = reciprocal(uu + vv)
-    uu, uv, vv = uu * scale + splat(1e-6), uv * scale, vv * scale + splat(1e-6)
+    uu, vv = uu * scale + splat(FLOAT_RESOLUTION), vv * scale + splat(FLOAT_RESOLUTION)
+    uv = uv * scale
     f.least_mass = scale * splat(2) / (uu + vv + root((uu - vv) * (uu - vv) + splat(4) * uv * uv))
     scale = scale / (uu * vv - uv * uv)
     f.mass_uu, f.mass_uv, f.mass_vv = vv * scale, -uv * scale, uu * scale
-    f.along_u, f.along_v = wdot(stored.a, f.u) * splat(pace.h), wdot(stored.a, f.v) * splat(pace.h)
+    f.along_u = wdot(stored.a, f.u) * splat(params.h)
+    f.along_v = wdot(stored.a, f.v) * splat(params.h)
     if c.custom:
         f.along_u = f.along_u * reciprocal(s.share_u * s.share_u)
         f.along_v = f.along_v * reciprocal(s.share_v * s.share_v)
-    f.twist = stored.b.x * splat(pace.h)
+    f.twist = stored.b.x * splat(params.h)
     f.static_limit, f.dynamic_limit = geometry.s, geometry.t
     f.sum_u = f.sum_v = nothing
     slip = sliding(f, m, False)
     uu, vv = wdot(slip, f.u), wdot(slip, f.v)
     f.stuck = pick(below(stored.b.y, nothing),
-                   only(below(root(uu * uu + vv * vv), splat(pace.sticking)), splat(1)), stored.b.y)
+                   only(below(root(uu * uu + vv * vv), splat(STICKING_SPEED)), splat(1)),
+                   stored.b.y)
 
 
-cdef inline void prepare_surfaces(World* w, ContactBundle* c, const ConstraintRef* links, int count,
-                                  const SubstepParams* pace) noexcept nogil:
+cdef inline void prepare_surfaces(World* w, ContactBundle* c, const ConstraintRef* constraints,
+                                  int count, const SubstepParams* params) noexcept nogil:
     cdef SurfaceLanes* s = surface_of(c)
-    cdef double leak, u, v
-    usual_springs(c, pace, &s.rate, &s.scale, &s.leak)
+    cdef double impulse_scale, u, v
+    usual_springs(c, params, &s.rate, &s.mass_scale, &s.impulse_scale)
     s.direction, s.share_u, s.share_v = wzero(), splat(1), splat(1)
     s.target_u = s.target_v = s.give_u = s.give_v = splat(0)
     for i in range(count):
-        manifold = &w.manifolds[links[i].index]
+        manifold = &w.manifolds[constraints[i].index]
         if manifold.surface < 0:
             continue
         surface = &w.surfaces[manifold.surface]
@@ -189,20 +198,20 @@ cdef inline void prepare_surfaces(World* w, ContactBundle* c, const ConstraintRe
         set_lane(&s.share_v, i, v)
         set_lane(&s.target_u, i, surface.speed[0] * u)
         set_lane(&s.target_v, i, surface.speed[1] * v)
-        set_lane(&s.give_u, i, surface.slip[0] * pace.per_h * u * u)
-        set_lane(&s.give_v, i, surface.slip[1] * pace.per_h * v * v)
+        set_lane(&s.give_u, i, surface.slip[0] * params.per_h * u * u)
+        set_lane(&s.give_v, i, surface.slip[1] * params.per_h * v * v)
         if surface.correction >= 0:
-            set_lane(&s.rate, i, surface.correction / pace.dt)
+            set_lane(&s.rate, i, surface.correction / params.dt)
         if surface.softness >= 0:
-            leak = surface.softness * pace.per_h * lane(c.points[0].mass, i)
+            impulse_scale = surface.softness * params.per_h * lane(c.points[0].mass, i)
             for k in range(c.count):
                 set_lane(&c.points[k].lasting, i, 0)
-            set_lane(&s.scale, i, 1 / (1 + leak))
-            set_lane(&s.leak, i, leak / (1 + leak))
+            set_lane(&s.mass_scale, i, 1 / (1 + impulse_scale))
+            set_lane(&s.impulse_scale, i, impulse_scale / (1 + impulse_scale))
 
 
-cdef inline unsigned prepare_contacts(World* w, ContactBundle* c, const ConstraintRef* links, int count,
-                                      const SubstepParams* pace) noexcept nogil:
+cdef inline unsigned prepare_contacts(World* w, ContactBundle* c, const ConstraintRef* constraints,
+                                      int count, const SubstepParams* params) noexcept nogil:
     """Returns a bit for each lane that is about to hit hard."""
     cdef float* records[<int>LANES]
     cdef W3 anchors[4]
@@ -213,13 +222,13 @@ cdef inline unsigned prepare_contacts(World* w, ContactBundle* c, const Constrai
     cdef Mask present, arriving
     cdef Friction* f = &c.friction
     cdef Manifold* manifold
-    c.count, c.one_sided, c.custom = links[count - 1].kind + 1, True, False
+    c.count, c.one_sided, c.custom = constraints[count - 1].kind + 1, True, False
     for i in range(<int>LANES):
-        manifold = &w.manifolds[links[i].index] if i < count else <Manifold*>pace.blank
+        manifold = &w.manifolds[constraints[i].index] if i < count else <Manifold*>params.blank
         records[i] = manifold.normal
-        seat(&c.a, i, links[i].a if i < count else -1, pace)
-        seat(&c.b, i, links[i].b if i < count else -1, pace)
-        c.one_sided &= i >= count or links[i].a < 0
+        set_side(&c.a, i, constraints[i].a if i < count else -1, params)
+        set_side(&c.b, i, constraints[i].b if i < count else -1, params)
+        c.one_sided &= i >= count or constraints[i].a < 0
         set_lane(&points, i, manifold.count)
         c.custom |= i < count and manifold.surface >= 0
     geometry = gather(records, GEOMETRY)
@@ -237,18 +246,18 @@ cdef inline unsigned prepare_contacts(World* w, ContactBundle* c, const Constrai
         p.mass = only(present, reciprocal(c.linear + wdot(p.arm_a, p.turn_a)
                                           + wdot(p.arm_b, p.turn_b)))
         p.separation = p.first_separation = pick(present, point.b.x, splat(1e9))
-        p.impulse = only(present, point.b.y) * splat(pace.h)
-        p.lasting = only(present, point.b.z) * splat(pace.h)
+        p.impulse = only(present, point.b.y) * splat(params.h)
+        p.lasting = only(present, point.b.z) * splat(params.h)
         speed = wdot(c.normal, m.velocity_b - m.velocity_a) + turning_at(p, &m, False)
-        arriving = below(p.separation, splat(0.01) - speed * splat(pace.dt))
+        arriving = below(p.separation, splat(ARRIVING_GAP) - speed * splat(params.dt))
         c.approach = most(c.approach, only(present & arriving, -speed))
         nearest, load = least(nearest, p.separation), load + p.impulse
     # Friction acts at the centre of pressure, or before there is any among the nearest points.
     load = reciprocal(load)
     for k in range(c.count):
         p = &c.points[k]
-        weight = p.impulse * load + splat(0.05) * most(
-            nothing, splat(1) - (p.separation - nearest) * splat(500))
+        weight = p.impulse * load + splat(FRICTION_WEIGHT) * most(
+            nothing, splat(1) - (p.separation - nearest) * splat(1 / FRICTION_DEPTH))
         weight = only(below(splat(k), points), weight)
         center, total = center + anchors[k] * weight, total + weight
     f.center_b = wpick(below(splat(1), points), center * reciprocal(total), anchors[0])
@@ -257,20 +266,21 @@ cdef inline unsigned prepare_contacts(World* w, ContactBundle* c, const Constrai
         center = wcross(anchors[k] - f.center_b, c.normal)
         c.points[k].lever = root(wdot(center, center))
     if c.custom:
-        prepare_surfaces(w, c, links, count, pace)
-    prepare_friction(c, &m, gather(records, FRICTION), geometry, pace)
-    return bits(below(pick(below(splat(2), points), splat(pace.flat_impact_speed),
-                           splat(pace.impact_speed)), c.approach))
+        prepare_surfaces(w, c, constraints, count, params)
+    prepare_friction(c, &m, gather(records, FRICTION), geometry, params)
+    return bits(below(pick(below(splat(2), points), splat(FLAT_IMPACT_SPEED),
+                           splat(IMPACT_SPEED)), c.approach))
 
 
-cdef inline void warm_contacts(ContactBundle* c, bint one_sided) noexcept nogil:
+cdef inline void warm_start_contacts(ContactBundle* c, bint one_sided) noexcept nogil:
     cdef Motion m = get_motion(c, VELOCITY, one_sided)
     cdef Lanes total = splat(0)
     for k in range(c.count):
-        turn_by(&c.points[k], &m, c.points[k].impulse, one_sided)
+        apply_angular_impulse(&c.points[k], &m, c.points[k].impulse, one_sided)
         total = total + c.points[k].impulse
-    push_by(c, &m, c.normal * total, one_sided)
-    rub_by(c, &m, c.friction.along_u, c.friction.along_v, c.friction.twist, one_sided)
+    apply_linear_impulse(c, &m, c.normal * total, one_sided)
+    apply_friction_impulse(c, &m, c.friction.along_u, c.friction.along_v, c.friction.twist,
+                           one_sided)
     put_motion(c, &m, one_sided)
 
 
@@ -283,33 +293,36 @@ cdef inline void measure_contacts(ContactBundle* c, bint one_sided) noexcept nog
         p.separation = p.first_separation + (moved + turning_at(p, &m, one_sided))
 
 
-cdef inline void push_contacts(ContactBundle* c, const SubstepParams* pace, bint one_sided) noexcept nogil:
+cdef inline void solve_contacts_biased(ContactBundle* c, const SubstepParams* params,
+                                       bint one_sided) noexcept nogil:
     """The sweep before moving: gaps may just close, and overlaps are sprung apart."""
     cdef Motion m = get_motion(c, VELOCITY, one_sided)
     cdef Lanes speed = wdot(c.normal, m.velocity_b - m.velocity_a), total = splat(0)
-    cdef Lanes linear = c.linear, bias, mass, kept, step, rate, scale, leak
+    cdef Lanes linear = c.linear, bias, mass, sprung, kept, step, rate, scale, impulse_scale
     cdef Mask gap
     if c.custom:
-        rate, scale, leak = surface_of(c).rate, surface_of(c).scale, surface_of(c).leak
+        rate, scale = surface_of(c).rate, surface_of(c).mass_scale
+        impulse_scale = surface_of(c).impulse_scale
     else:
-        usual_springs(c, pace, &rate, &scale, &leak)
+        usual_springs(c, params, &rate, &scale, &impulse_scale)
     for k in range(c.count):
         p = &c.points[k]
-        gap = below(splat(0), p.separation)
-        bias = pick(gap, p.separation * splat(pace.per_h),
-                    most(p.separation * rate, splat(-pace.push_out)))
+        gap = below(splat(CLOSED_GAP), p.separation)
+        bias = pick(gap, p.separation * splat(params.per_h),
+                    most(p.separation * rate, splat(-params.push_out)))
         mass = pick(gap, p.mass, p.mass * scale)
-        kept = pick(gap, splat(0), most(p.impulse - p.lasting, splat(0)) * -leak) - mass * bias
+        sprung = most(p.impulse - p.lasting, splat(0))
+        kept = pick(gap, splat(0), sprung * -impulse_scale) - mass * bias
         step = most(kept - mass * (speed + turning_at(p, &m, one_sided)), -p.impulse)
         p.impulse = p.impulse + step
-        turn_by(p, &m, step, one_sided)
+        apply_angular_impulse(p, &m, step, one_sided)
         speed, total = speed + linear * step, total + step
-    push_by(c, &m, c.normal * total, one_sided)
+    apply_linear_impulse(c, &m, c.normal * total, one_sided)
     put_motion(c, &m, one_sided)
 
 
 cdef inline void solve_friction(ContactBundle* c, Motion* m, Lanes load, Lanes leverage,
-                                const SubstepParams* pace, bint one_sided) noexcept nogil:
+                                const SubstepParams* params, bint one_sided) noexcept nogil:
     """Sliding and twisting share one limit, so a spinning puck slides as far as it should.
 
     If the impulse that would stop both is within it, the contact sticks. Otherwise one mass serves
@@ -332,7 +345,8 @@ cdef inline void solve_friction(ContactBundle* c, Motion* m, Lanes load, Lanes l
     cdef Mask twists, holds
     size = nothing
     if c.count > 1:
-        twists = below(load * splat(1e-6), leverage) & below(splat(1e-30), leverage * f.twist_mass)
+        twists = (below(load * splat(FLOAT_RESOLUTION), leverage)
+                  & below(splat(1e-30), leverage * f.twist_mass))
         per_arm = only(twists, load / leverage)
         arm = only(twists, leverage / load)
         spin = wdot(c.normal, m.spin_b - m.spin_a)
@@ -348,15 +362,16 @@ cdef inline void solve_friction(ContactBundle* c, Motion* m, Lanes load, Lanes l
     holds = at_most(held_size, limit * limit) & below(nothing, limit)
     u, v = pick(holds, held_u, u * step), pick(holds, held_v, v * step)
     twist = pick(holds, held_twist, twist * step)
-    rub_by(c, m, u - f.along_u, v - f.along_v, twist - f.twist, one_sided)
+    apply_friction_impulse(c, m, u - f.along_u, v - f.along_v, twist - f.twist, one_sided)
     f.along_u, f.along_v, f.twist = u, v, twist
     f.sum_u, f.sum_v = f.sum_u + u, f.sum_v + v
     # What the limit cut off, over the mass, is the slip that is left.
-    f.stuck = only(holds | at_most(size - limit, mass * splat(pace.sticking)), one)
+    f.stuck = only(holds | at_most(size - limit, mass * splat(STICKING_SPEED)), one)
     f.slip = pick(holds, nothing, slip_u * slip_u + slip_v * slip_v)
 
 
-cdef inline void relax_contacts(ContactBundle* c, const SubstepParams* pace, bint one_sided) noexcept nogil:
+cdef inline void relax_contacts(ContactBundle* c, const SubstepParams* params,
+                                bint one_sided) noexcept nogil:
     """The sweep after moving: takes back the speed of pushing out, then applies friction."""
     measure_contacts(c, one_sided)
     cdef Motion m = get_motion(c, VELOCITY, one_sided)
@@ -364,53 +379,55 @@ cdef inline void relax_contacts(ContactBundle* c, const SubstepParams* pace, bin
     cdef Lanes total = splat(0), load = total, leverage = total, bias, mass, step
     for k in range(c.count):
         p = &c.points[k]
-        bias = most(p.separation, splat(0)) * splat(pace.per_h)
+        bias = most(p.separation, splat(0)) * splat(params.per_h)
         # A gap that has not closed yet is left alone, so that an impact keeps its whole speed.
-        mass = only(at_most(bias, splat(0)) | below(splat(0), p.impulse), p.mass)
+        mass = only(at_most(p.separation, splat(CLOSED_GAP)) | below(splat(0), p.impulse),
+                    p.mass)
         step = most(-mass * ((speed + bias) + turning_at(p, &m, one_sided)), -p.impulse)
         p.impulse = p.impulse + step
-        turn_by(p, &m, step, one_sided)
+        apply_angular_impulse(p, &m, step, one_sided)
         speed, total = speed + linear * step, total + step
         load, leverage = load + p.impulse, leverage + p.impulse * p.lever
-    push_by(c, &m, c.normal * total, one_sided)
+    apply_linear_impulse(c, &m, c.normal * total, one_sided)
     c.sum_normal = c.sum_normal + load
-    solve_friction(c, &m, load, leverage, pace, one_sided)
+    solve_friction(c, &m, load, leverage, params, one_sided)
     put_motion(c, &m, one_sided)
 
 
 cdef inline void note_depth(World* w, Manifold* manifold, double depth, double deepening,
-                            const SubstepParams* pace, Worker* worker) noexcept nogil:
+                            const SubstepParams* params, Worker* worker) noexcept nogil:
     """Marks the bodies of a contact that is sunk to the core, and reports one that sinks on."""
     pair = &w.pairs[manifold.pair]
     for side in range(2):
         body = pair.body[side]
         if (side or not pair.flags & (FIXED | DOMINATED)) and (
-                depth > pace.core_share * w.bodies[body].inner):
+                depth > CORE_SHARE * w.bodies[body].inner):
             w.body_slots[w.slot[body]].squeezed = True
             if deepening > 0 and not manifold.buried:
                 note_shortfall(worker, PENETRATION, body, depth)
 
 
-cdef inline void store_contacts(World* w, ContactBundle* c, const ConstraintRef* links, int count,
-                                const SubstepParams* pace, Worker* worker) noexcept nogil:
+cdef inline void store_contacts(World* w, ContactBundle* c, const ConstraintRef* constraints,
+                                int count, const SubstepParams* params,
+                                Worker* worker) noexcept nogil:
     cdef Friction* f = &c.friction
-    cdef Lanes per_h = splat(pace.per_h), load = splat(0), lowest = load, first_lowest = load
+    cdef Lanes per_h = splat(params.per_h), load = splat(0), lowest = load, first_lowest = load
     cdef Lanes twist = f.twist * per_h, slip = root(f.slip)
     cdef Lanes rubbed = root(f.sum_u * f.sum_u + f.sum_v * f.sum_v)
     cdef W3 friction = (f.u * f.along_u + f.v * f.along_v) * per_h
     cdef Manifold* manifold
     for k in range(c.count):
         p = &c.points[k]
-        p.lasting = (p.lasting + (p.impulse - p.lasting) * splat(pace.lasting_share)) * per_h
+        p.lasting = (p.lasting + (p.impulse - p.lasting) * splat(params.lasting_share)) * per_h
         p.impulse = p.impulse * per_h
         load, lowest = load + p.impulse, least(lowest, p.separation)
         first_lowest = least(first_lowest, p.first_separation)
     for i in range(count):
-        manifold = &w.manifolds[links[i].index]
+        manifold = &w.manifolds[constraints[i].index]
         manifold.load = lane(load, i)
-        if -lane(lowest, i) > pace.least_core:
-            note_depth(w, manifold, -lane(lowest, i), lane(first_lowest, i) - lane(lowest, i), pace,
-                       worker)
+        if -lane(lowest, i) > params.least_core:
+            note_depth(w, manifold, -lane(lowest, i), lane(first_lowest, i) - lane(lowest, i),
+                       params, worker)
         manifold.approach, manifold.impulse = lane(c.approach, i), lane(c.sum_normal, i)
         manifold.friction_impulse, manifold.slip = lane(rubbed, i), lane(slip, i)
         manifold.friction[0], manifold.friction[1] = lane(friction.x, i), lane(friction.y, i)

@@ -1,7 +1,7 @@
 from ..dynamics.state cimport SolverBody, Worker, World
 
 
-cdef struct ImpactContext:  # one batch of the soft step, whose constraints are `worker.links`
+cdef struct ImpactContext:  # one batch of the soft step, whose constraints are `worker.constraints`
     World* w
     Worker* worker
     SolverBody* rows

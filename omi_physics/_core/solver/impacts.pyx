@@ -7,39 +7,40 @@ that the soft step carries on, which would otherwise give them back as a bounce.
 from libc.math cimport INFINITY, fabs, sqrt
 
 from ..dynamics.motion cimport acceleration_of
-from ..dynamics.records cimport IMPACTS_DROPPED, JointLoad, Manifold
+from ..dynamics.records cimport IMPACTS_DROPPED, Manifold, is_overloaded
 from ..dynamics.state cimport ConstraintRef, note_shortfall, start_state
 from ..maths.containers cimport Array, Key, dequeue, enqueue, high_of, key_of, low_of
 from ..maths.linear cimport (V3, Quat, clamp, compose, cross, dot, length, matrix, narrow,
-                             normalized, perpendicular, quat, squared, widen, zero)
+                             normalized, perpendicular, quat, widen, zero)
+from ..tuning cimport (BOUNCE_SPEED, CRUSHING_RATIO, FLAT_IMPACT_SPEED, IMPACTS_PER_CONTACT,
+                       IMPACT_SPEED, IMPACT_TOLERANCE, MOST_IMPACT_TOLERANCE, MOST_STRUCK_BODIES,
+                       SLOP)
 from .direct.impact cimport resolve_impact
 from .direct.joint_rows cimport add_joint, finish_joints
 from .direct.system cimport (INEQUALITY, TANGENT, Motion, Pose, RigidBody, System, add_body,
-                             add_row, clear_system, keep_peak, scale_rows, set_jacobian, square_root)
-
-include "../tuning.pxi"
-include "../direct_tuning.pxi"
-include "../soft_tuning.pxi"
+                             add_row, clear_system, keep_peak, scale_rows, set_jacobian,
+                             square_root)
 
 cdef enum:
     TICKS = 1 << 20  # of a sub-step, by which impacts are ordered
 
 cdef struct Candidate:  # a contact that may be an impact, or that an impact has pressed on
-    int link
+    int constraint
     double threshold  # m/s of closing, above which it is one
     double impulse, friction_impulse
     int tick  # at which it is queued, or -1
 
 cdef struct Member:  # a contact that takes part in one impact
-    int link, first_row
+    int constraint, first_row
 
 cdef struct ImpactScratch:
     System system
     Array[Candidate] candidates
-    Array[int] candidate_of  # by link, or -1
+    Array[int] candidate_of  # by constraint, or -1
     Array[Key] queue
-    Array[int] first_at, next_at  # each row's constraints, as 2·link + end
-    Array[int] body_of, taken_in  # by row: its body in the system; by link: the last impact's number
+    Array[int] first_at, next_at  # each row's constraints, as 2·constraint + end
+    Array[int] body_of  # by row: its body in the system, or -1
+    Array[int] taken_in  # by constraint: the number of the last impact that it took part in
     Array[int] rows, joints  # that take part
     Array[Member] members
     int impacts  # so far in this step
@@ -61,8 +62,8 @@ cdef inline SolverBody* row_at(ImpactContext* c, int row) noexcept nogil:
     return c.rows + row if row >= 0 else c.ground
 
 
-cdef inline Manifold* manifold_of(ImpactContext* c, int link) noexcept nogil:
-    return &c.w.manifolds[c.worker.links[link].index]
+cdef inline Manifold* manifold_of(ImpactContext* c, int constraint) noexcept nogil:
+    return &c.w.manifolds[c.worker.constraints[constraint].index]
 
 
 cdef inline bint is_compliant(ImpactContext* c, Manifold* manifold) noexcept nogil:
@@ -71,10 +72,11 @@ cdef inline bint is_compliant(ImpactContext* c, Manifold* manifold) noexcept nog
             and manifold.restitution == 0)
 
 
-cdef inline Point measure_point(ImpactContext* c, int link, int i) noexcept nogil:
+cdef inline Point measure_point(ImpactContext* c, int constraint, int i) noexcept nogil:
     cdef Point point
-    manifold = manifold_of(c, link)
-    a, b = row_at(c, c.worker.links[link].a), row_at(c, c.worker.links[link].b)
+    manifold = manifold_of(c, constraint)
+    ends = &c.worker.constraints[constraint]
+    a, b = row_at(c, ends.a), row_at(c, ends.b)
     point.normal, point.arm_b = widen(manifold.normal), widen(manifold.points[i].anchor)
     point.arm_a = point.arm_b + widen(manifold.offset)
     cdef V3 lever_a = cross(point.arm_a, point.normal), lever_b = cross(point.arm_b, point.normal)
@@ -92,8 +94,8 @@ cdef inline double fall_of(ImpactContext* c, int row, V3 normal) noexcept nogil:
     return fabs(dot(acceleration_of(c.w, &c.w.bodies[c.w.awake[c.slots[row]]]), normal))
 
 
-cdef double threshold_of(ImpactContext* c, int link) noexcept nogil:
-    manifold, ends = manifold_of(c, link), &c.worker.links[link]
+cdef double threshold_of(ImpactContext* c, int constraint) noexcept nogil:
+    manifold, ends = manifold_of(c, constraint), &c.worker.constraints[constraint]
     cdef double threshold = FLAT_IMPACT_SPEED if manifold.count > 2 else IMPACT_SPEED
     if manifold.restitution > 0:
         threshold = BOUNCE_SPEED + 2 * c.w.clock.dt * max(
@@ -103,11 +105,11 @@ cdef double threshold_of(ImpactContext* c, int link) noexcept nogil:
     return threshold
 
 
-cdef Candidate* candidate_for(ImpactContext* c, ImpactScratch* s, int link) noexcept nogil:
-    if s.candidate_of[link] < 0:
-        s.candidate_of[link] = s.candidates.size()
-        s.candidates.push_back(Candidate(link, threshold_of(c, link), 0, 0, -1))
-    return &s.candidates[s.candidate_of[link]]
+cdef Candidate* candidate_for(ImpactContext* c, ImpactScratch* s, int constraint) noexcept nogil:
+    if s.candidate_of[constraint] < 0:
+        s.candidate_of[constraint] = s.candidates.size()
+        s.candidates.push_back(Candidate(constraint, threshold_of(c, constraint), 0, 0, -1))
+    return &s.candidates[s.candidate_of[constraint]]
 
 
 cdef bint list_impacts(ImpactContext* c) noexcept nogil:
@@ -115,25 +117,27 @@ cdef bint list_impacts(ImpactContext* c) noexcept nogil:
     s.candidates.clear()
     s.first_at.clear()
     s.impacts = 0
-    for link in range(c.first_contact, c.worker.links.size()):
-        if c.worker.struck[link] and not is_compliant(c, manifold_of(c, link)):
+    for constraint in range(c.first_contact, c.worker.constraints.size()):
+        if (c.worker.impact_candidates[constraint]
+                and not is_compliant(c, manifold_of(c, constraint))):
             if s.candidates.empty():
-                s.candidate_of.assign(c.worker.links.size(), -1)
-            candidate_for(c, s, link)
-            c.bouncy |= manifold_of(c, link).restitution > 0
+                s.candidate_of.assign(c.worker.constraints.size(), -1)
+            candidate_for(c, s, constraint)
+            c.bouncy |= manifold_of(c, constraint).restitution > 0
     return not s.candidates.empty()
 
 
 cdef void list_neighbours(ImpactContext* c, ImpactScratch* s) noexcept nogil:
     s.first_at.assign(c.bodies, -1)
     s.body_of.assign(c.bodies, -1)
-    s.next_at.resize(2 * c.worker.links.size())
-    s.taken_in.assign(c.worker.links.size(), -1)
-    for link in range(c.worker.links.size() - 1, -1, -1):
+    s.next_at.resize(2 * c.worker.constraints.size())
+    s.taken_in.assign(c.worker.constraints.size(), -1)
+    for constraint in range(c.worker.constraints.size() - 1, -1, -1):
         for end in range(2):
-            row = c.worker.links[link].b if end else c.worker.links[link].a
+            row = c.worker.constraints[constraint].b if end else c.worker.constraints[constraint].a
             if is_pushable(c, row):
-                s.next_at[2 * link + end], s.first_at[row] = s.first_at[row], 2 * link + end
+                s.next_at[2 * constraint + end] = s.first_at[row]
+                s.first_at[row] = 2 * constraint + end
 
 
 cdef void schedule(ImpactContext* c, ImpactScratch* s, int index, int now) noexcept nogil:
@@ -141,8 +145,8 @@ cdef void schedule(ImpactContext* c, ImpactScratch* s, int index, int now) noexc
     cdef Candidate* candidate = &s.candidates[index]
     cdef double due = INFINITY
     cdef Point point
-    for i in range(manifold_of(c, candidate.link).count):
-        point = measure_point(c, candidate.link, i)
+    for i in range(manifold_of(c, candidate.constraint).count):
+        point = measure_point(c, candidate.constraint, i)
         if -point.speed > candidate.threshold and point.separation + c.h * point.speed < SLOP:
             due = min(due, clamp(point.separation / -point.speed / c.h, 0, 1))
     cdef int tick = -1 if due == INFINITY else max(<int>(due * <int>TICKS), now)
@@ -155,23 +159,23 @@ cdef inline bint touches(Point* point, double time) noexcept nogil:
     return point.separation + time * point.speed <= SLOP
 
 
-cdef bint link_touches(ImpactContext* c, int link, double time) noexcept nogil:
+cdef bint is_touching(ImpactContext* c, int constraint, double time) noexcept nogil:
     cdef Point point
-    for i in range(manifold_of(c, link).count):
-        point = measure_point(c, link, i)
+    for i in range(manifold_of(c, constraint).count):
+        point = measure_point(c, constraint, i)
         if touches(&point, time):
-            return not is_compliant(c, manifold_of(c, link))
+            return not is_compliant(c, manifold_of(c, constraint))
     return False
 
 
-cdef inline void take_link(ImpactContext* c, ImpactScratch* s, int link) noexcept nogil:
-    s.taken_in[link] = s.impacts
-    if link < c.first_contact:
-        s.joints.push_back(link)
+cdef inline void take_constraint(ImpactContext* c, ImpactScratch* s, int constraint) noexcept nogil:
+    s.taken_in[constraint] = s.impacts
+    if constraint < c.first_contact:
+        s.joints.push_back(constraint)
     else:
-        s.members.push_back(Member(link, 0))
+        s.members.push_back(Member(constraint, 0))
     for end in range(2):
-        row = c.worker.links[link].b if end else c.worker.links[link].a
+        row = c.worker.constraints[constraint].b if end else c.worker.constraints[constraint].a
         if is_pushable(c, row) and s.body_of[row] < 0:
             s.body_of[row] = s.rows.size()
             s.rows.push_back(row)
@@ -179,29 +183,32 @@ cdef inline void take_link(ImpactContext* c, ImpactScratch* s, int link) noexcep
 
 cdef void gather(ImpactContext* c, ImpactScratch* s, int blow, double time) noexcept nogil:
     """Lists what takes part: all that is jointed to the pair, and what a crushed body touches."""
-    cdef ConstraintRef* links = c.worker.links.data()
+    cdef ConstraintRef* constraints = c.worker.constraints.data()
     cdef double striker = 0, speed = -measure_point(c, blow, 0).speed
     cdef int visited = 0, at
-    cdef bint crushed
+    cdef bint crushed, is_joint, same_pair
     s.impacts += 1
     s.rows.clear()
     s.joints.clear()
     s.members.clear()
-    take_link(c, s, blow)
+    take_constraint(c, s, blow)
     for i in range(s.rows.size()):
         striker = max(striker, c.w.body_slots[c.slots[s.rows[i]]].mass)
     while visited < s.rows.size():
         slot, at = &c.w.body_slots[c.slots[s.rows[visited]]], s.first_at[s.rows[visited]]
-        crushed = CRUSHING_RATIO * slot.mass < striker or slot.inner_radius < 2 * speed * c.h
+        crushed = CRUSHING_RATIO * slot.mass < striker or slot.inner_radius < speed * c.w.clock.dt
         visited += 1
         while at >= 0:
-            link, at = at // 2, s.next_at[at]
-            if s.taken_in[link] == s.impacts:
+            constraint, at = at // 2, s.next_at[at]
+            if s.taken_in[constraint] == s.impacts:
                 continue
-            if links[link].a == links[blow].a and links[link].b == links[blow].b or (
-                    s.rows.size() < MOST_STRUCK_BODIES and (crushed or link < c.first_contact)):
-                if link < c.first_contact or link_touches(c, link, time):
-                    take_link(c, s, link)
+            ends, is_joint = &constraints[constraint], constraint < c.first_contact
+            same_pair = ends.a == constraints[blow].a and ends.b == constraints[blow].b
+            if not (same_pair or (s.rows.size() < MOST_STRUCK_BODIES and (crushed or is_joint))):
+                continue
+            if (not is_overloaded(&c.w.joints[ends.index]) if is_joint
+                    else is_touching(c, constraint, time)):
+                take_constraint(c, s, constraint)
 
 
 cdef inline Quat rotation_of(SolverBody* row) noexcept nogil:
@@ -234,18 +241,18 @@ cdef void add_contact(ImpactContext* c, ImpactScratch* s, Member* member,
     """Uneven friction, or a moving surface, is left to the soft step."""
     cdef Point point
     cdef V3 tangent
-    manifold, ends = manifold_of(c, member.link), &c.worker.links[member.link]
+    manifold, ends = manifold_of(c, member.constraint), &c.worker.constraints[member.constraint]
     cdef int a = end_of(c, s, ends.a, -1), b = end_of(c, s, ends.b, -1)
     member.first_row = s.system.rows.size()
     for i in range(manifold.count):
-        point = measure_point(c, member.link, i)
+        point = measure_point(c, member.constraint, i)
         if not touches(&point, time):
             continue
         row = add_row(&s.system, INEQUALITY, a, b)
         set_jacobian(row, point.normal, point.arm_a, point.arm_b)
         row.restitution, row.dynamic_friction = manifold.restitution, manifold.dynamic_friction
         row.force = manifold.points[i].force
-        row.bounce_speed = candidate_for(c, s, member.link).threshold
+        row.bounce_speed = candidate_for(c, s, member.constraint).threshold
         tangent = perpendicular(point.normal)
         for _ in range(2 if manifold.dynamic_friction > 0 and manifold.surface < 0 else 0):
             set_jacobian(add_row(&s.system, TANGENT, a, b), tangent, point.arm_a, point.arm_b)
@@ -255,7 +262,9 @@ cdef void add_contact(ImpactContext* c, ImpactScratch* s, Member* member,
 cdef void build_system(ImpactContext* c, ImpactScratch* s, double time) noexcept nogil:
     system = &s.system
     clear_system(system)
-    system.pushable, system.tolerance_share = s.rows.size(), IMPACT_TOLERANCE
+    system.pushable, system.tolerance_share = s.rows.size(), min(
+        IMPACT_TOLERANCE * c.w.islands[c.w.body_slots[c.slots[s.rows[0]]].island].bodies,
+        MOST_IMPACT_TOLERANCE)
     for i in range(s.rows.size()):
         source = c.rows + s.rows[i]
         body = take_body(c, s, s.rows[i], c.w.awake[c.slots[s.rows[i]]])
@@ -265,7 +274,7 @@ cdef void build_system(ImpactContext* c, ImpactScratch* s, double time) noexcept
         body.angular_root = square_root(source.inverse_inertia)
         system.mass += c.w.body_slots[c.slots[s.rows[i]]].mass
     for i in range(s.joints.size()):
-        ends = &c.worker.links[s.joints[i]]
+        ends = &c.worker.constraints[s.joints[i]]
         joint = &c.w.joints[ends.index]
         a, b = end_of(c, s, ends.a, joint.body[0]), end_of(c, s, ends.b, joint.body[1])
         add_joint(c.w, system, ends.index, a, b)
@@ -294,7 +303,7 @@ cdef void credit(ImpactContext* c, ImpactScratch* s) noexcept nogil:
     system = &s.system
     for m in range(s.members.size()):
         last = s.members[m + 1].first_row if m + 1 < s.members.size() else system.rows.size()
-        candidate, friction = candidate_for(c, s, s.members[m].link), zero()
+        candidate, friction = candidate_for(c, s, s.members[m].constraint), zero()
         for i in range(s.members[m].first_row, last):
             row = &system.rows[i]
             if row.kind == TANGENT:
@@ -310,12 +319,12 @@ cdef void credit(ImpactContext* c, ImpactScratch* s) noexcept nogil:
         keep_peak(&joint.peak, own.peak)
 
 
-cdef void strike(ImpactContext* c, ImpactScratch* s, int link, int tick) noexcept nogil:
+cdef void strike(ImpactContext* c, ImpactScratch* s, int constraint, int tick) noexcept nogil:
     """Resolves one impact, and queues again the candidates of the bodies that it changed."""
     cdef double time = c.h * tick / <int>TICKS
     if s.first_at.empty():
         list_neighbours(c, s)
-    gather(c, s, link, time)
+    gather(c, s, constraint, time)
     build_system(c, s, time)
     cdef bint struck = resolve_impact(c.w, &s.system, False)
     for i in range(s.rows.size()):
@@ -333,10 +342,11 @@ cdef void strike(ImpactContext* c, ImpactScratch* s, int link, int tick) noexcep
             at = s.next_at[at]
 
 
-cdef void report_dropped(ImpactContext* c, int link) noexcept nogil:
-    cdef double speed = -measure_point(c, link, 0).speed
-    if manifold_of(c, link).restitution > 0 and speed > IMPACT_SPEED:
-        note_shortfall(c.worker, IMPACTS_DROPPED, c.w.awake[c.slots[c.worker.links[link].b]], speed)
+cdef void report_dropped(ImpactContext* c, int constraint) noexcept nogil:
+    cdef double speed = -measure_point(c, constraint, 0).speed
+    if manifold_of(c, constraint).restitution > 0 and speed > IMPACT_SPEED:
+        note_shortfall(c.worker, IMPACTS_DROPPED,
+                       c.w.awake[c.slots[c.worker.constraints[constraint].b]], speed)
 
 
 cdef bint resolve_impacts(ImpactContext* c) noexcept nogil:
@@ -355,15 +365,15 @@ cdef bint resolve_impacts(ImpactContext* c) noexcept nogil:
             continue
         candidate.tick = -1
         if s.impacts - before < allowed:
-            strike(c, s, candidate.link, high_of(key))
+            strike(c, s, candidate.constraint, high_of(key))
         else:
-            report_dropped(c, candidate.link)
+            report_dropped(c, candidate.constraint)
     return s.impacts > before
 
 
 cdef void finish_impacts(ImpactContext* c) noexcept nogil:
     cdef ImpactScratch* s = scratch_of(c)
     for i in range(s.candidates.size()):
-        manifold = manifold_of(c, s.candidates[i].link)
+        manifold = manifold_of(c, s.candidates[i].constraint)
         manifold.impulse += <float>s.candidates[i].impulse
         manifold.friction_impulse += <float>s.candidates[i].friction_impulse

@@ -1,9 +1,10 @@
 # What a joint's rows measure, and their Jacobians. Both solvers use this: one in float32 lanes,
 # the other with one float64 for a lane.
-from ..dynamics.records cimport CONE, COSINE, LOCK, POINT, OFFSET, RADIUS, SWING, TWIST, JointRow
+from ..dynamics.records cimport CONE, COSINE, LOCK, OFFSET, POINT, RADIUS, SWING, TWIST, JointRow
 from ..maths.lanes cimport (ROUNDER, W3, Lanes, Mask, WQuat, below, magnitude, most, only, pick,
                             reciprocal, root, splat, watan2, waxis, wcomponent, wcompose,
                             wconjugate, wcross, wdot, wrotate, wzero)
+from ..tuning cimport FLOAT_RESOLUTION, LEAST_TWIST_WEIGHT
 
 
 cdef struct RowLanes:  # its speed is linear·(vb − va) + angular_b·ωb − angular_a·ωa
@@ -24,7 +25,8 @@ cdef inline void measure_point(JointFrames* now, int axis, RowLanes* row) noexce
     row.angular_b = wcross(now.anchor_b, row.linear)
 
 
-cdef inline void measure_linear(JointFrames* now, const JointRow* kind, RowLanes* row) noexcept nogil:
+cdef inline void measure_linear(JointFrames* now, const JointRow* kind,
+                                RowLanes* row) noexcept nogil:
     cdef W3 along = now.gap, axis
     if kind.axis >= 0:
         axis = wrotate(now.frame_a, waxis(kind.axis))
@@ -55,7 +57,8 @@ cdef inline W3 locked_twist(JointFrames* now, int axis, RowLanes* row) noexcept 
                    (waxis(axis) * turn.w + wcross(turn.v, waxis(axis))) * cosine + turn.v * sine)
 
 
-cdef inline void measure_angular(JointFrames* now, const JointRow* kind, RowLanes* row) noexcept nogil:
+cdef inline void measure_angular(JointFrames* now, const JointRow* kind,
+                                 RowLanes* row) noexcept nogil:
     cdef W3 on_a = wrotate(now.frame_a, waxis(kind.axis)), axis, across
     cdef W3 on_b = wrotate(now.frame_b, waxis(kind.other_axis))
     cdef Lanes cosine = wdot(on_a, on_b), sine
@@ -65,7 +68,8 @@ cdef inline void measure_angular(JointFrames* now, const JointRow* kind, RowLane
         axis, row.value = wcross(on_b, on_a), cosine
     elif kind.coordinate == SWING:  # the chord of the swing, which has no false zero at half a turn
         axis = wrotate(now.frame_a, waxis(kind.other_axis))
-        row.value = cosine * root(splat(2) / most(splat(1) + wdot(axis, on_b), splat(1e-6)))
+        row.value = cosine * root(splat(2) / most(splat(1) + wdot(axis, on_b),
+                                                  splat(FLOAT_RESOLUTION)))
         axis = wcross(axis, on_a)
     elif kind.coordinate == TWIST and kind.other_axis != kind.axis:  # that axis's heading about a's
         axis, across = on_a, wrotate(now.frame_a, waxis(kind.other_axis))
@@ -77,7 +81,7 @@ cdef inline void measure_angular(JointFrames* now, const JointRow* kind, RowLane
         turn = wcompose(wconjugate(now.frame_a), now.frame_b)
         axis = (on_a + on_b) * splat(0.5)
         row.weight = root(wdot(axis, axis))
-        defined = below(splat(0.2), row.weight)
+        defined = below(splat(LEAST_TWIST_WEIGHT), row.weight)
         row.value = nearest_turn(splat(2) * watan2(wcomponent(turn.v, kind.axis), turn.w),
                                  only(defined, row.value))
         axis, row.impulse = axis * only(defined, splat(1) / row.weight), only(defined, row.impulse)

@@ -20,7 +20,7 @@ cdef struct JointBundle:  # followed by its rows, its ranges, and the rows' squa
     # three then keep only their values, and the others only `angular_b`.
     bint pinned
     W3 mass_a, mass_b  # inverse, along each axis
-    Lanes rate, scale, leak, give  # of the locks
+    Lanes rate, mass_scale, impulse_scale, give  # of the locks
     Symmetric inertia_a, inertia_b
     W3 anchor_a, anchor_b, gap  # in the world at the start of the step
     WQuat frame_a, frame_b

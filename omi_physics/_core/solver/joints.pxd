@@ -5,17 +5,20 @@
 # `count`, `locks` and `pinned` are passed in so that the compiler can unroll the common layouts.
 from libc.string cimport memset
 
-from ..dynamics.records cimport JOINT_OPEN, LIMIT, MAX_JOINT_ROWS, RADIUS, Joint, JointLoad, JointRow
+from ..dynamics.records cimport (JOINT_OPEN, LIMIT, MAX_JOINT_ROWS, RADIUS, Joint, JointLoad,
+                                 JointRow, is_overloaded)
 from ..dynamics.state cimport ConstraintRef, Worker, World, note_shortfall
 from ..maths.lanes cimport (LANES, W3, Lanes, Mask, Octet, Symmetric, WQuat, at_most, below,
                             bounded, gather, lane, least, most, only, pick, reciprocal, root,
                             set_lane, splat, wapply, wcomponent, wcross, wdot, wpick, wtimes, wzero)
-from ..maths.linear cimport V3, Quat, compose, rotate, squared
+from ..maths.linear cimport V3, clamp, compose, rotate, squared
+from ..tuning cimport (FLOAT_RESOLUTION, LIMIT_BOUNCE_SPEED, MOST_SAG, PUSH_OUT_SPEED,
+                       REPORTED_OPENING, REPORTED_OPENING_SHARE)
 from .joint_coordinates cimport JointFrames, RowLanes, measure, measure_angular
 from .joint_geometry cimport (JointBundle, RangeLanes, frames_of, is_pinned, matrix_of, ranges_of,
                               rows_of)
-from .rows cimport (VELOCITY, SubstepParams, Softness, get_inertia, get_mass, put_velocities, seat, set_quat,
-                    set_vector, vector_at)
+from .rows cimport (VELOCITY, SubstepParams, get_inertia, get_mass, put_velocities, set_quat,
+                    set_side, set_vector, vector_at)
 
 
 cdef struct Wrench:  # on b; a gets the opposite
@@ -37,9 +40,9 @@ cdef inline V3 load_end(World* w, Joint* joint, int side, W3* anchor, WQuat* fra
     return body.center + arm
 
 
-cdef inline void prepare_joints(World* w, JointBundle* j, const ConstraintRef* links, int lanes,
-                                const SubstepParams* pace) noexcept nogil:
-    cdef Joint* joint = &w.joints[links.index]
+cdef inline void prepare_joints(World* w, JointBundle* j, const ConstraintRef* constraints,
+                                int lanes, const SubstepParams* params) noexcept nogil:
+    cdef Joint* joint = &w.joints[constraints.index]
     cdef int count = joint.row_count, locks = joint.locks
     cdef JointRow* given
     cdef V3 start
@@ -49,35 +52,37 @@ cdef inline void prepare_joints(World* w, JointBundle* j, const ConstraintRef* l
     j.pinned = is_pinned(j.layout, count, locks)
     cdef bint framed = count > 3 or not j.pinned
     for i in range(<int>LANES):
-        seat(&j.a, i, links[i].a if i < lanes else -1, pace)
-        seat(&j.b, i, links[i].b if i < lanes else -1, pace)
+        set_side(&j.a, i, constraints[i].a if i < lanes else -1, params)
+        set_side(&j.b, i, constraints[i].b if i < lanes else -1, params)
     j.mass_a, j.mass_b = get_mass(&j.a, &j.inertia_a), get_mass(&j.b, &j.inertia_b)
     for i in range(lanes):
-        joint = &w.joints[links[i].index]
+        joint = &w.joints[constraints[i].index]
         for side in range(2):
             j.uneven |= joint.body[side] >= 0 and w.bodies[joint.body[side]].tumbles
         start = load_end(w, joint, 0, &j.anchor_a, &j.frame_a, framed, i)
         set_vector(&j.gap, i, load_end(w, joint, 1, &j.anchor_b, &j.frame_b, framed, i) - start)
         joint.mean = joint.peak = JointLoad(V3(0, 0, 0), V3(0, 0, 0))  # impacts add to them
-        set_lane(&j.rate, i, min(joint.rate, pace.per_h) if joint.rate > 0 else pace.joint.rate)
+        set_lane(&j.rate, i,
+                 min(joint.rate, params.per_h) if joint.rate > 0 else params.joint.bias_rate)
         exact = joint.rate > 0 or joint.give > 0
-        set_lane(&j.scale, i, 1 if exact else pace.joint.scale)
-        set_lane(&j.leak, i, 0 if exact else pace.joint.leak)
-        set_lane(&j.give, i, joint.give * pace.per_h)
+        set_lane(&j.mass_scale, i, 1 if exact else params.joint.mass_scale)
+        set_lane(&j.impulse_scale, i, 0 if exact else params.joint.impulse_scale)
+        set_lane(&j.give, i, joint.give * params.per_h)
         for r in range(count):
             given, row = &w.joint_rows[joint.first_row + r], rows_of(j) + r
-            set_lane(&row.impulse, i, given.force * pace.h)
+            set_lane(&row.impulse, i, given.force * params.h)
             set_lane(&row.value, i, given.angle)
-            set_lane(&row.low, i, given.low)
+            set_lane(&row.low, i, given.low - given.lasting_error)
             row.weight = splat(1)
             if r >= locks:
                 span = ranges_of(j, count) + (r - locks)
                 set_lane(&span.high, i, given.high)
-                set_lane(&span.rate, i, min(given.stiffness, pace.per_h) or pace.joint.rate)
+                set_lane(&span.rate, i,
+                         min(given.stiffness, params.per_h) or params.joint.bias_rate)
                 set_lane(&span.stiffness, i, given.stiffness)
                 set_lane(&span.damping, i, given.damping)
                 set_lane(&span.target_velocity, i, given.target_velocity)
-                set_lane(&span.max_impulse, i, given.max_force * pace.h)
+                set_lane(&span.max_impulse, i, given.max_force * params.h)
                 set_lane(&span.by_mass, i, given.by_mass)
                 set_lane(&span.bounce, i, given.bounce)
 
@@ -141,7 +146,7 @@ cdef inline void factor_joints(JointBundle* j, int count, int locks, bint pinned
     for r in range(count):
         if r < locks:
             k[r * count + r] = k[r * count + r] + j.give
-        rows[r].mass = k[r * count + r] * splat(1e-6)  # the least pivot that float32 can resolve
+        rows[r].mass = k[r * count + r] * splat(FLOAT_RESOLUTION)  # the least pivot
     for c in range(count):
         k[c * count + c] = most(k[c * count + c], rows[c].mass)
         rows[c].mass = reciprocal(k[c * count + c])
@@ -184,7 +189,7 @@ cdef inline void apply_impulses(JointBundle* j, Octet a, Octet b, Lanes* impulse
                    b.b + wapply(&j.inertia_b, total.angular_b))
 
 
-cdef inline void warm_joints(JointBundle* j, int count, bint pinned) noexcept nogil:
+cdef inline void warm_start_joints(JointBundle* j, int count, bint pinned) noexcept nogil:
     cdef Lanes impulses[<int>MAX_JOINT_ROWS]
     for r in range(count):
         impulses[r] = rows_of(j)[r].impulse
@@ -193,37 +198,40 @@ cdef inline void warm_joints(JointBundle* j, int count, bint pinned) noexcept no
 
 
 cdef inline Lanes stop_impulse(RowLanes* row, Lanes gap, Lanes speed, Lanes impulse, Lanes rebound,
-                               Lanes rate, const SubstepParams* pace, bint pushing) noexcept nogil:
+                               Lanes rate, const SubstepParams* params,
+                               bint pushing) noexcept nogil:
     """One side of a limit, like a contact: the gap, the speed and the impulse are all outward."""
-    cdef Lanes bias = most(gap, splat(0)) * splat(pace.per_h), sprung
+    cdef Lanes bias = most(gap, splat(0)) * splat(params.per_h), sprung
     bias = pick(below(splat(0), rebound), -rebound, bias)
     cdef Lanes rigid = impulse - row.mass * (speed + bias)
     if pushing:
-        sprung = impulse * splat(1 - pace.joint.leak) - row.mass * splat(pace.joint.scale) * (
-            speed + least(bias, most(gap * rate, splat(-pace.push_out))))
+        bias = least(bias, most(gap * rate, splat(-params.push_out)))
+        sprung = (impulse * splat(1 - params.joint.impulse_scale)
+                  - row.mass * splat(params.joint.mass_scale) * (speed + bias))
         return most(splat(0), pick(below(gap, splat(0)), sprung, rigid))
     return only(at_most(gap, splat(0)) | below(splat(0), impulse), most(splat(0), rigid))
 
 
 cdef inline Lanes limit_impulse(RowLanes* row, RangeLanes* span, Lanes speed, Lanes give,
-                                const SubstepParams* pace, bint pushing) noexcept nogil:
+                                const SubstepParams* params, bint pushing) noexcept nogil:
     cdef Lanes above = (row.value - row.low) * row.weight
     cdef Lanes under = (span.high - row.value) * row.weight, free, towards
     cdef Mask arriving
     if pushing:
         free = speed - row.impulse * give
-        arriving = below(above, -free * splat(pace.h)) | below(under, free * splat(pace.h))
+        arriving = below(above, -free * splat(params.h)) | below(under, free * splat(params.h))
         towards = pick(below(above, under), -free, free)
-        span.rebound = only(arriving & below(splat(0.1), towards), -free * span.bounce)
-    return (stop_impulse(row, above, speed, row.impulse, span.rebound, span.rate, pace, pushing)
-            - stop_impulse(row, under, -speed, -row.impulse, -span.rebound, span.rate, pace,
+        span.rebound = only(arriving & below(splat(LIMIT_BOUNCE_SPEED), towards),
+                            -free * span.bounce)
+    return (stop_impulse(row, above, speed, row.impulse, span.rebound, span.rate, params, pushing)
+            - stop_impulse(row, under, -speed, -row.impulse, -span.rebound, span.rate, params,
                            pushing))
 
 
 cdef inline Lanes spring_impulse(RowLanes* row, RangeLanes* span, Lanes speed, Lanes give,
-                                 const SubstepParams* pace, bint pushing) noexcept nogil:
+                                 const SubstepParams* params, bint pushing) noexcept nogil:
     """A gentle spring is stepped explicitly, which keeps its energy; a stiff one implicitly."""
-    cdef Lanes h = splat(pace.h), nothing = splat(0), one = splat(1)
+    cdef Lanes h = splat(params.h), nothing = splat(0), one = splat(1)
     cdef Lanes scale = pick(below(nothing, span.by_mass), row.mass, one) * h
     cdef Lanes stiffness = span.stiffness * scale, damping = span.damping * scale
     cdef Lanes ratio = stiffness * h * give, ahead = stiffness * h * (ratio / (one + ratio))
@@ -238,9 +246,9 @@ cdef inline Lanes spring_impulse(RowLanes* row, RangeLanes* span, Lanes speed, L
 
 
 cdef inline Lanes stalled(Lanes impulse, RowLanes* drive, RowLanes* stop, RangeLanes* span,
-                          Lanes speed, const SubstepParams* pace) noexcept nogil:
+                          Lanes speed, const SubstepParams* params) noexcept nogil:
     """A drive pushes no harder than brings it to a stop on its own axis, so the two never fight."""
-    cdef Lanes nothing = splat(0), reach = drive.mass * stop.weight * splat(pace.per_h)
+    cdef Lanes nothing = splat(0), reach = drive.mass * stop.weight * splat(params.per_h)
     cdef Lanes holding = drive.impulse + stop.impulse - drive.mass * speed
     return bounded(impulse,
                    least(nothing, holding - most(stop.value - stop.low, nothing) * reach),
@@ -273,8 +281,8 @@ cdef inline void add_to_loads(JointBundle* j, int count, bint pinned) noexcept n
     j.total_torque, j.peak_torque = j.total_torque + torque, larger(j.peak_torque, torque)
 
 
-cdef inline void solve_joints(JointBundle* j, const SubstepParams* pace, bint pushing, int count, int locks,
-                              bint pinned) noexcept nogil:
+cdef inline void solve_joints(JointBundle* j, const SubstepParams* params, bint pushing, int count,
+                              int locks, bint pinned) noexcept nogil:
     cdef Lanes speeds[<int>MAX_JOINT_ROWS]
     cdef Lanes steps[<int>MAX_JOINT_ROWS]
     cdef RowLanes* rows = rows_of(j)
@@ -282,6 +290,7 @@ cdef inline void solve_joints(JointBundle* j, const SubstepParams* pace, bint pu
     cdef Octet a = gather(j.a.source, VELOCITY), b = gather(j.b.source, VELOCITY)
     cdef W3 relative = b.a - a.a
     cdef Lanes rate = j.rate, carried, impulse
+    cdef Lanes fastest = pick(below(splat(0), j.give), splat(1e30), splat(PUSH_OUT_SPEED))
     if not pushing:  # only a lock that gives is a spring in this sweep too
         rate = only(below(splat(0), j.give), rate)
     if pinned:
@@ -294,9 +303,10 @@ cdef inline void solve_joints(JointBundle* j, const SubstepParams* pace, bint pu
             speeds[r] = (wdot(rows[r].linear, relative) + wdot(rows[r].angular_b, b.b)
                          - wdot(rows[r].angular_a, a.b))
     for r in range(locks):
-        speeds[r] = speeds[r] + (j.give * rows[r].impulse + (rows[r].value - rows[r].low) * rate)
+        speeds[r] = speeds[r] + (j.give * rows[r].impulse + bounded(
+            (rows[r].value - rows[r].low) * rate, -fastest, fastest))
         if pushing:
-            speeds[r] = j.scale * speeds[r]
+            speeds[r] = j.mass_scale * speeds[r]
     for c in range(locks):
         for r in range(c + 1, locks):
             speeds[r] = speeds[r] - k[r * count + c] * speeds[c]
@@ -305,7 +315,7 @@ cdef inline void solve_joints(JointBundle* j, const SubstepParams* pace, bint pu
             carried = rows[c].impulse
             for r in range(c + 1, count):
                 carried = carried + k[r * count + c] * rows[r].impulse
-            steps[c] = steps[c] - carried * j.leak
+            steps[c] = steps[c] - carried * j.impulse_scale
         for r in range(locks, count):
             speeds[r] = speeds[r] + k[r * count + c] * (steps[c] * k[c * count + c])
     for r in range(locks, count):  # springs come before limits, so the limits win
@@ -313,14 +323,14 @@ cdef inline void solve_joints(JointBundle* j, const SubstepParams* pace, bint pu
             speeds[r] = speeds[r] + k[r * count + c] * steps[c]
         span = ranges_of(j, count) + (r - locks)
         if j.layout[r].law == LIMIT:
-            impulse = limit_impulse(rows + r, span, speeds[r], k[r * count + r], pace, pushing)
+            impulse = limit_impulse(rows + r, span, speeds[r], k[r * count + r], params, pushing)
         else:
-            impulse = spring_impulse(rows + r, span, speeds[r], k[r * count + r], pace, pushing)
+            impulse = spring_impulse(rows + r, span, speeds[r], k[r * count + r], params, pushing)
             for c in range(r + 1, count):
                 if (j.layout[c].law == LIMIT and j.layout[c].axis == j.layout[r].axis
                         and j.layout[c].coordinate == j.layout[r].coordinate):
                     impulse = stalled(impulse, rows + r, rows + c,
-                                      ranges_of(j, count) + (c - locks), speeds[r], pace)
+                                      ranges_of(j, count) + (c - locks), speeds[r], params)
         steps[r] = impulse - rows[r].impulse
     for c in range(locks - 1, -1, -1):
         for r in range(c + 1, count):
@@ -336,29 +346,63 @@ cdef inline V3 longer(V3 a, V3 b) noexcept nogil:
     return b if squared(a) < squared(b) else a
 
 
-cdef inline void store_joints(World* w, JointBundle* j, const ConstraintRef* links, int lanes,
-                              const SubstepParams* pace, Worker* worker) noexcept nogil:
+cdef inline JointLoad peak_of(Joint* joint, JointBundle* j, int i, double per_h) noexcept nogil:
+    """The greatest load on lane `i` so far in this step, from impacts or from sweeps."""
+    return JointLoad(longer(joint.peak.force, vector_at(&j.peak_force, i) * per_h),
+                     longer(joint.peak.torque, vector_at(&j.peak_torque, i) * per_h))
+
+
+cdef inline bint release_joints(World* w, JointBundle* j, const ConstraintRef* constraints,
+                                int lanes, const SubstepParams* params) noexcept nogil:
+    """Takes overloaded joints off their bodies, as spare lanes are. Returns whether it took any."""
+    cdef bint released = False
+    for i in range(lanes):
+        joint = &w.joints[constraints[i].index]
+        joint.peak = peak_of(joint, j, i, params.per_h)
+        if is_overloaded(joint) and j.a.source[i] != j.b.source[i]:
+            set_side(&j.a, i, -1, params)
+            set_side(&j.b, i, -1, params)
+            for r in range(j.count):
+                set_lane(&rows_of(j)[r].impulse, i, 0)
+            released = True
+    if released:
+        j.mass_a, j.mass_b = get_mass(&j.a, &j.inertia_a), get_mass(&j.b, &j.inertia_b)
+    return released
+
+
+cdef inline void store_joints(World* w, JointBundle* j, const ConstraintRef* constraints, int lanes,
+                              const SubstepParams* params, Worker* worker) noexcept nogil:
     cdef RowLanes* rows = rows_of(j)
     cdef W3 force = force_of(j, j.count, j.pinned)
-    cdef Lanes load = root(wdot(force, force)) * splat(pace.per_h), opening = splat(0)
+    cdef Lanes load = root(wdot(force, force)) * splat(params.per_h)
+    cdef Lanes forces[<int>MAX_JOINT_ROWS]
+    for r in range(j.count):
+        forces[r] = rows[r].impulse * splat(params.per_h)
+    cdef Wrench total = wrench_of(j, forces, j.count, j.pinned)
+    cdef Lanes strain = (wdot(wtimes(total.linear, j.mass_a + j.mass_b), total.linear)
+                         + wdot(wapply(&j.inertia_a, total.angular_a), total.angular_a)
+                         + wdot(wapply(&j.inertia_b, total.angular_b), total.angular_b))
     cdef int body
-    cdef double per_dt = 1 / <double>pace.dt
-    for r in range(j.locks):
-        if j.layout[r].coordinate <= RADIUS:
-            opening = most(opening, most(rows[r].value - rows[r].low, rows[r].low - rows[r].value))
+    cdef double opening, error, per_dt = 1 / <double>params.dt
     for i in range(lanes):
-        joint = &w.joints[links[i].index]
-        joint.load = lane(load, i)
+        joint = &w.joints[constraints[i].index]
+        joint.load, joint.strain, opening = lane(load, i), lane(strain, i), 0
         joint.mean.force = joint.mean.force + vector_at(&j.total_force, i) * per_dt
         joint.mean.torque = joint.mean.torque + vector_at(&j.total_torque, i) * per_dt
-        joint.peak.force = longer(longer(joint.peak.force, joint.mean.force),
-                                  vector_at(&j.peak_force, i) * pace.per_h)
-        joint.peak.torque = longer(longer(joint.peak.torque, joint.mean.torque),
-                                   vector_at(&j.peak_torque, i) * pace.per_h)
-        if lane(opening, i) > pace.reported_opening and joint.give == 0:
-            body = joint.body[<int>(links[i].b >= 0)]
-            if lane(opening, i) > pace.reported_opening_share * w.bodies[body].outer:
-                note_shortfall(worker, JOINT_OPEN, body, lane(opening, i))
+        joint.peak = peak_of(joint, j, i, params.per_h)
+        joint.peak.force = longer(joint.peak.force, joint.mean.force)
+        joint.peak.torque = longer(joint.peak.torque, joint.mean.torque)
         for r in range(j.count):
-            w.joint_rows[joint.first_row + r].force = lane(rows[r].impulse, i) * pace.per_h
-            w.joint_rows[joint.first_row + r].angle = lane(rows[r].value, i)
+            given = &w.joint_rows[joint.first_row + r]
+            given.force, given.angle = lane(forces[r], i), lane(rows[r].value, i)
+            if r >= j.locks or joint.give > 0 or joint.rate > 0:
+                continue
+            error = given.angle - given.low
+            given.lasting_error = clamp(given.lasting_error + params.lasting_share * error,
+                                        -MOST_SAG, MOST_SAG)
+            if given.coordinate <= RADIUS:
+                opening = max(opening, error, -error)
+        if opening > REPORTED_OPENING:
+            body = joint.body[<int>(constraints[i].b >= 0)]
+            if opening > REPORTED_OPENING_SHARE * w.bodies[body].outer:
+                note_shortfall(worker, JOINT_OPEN, body, opening)

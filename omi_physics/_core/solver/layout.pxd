@@ -2,12 +2,13 @@
 from libc.string cimport memset
 
 from ..dynamics.records cimport Manifold
-from ..dynamics.state cimport CONTACT_KINDS, GROUND, Batch, ConstraintRef, SolverBody, Worker, World, start_state
+from ..dynamics.state cimport (CONTACT_KINDS, GROUND, Batch, ConstraintRef, SolverBody, Worker,
+                               World, start_state)
 from ..maths.containers cimport Array
 from ..maths.lanes cimport LANES
 from ..maths.linear cimport V3, cross, dot, narrow, widen, zero
 from .bodies cimport BodyBundle, start_row
-from .coloring cimport color_links
+from .coloring cimport color_constraints
 from .contacts cimport contact_bundle_size
 from .joint_geometry cimport joint_bundle_size
 from .rows cimport SubstepParams
@@ -23,7 +24,7 @@ cdef struct BatchContext:  # of one batch
     bint shared
     bint replay, last  # of this sub-step
     bint far  # too large for the nearest caches
-    SubstepParams pace
+    SubstepParams params
     BodyBundle* bodies
     int body_bundles
     char* storage
@@ -43,26 +44,27 @@ cdef inline void* bundle_at(BatchContext* run, int index) noexcept nogil:
     return run.storage + <Py_ssize_t>16 * run.home.offsets[index]
 
 
-cdef inline ConstraintRef* links_at(BatchContext* run, int index) noexcept nogil:
-    return run.home.links.data() + run.home.first_links[index]
+cdef inline ConstraintRef* constraints_at(BatchContext* run, int index) noexcept nogil:
+    return run.home.constraints.data() + run.home.bundle_starts[index]
 
 
 cdef inline int lanes_at(BatchContext* run, int index) noexcept nogil:
-    return run.home.first_links[index + 1] - run.home.first_links[index]
+    return run.home.bundle_starts[index + 1] - run.home.bundle_starts[index]
 
 
-cdef inline int row_for(BatchContext* run, ConstraintRef* link, int end, int* rows) noexcept nogil:
-    """A kinematic body gets a row for each link, so that it ties nothing together."""
+cdef inline int row_for(BatchContext* run, ConstraintRef* constraint, int end,
+                        int* rows) noexcept nogil:
+    """A kinematic body gets a row for each constraint, so that it ties nothing together."""
     if end >= GROUND:
         return run.w.body_slots[end].row if end >= 0 else GROUND
     body = start_state(run.w, -2 - end)
     cdef V3 inward = zero()
-    if link.kind < CONTACT_KINDS:  # the surface carries things along its arc, not its tangent
-        manifold = &run.w.manifolds[link.index]
+    if constraint.kind < CONTACT_KINDS:  # the surface carries things along its arc, not its tangent
+        manifold = &run.w.manifolds[constraint.index]
         inward = cross(body.spin, cross(body.spin, widen(manifold.offset)))
         inward = inward - widen(manifold.normal) * dot(inward, widen(manifold.normal))
-    start_row(run.pace.rows + rows[0], body.velocity, body.spin)
-    narrow(run.pace.rows[rows[0]].acceleration, inward)
+    start_row(run.params.rows + rows[0], body.velocity, body.spin)
+    narrow(run.params.rows[rows[0]].acceleration, inward)
     rows[0] += 1
     return rows[0] - 1
 
@@ -71,33 +73,35 @@ cdef inline void lay_out(BatchContext* run) noexcept nogil:
     cdef Worker* home = run.home
     cdef int rows = run.batch.bodies
     cdef Py_ssize_t size = 0
-    color_links(run.w, run.batch, LANES, home)
-    for i in range(home.links.size()):
-        rows += min(home.links[i].a, home.links[i].b) < GROUND
+    color_constraints(run.w, run.batch, LANES, home)
+    for i in range(home.constraints.size()):
+        rows += min(home.constraints[i].a, home.constraints[i].b) < GROUND
     run.body_bundles = (rows + LANES - 1) // LANES
-    run.pace.ground = <SolverBody*>scratch(&home.rows, (run.body_bundles * LANES + 2) * sizeof(SolverBody)
-                                    + run.body_bundles * sizeof(BodyBundle) + sizeof(Manifold))
-    run.pace.sink, run.pace.rows = run.pace.ground + 1, run.pace.ground + 2
-    run.bodies = <BodyBundle*>(run.pace.rows + run.body_bundles * LANES)
-    run.pace.blank = run.bodies + run.body_bundles
-    memset(run.pace.blank, 0, sizeof(Manifold))
-    start_row(run.pace.ground, zero(), zero())
+    run.params.ground = <SolverBody*>scratch(
+        &home.rows, (run.body_bundles * LANES + 2) * sizeof(SolverBody)
+        + run.body_bundles * sizeof(BodyBundle) + sizeof(Manifold))
+    run.params.sink, run.params.rows = run.params.ground + 1, run.params.ground + 2
+    run.bodies = <BodyBundle*>(run.params.rows + run.body_bundles * LANES)
+    run.params.blank = run.bodies + run.body_bundles
+    memset(run.params.blank, 0, sizeof(Manifold))
+    start_row(run.params.ground, zero(), zero())
     for i in range(rows, run.body_bundles * LANES):
-        start_row(run.pace.rows + i, zero(), zero())
+        start_row(run.params.rows + i, zero(), zero())
     rows = run.batch.bodies
-    for i in range(home.links.size()):
-        link = &home.links[i]
-        link.a, link.b = row_for(run, link, link.a, &rows), row_for(run, link, link.b, &rows)
-    run.bundles, run.joint_bundles = home.first_links.size() - 1, 0
+    for i in range(home.constraints.size()):
+        constraint = &home.constraints[i]
+        constraint.a, constraint.b = row_for(run, constraint, constraint.a,
+                                             &rows), row_for(run, constraint, constraint.b, &rows)
+    run.bundles, run.joint_bundles = home.bundle_starts.size() - 1, 0
     home.offsets.resize(run.bundles + 1)
-    home.struck.resize(home.links.size())
+    home.impact_candidates.resize(home.constraints.size())
     for i in range(run.bundles):
-        home.offsets[i], link = size // 16, links_at(run, i + 1) - 1
-        if link.kind >= CONTACT_KINDS:
-            size += joint_bundle_size(run.w.joints[link.index].row_count,
-                                      run.w.joints[link.index].locks)
+        home.offsets[i], constraint = size // 16, constraints_at(run, i + 1) - 1
+        if constraint.kind >= CONTACT_KINDS:
+            size += joint_bundle_size(run.w.joints[constraint.index].row_count,
+                                      run.w.joints[constraint.index].locks)
             run.joint_bundles += 1
         else:
-            size += contact_bundle_size(link.kind + 1, not run.w.surfaces.empty())
+            size += contact_bundle_size(constraint.kind + 1, not run.w.surfaces.empty())
     home.offsets[run.bundles] = size // 16
     run.storage, run.far = scratch(&home.bundles, size), size > NEAR_BYTES

@@ -1,7 +1,7 @@
-# What all the wide kernels share: the pace of a batch, and bodies' rows in lanes.
+# What all the wide kernels share: the parameters of a batch, and bodies' rows in lanes.
 from ..dynamics.state cimport SolverBody
-from ..maths.lanes cimport (LANES, W3, Lanes, Octet, Symmetric, WQuat, gather, lane, octet,
-                            scatter, set_lane, splat, wquat)
+from ..maths.lanes cimport (LANES, W3, Octet, Symmetric, WQuat, gather, lane, octet, scatter,
+                            set_lane, splat, wquat)
 from ..maths.linear cimport V3, Quat
 
 
@@ -13,17 +13,18 @@ cdef enum:  # offsets into a SolverBody, in floats
     FREE = 32
     LINEAR_MASS = 40
 
-cdef struct Softness:  # a stiff spring as a constraint: Δλ = −scale·m·(v + rate·C) − leak·λ
-    float rate, scale, leak
+# A stiff spring as a constraint (Catto 2024), for a row of mass m, speed v and error C:
+#     Δλ = −mass_scale·m·(v + bias_rate·C) − impulse_scale·λ
+cdef struct Softness:
+    float bias_rate, mass_scale, impulse_scale
 
 cdef struct SubstepParams:
     float h, per_h, dt
     bint turns_inertia
     Softness contact, fixed_contact, joint
-    float push_out, sticking, impact_speed, flat_impact_speed
-    float lasting_share  # of the way from a contact's lasting force to its force, in a step
+    float push_out  # m/s, at most
+    float lasting_share  # of the way from a lasting load to the present one, in a step
     float least_core  # m, of the thinnest body of the batch
-    float core_share, reported_opening, reported_opening_share  # see tuning.pxi
     SolverBody* rows
     SolverBody* ground  # read in place of whatever does not move
     SolverBody* sink  # written in its place, and by spare lanes
@@ -35,14 +36,14 @@ cdef struct Side:  # one end of a bundle of constraints
 
 
 cdef inline Softness softness(double stiffness, double damping, double h) noexcept nogil:
-    """`stiffness` is the angular frequency times the sub-step."""
-    cdef double a = 2 * damping + stiffness, leak = 1 / (1 + stiffness * a)
-    return Softness(stiffness / (h * a), 1 - leak, leak)
+    """`stiffness` is the angular frequency times the sub-step, and `damping` the damping ratio."""
+    cdef double a = 2 * damping + stiffness, impulse_scale = 1 / (1 + stiffness * a)
+    return Softness(stiffness / (h * a), 1 - impulse_scale, impulse_scale)
 
 
-cdef inline void seat(Side* side, int i, int row, const SubstepParams* pace) noexcept nogil:
-    side.source[i] = <float*>(pace.rows + row if row >= 0 else pace.ground)
-    side.target[i] = <float*>(pace.rows + row if row >= 0 else pace.sink)
+cdef inline void set_side(Side* side, int i, int row, const SubstepParams* params) noexcept nogil:
+    side.source[i] = <float*>(params.rows + row if row >= 0 else params.ground)
+    side.target[i] = <float*>(params.rows + row if row >= 0 else params.sink)
 
 
 cdef inline void put_velocities(Side* side, W3 velocity, W3 spin) noexcept nogil:

@@ -8,12 +8,14 @@ from ..maths.cache cimport fetch
 from ..maths.containers cimport prefetch
 from ..maths.lanes cimport LANES
 from ..maths.linear cimport widen
-from .bodies cimport BodyBundle, accelerate, load_body, move
-from .contacts cimport (ContactBundle, measure_contacts, prepare_contacts, push_contacts,
-                        relax_contacts, store_contacts, warm_contacts)
+from ..tuning cimport IMPACT_SPEED
+from .bodies cimport BodyBundle, integrate_positions, integrate_velocities, load_body
+from .contacts cimport (ContactBundle, measure_contacts, prepare_contacts, relax_contacts,
+                        solve_contacts_biased, store_contacts, warm_start_contacts)
 from .joint_geometry cimport JointBundle
-from .joints cimport factor_joints, prepare_joints, solve_joints, store_joints, warm_joints
-from .layout cimport BatchContext, bundle_at, lanes_at, links_at
+from .joints cimport (factor_joints, prepare_joints, release_joints, solve_joints, store_joints,
+                      warm_start_joints)
+from .layout cimport BatchContext, bundle_at, constraints_at, lanes_at
 from .rows cimport SubstepParams, set_vector
 
 
@@ -28,43 +30,43 @@ cdef inline void load_bodies(void* context, int first, int last, int worker) noe
     for b in range(first, last):
         memset(run.bodies + b, 0, sizeof(BodyBundle))
         for i in range(<int>LANES):
-            run.bodies[b].rows[i] = <float*>(run.pace.rows + b * LANES + i)
+            run.bodies[b].rows[i] = <float*>(run.params.rows + b * LANES + i)
             if (b + 1) * LANES + i < run.batch.bodies:
                 fetch(&w.bodies[w.awake[slots[(b + 1) * LANES + i]]], USUAL_BODY)
             if b * LANES + i < run.batch.bodies:
                 load_body(w, &w.bodies[w.awake[slots[b * LANES + i]]], run.bodies + b, i)
             else:
                 set_vector(&run.bodies[b].acceleration, i,
-                           widen(run.pace.rows[b * LANES + i].acceleration))
+                           widen(run.params.rows[b * LANES + i].acceleration))
 
 
 cdef inline void accelerate_bodies(void* context, int first, int last, int worker) noexcept nogil:
     cdef BatchContext* run = <BatchContext*>context
     for b in range(first, last):
-        accelerate(run.bodies + b, &run.pace, run.replay)
+        integrate_velocities(run.bodies + b, &run.params, run.replay)
 
 
 cdef inline void move_bodies(void* context, int first, int last, int worker) noexcept nogil:
     cdef BatchContext* run = <BatchContext*>context
     for b in range(first, last):
-        move(run.bodies + b, &run.pace)
+        integrate_positions(run.bodies + b, &run.params)
 
 
-cdef inline void land_bodies(void* context, int first, int last, int worker) noexcept nogil:
+cdef inline void finalize_batch(void* context, int first, int last, int worker) noexcept nogil:
     cdef BatchContext* run = <BatchContext*>context
     first, last = first * LANES, min(last * LANES, run.batch.bodies)
-    finalize_bodies(run.w, run.w.batch_bodies.data() + run.batch.first_body + first, run.pace.rows + first,
-         last - first, worker)
+    finalize_bodies(run.w, run.w.batch_bodies.data() + run.batch.first_body + first,
+                    run.params.rows + first, last - first, worker)
 
 
-cdef inline void work_on(JointBundle* j, const SubstepParams* pace, Task task, int count, int locks,
-                         bint pinned) noexcept nogil:
+cdef inline void work_on(JointBundle* j, const SubstepParams* params, Task task, int count,
+                         int locks, bint pinned) noexcept nogil:
     if task == FACTOR or task == RELAX:
         factor_joints(j, count, locks, pinned)
     if task == WARM:
-        warm_joints(j, count, pinned)
+        warm_start_joints(j, count, pinned)
     elif task != FACTOR:
-        solve_joints(j, pace, task == PUSH, count, locks, pinned)
+        solve_joints(j, params, task == PUSH, count, locks, pinned)
 
 
 cdef inline void on_joints(BatchContext* run, Task task, int first, int last) noexcept nogil:
@@ -72,26 +74,27 @@ cdef inline void on_joints(BatchContext* run, Task task, int first, int last) no
     for b in range(first, min(last, run.joint_bundles)):
         j = <JointBundle*>bundle_at(run, b)
         if j.pinned and j.count == 3:  # a ball joint
-            work_on(j, &run.pace, task, 3, 3, True)
+            work_on(j, &run.params, task, 3, 3, True)
         elif j.pinned and j.count == 5 and j.locks == 3:  # one with limits of cone and twist
-            work_on(j, &run.pace, task, 5, 3, True)
+            work_on(j, &run.params, task, 5, 3, True)
         elif j.pinned:
-            work_on(j, &run.pace, task, j.count, j.locks, True)
+            work_on(j, &run.params, task, j.count, j.locks, True)
         else:
-            work_on(j, &run.pace, task, j.count, j.locks, False)
+            work_on(j, &run.params, task, j.count, j.locks, False)
 
 
 cdef inline void fetch_manifolds(BatchContext* run, int bundle, int last) noexcept nogil:
     for i in range(lanes_at(run, bundle) if bundle < last else 0):
-        link = links_at(run, bundle) + i
-        fetch(&run.w.manifolds[link.index], sizeof(Manifold) if link.kind else ONE_POINT_MANIFOLD)
+        constraint = constraints_at(run, bundle) + i
+        fetch(&run.w.manifolds[constraint.index],
+              sizeof(Manifold) if constraint.kind else ONE_POINT_MANIFOLD)
 
 
 cdef inline void fetch_rows(BatchContext* run, int bundle, int last) noexcept nogil:
     for i in range(lanes_at(run, bundle) if run.far and bundle < last else 0):
-        link = links_at(run, bundle) + i
-        fetch(run.pace.rows + link.a, sizeof(SolverBody))
-        fetch(run.pace.rows + link.b, sizeof(SolverBody))
+        constraint = constraints_at(run, bundle) + i
+        fetch(run.params.rows + constraint.a, sizeof(SolverBody))
+        fetch(run.params.rows + constraint.b, sizeof(SolverBody))
 
 
 cdef inline void fetch_ahead(BatchContext* run, int bundle, bint friction) noexcept nogil:
@@ -111,57 +114,58 @@ cdef inline void prepare(void* context, int first, int last, int worker) noexcep
     cdef BatchContext* run = <BatchContext*>context
     cdef unsigned hard
     for b in range(first, min(last, run.joint_bundles)):
-        prepare_joints(run.w, <JointBundle*>bundle_at(run, b), links_at(run, b), lanes_at(run, b),
-                       &run.pace)
+        prepare_joints(run.w, <JointBundle*>bundle_at(run, b), constraints_at(run, b),
+                       lanes_at(run, b), &run.params)
         on_joints(run, FACTOR, b, b + 1)
     for b in range(max(first, run.joint_bundles), last):
-        links = links_at(run, b)
+        constraints = constraints_at(run, b)
         fetch_manifolds(run, b + 1, last)
         fetch_rows(run, b + 1, last)
-        hard = prepare_contacts(run.w, <ContactBundle*>bundle_at(run, b), links, lanes_at(run, b),
-                                &run.pace)
+        hard = prepare_contacts(run.w, <ContactBundle*>bundle_at(run, b), constraints,
+                                lanes_at(run, b), &run.params)
         for i in range(lanes_at(run, b)):
-            run.home.struck[run.home.first_links[b] + i] = (
-                (hard >> i & 1 != 0 and links[i].load <= 0)
-                or links[i].approach > run.pace.impact_speed / 2
-                or run.w.manifolds[links[i].index].restitution > 0)
+            run.home.impact_candidates[run.home.bundle_starts[b] + i] = (
+                (hard >> i & 1 != 0 and constraints[i].load <= 0)
+                or constraints[i].approach > IMPACT_SPEED / 2
+                or run.w.manifolds[constraints[i].index].restitution > 0)
 
 
-cdef inline void sweep_bundle(ContactBundle* c, const SubstepParams* pace, Task task,
+cdef inline void sweep_bundle(ContactBundle* c, const SubstepParams* params, Task task,
                               bint one_sided) noexcept nogil:
     if task == WARM:
-        warm_contacts(c, one_sided)
+        warm_start_contacts(c, one_sided)
     elif task == PUSH:
-        push_contacts(c, pace, one_sided)
+        solve_contacts_biased(c, params, one_sided)
     else:
-        relax_contacts(c, pace, one_sided)
+        relax_contacts(c, params, one_sided)
 
 
-cdef inline void on_links(BatchContext* run, Task task, int first, int last, int worker) noexcept nogil:
+cdef inline void on_constraints(BatchContext* run, Task task, int first, int last,
+                                int worker) noexcept nogil:
     on_joints(run, task, first, last)
     for b in range(max(first, run.joint_bundles), last):
         c = <ContactBundle*>bundle_at(run, b)
         fetch_ahead(run, b, task != PUSH)
         if c.one_sided:
-            sweep_bundle(c, &run.pace, task, True)
+            sweep_bundle(c, &run.params, task, True)
         else:
-            sweep_bundle(c, &run.pace, task, False)
+            sweep_bundle(c, &run.params, task, False)
         if task == RELAX and run.last:  # while it is in the cache
             fetch_manifolds(run, b + 1, last)
-            store_contacts(run.w, c, links_at(run, b), lanes_at(run, b), &run.pace,
+            store_contacts(run.w, c, constraints_at(run, b), lanes_at(run, b), &run.params,
                            &run.w.workers[worker])
 
 
 cdef inline void warm(void* context, int first, int last, int worker) noexcept nogil:
-    on_links(<BatchContext*>context, WARM, first, last, worker)
+    on_constraints(<BatchContext*>context, WARM, first, last, worker)
 
 
 cdef inline void push(void* context, int first, int last, int worker) noexcept nogil:
-    on_links(<BatchContext*>context, PUSH, first, last, worker)
+    on_constraints(<BatchContext*>context, PUSH, first, last, worker)
 
 
 cdef inline void relax(void* context, int first, int last, int worker) noexcept nogil:
-    on_links(<BatchContext*>context, RELAX, first, last, worker)
+    on_constraints(<BatchContext*>context, RELAX, first, last, worker)
 
 
 cdef inline void measure(void* context, int first, int last, int worker) noexcept nogil:
@@ -169,8 +173,16 @@ cdef inline void measure(void* context, int first, int last, int worker) noexcep
         measure_contacts(<ContactBundle*>bundle_at(<BatchContext*>context, b), False)
 
 
+cdef inline void release_broken(void* context, int first, int last, int worker) noexcept nogil:
+    cdef BatchContext* run = <BatchContext*>context
+    for b in range(first, last):
+        if release_joints(run.w, <JointBundle*>bundle_at(run, b), constraints_at(run, b),
+                          lanes_at(run, b), &run.params):
+            on_joints(run, FACTOR, b, b + 1)
+
+
 cdef inline void keep_joint_forces(void* context, int first, int last, int worker) noexcept nogil:
     cdef BatchContext* run = <BatchContext*>context
     for b in range(first, last):
-        store_joints(run.w, <JointBundle*>bundle_at(run, b), links_at(run, b), lanes_at(run, b),
-                     &run.pace, &run.w.workers[worker])
+        store_joints(run.w, <JointBundle*>bundle_at(run, b), constraints_at(run, b),
+                     lanes_at(run, b), &run.params, &run.w.workers[worker])

@@ -1,4 +1,4 @@
-"""The soft-step solver. This one source is built once for each instruction set.
+"""The soft step (Catto 2024), and the dealing out of batches. It is built for each instruction set.
 
 Each sub-step applies forces, sweeps the constraints as stiff springs, moves the bodies, and sweeps
 again rigidly to take back the speed that the springs added. Batches of small islands run side by
@@ -7,33 +7,27 @@ side, a thread each; the threads share a large island colour by colour. The bits
 from cpython.pycapsule cimport PyCapsule_New
 
 from ..dynamics.state cimport Batch, Job, World
+from ..tuning cimport (CONTACT_DAMPING, CONTACT_STIFFNESS, CORE_SHARE, JOINT_DAMPING,
+                       JOINT_STIFFNESS, LASTING_TIME, PUSH_OUT_SPEED, REPLAYS)
 from .direct.island cimport step_directly
 from .impacts cimport ImpactContext, finish_impacts, list_impacts, resolve_impacts
 from .layout cimport BatchContext, lay_out
 from .rows cimport SubstepParams, softness
-from .stages cimport (accelerate_bodies, keep_joint_forces, land_bodies, load_bodies, measure,
-                      move_bodies, prepare, push, relax, warm)
-
-include "../tuning.pxi"
-include "../direct_tuning.pxi"
-include "../soft_tuning.pxi"
+from .stages cimport (accelerate_bodies, finalize_batch, keep_joint_forces, load_bodies, measure,
+                      move_bodies, prepare, push, relax, release_broken, warm)
 
 cdef enum:
-    REPLAYS = 8  # sub-steps between true warm starts, which keep rounding from adding up
-    SHARED_LINKS = 512  # a batch with fewer is not worth sharing between threads
+    SHARED_CONSTRAINTS = 512  # a batch with fewer is not worth sharing between threads
     GRAIN = 8  # bundles that a thread claims at once
 
 
-cdef void set_pace(SubstepParams* pace, double dt, int substeps) noexcept nogil:
+cdef void set_params(SubstepParams* params, double dt, int substeps) noexcept nogil:
     cdef double h = dt / substeps
-    pace.h, pace.per_h, pace.dt = h, 1 / h, dt
-    pace.contact = softness(CONTACT_STIFFNESS, CONTACT_DAMPING, h)
-    pace.fixed_contact = softness(2 * CONTACT_STIFFNESS, CONTACT_DAMPING / 2, h)
-    pace.joint = softness(JOINT_STIFFNESS, JOINT_DAMPING, h)
-    pace.push_out, pace.sticking, pace.impact_speed = PUSH_OUT_SPEED, STICKING_SPEED, IMPACT_SPEED
-    pace.flat_impact_speed, pace.lasting_share = FLAT_IMPACT_SPEED, dt / (dt + LASTING_TIME)
-    pace.core_share, pace.reported_opening = CORE_SHARE, REPORTED_OPENING
-    pace.reported_opening_share = REPORTED_OPENING_SHARE
+    params.h, params.per_h, params.dt = h, 1 / h, dt
+    params.contact = softness(CONTACT_STIFFNESS, CONTACT_DAMPING, h)
+    params.fixed_contact = softness(2 * CONTACT_STIFFNESS, CONTACT_DAMPING / 2, h)
+    params.joint = softness(JOINT_STIFFNESS, JOINT_DAMPING, h)
+    params.push_out, params.lasting_share = PUSH_OUT_SPEED, dt / (dt + LASTING_TIME)
 
 
 cdef inline void spread(BatchContext* run, Job job, int first, int last) noexcept nogil:
@@ -55,24 +49,26 @@ cdef void run_batch(World* w, Batch* batch, int worker, bint shared) noexcept no
     cdef BatchContext run
     cdef const int* slots = w.batch_bodies.data() + batch.first_body
     run.w, run.batch, run.home, run.shared = w, batch, &w.workers[worker], shared
-    set_pace(&run.pace, w.clock.dt, batch.substeps)
+    set_params(&run.params, w.clock.dt, batch.substeps)
     if w.settings.push_out_speed > 0:
-        run.pace.push_out = w.settings.push_out_speed
-    run.pace.least_core = 1e30
+        run.params.push_out = w.settings.push_out_speed
+    run.params.least_core = 1e30
     for i in range(batch.bodies):
-        run.pace.least_core = min(run.pace.least_core,
-                                  CORE_SHARE * w.body_slots[slots[i]].inner_radius)
+        run.params.least_core = min(run.params.least_core,
+                                    CORE_SHARE * w.body_slots[slots[i]].inner_radius)
     lay_out(&run)
     spread(&run, load_bodies, 0, run.body_bundles)
     spread(&run, prepare, 0, run.bundles)
     cdef ImpactContext context = ImpactContext(
-        w, run.home, run.pace.rows, run.pace.ground, slots, batch.bodies,
-        run.home.first_links[run.joint_bundles], run.pace.h, False)
+        w, run.home, run.params.rows, run.params.ground, slots, batch.bodies,
+        run.home.bundle_starts[run.joint_bundles], run.params.h, False)
     cdef bint has_impacts = list_impacts(&context)
-    run.pace.turns_inertia = context.bouncy or batch.jointed
+    run.params.turns_inertia = context.bouncy or batch.jointed
     for substep in range(batch.substeps):
         if has_impacts and resolve_impacts(&context):
             spread(&run, measure, run.joint_bundles, run.bundles)
+        if w.breakable:
+            spread(&run, release_broken, 0, run.joint_bundles)
         run.replay = substep % REPLAYS != 0 and not batch.jointed  # joints' rows turn as they go
         run.last = substep == batch.substeps - 1
         spread(&run, accelerate_bodies, 0, run.body_bundles)
@@ -84,12 +80,12 @@ cdef void run_batch(World* w, Batch* batch, int worker, bint shared) noexcept no
     spread(&run, keep_joint_forces, 0, run.joint_bundles)
     if has_impacts:
         finish_impacts(&context)
-    spread(&run, land_bodies, 0, run.body_bundles)
+    spread(&run, finalize_batch, 0, run.body_bundles)
 
 
 cdef inline bint is_shared(World* w, Batch* batch) noexcept nogil:
     """Whether it is too large a part of the work to leave to one thread."""
-    return (w.pool.threads > 1 and not batch.direct and batch.constraints >= SHARED_LINKS
+    return (w.pool.threads > 1 and not batch.direct and batch.constraints >= SHARED_CONSTRAINTS
             and 1.7 * w.pool.threads * batch.constraints > w.constraints.size())
 
 
@@ -103,12 +99,12 @@ cdef void run_batches(void* context, int first, int last, int worker) noexcept n
 
 
 cdef void solve(World* w) noexcept nogil:
-    cdef int count = w.batches.size(), links_left = w.constraints.size()
+    cdef int count = w.batches.size(), constraints_left = w.constraints.size()
     for b in range(count):
         if is_shared(w, &w.batches[b]):
             run_batch(w, &w.batches[b], 0, True)
-            links_left -= w.batches[b].constraints
-    w.pool.run(run_batches, w, 0, count, 1 if links_left >= 128 else count)
+            constraints_left -= w.batches[b].constraints
+    w.pool.run(run_batches, w, 0, count, 1 if constraints_left >= 128 else count)
 
 
 solver = PyCapsule_New(<void*>solve, b"solver", NULL)

@@ -21,7 +21,8 @@ cdef void connect(SparseMatrix* m, int a, int b) noexcept nogil
 cdef void order_nodes(SparseMatrix* m) noexcept nogil
 cdef int edge_between(SparseMatrix* m, int a, int b) noexcept nogil
 cdef void set_identity(SparseMatrix* m) noexcept nogil
-# In place. The matrix must be the identity plus a positive semi-definite one.
-cdef void factor(SparseMatrix* m) noexcept nogil
+# In place. The matrix must be the identity plus a positive semi-definite one. Returns the number
+# of products of blocks that it took.
+cdef int factor(SparseMatrix* m) noexcept nogil
 # Replaces the right-hand side, by node, with the solution.
 cdef void substitute(SparseMatrix* m, Spatial* x) noexcept nogil

@@ -123,11 +123,12 @@ cdef inline void subtract_product(Block* target, Block* left, Block* right) noex
         target.rows[r] = row
 
 
-cdef void factor(SparseMatrix* m) noexcept nogil:
+cdef int factor(SparseMatrix* m) noexcept nogil:
     cdef Block scaled
-    cdef int target
+    cdef int target, products = 0
     for r in range(m.order.size()):
         node, first, last = m.order[r], m.starts[r], m.starts[r + 1]
+        products += (last - first + 1) * (last - first + 2) // 2
         inverse_pivots = <double*>&m.inverse_pivots[node]
         factor_diagonal(&m.diagonal[node], inverse_pivots)
         for edge in range(first, last):
@@ -141,6 +142,7 @@ cdef void factor(SparseMatrix* m) noexcept nogil:
                 while m.neighbours[target] != m.neighbours[other]:
                     target += 1
                 subtract_product(&m.edges[target], &scaled, &m.edges[other])
+    return products
 
 
 cdef void substitute(SparseMatrix* m, Spatial* x) noexcept nogil:

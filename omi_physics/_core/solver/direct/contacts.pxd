@@ -6,7 +6,5 @@ cdef void load_contacts(Workspace* ws) noexcept nogil
 # Collides the pairs again whose contacts would not last through a sub-step `h`, and then makes the
 # system's contact rows anew. Returns whether it did.
 cdef bint renew_contacts(Workspace* ws, double h) noexcept nogil
-# Sets the Jacobians and gaps of the contact rows for the bodies' present poses.
-cdef void measure_contacts(Workspace* ws) noexcept nogil
 # Gives the world's pairs their manifolds as the step leaves them.
 cdef void store_contacts(Workspace* ws) noexcept nogil

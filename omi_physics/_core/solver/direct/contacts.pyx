@@ -1,23 +1,21 @@
-"""An island's contacts during a direct step: collided again as needed, and made into rows."""
-from libc.math cimport INFINITY, fabs
+"""An island's contacts during a direct step: loaded, collided again as needed, and stored."""
+from libc.math cimport INFINITY
 
-from ...collision.convex cimport Placed, inner_radius_of
+from ...collision.convex cimport Placed
 from ...dynamics.ghosts cimport FixedContact, mark_ghosts
-from ...dynamics.motion cimport acceleration_of, fall_between
+from ...dynamics.motion cimport fall_between
 from ...dynamics.narrowphase cimport collide_pair, inherit_forces, replace_manifolds
 from ...dynamics.placement cimport swing_of
-from ...dynamics.records cimport FOLLOWED, PENETRATION, Collider, Manifold, Surface
+from ...dynamics.records cimport FOLLOWED, PENETRATION, Collider, Manifold
 from ...dynamics.state cimport note_shortfall
-from ...maths.linear cimport (V3, compose, cross, dot, inverse_or_zero, is_zero, length, narrow,
+from ...maths.linear cimport (V3, compose, cross, dot, inverse_or_zero, length, narrow,
                               perpendicular, squared, turning, unit, unrotate, widen, zero)
 from ...shapes.shape cimport MESH
-from .following cimport anchor_on, arm_to, material_anchor, normal_now, placed_at, source_of
-from .system cimport (INEQUALITY, TANGENT, Motion, Pose, RigidBody, Row, add_row, set_jacobian,
-                      speed_of)
-from .workspace cimport FACE_OF_A, FACE_OF_B, Contact, FollowedPoint, IslandPair
-
-include "../../tuning.pxi"
-include "../../direct_tuning.pxi"
+from ...tuning cimport CONTACT_SLOP, CORE_SHARE, RECYCLE_SHARE, SAME_MANIFOLD, SAME_POINT, SAME_TIME
+from .contact_rows cimport add_rows, take_from_rows
+from .following cimport anchor_on, follow_point, material_anchor, normal_now, placed_at, source_of
+from .system cimport Pose, RigidBody
+from .workspace cimport FACE_OF_A, FACE_OF_B, Contact, IslandPair
 
 
 cdef inline Pose pose_after(RigidBody* body, double time) noexcept nogil:
@@ -43,7 +41,8 @@ cdef void share_friction(Contact* contact) noexcept nogil:
     for i in range(contact.manifold.count):
         moment += contact.points[i].force * squared(cross(contact.normal,
                                                           contact.points[i].at - center))
-    cdef double twist = contact.manifold.twist / moment if moment > 1e-12 * load else 0
+    cdef double least = SAME_POINT * SAME_POINT * load
+    cdef double twist = contact.manifold.twist / moment if moment > least else 0
     for i in range(contact.manifold.count):
         point = &contact.points[i]
         across = cross(contact.normal, point.at - center)
@@ -73,20 +72,6 @@ cdef void update_manifold(Workspace* ws, Contact* contact) noexcept nogil:
     narrow(manifold.offset, ws.system.bodies[pair.b].pose.center - center_a)
 
 
-cdef inline V3 follow_point(Workspace* ws, Contact* contact, FollowedPoint* point) noexcept nogil:
-    """Updates its place and its gap. Returns the arm from b's centre at which it acts."""
-    pair = &ws.pairs[contact.pair]
-    a, b = &ws.system.bodies[pair.a], &ws.system.bodies[pair.b]
-    cdef V3 on_a = arm_to(&point.on_a, a, contact.normal) + (a.pose.center - b.pose.center)
-    cdef V3 on_b = arm_to(&point.on_b, b, -contact.normal)
-    cdef double gap = dot(on_b - on_a, contact.normal)
-    point.separation, point.at = gap + point.bias, on_b
-    if contact.source == FACE_OF_B or (point.on_a.radius > 0 and point.on_b.radius == 0):
-        point.at = on_a + contact.normal * gap
-        return on_a
-    return on_b
-
-
 cdef Contact* add_contact(Workspace* ws, int index, Manifold* manifold,
                           double delay) noexcept nogil:
     """Ties a manifold to its bodies. Its points are given as of `delay` seconds from now."""
@@ -114,138 +99,21 @@ cdef Contact* add_contact(Workspace* ws, int index, Manifold* manifold,
         point, gap = &contact.points[i], manifold.points[i].separation
         on_b = pose_b.center + widen(manifold.points[i].anchor)
         if delay > 0:
-            gap = max(0, gap + delay * dot(normal, (
+            gap += delay * dot(normal, (
                 b.motion.velocity + cross(b.motion.spin, on_b - pose_b.center)
-                - a.motion.velocity - cross(a.motion.spin, on_b - pose_a.center))))
+                - a.motion.velocity - cross(a.motion.spin, on_b - pose_a.center)))
         on_a = on_b - normal * gap
         point.on_a, point.on_b = material_anchor(pose_a, on_a), material_anchor(pose_b, on_b)
         if contact.source != FACE_OF_A and one.kind != MESH:
-            point.on_a = anchor_on(&one, pose_a, on_a, normal, RIM_LEAN)
+            point.on_a = anchor_on(&one, pose_a, on_a, normal)
         if contact.source != FACE_OF_B:
-            point.on_b = anchor_on(&two, pose_b, on_b, -normal, RIM_LEAN)
+            point.on_b = anchor_on(&two, pose_b, on_b, -normal)
         follow_point(ws, contact, point)
         point.bias = gap - point.separation if delay == 0 else max(-point.separation, 0)
         point.separation += point.bias
         point.force = manifold.points[i].force
     share_friction(contact)
     return contact
-
-
-cdef inline Surface* surface_of(Workspace* ws, Contact* contact) noexcept nogil:
-    return &ws.w.surfaces[contact.manifold.surface] if contact.manifold.surface >= 0 else NULL
-
-
-cdef inline double friction_share(Workspace* ws, Contact* contact, int tangent) noexcept nogil:
-    """Shortening a tangent lowers the friction along it."""
-    cdef Surface* surface = surface_of(ws, contact)
-    if not surface:
-        return 1
-    return surface.friction[tangent] * inverse_or_zero(contact.manifold.dynamic_friction)
-
-
-cdef void measure_contact(Workspace* ws, Contact* contact) noexcept nogil:
-    """Sets its rows, for the normal that it has."""
-    cdef V3 tangents[2]
-    cdef V3 arm, normal = contact.normal
-    pair = &ws.pairs[contact.pair]
-    cdef V3 offset = ws.system.bodies[pair.b].pose.center - ws.system.bodies[pair.a].pose.center
-    contact.tangent = unit(contact.start_tangent - normal * dot(contact.start_tangent, normal))
-    tangents[0] = contact.tangent * friction_share(ws, contact, 0)
-    tangents[1] = cross(normal, contact.tangent) * friction_share(ws, contact, 1)
-    for i in range(contact.manifold.count):
-        row = &ws.system.rows[contact.first_row + i * contact.rows_per_point]
-        arm = follow_point(ws, contact, &contact.points[i])
-        set_jacobian(row, normal, arm + offset, arm)
-        row.value = contact.points[i].separation
-        for k in range(1, contact.rows_per_point):
-            set_jacobian(row + k, tangents[k - 1], arm + offset, arm)
-
-
-cdef void measure_contacts(Workspace* ws) noexcept nogil:
-    for c in range(ws.contacts.size()):
-        contact = &ws.contacts[c]
-        if contact.first_row >= 0:
-            contact.normal = normal_now(ws, contact, &ws.pairs[contact.pair])
-            measure_contact(ws, contact)
-
-
-cdef inline double fall_of(Workspace* ws, int body, V3 normal) noexcept nogil:
-    if body >= ws.system.pushable:
-        return 0
-    return fabs(dot(acceleration_of(ws.w, &ws.w.bodies[ws.system.bodies[body].index]), normal))
-
-
-cdef inline double per_reach(Workspace* ws, int body) noexcept nogil:
-    if body >= ws.system.pushable:
-        return 0
-    return 1 / ws.w.bodies[ws.system.bodies[body].index].outer
-
-
-cdef void add_rows(Workspace* ws, Contact* contact) noexcept nogil:
-    cdef Surface* surface = surface_of(ws, contact)
-    cdef double share, bounce_speed = 0
-    pair, manifold = &ws.pairs[contact.pair], &contact.manifold
-    contact.first_row = ws.system.rows.size()
-    contact.rows_per_point = 3 if manifold.static_friction > 0 else 1
-    if surface and squared(cross(surface.direction, contact.normal)) > 1e-8:
-        contact.start_tangent = surface.direction
-    if manifold.restitution > 0:
-        bounce_speed = BOUNCE_SPEED + 2 * ws.w.clock.dt * max(
-            fall_of(ws, pair.a, contact.normal), fall_of(ws, pair.b, contact.normal))
-    for i in range(manifold.count):
-        row = add_row(&ws.system, INEQUALITY, pair.a, pair.b)
-        row.force = contact.points[i].force
-        row.slop = min(CONTACT_SLOP, CONTACT_SLOP_SHARE * pair.inner_radius)
-        row.per_lever_a, row.per_lever_b = per_reach(ws, pair.a), per_reach(ws, pair.b)
-        row.restitution, row.bounce_speed = manifold.restitution, bounce_speed
-        row.static_friction = manifold.static_friction
-        row.dynamic_friction = manifold.dynamic_friction
-        if surface:
-            row.bounce_speed = max(bounce_speed, surface.bounce_speed)
-            row.softness = max(surface.softness, 0)
-            if surface.correction >= 0:
-                row.correction_rate = max(surface.correction, 1e-12) / ws.w.clock.dt
-        for k in range(contact.rows_per_point - 1):
-            row = add_row(&ws.system, TANGENT, pair.a, pair.b)
-            if surface:
-                share = friction_share(ws, contact, k)
-                row.target_speed = surface.speed[k] * share
-                row.softness = surface.slip[k] * share * share * manifold.count
-    measure_contact(ws, contact)
-    for i in range(manifold.count):
-        for k in range(1, contact.rows_per_point):
-            row = &ws.system.rows[contact.first_row + 3 * i + k]
-            row.force = (dot(contact.points[i].friction, row.now.linear)
-                         * inverse_or_zero(squared(row.now.linear)))
-
-
-cdef void take_from_rows(Workspace* ws, Contact* contact) noexcept nogil:
-    """Moves what its rows have done into the contact, which then has none."""
-    cdef Manifold* manifold = &contact.manifold
-    cdef double slip
-    manifold.slip = 0
-    for i in range(manifold.count if contact.first_row >= 0 else 0):
-        point = &contact.points[i]
-        row = &ws.system.rows[contact.first_row + i * contact.rows_per_point]
-        point.force, point.friction, slip = row.force, zero(), 0
-        manifold.impulse += <float>row.total_impulse
-        manifold.approach = max(manifold.approach, <float>row.approach)
-        for k in range(1, contact.rows_per_point):
-            point.friction = point.friction + row[k].now.linear * row[k].force
-            contact.friction_impulse = (contact.friction_impulse
-                                        + row[k].now.linear * row[k].total_impulse)
-        if row.force > 0:
-            manifold.slip = max(manifold.slip, <float>slip_at(ws, contact, point))
-    manifold.stuck = manifold.slip < STICKING_SPEED
-    contact.first_row = -1
-
-
-cdef inline double slip_at(Workspace* ws, Contact* contact, FollowedPoint* point) noexcept nogil:
-    pair = &ws.pairs[contact.pair]
-    a, b = &ws.system.bodies[pair.a], &ws.system.bodies[pair.b]
-    return length(cross(contact.normal, (
-        b.motion.velocity + cross(b.motion.spin, point.at) - a.motion.velocity
-        - cross(a.motion.spin, point.at + (b.pose.center - a.pose.center)))))
 
 
 cdef void note_foresight(Workspace* ws, IslandPair* pair, double h) noexcept nogil:
@@ -271,7 +139,7 @@ cdef bint is_stale(Workspace* ws, IslandPair* pair, double h) noexcept nogil:
         + length(a.motion.spin - pair.motion_a.spin) * pair.reach_a
         + length(b.motion.spin - pair.motion_b.spin) * pair.reach_b)
     return (moved + unforeseen > RECYCLE_SHARE * pair.margin / 2
-            or ws.time + h > pair.good_until + h / 64
+            or ws.time + h > pair.good_until + h * SAME_TIME
             or (pair.time_of_impact < INFINITY and moved > 0))
 
 
@@ -291,7 +159,8 @@ cdef void keep_rulings(Workspace* ws, IslandPair* pair, Manifold* fresh) noexcep
     if first >= 0 and ws.w.manifolds[first].surface >= 0:
         ruled = &ws.w.manifolds[first]
         fresh.surface, fresh.restitution = ruled.surface, ruled.restitution
-        fresh.static_friction, fresh.dynamic_friction = ruled.static_friction, ruled.dynamic_friction
+        fresh.static_friction = ruled.static_friction
+        fresh.dynamic_friction = ruled.dynamic_friction
     for i in range(fresh.count):
         point = &fresh.points[i]
         point.separation = max(point.separation, min(point.separation + ws.w.settings.slop, 0))
@@ -308,6 +177,7 @@ cdef void hand_on_impulse(Workspace* ws, Contact* old, int first) noexcept nogil
     if heir:
         heir.manifold.impulse += old.manifold.impulse
         heir.manifold.approach = max(heir.manifold.approach, old.manifold.approach)
+        heir.manifold.slip = max(heir.manifold.slip, old.manifold.slip)
         heir.friction_impulse = heir.friction_impulse + old.friction_impulse
         return
     old.is_spent = True
@@ -317,6 +187,7 @@ cdef void hand_on_impulse(Workspace* ws, Contact* old, int first) noexcept nogil
 
 
 cdef void renew_pair(Workspace* ws, int index, double h) noexcept nogil:
+    """Collides the pair where it is now, and hands its old contacts' forces to the new ones."""
     cdef IslandPair* pair = &ws.pairs[index]
     cdef int first = ws.contacts.size(), old = ws.w.pairs[pair.index].manifold
     cdef Collider a = moving_collider(ws, ws.w.pairs[pair.index].a, &ws.system.bodies[pair.a], h)
@@ -369,6 +240,7 @@ cdef inline void place_pair(Workspace* ws, IslandPair* pair) noexcept nogil:
 
 
 cdef void make_rows(Workspace* ws) noexcept nogil:
+    """Replaces the system's contact rows. A ghost gets none."""
     cdef int first = 0
     ws.system.rows.resize(ws.system.joint_row_count)
     ws.system.ordered = False
@@ -466,9 +338,13 @@ cdef void store_contacts(Workspace* ws) noexcept nogil:
             exact &= contact.first_row >= 0
             least = min(least, finish_contact(ws, contact))
             worker.fresh[worker.fresh_count + i] = contact.manifold
+        if pair.start_separation == -INFINITY and least < -pair.margin:
+            for i in range(pair.contacts):  # it is still on its way out
+                worker.fresh[worker.fresh_count + i].buried = max(
+                    ws.w.manifolds[ws.w.pairs[pair.index].manifold].buried, 1)
         replace_manifolds(ws.w, pair.index, -1, pair.contacts, worker)
         ws.w.pairs[pair.index].flags |= FOLLOWED
-        if not exact:
+        if not exact or ws.w.settings.slop > 0:
             ws.w.pairs[pair.index].good_until = -1
         if least < -CORE_SHARE * pair.inner_radius:
             body = ws.system.bodies[pair.b].index

@@ -8,9 +8,10 @@ from ...dynamics.records cimport Collider
 from ...maths.linear cimport (V3, apply, compose, conjugate, dot, is_zero, length, matrix, rotate,
                               unapply, unit, unrotate, zero)
 from ...shapes.shape cimport CAPSULE, CYLINDER, MESH, PLANE, SPHERE
+from ...tuning cimport FLOAT_RESOLUTION, ON_RIM, RIM_LEAN
 from .system cimport Pose, RigidBody
-from .workspace cimport (FACE_OF_A, FACE_OF_B, NEAREST_POINTS, Anchor, Contact, IslandPair,
-                         NormalSource, Workspace)
+from .workspace cimport (FACE_OF_A, FACE_OF_B, NEAREST_POINTS, Anchor, Contact, FollowedPoint,
+                         IslandPair, NormalSource, Workspace)
 
 
 cdef inline Placed placed_at(Workspace* ws, int collider, RigidBody* body,
@@ -28,8 +29,7 @@ cdef inline Anchor material_anchor(Pose pose, V3 point) noexcept nogil:
     return Anchor(unrotate(pose.orientation, point - pose.center), zero(), 0)
 
 
-cdef inline Anchor anchor_on(Placed* placed, Pose pose, V3 point, V3 outward,
-                             double least_lean) noexcept nogil:
+cdef inline Anchor anchor_on(Placed* placed, Pose pose, V3 point, V3 outward) noexcept nogil:
     """The anchor for a point of the shape's surface, where its normal is `outward`."""
     cdef V3 local, direction, radial, axis = zero()
     cdef double radius = 0, taper, height
@@ -45,8 +45,8 @@ cdef inline Anchor anchor_on(Placed* placed, Pose pose, V3 point, V3 outward,
             height = (local.y - direction.y * radius) / max(1 + direction.y * taper, 1e-3)
             height = min(max(height, -shape.half_height), shape.half_height)
             point, radius = to_world(placed, V3(0, height, 0)), radius + taper * height
-        elif length(radial) > least_lean and (
-                dot(unit(radial), unit(V3(local.x, 0, local.z))) > 0.9995):
+        elif length(radial) > RIM_LEAN and (
+                dot(unit(radial), unit(V3(local.x, 0, local.z))) > ON_RIM):
             point, radius = to_world(placed, V3(0, local.y, 0)), length(V3(local.x, 0, local.z))
             axis = unrotate(pose.orientation, placed.basis.y)
     return Anchor(unrotate(pose.orientation, point - pose.center), axis, radius)
@@ -91,7 +91,7 @@ cdef inline V3 nearest_normal(Workspace* ws, Contact* contact, IslandPair* pair)
     a, b = &ws.system.bodies[pair.a], &ws.system.bodies[pair.b]
     cdef double path = path_of(a, pair.reach_a) + path_of(b, pair.reach_b) + length(
         (b.pose.center - b.start_pose.center) - (a.pose.center - a.start_pose.center))
-    if path < 1e-6 * pair.inner_radius:
+    if path < FLOAT_RESOLUTION * pair.inner_radius:
         return contact.start_normal
     cdef Placed one = placed_at(ws, ws.w.pairs[pair.index].a, a, a.pose)
     cdef Placed two = placed_at(ws, ws.w.pairs[pair.index].b, b, b.pose)
@@ -109,3 +109,17 @@ cdef inline V3 normal_now(Workspace* ws, Contact* contact, IslandPair* pair) noe
         return nearest_normal(ws, contact, pair)
     body = &ws.system.bodies[pair.a if contact.source == FACE_OF_A else pair.b]
     return apply(&body.rotation, contact.local_normal)
+
+
+cdef inline V3 follow_point(Workspace* ws, Contact* contact, FollowedPoint* point) noexcept nogil:
+    """Updates its place and its gap. Returns the arm from b's centre at which it acts."""
+    pair = &ws.pairs[contact.pair]
+    a, b = &ws.system.bodies[pair.a], &ws.system.bodies[pair.b]
+    cdef V3 on_a = arm_to(&point.on_a, a, contact.normal) + (a.pose.center - b.pose.center)
+    cdef V3 on_b = arm_to(&point.on_b, b, -contact.normal)
+    cdef double gap = dot(on_b - on_a, contact.normal)
+    point.separation, point.at = gap + point.bias, on_b
+    if contact.source == FACE_OF_B or (point.on_a.radius > 0 and point.on_b.radius == 0):
+        point.at = on_a + contact.normal * gap
+        return on_a
+    return on_b

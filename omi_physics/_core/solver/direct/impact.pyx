@@ -8,30 +8,29 @@ next round, which passes a blow along a row of balls one at a time.
 from libc.math cimport INFINITY, fabs
 
 from ...maths.containers cimport Array
+from ...maths.linear cimport clamp
 from ...maths.spatial cimport Spatial
-from .joint_rows cimport break_weakest, credit_joints, set_impact_laws, weigh_joints
+from ...tuning cimport (ARRIVAL_SHARE, ARRIVAL_SPEED, ENERGY_TOLERANCE, IMPACT_DURATION,
+                        IMPACT_ROUNDS, IMPACT_SLOPS, JOINT_SPEED, LONGEST_SUBSTEP, MOST_WEAKENINGS)
+from .joint_loads cimport break_weakest, credit_joints, weigh_joints
+from .joint_rows cimport lock_compliance, set_impact_laws
 from .newton cimport solve_rows
-from .system cimport (EQUALITY, FORCE, INEQUALITY, TANGENT, Motion, Row, change_of, make_rigid,
-                      speed_gained, speed_of, switch_off)
-
-include "../../tuning.pxi"
-include "../../direct_tuning.pxi"
-
-cdef enum:
-    MOST_WEAKENINGS = 4  # of an expansion that would add energy; the last leaves none of it
-
-cdef const double ENERGY_TOLERANCE = 1e-3  # of what compression took, which expansion may exceed
-cdef const double JOINT_SPEED = 1e-3  # m/s or rad/s by which a joint's bodies may disagree
+from .system cimport (EQUALITY, FORCE, INEQUALITY, TANGENT, Motion, Row, change_of, is_bouncing,
+                      make_rigid, speed_gained, speed_of, switch_off)
 
 
 cdef inline bint touches(Row* row) noexcept nogil:
-    """A soft surface that does not bounce takes a blow as its damper does."""
-    return (row.kind == INEQUALITY and row.value <= row.slop
+    """Points that land within an impact's duration land together, so a flat blow stays flat.
+
+    A soft surface that does not bounce takes a blow as its damper does.
+    """
+    cdef double reach = clamp(-row.start_speed * IMPACT_DURATION, row.slop, IMPACT_SLOPS * row.slop)
+    return (row.kind == INEQUALITY and row.value <= reach
             and (row.softness == 0 or row.restitution > 0))
 
 
 cdef inline bint bounces(Row* row) noexcept nogil:
-    return row.restitution > 0 and -row.start_speed > row.bounce_speed and touches(row)
+    return is_bouncing(row) and touches(row)
 
 
 cdef double measure_closing(System* s, bint check_joints, bint* bouncing) noexcept nogil:
@@ -41,11 +40,20 @@ cdef double measure_closing(System* s, bint check_joints, bint* bouncing) noexce
     for i in range(s.rows.size()):
         row = &s.rows[i]
         row.start_speed = speed_of(s, row)
-        if touches(row) and -row.start_speed > ARRIVAL_SPEED:
-            fastest, bouncing[0] = max(fastest, -row.start_speed), bouncing[0] or bounces(row)
+        bouncing[0] |= bounces(row)
+        if touches(row) and -row.start_speed > ARRIVAL_SPEED and (
+                row.value <= ARRIVAL_SHARE * row.slop):
+            fastest = max(fastest, -row.start_speed)
         elif check_joints and row.kind == EQUALITY and fabs(row.start_speed) > JOINT_SPEED:
             fastest = max(fastest, fabs(row.start_speed))
     return fastest
+
+
+cdef inline bint waits_its_turn(Row* row) noexcept nogil:
+    """Whether a bouncy contact only touches: neither its speed nor its load would close it."""
+    cdef double inverse_mass = row.on_a.dot(row.on_a) + row.on_b.dot(row.on_b)
+    return row.restitution > 0 and max(
+        -row.start_speed, row.force * inverse_mass * LONGEST_SUBSTEP) <= ARRIVAL_SPEED
 
 
 cdef void compress(World* w, System* s, bint in_turn) noexcept nogil:
@@ -55,10 +63,10 @@ cdef void compress(World* w, System* s, bint in_turn) noexcept nogil:
         switch_off(row)
         if row.kind == EQUALITY:
             make_rigid(row, row.start_speed, -INFINITY, INFINITY)
+            row.compliance = lock_compliance(s, row, LONGEST_SUBSTEP)
         elif row.kind == INEQUALITY:
             normal = row
-            if touches(row) and not (in_turn and row.restitution > 0 and row.force == 0
-                                     and -row.start_speed <= ARRIVAL_SPEED):
+            if touches(row) and not (in_turn and waits_its_turn(row)):
                 make_rigid(row, row.start_speed, 0, INFINITY)
         elif row.kind == TANGENT and normal.high > 0:
             row.free_speed = row.start_speed - row.target_speed

@@ -1,29 +1,27 @@
 """One island's step with the direct solver: what it takes in, and the order of its sub-steps."""
 from libc.math cimport INFINITY, ceil
 
-from ...collision.convex cimport center_of, inner_radius_of
+from ...collision.convex cimport inner_radius_of
 from ...dynamics.motion cimport finalize_body, restrain
 from ...dynamics.narrowphase cimport margin_of
 from ...dynamics.pairs cimport next_pair
-from ...dynamics.records cimport (DOMINATED, DYNAMIC, FIXED, JUDGED, SKIPPED, SWEPT,
-                                  TOO_FEW_SUBSTEPS, TRIGGER, UNSOLVED, Body, Collider, Pair)
-from ...dynamics.state cimport CONTACT_KINDS, GROUND, Island, note_shortfall, start_state
-from ...maths.linear cimport clamp, is_zero, length, matrix, rotate, zero
-from ...shapes.shape cimport CAPSULE, CYLINDER, MESH, PLANE, SPHERE
+from ...dynamics.records cimport (DOMINATED, FIXED, SKIPPED, SWEPT, TOO_FEW_SUBSTEPS, TRIGGER,
+                                  UNSOLVED, Body, Collider, Pair)
+from ...dynamics.state cimport CONTACT_KINDS, GROUND, note_shortfall, start_state
+from ...maths.linear cimport clamp, length, matrix, rotate, zero
+from ...shapes.shape cimport CAPSULE, CYLINDER, SPHERE
+from ...tuning cimport (CORNER_SHARE, DIRECT_BUDGET, FEWEST_ALLOWED, FLOAT_RESOLUTION,
+                        LONGEST_SUBSTEP, MOST_ALLOWED, MOST_MULTIPLIER, MOST_RENEWALS,
+                        REPORTED_SHORTFALL, SUBSTEP, SUBSTEP_TURN, WORK_PER_ROW)
 from .bodies cimport set_roots
 from .contacts cimport load_contacts, renew_contacts, store_contacts
 from .impact cimport resolve_impact
-from .joint_rows cimport add_joint, fastest_spring, finish_joints, store_joints
+from .joint_loads cimport store_joints
+from .joint_rows cimport add_joint, fastest_spring, finish_joints
+from .standing cimport keep_standing, stands
 from .substep cimport take_substep
 from .system cimport Motion, Pose, RigidBody, add_body, clear_system, scale_rows
 from .workspace cimport IslandPair, Workspace
-
-include "../../tuning.pxi"
-include "../../direct_tuning.pxi"
-include "../../control_tuning.pxi"
-
-cdef enum:
-    MOST_RENEWALS = 3  # of the contacts at one instant, as impacts send bodies other ways
 
 
 cdef RigidBody* take_body(Workspace* ws, int index, Body* source) noexcept nogil:
@@ -78,7 +76,7 @@ cdef inline double corner_share(Collider* own) noexcept nogil:
 
 
 cdef bint is_solved(World* w, Pair* pair, int island) noexcept nogil:
-    """A pair with no manifold is taken in too, in case it is struck shut, if that needs no leave."""
+    """A pair with no manifold counts too, as a blow may close it, unless a rule must judge it."""
     cdef int slot = w.slot[pair.body[0]]
     if pair.flags & (TRIGGER | UNSOLVED | SKIPPED):
         return False
@@ -134,19 +132,19 @@ cdef double plan_substep(Workspace* ws, double longest) noexcept nogil:
     cdef double left = ws.w.clock.dt - ws.time
     cdef double spring = fastest_spring(ws.w, &ws.system), rate = max(ws.turn_rate, spring)
     cdef double count = max(min(left * rate / SUBSTEP_TURN, left / ws.shortest), left / longest)
-    cdef double h = left / max(ceil(count - 1e-6), 1)
+    cdef double h = left / max(ceil(count - FLOAT_RESOLUTION), 1)
     ws.worst_turn = max(ws.worst_turn, h * spring)
     return h
 
 
 cdef void meet_impacts(Workspace* ws, double h, bint is_first) noexcept nogil:
-    """Brings the contacts up to date for a sub-step `h`, and resolves the impacts of this instant."""
-    for round in range(<int>MOST_RENEWALS):
+    """Renews the contacts for a sub-step `h`, and resolves the impacts of this instant."""
+    for renewal in range(MOST_RENEWALS):
         if renew_contacts(ws, h):
             scale_rows(&ws.system)
-        elif round > 0:
+        elif renewal > 0:
             break
-        if not resolve_impact(ws.w, &ws.system, is_first and round == 0):
+        if not resolve_impact(ws.w, &ws.system, is_first and renewal == 0):
             break
 
 
@@ -169,7 +167,10 @@ cdef void step_directly(World* w, Batch* batch, int worker) noexcept nogil:
     cdef Workspace* ws = w.workers[worker].direct_scratch.get[Workspace]()
     cdef const int* slots = w.batch_bodies.data() + batch.first_body
     cdef int island = w.body_slots[slots[0]].island
-    cdef double dt = w.clock.dt, longest = LONGEST_SUBSTEP, allowed, h
+    cdef double dt = w.clock.dt, longest = LONGEST_SUBSTEP, work, allowed, h
+    if stands(w, batch, ws):
+        keep_standing(w, batch, worker)
+        return
     if w.islands[island].min_multiplier > 1:
         longest = SUBSTEP / min(w.islands[island].min_multiplier, MOST_MULTIPLIER)
     ws.w, ws.worker = w, &w.workers[worker]
@@ -180,7 +181,8 @@ cdef void step_directly(World* w, Batch* batch, int worker) noexcept nogil:
     scale_rows(&ws.system)
     batch.substeps = 0
     while dt - ws.time > 1e-9 * dt:
-        allowed = clamp(DIRECT_BUDGET / max(ws.system.rows.size(), 1), FEWEST_ALLOWED, MOST_ALLOWED)
+        work = WORK_PER_ROW * ws.system.rows.size() + ws.system.work / (batch.substeps + 1)
+        allowed = clamp(DIRECT_BUDGET / (work + 1), FEWEST_ALLOWED, MOST_ALLOWED)
         allowed *= max(dt / longest, 1)
         ws.shortest, ws.can_locate = dt / allowed, batch.substeps < allowed
         h = plan_substep(ws, longest)

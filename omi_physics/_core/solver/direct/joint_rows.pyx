@@ -1,20 +1,16 @@
-"""A joint as rows of the direct solver: their geometry, their laws, and the loads on them."""
+"""A joint as rows of the direct solver: their geometry and their laws."""
 from libc.math cimport INFINITY, fabs, sqrt
 
-from ...dynamics.records cimport (JOINT_OPEN, LIMIT, LOCK, RADIUS, SPRING, Joint,
-                                  JointLoad, JointRow)
-from ...dynamics.state cimport note_shortfall
+from ...dynamics.records cimport LIMIT, LOCK, RADIUS, SPRING, Joint, JointRow
 from ...maths.containers cimport Array
 from ...maths.lanes cimport W3, Lanes, wquat
-from ...maths.linear cimport (V3, Quat, apply, clamp, compose, inverse_or_zero, length, squared,
-                              zero)
+from ...maths.linear cimport V3, Quat, clamp, compose, inverse_or_zero, length, rotate, squared
 from ...maths.spatial cimport Spatial
+from ...tuning cimport (IMPACT_DURATION, JOINT_PENALTY, JOINT_SLOP, LIMIT_BOUNCE_SPEED,
+                        LOOP_FREQUENCY, RIGID_DAMPING, SOFT_CORRECTION)
 from ..joint_coordinates cimport JointFrames, RowLanes, measure
-from .system cimport (EQUALITY, FORCE, IDLE, INEQUALITY, Jacobian, RigidBody, Row, add_row,
-                      keep_peak,                      speed_of, switch_off)
-
-include "../../tuning.pxi"
-include "../../direct_tuning.pxi"
+from .system cimport (EQUALITY, FORCE, IDLE, INEQUALITY, Jacobian, Pose, RigidBody, Row, add_row,
+                      speed_of, switch_off)
 
 cdef extern from "lanes.h" nogil:
     Lanes to_lane(double)
@@ -24,7 +20,6 @@ cdef extern from "lanes.h" nogil:
 
 cdef const double UNBOUNDED = 1e14  # a limit beyond this is none
 
-cdef const double RIGID_DAMPING = 1e9  # N·s/m: a motor this stiff is rigid whatever its mass
 
 cdef struct Spring:
     double stiffness, damping, max_force
@@ -59,7 +54,8 @@ cdef void add_joint(World* w, System* s, int index, int a, int b) noexcept nogil
             row.per_lever_a = per_lever(w, joint, given, 0)
             row.per_lever_b = per_lever(w, joint, given, 1)
             if given.law == LIMIT:
-                row.kind = IDLE if fabs(given.high if side else given.low) > UNBOUNDED else INEQUALITY
+                bound = given.high if side else given.low
+                row.kind = IDLE if fabs(bound) > UNBOUNDED else INEQUALITY
                 row.force = max(-given.force if side else given.force, 0)
                 row.restitution, row.bounce_speed = given.bounce, LIMIT_BOUNCE_SPEED
                 row.correction_rate = given.stiffness
@@ -88,7 +84,7 @@ cdef bint joints_have_loops(System* s) noexcept nogil:
 
 cdef void finish_joints(World* w, System* s) noexcept nogil:
     s.has_loops = s.joints.size() > 1 and joints_have_loops(s)
-    cdef double penalty = s.mass * (LOOP_PENALTY if s.has_loops else TREE_PENALTY)
+    cdef double penalty = s.mass * JOINT_PENALTY
     measure_joints(w, s)
     for i in range(s.joint_row_count):
         row = &s.rows[i]
@@ -97,14 +93,29 @@ cdef void finish_joints(World* w, System* s) noexcept nogil:
             row.fixed_penalty = penalty * (1 if squared(row.now.linear) else s.extent * s.extent)
 
 
-cdef inline JointFrames frames_of(World* w, Joint* joint, RigidBody* a, RigidBody* b) noexcept nogil:
+cdef double lock_compliance(System* s, Row* row, double h) noexcept nogil:
+    if not s.has_loops:
+        return 0
+    return 2 * JOINT_PENALTY / (row.fixed_penalty * LOOP_FREQUENCY * LOOP_FREQUENCY * h * h)
+
+
+cdef inline Pose pose_of(World* w, int index, RigidBody* body) noexcept nogil:
+    """The pose of a joint's end. One body of the system stands for all that are at rest."""
+    if body.index < 0 <= index:
+        return Pose(w.bodies[index].center, w.bodies[index].orientation)
+    return body.pose
+
+
+cdef inline JointFrames frames_of(World* w, Joint* joint, RigidBody* end_a,
+                                  RigidBody* end_b) noexcept nogil:
     cdef JointFrames now
-    cdef V3 arm_a = apply(&a.rotation, arm_of(w, joint, 0))
-    cdef V3 arm_b = apply(&b.rotation, arm_of(w, joint, 1))
-    cdef Quat frame_a = compose(a.pose.orientation, joint.frame[0])
-    cdef Quat frame_b = compose(b.pose.orientation, joint.frame[1])
+    cdef Pose a = pose_of(w, joint.body[0], end_a), b = pose_of(w, joint.body[1], end_b)
+    cdef V3 arm_a = rotate(a.orientation, arm_of(w, joint, 0))
+    cdef V3 arm_b = rotate(b.orientation, arm_of(w, joint, 1))
+    cdef Quat frame_a = compose(a.orientation, joint.frame[0])
+    cdef Quat frame_b = compose(b.orientation, joint.frame[1])
     now.anchor_a, now.anchor_b = to_lanes(arm_a), to_lanes(arm_b)
-    now.gap = to_lanes((b.pose.center - a.pose.center) + (arm_b - arm_a))
+    now.gap = to_lanes((b.center - a.center) + (arm_b - arm_a))
     now.frame_a = wquat(to_lanes(frame_a.v), to_lane(frame_a.w))
     now.frame_b = wquat(to_lanes(frame_b.v), to_lane(frame_b.w))
     return now
@@ -267,97 +278,3 @@ cdef double fastest_spring(World* w, System* s) noexcept nogil:
                     row.value + row.force / spring.stiffness)
                 fastest = frequency if swing > row.slop else fastest
     return fastest
-
-
-cdef inline void add_to_load(JointLoad* load, Jacobian* jacobian, double amount) noexcept nogil:
-    """A linear row acts at b's anchor, so only an angular row gives a torque about that."""
-    if squared(jacobian.linear) > 0:
-        load.force = load.force + jacobian.linear * amount
-    else:
-        load.torque = load.torque + jacobian.angular_b * amount
-
-
-cdef void credit_joints(World* w, System* s, bint at_start) noexcept nogil:
-    for j in range(s.joints.size()):
-        own = &s.joints[j]
-        for i in range(own.first, own.first + own.count):
-            row = &s.rows[i]
-            add_to_load(&own.recent, &row.start if at_start else &row.now, row.impulse)
-
-
-cdef inline JointLoad plus_scaled(JointLoad load, JointLoad other, double scale) noexcept nogil:
-    return JointLoad(load.force + other.force * scale, load.torque + other.torque * scale)
-
-
-cdef inline double overload_of(Joint* joint, JointLoad load) noexcept nogil:
-    """The load over the joint's strength."""
-    if joint.break_force == 0 and joint.break_torque == 0:
-        return 0
-    return max(length(load.force) * inverse_or_zero(joint.break_force),
-               length(load.torque) * inverse_or_zero(joint.break_torque))
-
-
-cdef void break_joint(System* s, JointRows* own) noexcept nogil:
-    """The step ends the joint, as its peak is over its strength. Until then it does nothing."""
-    own.broken = True
-    for i in range(own.first, own.first + own.count):
-        s.rows[i].kind, s.rows[i].force, s.rows[i].arriving = IDLE, 0, False
-
-
-cdef void weigh_joints(World* w, System* s, double h) noexcept nogil:
-    cdef JointLoad none = JointLoad(zero(), zero())
-    for j in range(s.joints.size()):
-        own = &s.joints[j]
-        own.total = plus_scaled(own.total, own.recent, 1)
-        if h > 0:
-            own.steady, own.recent = plus_scaled(none, own.recent, 1 / h), none
-        keep_peak(&own.peak, plus_scaled(own.steady, own.recent, 1 / w.clock.dt))
-        own.recent = none
-        if not own.broken and overload_of(&w.joints[own.index], own.peak) > 1:
-            break_joint(s, own)
-
-
-cdef bint break_weakest(World* w, System* s) noexcept nogil:
-    cdef JointRows* weakest = NULL
-    cdef JointLoad load, worst
-    cdef double most = 1
-    for j in range(s.joints.size() if w.breakable else 0):
-        own = &s.joints[j]
-        load = own.steady
-        for i in range(own.first, own.first + own.count):
-            add_to_load(&load, &s.rows[i].now, s.rows[i].impact_impulse / w.clock.dt)
-        if not own.broken and overload_of(&w.joints[own.index], load) > most:
-            weakest, worst, most = own, load, overload_of(&w.joints[own.index], load)
-    if weakest:
-        keep_peak(&weakest.peak, worst)
-        break_joint(s, weakest)
-    return weakest != NULL
-
-
-cdef bint is_creeping(System* s, JointRow* given, Row* row) noexcept nogil:
-    """Whether a damper holds the row back, so that it would move on if it were stopped."""
-    if row.kind != FORCE or given.law != SPRING or given.damping == 0:
-        return False
-    cdef double time = given.damping / given.stiffness if given.stiffness > 0 else 0
-    return fabs(speed_of(s, row)) * clamp(time, 1, LONGEST_CREEP) > CREEP_DISTANCE
-
-
-cdef void store_joints(World* w, System* s, int worker) noexcept nogil:
-    cdef double opening
-    for j in range(s.joints.size()):
-        own = &s.joints[j]
-        joint, row, opening = &w.joints[own.index], &s.rows[own.first], 0
-        for r in range(joint.row_count):
-            given = &w.joint_rows[joint.first_row + r]
-            given.force = <float>(row.force - row[1].force if given.law == LIMIT else row.force)
-            if w.settings.sleep_enabled and is_creeping(s, given, row):
-                w.body_slots[w.slot[s.bodies[min(own.a, own.b)].index]].unbalanced = True
-            if row.kind == EQUALITY and given.coordinate <= RADIUS:
-                opening = max(opening, fabs(row.value) - row.start_error)
-            row += 2 if given.law == LIMIT else 1
-        joint.mean = plus_scaled(JointLoad(zero(), zero()), own.total, 1 / w.clock.dt)
-        joint.peak, joint.load = own.peak, <float>length(own.steady.force)
-        keep_peak(&joint.peak, joint.mean)
-        if opening > REPORTED_OPENING:
-            note_shortfall(&w.workers[worker], JOINT_OPEN, s.bodies[min(own.a, own.b)].index,
-                           opening)

@@ -10,49 +10,23 @@ from libc.math cimport INFINITY, fabs, sqrt
 
 from ...maths.linear cimport clamp, inverse_or_zero, squared
 from ...maths.spatial cimport Spatial, add_outer_product, spatial_zero
+from ...tuning cimport (CLOSING_TOLERANCE, CONTACT_PENALTY, FRICTION_TOLERANCE, LOCK_TOLERANCE,
+                        MOST_CONTACT_PENALTY, MOST_FRICTION_UPDATES, MOST_ITERATIONS, MOST_PENALTY,
+                        MOST_SEARCH_STEPS, PENALTY_GROWTH, SEARCH_SHARE, SLIDING_SHARE,
+                        SLIDING_TOLERANCE, SLOW_SHARE, SPEED_TOLERANCE, STALLED_SHARE)
 from .cholesky cimport (connect, edge_between, factor, order_nodes, set_identity, start_pattern,
                         substitute)
-from .system cimport EQUALITY, FORCE, INEQUALITY, TANGENT, Row, speed_gained
-
-include "../../tuning.pxi"
-include "../../direct_tuning.pxi"
-
-cdef enum:
-    MOST_SEARCH_STEPS = 30
-
-cdef const double SEARCH_SHARE = 0.01  # of its first slope, at which a line search ends
-cdef const double SLOW_SHARE = 0.1  # of the error that is left by an update, if penalties must grow
-cdef const double STALLED_SHARE = 0.7  # and if the rows contradict each other
+from .gauss_seidel cimport sweep_to_convergence
+from .system cimport INEQUALITY, TANGENT, Row, add_impulse, set_law, speed_gained
 
 cdef struct Progress:  # of one update of the multipliers
-    double error  # m/s, the most by which a row is off its target
+    double error, lock_error  # m/s, the most by which a row is off its target; and a joint's lock
     bint stale_friction
-
-
-cdef inline void set_law(Row* row, double penalty) noexcept nogil:
-    """Puts the penalty in series with the row's own compliance."""
-    cdef double share
-    row.penalty, row.slope, row.base = penalty, penalty, row.impulse
-    if row.compliance == INFINITY:
-        row.slope, row.base = 0, row.preload
-    elif row.compliance > 0:
-        share = 1 / (1 + penalty * row.compliance)
-        row.slope = penalty * share
-        row.base = share * (row.impulse + penalty * row.compliance * row.preload)
-
-
-cdef inline void add_impulse(Spatial* y, Row* row, double impulse) noexcept nogil:
-    y[row.a] = y[row.a] + row.on_a * impulse
-    y[row.b] = y[row.b] + row.on_b * impulse
-
-
-cdef inline bint is_off(Row* row) noexcept nogil:
-    return row.friction == 0 if row.kind == TANGENT else row.low == row.high == 0
 
 
 cdef double start_from_guess(System* s) noexcept nogil:
     """Applies the guessed impulses. Returns the tolerance."""
-    cdef double fastest = 0
+    cdef double allowed = 0
     s.solution.assign(s.bodies.size(), spatial_zero())
     for i in range(s.rows.size()):
         row = &s.rows[i]
@@ -63,72 +37,16 @@ cdef double start_from_guess(System* s) noexcept nogil:
         elif row.friction == 0:
             row.impulse = 0
         if row.kind == INEQUALITY and row.high > 0:
-            fastest = max(fastest, -row.free_speed)
+            allowed = max(allowed, -row.free_speed * CLOSING_TOLERANCE)
+        elif row.kind == TANGENT and row[-1].impulse > 0:
+            allowed = max(allowed, fabs(row.start_speed) * SLIDING_TOLERANCE)
         if row.impulse != 0:
             add_impulse(s.solution.data(), row, row.impulse)
-    return s.tolerance_share * (SPEED_TOLERANCE + RELATIVE_TOLERANCE * fastest)
-
-
-cdef inline double relax_friction(System* s, Row* u, Row* v) noexcept nogil:
-    """One Gauss-Seidel step for two tangents. Returns the speed that it changed."""
-    cdef double limit = u.friction * u[-1].impulse
-    if limit == 0 and u.impulse == 0 and v.impulse == 0:
-        return 0
-    cdef double uu = u.inverse_mass + u.compliance, vv = v.inverse_mass + v.compliance
-    cdef double uv = u.on_a.dot(v.on_a) + u.on_b.dot(v.on_b)
-    cdef double slip_u = u.free_speed + speed_gained(s, u) + u.compliance * u.impulse
-    cdef double slip_v = v.free_speed + speed_gained(s, v) + v.compliance * v.impulse
-    cdef double largest = max(uu, vv) + fabs(uv), scale = inverse_or_zero(uu * vv - uv * uv)
-    cdef double along_u = u.impulse - (vv * slip_u - uv * slip_v) * scale
-    cdef double along_v = v.impulse - (uu * slip_v - uv * slip_u) * scale
-    if scale == 0 or along_u * along_u + along_v * along_v > limit * limit:
-        scale = inverse_or_zero(largest)  # one mass for both, so that it opposes the slip
-        along_u, along_v = u.impulse - slip_u * scale, v.impulse - slip_v * scale
-        scale = min(limit * inverse_or_zero(sqrt(along_u * along_u + along_v * along_v)), 1)
-        along_u, along_v = along_u * scale, along_v * scale
-    slip_u, slip_v = along_u - u.impulse, along_v - v.impulse
-    add_impulse(s.solution.data(), u, slip_u)
-    add_impulse(s.solution.data(), v, slip_v)
-    u.impulse, v.impulse = along_u, along_v
-    return max(fabs(slip_u), fabs(slip_v)) * largest
-
-
-cdef double sweep(System* s) noexcept nogil:
-    """One pass of projected Gauss-Seidel. Returns the greatest speed that it changed."""
-    cdef double changed = 0, impulse
-    cdef int i = 0
-    while i < s.rows.size():
-        row = &s.rows[i]
-        i += 1
-        if row.kind == TANGENT:
-            changed, i = max(changed, relax_friction(s, row, row + 1)), i + 1
-        elif not is_off(row):
-            set_law(row, 1 / row.inverse_mass)
-            impulse = clamp(row.base - row.slope * (row.free_speed + speed_gained(s, row)),
-                            row.low, row.high)
-            if impulse != row.impulse:
-                add_impulse(s.solution.data(), row, impulse - row.impulse)
-                changed = max(changed, fabs(impulse - row.impulse) * row.inverse_mass)
-                row.impulse = impulse
-    return changed
-
-
-cdef bint sweep_to_convergence(System* s, double tolerance) noexcept nogil:
-    """Sweeps for as long as that promises to be enough, as it is at rest and for one point."""
-    cdef double changed, before = INFINITY, foreseen
-    for done in range(1, MOST_SWEEPS + 1):
-        changed = foreseen = sweep(s)
-        if changed <= tolerance:
-            return True
-        for _ in range(MOST_SWEEPS - done):
-            foreseen *= changed / before
-        if foreseen > tolerance:
-            break
-        before = changed
-    return False
+    return s.tolerance_share * (SPEED_TOLERANCE + allowed)
 
 
 cdef void order_hessian(System* s) noexcept nogil:
+    """Finds the Hessian's pattern, and the block that each row adds to."""
     cdef Row* rows = s.rows.data()
     start_pattern(&s.hessian, s.pushable)
     for i in range(s.rows.size()):
@@ -184,7 +102,7 @@ cdef void factor_hessian(System* s) noexcept nogil:
             add_to_hessian(s, row, row.on_a * u + row[1].on_a * v, row.on_b * u + row[1].on_b * v)
         else:
             add_to_hessian(s, row, row.on_a, row.on_b)
-    factor(&s.hessian)
+    s.work += factor(&s.hessian)
     s.factored = True
 
 
@@ -266,15 +184,16 @@ cdef void assume_guessed_state(System* s, double tolerance) noexcept nogil:
             row.stiffness = row.slope * holds
             continue
         i += 1
-        row.limit = row.friction * row[-1].impulse
+        row.limit, row.limit_change = row.friction * row[-1].impulse, 0
         project_friction(row, row + 1, 0)
         size = row.impulse * row.impulse + row[1].impulse * row[1].impulse
         if holds and row.friction > 0 and (
-                size < (1 - FRICTION_TOLERANCE) * row.limit * row.limit if row.limit > 0
+                size < SLIDING_SHARE * row.limit * row.limit if row.limit > 0
                 else row.sticking):
             row.sliding = False
             for k in range(2):
-                row[k].trial, row[k].stiffness = row[k].base - row[k].slope * row[k].speed, row[k].slope
+                row[k].trial = row[k].base - row[k].slope * row[k].speed
+                row[k].stiffness = row[k].slope
 
 
 cdef double find_residual(System* s) noexcept nogil:
@@ -316,6 +235,7 @@ cdef double take_step(System* s, bint search) noexcept nogil:
     cdef double length = 1, curvature, most = 0
     if not is_factored(s):
         factor_hessian(s)
+    s.work += s.rows.size()
     for body in range(s.pushable):
         s.step[body] = s.residual[body]
     substitute(&s.hessian, s.step.data())
@@ -359,16 +279,25 @@ cdef double multiplier_step(System* s) noexcept nogil:
     return size
 
 
-cdef Progress update_multipliers(System* s, double tolerance) noexcept nogil:
-    cdef Progress progress = Progress(0, False)
+cdef Progress update_multipliers(System* s, double tolerance,
+                                 int friction_updates) noexcept nogil:
+    """Takes the trial impulses as the multipliers, and moves each friction limit to suit.
+
+    A limit that swings back is moved only half way, or it could swing for ever.
+    """
+    cdef Progress progress = Progress(0, 0, False)
     cdef double limit, change
     cdef int i = 0
     for k in range(s.rows.size()):
         row = &s.rows[k]
         if row.trial != row.impulse and row.penalty > 0:
-            progress.error = max(progress.error, fabs(row.trial - row.impulse) / row.penalty)
+            change = fabs(row.trial - row.impulse) / row.penalty
+            if row.fixed_penalty > 0:
+                progress.lock_error = max(progress.lock_error, change)
+            else:
+                progress.error = max(progress.error, change)
         row.impulse = row.trial
-    while i < s.rows.size():
+    while friction_updates < MOST_FRICTION_UPDATES and i < s.rows.size():
         row = &s.rows[i]
         i += 1
         if row.kind == TANGENT:
@@ -377,7 +306,9 @@ cdef Progress update_multipliers(System* s, double tolerance) noexcept nogil:
             if change > FRICTION_TOLERANCE * limit and change * row.inverse_mass > tolerance:
                 progress.stale_friction |= row.sliding or (
                     row.impulse * row.impulse + row[1].impulse * row[1].impulse > limit * limit)
-            row.limit = limit
+            change = limit - row.limit
+            row.limit += change / 2 if change * row.limit_change < 0 else change
+            row.limit_change = change
     return progress
 
 
@@ -392,15 +323,21 @@ cdef void guess_friction_limits(System* s) noexcept nogil:
             project_friction(row, row + 1, 0)
 
 
+cdef inline bint is_done(double error, double earlier, double tolerance) noexcept nogil:
+    """Whether an error is small enough, or has stopped falling."""
+    return error <= tolerance or error > STALLED_SHARE * earlier
+
+
 cdef void iterate(System* s, double tolerance) noexcept nogil:
-    cdef double growth = 1, earlier_error = INFINITY, curvature, changed, residual
-    cdef Progress progress
+    """Takes Newton steps, and updates the multipliers once the residual is small beside that."""
+    cdef double growth = 1, curvature, changed, residual
+    cdef Progress progress, earlier = Progress(INFINITY, INFINITY, False)
     cdef bint balanced, can_grow = set_penalties(s, growth)
+    cdef int friction_updates = 0
     assume_guessed_state(s, tolerance)
     find_residual(s)
     for iteration in range(MOST_ITERATIONS):
         changed = take_step(s, iteration > 0)
-        COUNT[1] += 1
         residual = find_residual(s)
         balanced = is_balanced(s, tolerance) or (iteration > 0 and changed <= tolerance)
         if not (balanced or residual <= multiplier_step(s)):
@@ -408,31 +345,25 @@ cdef void iterate(System* s, double tolerance) noexcept nogil:
                 guess_friction_limits(s)
                 find_residual(s)
             continue
-        progress = update_multipliers(s, tolerance)
-        if balanced and progress.error <= tolerance and not progress.stale_friction:
+        progress = update_multipliers(s, tolerance, friction_updates)
+        friction_updates += progress.stale_friction
+        if balanced and not progress.stale_friction and (
+                progress.error <= tolerance if can_grow
+                else is_done(progress.error, earlier.error, tolerance)) and is_done(
+                    progress.lock_error, earlier.lock_error, LOCK_TOLERANCE * tolerance):
             return
-        if progress.error > max(tolerance, SLOW_SHARE * earlier_error) and (
-                not progress.stale_friction):
-            if balanced and not can_grow and progress.error > STALLED_SHARE * earlier_error:
-                return
+        if not (progress.stale_friction or earlier.stale_friction) and progress.error > max(
+                tolerance, SLOW_SHARE * earlier.error):
             growth *= PENALTY_GROWTH
-        can_grow, earlier_error = set_penalties(s, growth), progress.error
+        can_grow, earlier = set_penalties(s, growth), progress
         project(s, 0, &curvature)
         find_residual(s)
-    COUNT[2] += 1
-
-
-cdef long long COUNT[4]
-def counts():
-    return COUNT[0], COUNT[1], COUNT[2], COUNT[3]
 
 
 cdef void solve_rows(System* s) noexcept nogil:
     cdef double tolerance = start_from_guess(s)
-    COUNT[3] += 1
     if s.joints.empty() and sweep_to_convergence(s, tolerance):
         return
-    COUNT[0] += 1
     if not s.ordered:
         order_hessian(s)
     s.residual.resize(s.bodies.size())

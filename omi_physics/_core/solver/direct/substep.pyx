@@ -6,35 +6,25 @@ velocities agree with the constraints there. That is second order, and energy do
 """
 from libc.math cimport INFINITY, fabs, sqrt
 
-from ...dynamics.records cimport IMPACTS_DROPPED
+from ...dynamics.records cimport IMPACTS_DROPPED, LIMIT
 from ...dynamics.state cimport note_shortfall
-from ...maths.containers cimport Array
-from ...maths.linear cimport (V3, absolute, clamp, compose, is_zero, length, lower, matrix,
-                              normalized, squared, times, turning, unapply, unrotate, upper, zero)
-from .bodies cimport drift, is_gyroscopic, kicked, set_roots
-from .contacts cimport measure_contacts
-from .joint_rows cimport credit_joints, measure_joints, set_force_laws, weigh_joints
+from ...maths.linear cimport V3, clamp, length, matrix
+from ...tuning cimport (ARRIVAL_SPEED, DRIFT_RATE, IMPACT_SPEED, MOST_ATTEMPTS, MOST_PASSES,
+                        MOST_SHORTENING, PASS_SHARE, REJECTED_TURN, SAME_TIME, SETTLING_SPEED,
+                        SETTLING_TOLERANCE, SOFT_CORRECTION, STICKING_SPEED, SUBSTEP, SUBSTEP_TURN,
+                        UNCLOSED_SLOPS, USUAL_GRAVITY)
+from .bodies cimport drift, kicked
+from .correction cimport correct_positions
+from .geometric_stiffness cimport add_geometric_stiffness
+from .geometry cimport measure_rows, rescale
+from .joint_loads cimport break_weakest, credit_joints, weigh_joints
+from .joint_rows cimport lock_compliance, set_force_laws
 from .newton cimport solve_rows
+from .step_error cimport (adds_energy, is_nearly_still, measure_straying, measure_turn,
+                          until_arrival, until_overshoot)
 from .system cimport (EQUALITY, FORCE, INEQUALITY, TANGENT, Motion, Row, System, change_of,
-                      make_rigid, scale_rows, speed_along, speed_gained, speed_of, switch_off)
-
-include "../../tuning.pxi"
-include "../../direct_tuning.pxi"
-include "../../control_tuning.pxi"
-
-cdef const double NO_MOTION = 1e-5  # rad in a sub-step, whose square is of no account
-
-
-cdef inline void measure(Workspace* ws) noexcept nogil:
-    measure_joints(ws.w, &ws.system)
-    measure_contacts(ws)
-
-
-cdef void rescale(Workspace* ws) noexcept nogil:
-    s = &ws.system
-    for b in range(s.pushable):
-        set_roots(&ws.w.bodies[s.bodies[b].index], &s.bodies[b])
-    scale_rows(s)
+                      is_bouncing, make_rigid, speed_along, speed_gained, speed_of, switch_off)
+from .workspace cimport is_shortest
 
 
 cdef void remember_start(Workspace* ws) noexcept nogil:
@@ -48,6 +38,27 @@ cdef void remember_start(Workspace* ws) noexcept nogil:
         contact = &ws.contacts[c]
         if contact.first_row >= 0:
             contact.start_normal, contact.start_tangent = contact.normal, contact.tangent
+    ws.start_angles.clear()
+    for j in range(s.joints.size()):
+        joint = &ws.w.joints[s.joints[j].index]
+        for r in range(joint.first_row, joint.first_row + joint.row_count):
+            ws.start_angles.push_back(ws.w.joint_rows[r].angle)
+
+
+cdef void predict_angles(Workspace* ws, double h) noexcept nogil:
+    """Sets the joints' angles to what their speeds give after `h`.
+
+    A twist is measured as the angle nearest to that, so it may pass half a turn in a sub-step.
+    """
+    cdef int taken = 0
+    s = &ws.system
+    for j in range(s.joints.size()):
+        joint, row = &ws.w.joints[s.joints[j].index], &s.rows[s.joints[j].first]
+        for r in range(joint.first_row, joint.first_row + joint.row_count):
+            ws.w.joint_rows[r].angle = ws.start_angles[taken] + <float>(h * speed_along(
+                &row.start, &s.bodies[row.a].motion, &s.bodies[row.b].motion))
+            row += 2 if ws.w.joint_rows[r].law == LIMIT else 1
+            taken += 1
 
 
 cdef void go_back_to_start(Workspace* ws) noexcept nogil:
@@ -58,65 +69,10 @@ cdef void go_back_to_start(Workspace* ws) noexcept nogil:
         body.rotation = matrix(body.pose.orientation)
     for i in range(s.rows.size()):
         s.rows[i].now, s.rows[i].value = s.rows[i].start, s.rows[i].start_value
-
-
-cdef void add_geometric_stiffness(Workspace* ws, double h) noexcept nogil:
-    """Raises the moments of a light link so far that the pull through it cannot make it flutter.
-
-    A force F on an arm r resists a turn with a stiffness of F·r, and the sub-step is stable while
-    h²·F·r stays below the moment (Andrews, Teichmann and Kry 2017). A body's greatest such
-    stiffness is left out: that joint only carries the body itself.
-    """
-    cdef V3 force, arm, pull, stiffness, inverse
-    cdef bint changed = False
-    s = &ws.system
-    ws.stiffness_sums.assign(s.pushable, zero())
-    ws.stiffness_peaks.assign(s.pushable, zero())
-    for j in range(s.joints.size()):
-        own, force = &s.joints[j], zero()
-        for i in range(own.first, own.first + own.count):
-            force = force + s.rows[i].start.linear * s.rows[i].force
-        for side in range(2):
-            b = own.b if side else own.a
-            if b >= s.pushable:
-                continue
-            source = &ws.w.bodies[s.bodies[b].index]
-            arm = unrotate(source.principal, ws.w.joints[own.index].anchor[side] - source.local_center)
-            pull = times(arm, unrotate(source.principal, unapply(&s.bodies[b].rotation, force)))
-            stiffness = absolute(V3(pull.y + pull.z, pull.z + pull.x, pull.x + pull.y))
-            ws.stiffness_sums[b] = ws.stiffness_sums[b] + stiffness
-            ws.stiffness_peaks[b] = upper(ws.stiffness_peaks[b], stiffness)
-    for b in range(s.pushable):
-        stiffness = (ws.stiffness_sums[b] - ws.stiffness_peaks[b]) * (FLUTTER_MARGIN * h * h)
-        inverse = lower(ws.w.bodies[s.bodies[b].index].inverse_moments,
-                        V3(1 / max(stiffness.x, 1e-300), 1 / max(stiffness.y, 1e-300),
-                           1 / max(stiffness.z, 1e-300)))
-        changed |= not is_zero(inverse - s.bodies[b].inverse_moments)
-        s.bodies[b].inverse_moments = inverse
-    if changed:
-        rescale(ws)
-
-
-cdef inline bint is_bouncing(Row* row) noexcept nogil:
-    return row.restitution > 0 and -row.start_speed > row.bounce_speed
-
-
-cdef double until_arrival(Workspace* ws, double h) noexcept nogil:
-    """Marks the rows that are to be met as impacts, and shortens the sub-step to the first."""
-    cdef double due
-    s = &ws.system
-    for p in range(ws.pairs.size() if ws.can_locate else 0):
-        h = min(h, max(ws.pairs[p].time_of_impact - ws.time, ws.shortest))
-    for i in range(s.rows.size()):
-        row = &s.rows[i]
-        row.arriving = False
-        if (row.kind != INEQUALITY or row.value <= row.slop or -row.start_speed <= ARRIVAL_SPEED
-                or (row.softness > 0 and row.restitution == 0) or not ws.can_locate):
-            continue
-        due = row.value / -row.start_speed
-        row.arriving = is_bouncing(row) or due > ws.shortest
-        h = min(h, due if row.arriving else ws.shortest)
-    return h
+    for c in range(ws.contacts.size()):
+        contact = &ws.contacts[c]
+        contact.normal, contact.tangent = contact.start_normal, contact.start_tangent
+    predict_angles(ws, 0)
 
 
 cdef void apply_forces(Workspace* ws, double h) noexcept nogil:
@@ -142,7 +98,9 @@ cdef void set_laws(Workspace* ws, double h, bint at_end) noexcept nogil:
         row.impulse, row.offset = row.force * half, 0
         if row.kind == EQUALITY:
             make_rigid(row, row.free_speed, -INFINITY, INFINITY)
-            row.impulse = 0  # with loops, a guess would gather forces that only cancel out
+            row.compliance = lock_compliance(s, row, h)
+            if at_end and s.has_loops:
+                row.free_speed += clamp(row.value, -row.slop, row.slop) / h
         elif row.kind == INEQUALITY:
             normal = row
             make_rigid(row, row.free_speed, 0, INFINITY)
@@ -170,7 +128,7 @@ cdef double aim_at_end(Workspace* ws, double h, bint solved) noexcept nogil:
     A lock is to keep its error, a gap to close no further than to nothing, and friction is taken at
     the middle of the sub-step. Returns the greatest miss, in slops, of a row that holds.
     """
-    cdef double speed, offset, worst = 0
+    cdef double speed, goal, share, offset, worst = 0
     s = &ws.system
     for i in range(s.rows.size()):
         row = &s.rows[i]
@@ -183,8 +141,11 @@ cdef double aim_at_end(Workspace* ws, double h, bint solved) noexcept nogil:
         if row.kind == TANGENT:
             offset = (speed_of(s, row) - speed) / 2
         else:
-            offset = (row.value - (row.start_value if row.kind == EQUALITY
-                                   else min(row.start_value, 0))) / h - speed
+            goal = row.start_value if row.kind == EQUALITY else min(row.start_value, 0)
+            share = 1 if row.kind == EQUALITY and s.has_loops else min(DRIFT_RATE * h, 1)
+            if fabs(goal) <= row.slop or share == 1:
+                goal -= clamp(goal, -row.slop, row.slop) * share
+            offset = (row.value - goal) / h - speed
             if solved and (row.kind == EQUALITY or row.impulse > 0 or offset + speed < 0):
                 worst = max(worst, fabs(offset - row.offset) * h / row.slop)
         row.free_speed += offset - row.offset
@@ -202,68 +163,22 @@ cdef void apply_solution(System* s) noexcept nogil:
 
 
 cdef void move(Workspace* ws, double h) noexcept nogil:
+    """Takes the bodies from their start to the end of the sub-step, and measures the rows there."""
     s = &ws.system
     for b in range(s.bodies.size()):
         if s.bodies[b].index >= 0:
             drift(ws.w, &s.bodies[b], b < s.pushable, h)
-    measure(ws)
+    predict_angles(ws, h)
+    measure_rows(ws)
 
 
-cdef bint is_nearly_still(Workspace* ws, double h) noexcept nogil:
-    s = &ws.system
-    for b in range(s.bodies.size()):
-        body = &s.bodies[b]
-        if body.index >= 0 and h * (length(body.motion.spin) + length(body.motion.velocity)
-                                    / ws.w.bodies[body.index].inner) > NO_MOTION:
+cdef bint is_settling(Workspace* ws) noexcept nogil:
+    """Whether it may stand from the next step on, if its forces are found exactly enough."""
+    for b in range(ws.system.bodies.size()):
+        body = &ws.system.bodies[b]
+        if length(body.motion.velocity) + length(body.motion.spin) * body.reach > SETTLING_SPEED:
             return False
-    return True
-
-
-cdef double measure_turn(Workspace* ws, double h) noexcept nogil:
-    """The sub-step's error: the greatest angle that a row under load has turned through."""
-    cdef double most = 0
-    s = &ws.system
-    for i in range(s.rows.size()):
-        row = &s.rows[i]
-        if row.kind == EQUALITY or (row.kind != TANGENT and row.impulse != 0):
-            most = max(most, squared(row.now.linear - row.start.linear),
-                       squared((row.now.angular_a - row.start.angular_a) * row.per_lever_a),
-                       squared((row.now.angular_b - row.start.angular_b) * row.per_lever_b))
-            ws.loaded[row.a] = ws.loaded[row.b] = True
-    for b in range(s.pushable):
-        body = &s.bodies[b]
-        if ws.loaded[b] and ws.w.bodies[body.index].tumbles:
-            most = max(most, squared(body.motion.spin * (SPIN_SHARE * h)))
-    for p in range(ws.pairs.size()):  # a corner that is not yet a contact point may come down
-        pair = &ws.pairs[p]
-        if pair.contacts and pair.time_of_impact == INFINITY:
-            most = max(most, squared(s.bodies[pair.a].motion.spin * (h * pair.corner_share_a)),
-                       squared(s.bodies[pair.b].motion.spin * (h * pair.corner_share_b)))
-    return sqrt(most)
-
-
-cdef double measure_straying(Workspace* ws, double h) noexcept nogil:
-    """The most that a body has left the path that its contacts were made for, in margins."""
-    cdef double most = 0
-    s = &ws.system
-    for b in range(s.pushable):
-        body = &s.bodies[b]
-        most = max(most, h * (length(body.motion.velocity - body.start_motion.velocity)
-                              + length(body.motion.spin - body.start_motion.spin) * body.reach)
-                   / body.margin)
-    return most
-
-
-cdef double until_overshoot(System* s, double h) noexcept nogil:
-    """When the first arriving row closed, by a parabola through its start and its end; or `h`."""
-    cdef double first = h, bend
-    for i in range(s.rows.size()):
-        row = &s.rows[i]
-        if row.arriving and row.value < -row.slop:
-            bend = (row.value - row.start_value - row.start_speed * h) / (h * h)
-            first = min(first, 2 * row.start_value / (-row.start_speed + sqrt(max(
-                row.start_speed * row.start_speed - 4 * bend * row.start_value, 0))))
-    return first
+    return ws.system.joints.empty()
 
 
 cdef double close_constraints(Workspace* ws, double h) noexcept nogil:
@@ -279,14 +194,27 @@ cdef double close_constraints(Workspace* ws, double h) noexcept nogil:
     return miss
 
 
+cdef void take_first_order(Workspace* ws, double h) noexcept nogil:
+    """Solves the first half with the rows as they are at its start. That can only lose energy."""
+    s = &ws.system
+    for i in range(s.rows.size()):
+        row = &s.rows[i]
+        offset = max(row.start_value, 0) / h if row.kind == INEQUALITY else 0
+        row.free_speed, row.offset = row.free_speed - row.offset + offset, offset
+        row.impulse = 0
+    solve_rows(s)
+    apply_solution(s)
+    move(ws, h)
+
+
 cdef double try_first_half(Workspace* ws, double h, bint is_last_try) noexcept nogil:
     """Moves the bodies to the end of the sub-step. Returns `h`, or a shorter one to try instead."""
-    cdef bint can_shorten = not is_last_try and h > 1.01 * ws.shortest
+    cdef bint can_shorten = not is_last_try and not is_shortest(ws, h)
+    cdef bint failed
     cdef double turn, excess, miss
     s = &ws.system
     ws.loaded.assign(s.bodies.size(), False)
-    if s.joints.size() > 1:
-        add_geometric_stiffness(ws, h)
+    ws.overshot = False
     apply_forces(ws, h)
     set_laws(ws, h, False)
     if is_nearly_still(ws, h):
@@ -301,66 +229,27 @@ cdef double try_first_half(Workspace* ws, double h, bint is_last_try) noexcept n
     aim_at_end(ws, h, False)
     miss = close_constraints(ws, h)
     ws.turn = turn = measure_turn(ws, h)
-    excess = max(turn / SUBSTEP_TURN, REJECTED_TURN * sqrt(measure_straying(ws, h)),
-                 2 if miss > UNCLOSED_SLOPS else 0)
+    failed = miss > UNCLOSED_SLOPS or adds_energy(ws)
+    excess = max(turn / SUBSTEP_TURN, REJECTED_TURN * sqrt(measure_straying(ws, h)), 2 * failed)
     if can_shorten and excess > REJECTED_TURN:
-        for i in range(s.joint_row_count):
+        for i in range(s.joint_row_count if failed else 0):  # for the geometric stiffness
             s.rows[i].force = s.rows[i].impulse * 2 / h
-        return max(h / min(excess, 8), ws.shortest)
+        return max(h / min(excess, MOST_SHORTENING), ws.shortest)
+    if failed:
+        take_first_order(ws, h)
+    ws.overshot = True
     return until_overshoot(s, h)
 
 
-cdef bint pose_correction(Workspace* ws, double time) noexcept nogil:
-    """Sets the rows to take out what is beyond their slop. Returns whether there is any."""
-    cdef bint needed = False
-    cdef double error, fastest
-    s = &ws.system
-    for i in range(s.rows.size()):
-        row = &s.rows[i]
-        switch_off(row)
-        if row.kind == EQUALITY:
-            error = row.value - clamp(row.value, -row.slop / 2, row.slop / 2)
-        elif row.kind == INEQUALITY and row.softness == 0:
-            error = min(row.value + row.slop / 2, 0)
-        else:
-            continue
-        needed |= fabs(error) > row.slop / 2
-        fastest = PUSH_OUT_SPEED
-        if i >= s.joint_row_count:
-            fastest = ws.w.settings.push_out_speed or CORRECTION_SPEED
-        if row.correction_rate > 0:
-            error *= min(row.correction_rate * time, 1)
-        error = clamp(error, -fastest * time, fastest * time)
-        if row.kind == EQUALITY:
-            make_rigid(row, error / SUBSTEP, -INFINITY, INFINITY)
-        else:
-            make_rigid(row, (error + max(row.value, 0)) / SUBSTEP, 0, INFINITY)
-    return needed
+cdef bint breaks_a_joint(Workspace* ws, double h) noexcept nogil:
+    """Breaks the weakest joint, if the last solve put a blow on it that it cannot bear.
 
-
-cdef void correct_positions(Workspace* ws, double time) noexcept nogil:
-    """Takes out overlaps and joints' errors by the least motion, weighted by mass."""
-    cdef double share = SUBSTEP
-    cdef Motion change
+    The blow is what the impulses have over the lasting forces. The solve must then be repeated.
+    """
     s = &ws.system
-    if not pose_correction(ws, time):
-        return
-    s.support_speed, s.tolerance_share = CORRECTION_SPEED, CORRECTION_TOLERANCE
-    solve_rows(s)
-    s.tolerance_share = 1
-    for b in range(s.pushable):
-        body = &s.bodies[b]
-        change = change_of(body, s.solution[b])
-        share = min(share, CORRECTION_TURN / max(length(change.spin), 1e-300), body.margin / max(
-            length(change.velocity) + length(change.spin) * body.reach, 1e-300))
-    for b in range(s.pushable):
-        body = &s.bodies[b]
-        change = change_of(body, s.solution[b] * share)
-        body.pose.center, body.turn = body.pose.center + change.velocity, body.turn + change.spin
-        body.pose.orientation = normalized(compose(turning(change.spin), body.pose.orientation))
-        body.rotation = matrix(body.pose.orientation)
-    measure(ws)
-    rescale(ws)
+    for i in range(s.rows.size() if ws.w.breakable else 0):
+        s.rows[i].impact_impulse = s.rows[i].impulse - s.rows[i].force * h / 2
+    return break_weakest(ws.w, s)
 
 
 cdef bint record_first_half(Workspace* ws, double h) noexcept nogil:
@@ -383,13 +272,17 @@ cdef bint record_first_half(Workspace* ws, double h) noexcept nogil:
 
 
 cdef void take_second_half(Workspace* ws, double h, bint is_blow) noexcept nogil:
+    """Makes the velocities agree with the constraints, and keeps the forces for the next solve."""
     s = &ws.system
     for i in range(s.rows.size()):
         if s.rows[i].kind == FORCE:
             s.rows[i].start_speed = speed_of(s, &s.rows[i])
-    apply_forces(ws, h)
-    set_laws(ws, h, True)
-    solve_rows(s)
+    while True:
+        apply_forces(ws, h)
+        set_laws(ws, h, True)
+        solve_rows(s)
+        if not breaks_a_joint(ws, h):
+            break
     apply_solution(s)
     for i in range(s.rows.size()):
         row = &s.rows[i]
@@ -403,30 +296,33 @@ cdef void take_second_half(Workspace* ws, double h, bint is_blow) noexcept nogil
 cdef double take_substep(Workspace* ws, double h) noexcept nogil:
     cdef double planned = h, shorter
     cdef bint is_blow
+    if ws.system.joints.size() > 1:
+        add_geometric_stiffness(ws, h)
+    ws.system.tolerance_share = SETTLING_TOLERANCE if is_settling(ws) else 1
     remember_start(ws)
     h = until_arrival(ws, h)
     for left in range(MOST_ATTEMPTS - 1, -1, -1):
         for i in range(ws.system.rows.size() if left == 0 else 0):
             ws.system.rows[i].arriving = False
         shorter = try_first_half(ws, h, left == 0)
-        COUNT[0] += 1
+        while shorter >= h and breaks_a_joint(ws, h):
+            go_back_to_start(ws)
+            shorter = try_first_half(ws, h, left == 0)
         if shorter >= h:
             break
         h = shorter
         go_back_to_start(ws)
-    COUNT[1] += 1
-    if h > planned / 2 or ws.turn > ws.turn_rate * h and h >= ws.shortest:
+        if ws.system.joints.size() > 1 and not ws.overshot:
+            add_geometric_stiffness(ws, h)
+            remember_start(ws)
+    if h > planned / 2 or (ws.turn > ws.turn_rate * h and h >= ws.shortest):
         ws.turn_rate = ws.turn / h
     ws.worst_turn, ws.uncorrected = max(ws.worst_turn, ws.turn), ws.uncorrected + h
     is_blow = record_first_half(ws, h)
     rescale(ws)
-    if ws.uncorrected >= min(SUBSTEP, ws.w.clock.dt) * 0.99:
+    if ws.uncorrected >= min(SUBSTEP, ws.w.clock.dt) * (1 - SAME_TIME):
         correct_positions(ws, ws.uncorrected)
         ws.uncorrected = 0
     take_second_half(ws, h, is_blow)
+    ws.system.tolerance_share = 1
     return h
-
-
-cdef long long COUNT[4]
-def counts():
-    return COUNT[0], COUNT[1], COUNT[2], COUNT[3]

@@ -2,13 +2,14 @@
 #
 # A body's change of velocity is S·y, where S·Sᵀ is its inverse mass matrix. In y the kinetic energy
 # is |y|²/2, and an axis that is locked is just a column of zeros.
-from libc.math cimport sqrt
+from libc.math cimport INFINITY, sqrt
 
 from ...dynamics.records cimport JointLoad
 from ...maths.containers cimport Array
-from ...maths.linear cimport (M3, V3, Quat, apply, columns, cross, dot, inverse_or_zero,
-                              squared, times, unapply, zero)
+from ...maths.linear cimport (M3, V3, Quat, apply, columns, cross, dot, inverse_or_zero, squared,
+                              times, unapply, zero)
 from ...maths.spatial cimport Spatial
+from ...tuning cimport FLOAT_RESOLUTION
 from .cholesky cimport SparseMatrix
 
 
@@ -59,7 +60,7 @@ cdef struct Row:
 
     # The solver's own
     double penalty, base, slope  # its trial impulse is clamp(base − slope·speed)
-    double speed, speed_change, trial, earlier_trial, limit
+    double speed, speed_change, trial, earlier_trial, limit, limit_change
     double stiffness, factored_stiffness  # its weight in the Hessian: now, and as last factored
     bint sliding
     int edge  # of the Hessian, or -1
@@ -104,6 +105,7 @@ cdef struct System:
     Array[Spatial] solution, residual, step  # of each body, in terms of y
     Array[Spatial] compression  # the solution of the first phase of an impact
     SparseMatrix hessian
+    double work  # done by the solver, in passes over one row
     bint ordered, factored  # whether the Hessian still has the rows' pattern, and their geometry
 
 
@@ -112,7 +114,7 @@ cdef inline void clear_system(System* s) noexcept nogil:
     s.rows.clear()
     s.joints.clear()
     s.pushable = s.joint_row_count = 0
-    s.mass = s.extent = 0
+    s.mass = s.extent = s.work = 0
     s.tolerance_share = 1
     s.has_loops = s.ordered = s.factored = False
 
@@ -139,7 +141,7 @@ cdef inline M3 square_root(const float* m) noexcept nogil:
     cdef V3 x = V3(m[0], m[5], m[4]) * inverse_or_zero(sqrt(max(<double>m[0], 0)))
     cdef double pivot = m[1] - x.y * x.y
     cdef V3 y = zero()
-    if pivot > 1e-7 * m[1]:  # float32 resolves no less
+    if pivot > FLOAT_RESOLUTION / 10 * m[1]:
         y = V3(0, pivot, m[3] - x.y * x.z) * (1 / sqrt(pivot))
     return columns(x, y, V3(0, 0, sqrt(max(m[2] - x.z * x.z - y.z * y.z, 0))))
 
@@ -181,6 +183,10 @@ cdef inline Motion change_of(RigidBody* body, Spatial y) noexcept nogil:
     return Motion(times(y.linear(), body.linear_root), apply(&body.angular_root, y.angular()))
 
 
+cdef inline bint is_bouncing(Row* row) noexcept nogil:
+    return row.restitution > 0 and -row.start_speed > row.bounce_speed
+
+
 cdef inline void make_rigid(Row* row, double free_speed, double low, double high) noexcept nogil:
     row.free_speed, row.low, row.high, row.preload, row.compliance = free_speed, low, high, 0, 0
 
@@ -199,3 +205,24 @@ cdef inline void keep_peak(JointLoad* peak, JointLoad load) noexcept nogil:
 
 cdef inline void set_jacobian(Row* row, V3 direction, V3 arm_a, V3 arm_b) noexcept nogil:
     row.now = Jacobian(direction, cross(arm_a, direction), cross(arm_b, direction))
+
+
+cdef inline void set_law(Row* row, double penalty) noexcept nogil:
+    """Puts the penalty in series with the row's own compliance."""
+    cdef double share
+    row.penalty, row.slope, row.base = penalty, penalty, row.impulse
+    if row.compliance == INFINITY:
+        row.slope, row.base = 0, row.preload
+    elif row.compliance > 0:
+        share = 1 / (1 + penalty * row.compliance)
+        row.slope = penalty * share
+        row.base = share * (row.impulse + penalty * row.compliance * row.preload)
+
+
+cdef inline void add_impulse(Spatial* y, Row* row, double impulse) noexcept nogil:
+    y[row.a] = y[row.a] + row.on_a * impulse
+    y[row.b] = y[row.b] + row.on_b * impulse
+
+
+cdef inline bint is_off(Row* row) noexcept nogil:
+    return row.friction == 0 if row.kind == TANGENT else row.low == row.high == 0

@@ -5,6 +5,7 @@ from ...dynamics.records cimport Manifold
 from ...dynamics.state cimport Worker, World
 from ...maths.containers cimport Array
 from ...maths.linear cimport V3
+from ...tuning cimport SAME_TIME
 from .system cimport Motion, System
 
 
@@ -61,7 +62,10 @@ cdef struct Workspace:
     Array[Contact] contacts, old_contacts
     Array[FixedContact] fixed_contacts
     Array[V3] stiffness_sums, stiffness_peaks  # of each body, about its principal axes
+    Array[Motion] net_forces  # of each body, force and torque, for `stands`
+    Array[float] start_angles  # of the joints' rows, which count whole turns
     Array[char] loaded  # of each body: whether a row pushes on it
+    bint overshot  # whether the last try at a sub-step failed only by passing an arrival
     double turn  # rad, the error of the last sub-step
     double time  # s of the step that are done
     double shortest  # s, of a sub-step that the budget allows
@@ -69,3 +73,8 @@ cdef struct Workspace:
     double turn_rate  # rad/s at which rows turned lately
     double worst_turn  # rad, in one sub-step of this step
     double uncorrected  # s since overlaps were last taken out
+
+
+cdef inline bint is_shortest(Workspace* ws, double h) noexcept nogil:
+    """Whether the budget allows no shorter sub-step."""
+    return h <= ws.shortest * (1 + SAME_TIME)

@@ -1,0 +1,65 @@
+"""Projected Gauss-Seidel sweeps. They solve a lone contact, and a good guess, at the least cost."""
+from libc.math cimport INFINITY, fabs, sqrt
+
+from ...maths.linear cimport clamp, inverse_or_zero
+from ...tuning cimport MOST_SWEEPS
+from .system cimport TANGENT, Row, System, add_impulse, is_off, set_law, speed_gained
+
+
+cdef inline double relax_friction(System* s, Row* u, Row* v) noexcept nogil:
+    """One Gauss-Seidel step for two tangents. Returns the speed that it changed."""
+    cdef double limit = u.friction * u[-1].impulse
+    if limit == 0 and u.impulse == 0 and v.impulse == 0:
+        return 0
+    cdef double uu = u.inverse_mass + u.compliance, vv = v.inverse_mass + v.compliance
+    cdef double uv = u.on_a.dot(v.on_a) + u.on_b.dot(v.on_b)
+    cdef double slip_u = u.free_speed + speed_gained(s, u) + u.compliance * u.impulse
+    cdef double slip_v = v.free_speed + speed_gained(s, v) + v.compliance * v.impulse
+    cdef double largest = max(uu, vv) + fabs(uv), scale = inverse_or_zero(uu * vv - uv * uv)
+    cdef double along_u = u.impulse - (vv * slip_u - uv * slip_v) * scale
+    cdef double along_v = v.impulse - (uu * slip_v - uv * slip_u) * scale
+    if scale == 0 or along_u * along_u + along_v * along_v > limit * limit:
+        scale = inverse_or_zero(largest)  # one mass for both, so that it opposes the slip
+        along_u, along_v = u.impulse - slip_u * scale, v.impulse - slip_v * scale
+        scale = min(limit * inverse_or_zero(sqrt(along_u * along_u + along_v * along_v)), 1)
+        along_u, along_v = along_u * scale, along_v * scale
+    slip_u, slip_v = along_u - u.impulse, along_v - v.impulse
+    add_impulse(s.solution.data(), u, slip_u)
+    add_impulse(s.solution.data(), v, slip_v)
+    u.impulse, v.impulse = along_u, along_v
+    return max(fabs(slip_u), fabs(slip_v)) * largest
+
+
+cdef double sweep(System* s) noexcept nogil:
+    """One pass of projected Gauss-Seidel. Returns the greatest speed that it changed."""
+    cdef double changed = 0, impulse
+    cdef int i = 0
+    s.work += s.rows.size() / 4.0
+    while i < s.rows.size():
+        row = &s.rows[i]
+        i += 1
+        if row.kind == TANGENT:
+            changed, i = max(changed, relax_friction(s, row, row + 1)), i + 1
+        elif not is_off(row):
+            set_law(row, 1 / row.inverse_mass)
+            impulse = clamp(row.base - row.slope * (row.free_speed + speed_gained(s, row)),
+                            row.low, row.high)
+            if impulse != row.impulse:
+                add_impulse(s.solution.data(), row, impulse - row.impulse)
+                changed = max(changed, fabs(impulse - row.impulse) * row.inverse_mass)
+                row.impulse = impulse
+    return changed
+
+
+cdef bint sweep_to_convergence(System* s, double tolerance) noexcept nogil:
+    cdef double changed, before = INFINITY, foreseen
+    for done in range(1, MOST_SWEEPS + 1):
+        changed = foreseen = sweep(s)
+        if changed <= tolerance:
+            return True
+        for _ in range(MOST_SWEEPS - done):
+            foreseen *= changed / before
+        if foreseen > tolerance:
+            break
+        before = changed
+    return False

@@ -1,0 +1,70 @@
+"""Checks whether the last step's contact forces are the answer again, which is far cheaper."""
+from ...dynamics.motion cimport acceleration_of, finalize_body, spin_from
+from ...dynamics.records cimport Manifold
+from ...dynamics.state cimport GROUND, ConstraintRef
+from ...maths.linear cimport V3, cross, inverse_or_zero, length, widen, zero
+from ...tuning cimport (CONTACT_SLOP, CONTACT_SLOP_SHARE, FRICTION_TOLERANCE, LONGEST_SUBSTEP,
+                        STANDING_SPEED)
+from .system cimport Motion
+
+
+cdef bint add_forces(World* w, ConstraintRef* constraint, Motion* net) noexcept nogil:
+    """Adds a contact's force and torque to its bodies'. Returns whether it may go on with them."""
+    cdef Manifold* manifold = &w.manifolds[constraint.index]
+    cdef double load = 0, inner = w.body_slots[constraint.b].inner_radius
+    cdef V3 center = zero(), normal = widen(manifold.normal), friction = widen(manifold.friction)
+    if constraint.a >= 0:
+        inner = min(inner, w.body_slots[constraint.a].inner_radius)
+    cdef double slop = min(CONTACT_SLOP, CONTACT_SLOP_SHARE * inner)
+    for i in range(manifold.count):
+        point = &manifold.points[i]
+        if point.separation < -slop or (point.force > 0 and point.separation > slop):
+            return False
+        load, center = load + point.force, center + widen(point.anchor) * point.force
+    if length(friction) > manifold.static_friction * load * (1 + FRICTION_TOLERANCE):
+        return False
+    cdef V3 force = normal * load + friction
+    cdef V3 torque = cross(center * inverse_or_zero(load), force) + normal * manifold.twist
+    own = net + w.body_slots[constraint.b].row
+    own.velocity, own.spin = own.velocity + force, own.spin + torque
+    if constraint.a >= 0:
+        own = net + w.body_slots[constraint.a].row
+        own.velocity = own.velocity - force
+        own.spin = own.spin - torque - cross(widen(manifold.offset), force)
+    return True
+
+
+cdef bint stands(World* w, Batch* batch, Workspace* ws) noexcept nogil:
+    cdef const int* slots = w.batch_bodies.data() + batch.first_body
+    cdef double gained
+    if batch.jointed or not w.islands[w.body_slots[slots[0]].island].was_direct:
+        return False
+    for i in range(batch.bodies):
+        body = &w.bodies[w.awake[slots[i]]]
+        if body.locks or length(body.velocity) + length(body.spin) * body.outer > STANDING_SPEED:
+            return False
+    ws.net_forces.assign(batch.bodies, Motion(zero(), zero()))
+    for i in range(batch.first_constraint, batch.first_constraint + batch.constraints):
+        constraint = &w.constraints[w.batch_constraints[i]]
+        if (constraint.a < GROUND or w.manifolds[constraint.index].surface >= 0
+                or not add_forces(w, constraint, ws.net_forces.data())):
+            return False
+    for i in range(batch.bodies):
+        body, net = &w.bodies[w.awake[slots[i]]], &ws.net_forces[i]
+        gained = (length(acceleration_of(w, body) + net.velocity * body.inverse_mass)
+                  + length(spin_from(body, body.torque + net.spin)) * body.outer)
+        if gained * LONGEST_SUBSTEP > STANDING_SPEED:
+            return False
+    return True
+
+
+cdef void keep_standing(World* w, Batch* batch, int worker) noexcept nogil:
+    for i in range(batch.first_constraint, batch.first_constraint + batch.constraints):
+        manifold = &w.manifolds[w.constraints[w.batch_constraints[i]].index]
+        manifold.load = max(manifold.load, 0)
+        manifold.impulse, manifold.approach, manifold.slip = manifold.load * w.clock.dt, 0, 0
+        manifold.friction_impulse = length(widen(manifold.friction)) * w.clock.dt
+    for i in range(batch.first_body, batch.first_body + batch.bodies):
+        body = &w.bodies[w.awake[w.batch_bodies[i]]]
+        body.velocity = body.spin = zero()
+        finalize_body(w, w.batch_bodies[i], zero(), body.orientation, zero(), worker)
