@@ -20,7 +20,7 @@ from omi_physics.model import Shape
 RECORDED_REVISION = 3
 RECORDED = {  # on x86-64 Linux, by `python -m support.hash_scenes`
     "pyramid": "455a3270c82c63b7",
-    "rubble": "b6b8f17490c5a211",
+    "rubble": "c898bceb0dd4acf1",
     "mechanisms": "7a81f2b6a7d8a83c",
     "shooting_range": "43fce94579e30e28",
     "dormitory": "3d6de0594a5a842f",

@@ -1,4 +1,4 @@
-"""The time-of-impact pass after the solver. It moves bodies, and leaves their velocities."""
+"""The time-of-impact pass after the solver. It takes bodies back along their paths."""
 from libc.math cimport M_PI
 
 from ..collision.convex cimport Axis, Placed, Travel, bounds_of, center_of, to_world
@@ -15,7 +15,7 @@ from ..tuning cimport CHECKS_PER_BODY, CORE_SHARE, MOST_CORRECTIONS, SLOP
 from .edits cimport pose_changed
 from .pairs cimport may_pair, next_pair, partner, unordered_key
 from .placement cimport swing_of
-from .records cimport DYNAMIC, FOLLOWED, SKIPPED, TUNNELING, UNSOLVED, Body, Collider
+from .records cimport DYNAMIC, FOLLOWED, SKIPPED, STATIC, TUNNELING, UNSOLVED, Body, Collider
 from .state cimport note_shortfall
 
 cdef struct Passage:  # of one body through another
@@ -111,6 +111,13 @@ cdef double time_of_impact(World* w, Collider* own, Collider* other, Array[int]*
     return time if closing * (1 - time) > core else 1
 
 
+cdef void turn_back(Body* body, Quat orientation) noexcept nogil:
+    """An uneven body's spin turns with it, or its energy would change."""
+    if body.tumbles:
+        body.spin = rotate(orientation, unrotate(body.orientation, body.spin))
+    body.orientation = orientation
+
+
 cdef void rewind(Body* body, Body* obstacle, double time) noexcept nogil:
     """Gives the body the pose that it had at that time, as seen from the obstacle."""
     cdef V3 turn = turn_of(compose(body.orientation, conjugate(body.earlier_orientation)))
@@ -119,8 +126,8 @@ cdef void rewind(Body* body, Body* obstacle, double time) noexcept nogil:
     cdef V3 offset = ((body.earlier_center - obstacle.earlier_center) * (1 - time)
                       + (body.center - obstacle.center) * time)
     body.center = obstacle.center + rotate(rest, offset)
-    body.orientation = normalized(compose(rest, compose(turning(turn * time),
-                                                        body.earlier_orientation)))
+    turn_back(body, normalized(compose(rest, compose(turning(turn * time),
+                                                     body.earlier_orientation))))
 
 
 cdef V3 point_correction(Body* body, V3 end, Body* obstacle, Placed* surface,
@@ -239,7 +246,10 @@ cdef void check_body(World* w, int index) noexcept nogil:
         if attempt < MOST_CORRECTIONS and undo(w, index, passage) != index:
             w.workers[0].tunneling_suspects.push_back(passage.other)
     solved = body.center
-    body.center, body.orientation = body.earlier_center, body.earlier_orientation
+    body.center = body.earlier_center
+    turn_back(body, body.earlier_orientation)
+    if w.bodies[passage.other].mode == STATIC:  # or it would hang there, and gather speed
+        body.velocity = body.spin = zero()
     moved_back(w, index, solved)
 
 
