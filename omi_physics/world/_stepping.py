@@ -211,7 +211,7 @@ class WorldStepping(WorldRules):
         with self._lock:
             entries = self._engine.accuracy_limits()
         limits = [AccuracyLimit(CAUSES[cause], BodyRef(row, generation), first, last, steps, amount)
-                  for cause, row, generation, first, last, steps, amount in sorted(entries)]
+                  for cause, row, generation, first, last, steps, amount in entries]
         return sorted(limits, key=operator.attrgetter("first_step"))
 
     def clear_accuracy_limits(self) -> None:

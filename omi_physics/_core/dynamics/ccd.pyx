@@ -56,12 +56,16 @@ cdef inline V3 at_end(Body* body, V3 point) noexcept nogil:
                                 unrotate(body.earlier_orientation, point - body.earlier_center))
 
 
+cdef inline V3 turn_in_step(Body* body) noexcept nogil:
+    return turn_of(compose(body.orientation, conjugate(body.earlier_orientation)))
+
+
 cdef Placed sweep_of(World* w, Collider* own, Travel* travel) noexcept nogil:
     """Returns the collider as it began the step, and finds the steady motion from there to here."""
     cdef Body* body = &w.bodies[own.body]
     cdef Placed start = own.placed
     travel.pivot, travel.shift = body.earlier_center, body.center - body.earlier_center
-    travel.turn = turn_of(compose(body.orientation, conjugate(body.earlier_orientation)))
+    travel.turn = turn_in_step(body)
     start.position = at_start(body, start.position)
     start.basis = matrix(compose(body.earlier_orientation, own.local_orientation))
     travel.swing = swing_of(own, travel.turn)
@@ -120,9 +124,8 @@ cdef void turn_back(Body* body, Quat orientation) noexcept nogil:
 
 cdef void rewind(Body* body, Body* obstacle, double time) noexcept nogil:
     """Gives the body the pose that it had at that time, as seen from the obstacle."""
-    cdef V3 turn = turn_of(compose(body.orientation, conjugate(body.earlier_orientation)))
-    cdef Quat rest = turning(turn_of(compose(
-        obstacle.orientation, conjugate(obstacle.earlier_orientation))) * (1 - time))
+    cdef V3 turn = turn_in_step(body)
+    cdef Quat rest = turning(turn_in_step(obstacle) * (1 - time))
     cdef V3 offset = ((body.earlier_center - obstacle.earlier_center) * (1 - time)
                       + (body.center - obstacle.center) * time)
     body.center = obstacle.center + rotate(rest, offset)

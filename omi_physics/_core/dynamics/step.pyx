@@ -116,7 +116,6 @@ cdef void break_joints(World* w) noexcept nogil:
         if w.constraints[i].kind < CONTACT_KINDS:
             continue
         joint = &w.joints[w.constraints[i].index]
-        force, torque = length(joint.peak.force), length(joint.peak.torque)
         if is_overloaded(joint):
             joint.alive = False
             joint_changed(w, joint)
@@ -124,7 +123,8 @@ cdef void break_joints(World* w) noexcept nogil:
             event = &w.events.back()
             event.trigger, event.step, event.time = 2, w.clock.step, w.clock.time
             event.a = w.constraints[i].index
-            event.impulse, event.friction_impulse = force, torque
+            event.impulse = length(joint.peak.force)
+            event.friction_impulse = length(joint.peak.torque)
 
 
 cdef void advance(World* w, Solver solve) noexcept nogil:

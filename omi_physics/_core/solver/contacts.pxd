@@ -395,7 +395,7 @@ cdef inline void relax_contacts(ContactBundle* c, const SubstepParams* params,
 
 
 cdef inline void note_depth(World* w, Manifold* manifold, double depth, double deepening,
-                            const SubstepParams* params, Worker* worker) noexcept nogil:
+                            Worker* worker) noexcept nogil:
     """Marks the bodies of a contact that is sunk to the core, and reports one that sinks on."""
     pair = &w.pairs[manifold.pair]
     for side in range(2):
@@ -427,7 +427,7 @@ cdef inline void store_contacts(World* w, ContactBundle* c, const ConstraintRef*
         manifold.load = lane(load, i)
         if -lane(lowest, i) > params.least_core:
             note_depth(w, manifold, -lane(lowest, i), lane(first_lowest, i) - lane(lowest, i),
-                       params, worker)
+                       worker)
         manifold.approach, manifold.impulse = lane(c.approach, i), lane(c.sum_normal, i)
         manifold.friction_impulse, manifold.slip = lane(rubbed, i), lane(slip, i)
         manifold.friction[0], manifold.friction[1] = lane(friction.x, i), lane(friction.y, i)

@@ -4,8 +4,8 @@ from libc.math cimport sqrt
 from ...dynamics.motion cimport acceleration_of, decay_over, free_axes, lock_inertia, tumble
 from ...dynamics.records cimport Body
 from ...dynamics.state cimport World
-from ...maths.linear cimport (M3, V3, apply, columns, compose, is_zero, length, matrix, narrow,
-                              normalized, times, turning, unapply)
+from ...maths.linear cimport (M3, V3, Quat, apply, columns, compose, dot, inverse_or_zero, is_zero,
+                              length, matrix, narrow, normalized, times, turning, unapply, unrotate)
 from .system cimport Motion, RigidBody, square_root
 
 
@@ -40,6 +40,15 @@ cdef inline Motion kicked(World* w, RigidBody* body, Motion motion, double time)
         motion.spin = motion.spin + apply(&body.angular_root,
                                           unapply(&body.angular_root, source.torque * time))
     return motion
+
+
+cdef inline double spin_energy(Body* source, RigidBody* body, Quat orientation,
+                               V3 spin) noexcept nogil:
+    """J of rotation, with the moments that the sub-step takes."""
+    spin = unrotate(compose(orientation, source.principal), spin)
+    return dot(times(spin, spin), V3(
+        inverse_or_zero(body.inverse_moments.x), inverse_or_zero(body.inverse_moments.y),
+        inverse_or_zero(body.inverse_moments.z))) / 2
 
 
 cdef inline bint is_gyroscopic(Body* source, V3 inverse) noexcept nogil:

@@ -2,10 +2,11 @@
 from libc.math cimport INFINITY, fabs, sqrt
 
 from ...dynamics.motion cimport acceleration_of
-from ...maths.linear cimport (V3, clamp, compose, dot, inverse_or_zero, length, matrix, normalized,
-                              squared, times, turning, unrotate)
+from ...maths.linear cimport (clamp, compose, dot, inverse_or_zero, length, matrix, normalized,
+                              squared, turning)
 from ...tuning cimport (CORRECTION_SHARE, CORRECTION_SPEED, CORRECTION_TOLERANCE, CORRECTION_TURN,
                         LONGEST_SUBSTEP, PUSH_OUT_SPEED, SLOP, SUBSTEP)
+from .bodies cimport spin_energy
 from .geometry cimport measure_rows, rescale
 from .joint_rows cimport lock_compliance
 from .newton cimport solve_rows
@@ -54,7 +55,6 @@ cdef void pay_for_lift(Workspace* ws, double work) noexcept nogil:
     """
     cdef double energy = 0, share
     cdef bint has_corners = False
-    cdef V3 spin
     s = &ws.system
     if work <= 0 or not s.joints.empty() or s.bodies.size() > s.pushable + 1:
         return  # a drive or a kinematic body may have done it
@@ -67,11 +67,8 @@ cdef void pay_for_lift(Workspace* ws, double work) noexcept nogil:
         return
     for b in range(s.pushable):
         body, source = &s.bodies[b], &ws.w.bodies[s.bodies[b].index]
-        spin = unrotate(compose(body.pose.orientation, source.principal), body.motion.spin)
         energy += squared(body.motion.velocity) * inverse_or_zero(source.inverse_mass) / 2
-        energy += dot(times(spin, spin), V3(
-            inverse_or_zero(body.inverse_moments.x), inverse_or_zero(body.inverse_moments.y),
-            inverse_or_zero(body.inverse_moments.z))) / 2
+        energy += spin_energy(source, body, body.pose.orientation, body.motion.spin)
     share = sqrt(max(1 - work * inverse_or_zero(energy), 0))
     for b in range(s.pushable):
         body = &s.bodies[b]

@@ -31,7 +31,7 @@ cdef void add_geometric_stiffness(Workspace* ws, double h) noexcept nogil:
     A force F on an arm r resists a turn with a stiffness of F·r, and the sub-step is stable while
     h²·F·r stays below the moment (Andrews, Teichmann and Kry 2017). A body's greatest such
     stiffness is left out: that joint only carries the body itself. Where the budget allows no
-    shorter sub-step, a moment that rises keeps its angular spin, so that it adds no energy.
+    shorter sub-step, a moment that rises keeps its angular momentum, so that it adds no energy.
     """
     cdef V3 force, arm, pull, stiffness, inverse
     cdef Quat frame

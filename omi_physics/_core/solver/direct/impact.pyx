@@ -51,9 +51,8 @@ cdef double measure_closing(System* s, bint check_joints, bint* bouncing) noexce
 
 cdef inline bint waits_its_turn(Row* row) noexcept nogil:
     """Whether a bouncy contact only touches: neither its speed nor its load would close it."""
-    cdef double inverse_mass = row.on_a.dot(row.on_a) + row.on_b.dot(row.on_b)
     return row.restitution > 0 and max(
-        -row.start_speed, row.force * inverse_mass * LONGEST_SUBSTEP) <= ARRIVAL_SPEED
+        -row.start_speed, row.force * row.inverse_mass * LONGEST_SUBSTEP) <= ARRIVAL_SPEED
 
 
 cdef void compress(World* w, System* s, bint in_turn) noexcept nogil:

@@ -1,9 +1,10 @@
 """What decides the length of a direct sub-step: arrivals, and the measures of its error."""
 from libc.math cimport INFINITY, sqrt
 
-from ...maths.linear cimport V3, compose, dot, inverse_or_zero, length, squared, times, unrotate
+from ...maths.linear cimport inverse_or_zero, length, squared
 from ...tuning cimport (ARRIVAL_SHARE, ARRIVAL_SPEED, IMPACT_SPEED, LEAST_SPEED, NO_MOTION,
                         SPIN_SHARE, WORK_SHARE)
+from .bodies cimport spin_energy
 from .geometric_stiffness cimport added_energy_share
 from .system cimport EQUALITY, FORCE, INEQUALITY, TANGENT, System, is_bouncing, speed_gained
 
@@ -83,7 +84,6 @@ cdef double measure_straying(Workspace* ws, double h) noexcept nogil:
 cdef bint adds_energy(Workspace* ws) noexcept nogil:
     """The corrections of `aim_at_end` can make them, where rows are wedged or turn too far."""
     cdef double work = 0, energy = ws.system.mass * LEAST_SPEED * LEAST_SPEED
-    cdef V3 spin
     s = &ws.system
     for i in range(s.rows.size()):
         row = &s.rows[i]
@@ -96,9 +96,6 @@ cdef bint adds_energy(Workspace* ws) noexcept nogil:
         source = &ws.w.bodies[body.index]
         energy += WORK_SHARE * squared(body.start_motion.velocity) * inverse_or_zero(
             source.inverse_mass)
-        spin = unrotate(compose(body.start_pose.orientation, source.principal),
-                        body.start_motion.spin)
-        energy += WORK_SHARE * dot(times(spin, spin), V3(
-            inverse_or_zero(body.inverse_moments.x), inverse_or_zero(body.inverse_moments.y),
-            inverse_or_zero(body.inverse_moments.z)))
+        energy += 2 * WORK_SHARE * spin_energy(source, body, body.start_pose.orientation,
+                                               body.start_motion.spin)
     return work > energy
