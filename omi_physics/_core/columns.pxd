@@ -1,4 +1,5 @@
 from .dynamics.state cimport World
+from .loans cimport Ledger
 
 
 cdef enum:
@@ -12,7 +13,7 @@ cdef class Mirror:
     cdef World w
     cdef list arrays
     cdef char* data[<int>COLUMNS]
-    cdef Py_ssize_t own_references
+    cdef Ledger ledger
     cdef int lent  # a bit for each column that a caller may have written since it was last read
     cdef bint trees_stale
 

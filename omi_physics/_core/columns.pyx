@@ -1,8 +1,7 @@
 """The NumPy columns that mirror a world's bodies.
 
-The bodies hold the state. A column is compared with them only while it is lent out.
+The bodies hold the state. Only the rows that are lent out are compared with them; see `loans`.
 """
-from cpython.ref cimport Py_REFCNT
 from libc.math cimport fabs
 from libc.string cimport memcpy
 
@@ -14,6 +13,8 @@ from .dynamics.broadphase cimport update_trees
 from .dynamics.edits cimport pose_changed, velocity_changed
 from .dynamics.records cimport Body
 from .dynamics.sleep cimport sleep_now, wake, wake_touching
+from .loans cimport Span
+from .maths.containers cimport Array
 from .maths.linear cimport Quat, normalized, rotate, squared
 
 cdef struct Layout:
@@ -100,7 +101,7 @@ cdef class Mirror:
         shapes = [[capacity, layouts[k].width] if layouts[k].width > 1 else [capacity]
                   for k in range(<int>FLOAT_COLUMNS)]
         self.arrays = [np.zeros(shape) for shape in shapes] + [np.zeros(capacity, np.bool_)]
-        self.lent, self.own_references = 0, Py_REFCNT(self.arrays[0])
+        self.lent, self.ledger = 0, Ledger(self.arrays)
         for k in range(<int>COLUMNS):
             self.data[k] = <char*><size_t>self.arrays[k].__array_interface__["data"][0]
         columns = &self.w.columns
@@ -147,24 +148,25 @@ cdef class Mirror:
 
     cdef int take_in_all(self) except -1:
         cdef World* w = &self.w
-        cdef int body
+        cdef Array[Span] spans
+        cdef int body, lent = self.lent
+        self.lent = self.ledger.take_due(&spans)
         flipped = []  # noted first, as the other edits wake bodies
-        for body in range(w.bodies.size() if self.lent >> <int>AWAKE & 1 else 0):
-            if (w.columns.awake[body] != 0) != (w.slot[body] >= 0):
-                flipped.append((body, w.slot[body] < 0))
+        for i in range(spans.size()):
+            spans[i].stop = min(spans[i].stop, w.bodies.size())  # a restore may have left fewer
+            for body in range(spans[i].first, spans[i].stop if spans[i].column == AWAKE else 0):
+                if (w.columns.awake[body] != 0) != (w.slot[body] >= 0):
+                    flipped.append((body, w.slot[body] < 0))
         refusal = None
-        for k in range(<int>FLOAT_COLUMNS):
-            for body in range(w.bodies.size() if self.lent >> k & 1 else 0):
-                if differs(self, k, body):
+        for i in range(spans.size()):
+            for body in range(spans[i].first, spans[i].stop if spans[i].column != AWAKE else 0):
+                if differs(self, spans[i].column, body):
                     try:
-                        self.take_in(body, self.lent)
+                        self.take_in(body, lent)
                     except FieldError as error:
                         refusal = refusal or error
         for body, wanted in flipped:
             set_awake(w, body, wanted)
-        for k in range(<int>COLUMNS):
-            if Py_REFCNT(self.arrays[k]) <= self.own_references:  # each view holds one
-                self.lent &= ~(1 << k)
         if refusal:
             raise refusal
         return 0
@@ -188,8 +190,10 @@ cdef class Mirror:
         return &self.w
 
     def lend(self, str name):
-        self.lent |= 1 << <int>NUMBERS[name]
-        return self.peek(name)
+        """A column for reading and writing."""
+        cdef int column = NUMBERS[name]
+        self.lent |= 1 << column
+        return self.ledger.lend(column, self.w.bodies.size())
 
     def peek(self, str name):
         """A column for reading alone."""

@@ -11,8 +11,8 @@ cpp_args += meson.get_compiler('cpp').get_supported_arguments(
   '--param=large-function-growth=1000', '--param=large-stack-frame-growth=100000')
 
 modules = {
-  '.': ['geometry', 'columns', 'engine', 'snapshots', 'editing', 'joining', 'rulings', 'queries',
-    'casting', 'probe', 'pilot'],
+  '.': ['geometry', 'loans', 'columns', 'engine', 'snapshots', 'editing', 'joining', 'rulings',
+    'queries', 'casting', 'probe', 'pilot'],
   'shapes': ['tree', 'quickhull', 'hull', 'mesh'],
   'collision': ['gjk', 'axis', 'patch', 'contact', 'facets', 'mesh_contact', 'mesh_pair', 'overlap',
     'rays'],
