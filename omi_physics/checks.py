@@ -119,7 +119,7 @@ def pair(field: str, value: Any, least: float = -LARGEST) -> tuple[float, float]
 def vector(field: str, value: Any, *, infinite: bool = False) -> Vec3:
     """A tuple of floats is kept, not copied: most are defaults that many bodies share."""
     try:
-        x, y, z = value
+        x, y, z = value.tolist() if type(value) is np.ndarray else value
         if not (type(value) is tuple and type(x) is type(y) is type(z) is float):
             x, y, z = value = float(x), float(y), float(z)
     except (TypeError, ValueError, OverflowError):
@@ -170,6 +170,26 @@ def quaternion(field: str, value: Any) -> Quat:
         raise FieldError(field, f"must be a finite, non-zero quaternion, not {value!r}")
     length = math.sqrt(squared)
     return x / length, y / length, z / length, w / length
+
+
+def quaternions(field: str, value: ArrayLike, count: int) -> Floats:
+    """(count, 4) unit quaternions, each with the bits that `quaternion` gives it."""
+    turns = table(field, value, 4)
+    x, y, z, w = turns.T
+    with np.errstate(all="ignore"):
+        squared = x * x + y * y + z * z + w * w
+    if len(turns) != count or not ((squared > 1e-300) & (squared < np.inf)).all():
+        raise FieldError(field, "must be a finite, non-zero quaternion for each position")
+    return np.asarray(turns / np.where(abs(squared - 1) < 1e-14, 1, np.sqrt(squared))[:, None])
+
+
+def places(field: str, value: ArrayLike) -> Floats:
+    """(N, 3) points, each of which `place` accepts."""
+    array = table(field, value, 3)
+    x, y, z = np.abs(array).T
+    for point in array[~(x + y + z <= FARTHEST)]:
+        place(field, point.tolist())
+    return array
 
 
 def table(field: str, value: ArrayLike | None, width: int) -> Floats:

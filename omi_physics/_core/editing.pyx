@@ -230,11 +230,10 @@ def push(Engine engine, int index, impulse, angular_impulse):
         wake(&engine.w, index)
 
 
-def steer(Engine engine, int index, position, orientation, double dt):
+cdef int steer_body(Engine engine, int index, V3 position, Quat target, double dt) except -1:
     cdef Body* body = &engine.w.bodies[index]
-    cdef Quat target = as_quat(orientation)
     engine.read_body(index)
-    cdef V3 shift = as_vector(position) + rotate(target, body.local_center) - body.center
+    cdef V3 shift = position + rotate(target, body.local_center) - body.center
     cdef V3 velocity = shift * (1 / dt)
     cdef V3 spin = turn_of(compose(target, conjugate(body.orientation))) * (1 / dt)
     if squared(velocity) + squared(spin) < 1e-20:  # what rounding leaves after arriving
@@ -242,6 +241,20 @@ def steer(Engine engine, int index, position, orientation, double dt):
     else:
         set_velocities(&engine.w, index, "position", velocity, spin)
         wake(&engine.w, index)
+    return 0
+
+
+def steer(Engine engine, int index, position, orientation, double dt):
+    steer_body(engine, index, as_vector(position), as_quat(orientation), dt)
+
+
+def steer_all(Engine engine, const Py_ssize_t[::1] rows, const double[:, ::1] positions,
+              const double[:, ::1] orientations, double dt):
+    """`steer` for each row that has a body."""
+    for i in range(rows.shape[0]):
+        if rows[i] < engine.w.bodies.size() and engine.w.bodies[rows[i]].alive:
+            steer_body(engine, rows[i], (<V3*>&positions[i, 0])[0],
+                       (<Quat*>&orientations[i, 0])[0], dt)
 
 
 def wake_body(Engine engine, int index):

@@ -7,6 +7,7 @@ from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import mathutil
 from ..checks import Floats
@@ -27,29 +28,6 @@ class Channel(NamedTuple):
     keys: Floats  # (K, width); for CUBICSPLINE (K, 3, width): in-tangent, value, out-tangent
     pointer: str
 
-    def at(self, times: Floats) -> Floats:
-        """(T, width). Before the first key and after the last, the value holds."""
-        last = len(self.times) - 1
-        before = np.clip(np.searchsorted(self.times, times, side="right") - 1, 0, last)
-        after = np.minimum(before + 1, last)
-        span = (self.times[after] - self.times[before])[:, None]
-        t = np.clip((times - self.times[before])[:, None] / np.where(span > 0, span, np.inf), 0, 1)
-        a, b = self.keys[before], self.keys[after]
-        if self.interpolation == "STEP":
-            return a
-        if self.interpolation == "LINEAR":
-            if self.path == "rotation":
-                return mathutil.quat_slerp(a, b, t[:, 0])
-            return np.asarray(a + (b - a) * t)
-        result: Floats = (
-            a[:, 1]
-            + (b[:, 1] - a[:, 1]) * (t * t * (3 - 2 * t))
-            + span * t * (1 - t) * ((1 - t) * a[:, 2] - t * b[:, 0])
-        )
-        if self.path == "rotation":  # a curve through q and -q passes through nothing
-            result = mathutil.quat_normalize(np.where(_is_null(result), a[:, 1], result))
-        return result
-
     def stays_at(self, rest: Floats) -> bool:
         """Whether every key is `rest`, as where an exporter samples nodes that never move."""
         keys = self.keys
@@ -59,6 +37,58 @@ class Channel(NamedTuple):
             keys = keys[:, 1]
         signs = (1, -1) if self.path == "rotation" else (1,)
         return any(np.allclose(keys, sign * rest, rtol=1e-6, atol=1e-6) for sign in signs)
+
+
+class ChannelGroup:
+    """Channels of one path and one interpolation, sampled together. Their keys lie end to end."""
+
+    def __init__(self, channels: list[Channel]) -> None:
+        self.path, self._interpolation = channels[0].path, channels[0].interpolation
+        self.nodes = np.array([channel.node for channel in channels], np.intp)
+        self._times = np.concatenate([channel.times for channel in channels])
+        self._keys = np.concatenate([channel.keys for channel in channels])
+        counts = np.array([len(channel.times) for channel in channels])
+        self._first, self._last = np.cumsum(counts) - counts, np.cumsum(counts) - 1
+
+    def at(self, times: Floats) -> Floats:
+        """(T, channels, width). Before the first key and after the last, the value holds."""
+        before = self._keys_before(times)
+        after = np.minimum(before + 1, self._last)
+        span = (self._times[after] - self._times[before])[..., None]
+        elapsed = (times[:, None] - self._times[before])[..., None]
+        t = np.clip(elapsed / np.where(span > 0, span, np.inf), 0, 1)
+        a, b = self._keys.take(before, axis=0), self._keys.take(after, axis=0)
+        if self._interpolation == "STEP":
+            return a
+        if self._interpolation == "LINEAR":
+            if self.path == "rotation":
+                return mathutil.quat_slerp(a, b, t[..., 0])
+            return np.asarray(a + (b - a) * t)
+        start, end = a[:, :, 1], b[:, :, 1]
+        result: Floats = (
+            start
+            + (end - start) * (t * t * (3 - 2 * t))
+            + span * t * (1 - t) * ((1 - t) * a[:, :, 2] - t * b[:, :, 0])
+        )
+        if self.path == "rotation":  # a curve through q and -q passes through nothing
+            result = mathutil.quat_normalize(np.where(_is_null(result), start, result))
+        return result
+
+    def _keys_before(self, times: Floats) -> NDArray[np.intp]:
+        """(T, channels): the last key at or before each time, or else the first. By bisection."""
+        found = np.tile(self._first, (len(times), 1))
+        for bit in reversed(range(int((self._last - self._first).max()).bit_length())):
+            probe = np.minimum(found + (1 << bit), self._last)
+            found = np.where(self._times[probe] <= times[:, None], probe, found)
+        return found
+
+
+def grouped(channels: list[Channel]) -> list[ChannelGroup]:
+    """The channels, in as few groups as they can make."""
+    alike: dict[tuple[str, str], list[Channel]] = {}
+    for channel in channels:
+        alike.setdefault((channel.path, channel.interpolation), []).append(channel)
+    return [ChannelGroup(each) for each in alike.values()]
 
 
 def _is_null(quaternions: Floats) -> Floats:

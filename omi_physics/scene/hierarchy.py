@@ -31,6 +31,7 @@ class Hierarchy:
         self.layout, self.world, self.tree = layout, world, layout.reading.tree
         self._rows = {body.node: row for row, body in enumerate(layout.bodies) if body.node >= 0}
         self._moved: dict[int, Transforms] = {}  # local transforms that were assigned
+        self._played: tuple[float, Transforms] | None = None  # all local transforms, at a time
 
     def find(self, node: str | int) -> Node:
         found = self.tree.find(node) if isinstance(node, str) else [node]
@@ -53,13 +54,20 @@ class Hierarchy:
         path = self.tree.leading_to([node])
         played = self.tree.local
         if not animation.nodes.isdisjoint(path):
-            played = animation.local_at(self.world.time)
+            played = self._played_now()
         for each in path:
             result = transforms.compose(result, self._moved.get(each) or played.take([each]))
             if (row := self.row_of(each)) is not None:
                 position, orientation = self.world._pose_of(row)
                 result = Transforms(position[None], orientation[None], result.stretch)
         return result
+
+    def _played_now(self) -> Transforms:
+        """Samples the animations once for each time, however many nodes are then asked for."""
+        time, played = self.world.time, self._played
+        if played is None or played[0] != time:
+            played = self._played = time, self.layout.animation.local_at(time)
+        return played[1]
 
     def in_parent(self, node: int) -> Transforms:
         return transforms.relative(self.in_world(self.tree.parent[node]), self.in_world(node))

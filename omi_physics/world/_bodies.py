@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .. import checks, massprops, mathutil, model
+from .. import checks, massprops, model
 from .._core import editing
 from ..checks import FieldError, Vec
 from ._columns import MODES, BodyRecord, WorldColumns
@@ -66,7 +66,7 @@ class WorldBodies(WorldColumns):
         checks.amount("positions", np.abs(places).max(initial=0))
         turns = np.tile(model.IDENTITY, (len(places), 1))
         if orientations is not None:
-            turns = _unit_quaternions(orientations, len(places))
+            turns = checks.quaternions("orientations", orientations, len(places))
         with self._lock:
             body, rest = self._mould(*_copies(motion, collider, trigger), False, density)
             vacant, count = sorted(self._vacant), len(self._bodies)
@@ -182,13 +182,3 @@ def _copies(
     if trigger is not None:
         trigger = model.Trigger(**vars(checks.instance("trigger", trigger, model.Trigger)))
     return motion, collider, trigger
-
-
-def _unit_quaternions(given: ArrayLike, count: int) -> checks.Floats:
-    """As `checks.quaternion` gives them, to the bit."""
-    turns = checks.table("orientations", given, 4)
-    with np.errstate(all="ignore"):
-        squared = mathutil.dot(turns[:, :3], turns[:, :3]) + turns[:, 3] * turns[:, 3]
-    if len(turns) != count or not ((squared > 1e-300) & (squared < np.inf)).all():
-        raise FieldError("orientations", "must be a finite, non-zero quaternion for each position")
-    return np.asarray(turns / np.where(abs(squared - 1) < 1e-14, 1, np.sqrt(squared))[:, None])

@@ -9,6 +9,7 @@ from __future__ import annotations
 import operator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import checks, model
 from .._core import editing, queries
@@ -70,6 +71,15 @@ class WorldPushes(WorldEdits):
         with self._lock:
             editing.steer(self._engine, self._row(i), checks.place("position", position),
                           checks.quaternion("orientation", orientation), dt)
+
+    def _move_kinematics(
+        self, rows: NDArray[np.intp], positions: Floats, orientations: Floats, dt: float
+    ) -> None:
+        """`move_kinematic` for each of the rows that has a body."""
+        dt, places = checks.positive("dt", dt), checks.places("position", positions)
+        turns = checks.quaternions("orientation", orientations, len(rows))
+        with self._lock:
+            editing.steer_all(self._engine, rows, places, turns, dt)
 
     def center_of_mass(self, i: int) -> Floats:
         """In the world."""
