@@ -13,8 +13,6 @@ from .dynamics.broadphase cimport update_trees
 from .dynamics.edits cimport pose_changed, velocity_changed
 from .dynamics.records cimport Body
 from .dynamics.sleep cimport sleep_now, wake, wake_touching
-from .loans cimport Span
-from .maths.containers cimport Array
 from .maths.linear cimport Quat, normalized, rotate, squared
 
 cdef struct Layout:
@@ -97,7 +95,7 @@ cdef class Mirror:
         if self.arrays and bodies <= len(self.arrays[0]):
             return 0
         self.read_columns()
-        capacity = max(64, 2 * bodies)
+        capacity = max(64, bodies + bodies // 4, 2 * len(self.arrays[0]) if self.arrays else 0)
         shapes = [[capacity, layouts[k].width] if layouts[k].width > 1 else [capacity]
                   for k in range(<int>FLOAT_COLUMNS)]
         self.arrays = [np.zeros(shape) for shape in shapes] + [np.zeros(capacity, np.bool_)]
@@ -148,17 +146,16 @@ cdef class Mirror:
 
     cdef int take_in_all(self) except -1:
         cdef World* w = &self.w
-        cdef Array[Span] spans
         cdef int body, lent = self.lent
-        self.lent = self.ledger.take_due(&spans)
+        self.lent = self.ledger.collect(lent, w.bodies.size())
+        spans = self.ledger.due.data()
         flipped = []  # noted first, as the other edits wake bodies
-        for i in range(spans.size()):
-            spans[i].stop = min(spans[i].stop, w.bodies.size())  # a restore may have left fewer
+        for i in range(self.ledger.due.size()):
             for body in range(spans[i].first, spans[i].stop if spans[i].column == AWAKE else 0):
                 if (w.columns.awake[body] != 0) != (w.slot[body] >= 0):
                     flipped.append((body, w.slot[body] < 0))
         refusal = None
-        for i in range(spans.size()):
+        for i in range(self.ledger.due.size()):
             for body in range(spans[i].first, spans[i].stop if spans[i].column != AWAKE else 0):
                 if differs(self, spans[i].column, body):
                     try:

@@ -1,4 +1,4 @@
-from .maths.containers cimport Array
+from .maths.containers cimport Array, Key
 
 
 cdef struct Span:  # of a column's rows
@@ -7,8 +7,11 @@ cdef struct Span:  # of a column's rows
 
 cdef class Ledger:
     cdef list stores  # by column
-    cdef dict held  # by the `key_of` a span: how many loans it has
-    cdef set returned  # the keys of spans that were lent or written since the last `take_due`
+    cdef Array[Key] keys
+    cdef Array[Span] due  # in order, with no row twice
 
+    # The first `rows` of a column, as an array.
     cdef object lend(self, int column, int rows)
-    cdef int take_due(self, Array[Span]* spans) except -1
+    # Lists in `due` what may have been written to the columns since the last time. It takes and
+    # returns a bit for each column: those that were lent, and those that still are.
+    cdef int collect(self, int columns, int rows) except -1

@@ -1,7 +1,9 @@
 """Each way of writing to a column reaches the bodies, though only some rows are searched."""
 
 import copy
+import gc
 import pickle
+import weakref
 
 import numpy as np
 import pytest
@@ -129,6 +131,33 @@ def test_what_comes_from_a_column_is_a_plain_array(world):
                  np.zeros_like(column) + START, column @ np.eye(3)):
         assert type(made) is np.ndarray
         assert_array_equal(made, START)
+
+
+def test_a_column_that_was_reshaped_or_locked_is_not_lent_again(world):
+    def locked():
+        column = world.position
+        column.flags.writeable = False
+        return column
+
+    def flattened():
+        column = world.position
+        column.shape = (-1,)
+        return column
+
+    assert not locked()[ROW].flags.writeable
+    assert flattened()[3 * ROW] == 3 * ROW
+    world.position[ROW][1] = HEIGHT
+    assert height(world) == pytest.approx(HEIGHT)
+
+
+def test_the_columns_are_freed_with_the_world():
+    world = PhysicsWorld()
+    world.add_body()
+    assert not world.position[0].any()
+    storage = weakref.ref(world._engine.peek("position").base)
+    del world
+    gc.collect()
+    assert storage() is None
 
 
 def test_an_empty_world_has_empty_columns():

@@ -132,3 +132,24 @@ def test_a_restored_snapshot_replays_the_animation():
 def test_bad_keys_are_refused(times, count):
     with pytest.raises(InputError, match="animation 0"):
         load_scene(animated(lift(), 0, "translation", times, np.ones((count, 3))))
+
+
+def test_animations_of_unlike_lengths_and_kinds_play_side_by_side():
+    count, rng = 12, np.random.default_rng(0)
+    nodes = [node(f"Lift{i}", (0, 0, 0), shape=0, motion=KINEMATIC) for i in range(count)]
+    asset, tracks = read_asset(document(nodes, [box()])), []
+    for i in range(count):
+        times = np.cumsum(rng.uniform(0.05, 0.2, i + 2)).astype("f4")
+        keys = rng.uniform(-1, 1, (i + 2, 3)).astype("f4")
+        animated(asset, i, "translation", times, keys, "LINEAR" if i % 3 else "STEP")
+        tracks.append((times, keys))
+    scene = load_scene(asset)
+    scene.world.remove_body(1)
+    for _ in range(150):
+        scene.step()
+        now = scene.world.time
+        for i, (times, keys) in enumerate(tracks):
+            held = keys[max(np.searchsorted(times.astype(float), now, "right") - 1, 0)]
+            expected = [np.interp(now, times, axis) for axis in keys.T] if i % 3 else held
+            if i != 1:
+                assert scene.world.position[i] == approx(expected, abs=1e-5)
