@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Iterator
-from math import fsum, inf
+from math import inf
 
 import numpy as np
 
 from . import mathutil
-from ._core import geometry
+from ._core import geometry, inertia
 from ._core.geometry import Geometry
 from .checks import FieldError, Floats
 from .model import Shape, ShapePart
@@ -61,16 +61,9 @@ def cook_solid(shape: Shape) -> Geometry:
     cooked = cook(shape)
     if shape.type == "trimesh" and cooked.closed:
         hull = hull_of(shape)
-        if abs(fsum(signed_volumes(cooked)) / fsum(signed_volumes(hull)) - 1) < 1e-5:
+        if abs(inertia.enclosed_volume(cooked)[0] / inertia.enclosed_volume(hull)[0] - 1) < 1e-5:
             return hull
     return cooked
-
-
-def signed_volumes(surface: Geometry) -> Floats:
-    """Of the tetrahedron between each triangle and the first vertex."""
-    vertices = surface.vertices
-    a, b, c = (vertices - vertices[0])[surface.triangles.T]
-    return mathutil.dot(a, mathutil.cross(b, c)) / 6
 
 
 def hull_of(shape: Shape) -> Geometry:
@@ -89,13 +82,11 @@ def _mesh_of(shape: Shape) -> Geometry:
     assert shape.indices is not None
     key = (id(points), id(shape.indices))
     if key not in _cooked:
+        triangles = np.ascontiguousarray(shape.indices, np.int32)
+        if triangles.view(np.uint32).max() >= len(points):  # assigned since the shape's own check
+            raise FieldError("indices", f"must lie between 0 and {len(points) - 1}")
         # Files split vertices at seams, which would hide which triangles are neighbours.
-        order = np.lexsort(points.T)
-        ordered = points[order]
-        is_new = np.concatenate([[True], (ordered[1:] != ordered[:-1]).any(axis=1)])
-        welded = np.empty(len(points), np.int32)
-        welded[order] = np.cumsum(is_new) - 1
-        _keep(key, geometry.mesh(ordered[is_new], welded[shape.indices]), points, shape.indices)
+        _keep(key, geometry.mesh(points, triangles, weld=True), points, shape.indices)
     return _cooked[key]
 
 

@@ -1,7 +1,7 @@
 """Volume, centroid and inertia of every shape, as a solid of even density.
 
 An open mesh counts as its hull, a plane as nothing, and a compound's parts each count in full.
-Sums are exact (`fsum`), so the results have the same bits on every machine.
+Sums are exact, so the results have the same bits on every machine.
 """
 
 from __future__ import annotations
@@ -14,13 +14,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import checks, cooking, mathutil
+from ._core import inertia
+from ._core.geometry import Geometry
 from .checks import Floats, Quat, Vec, Vec3
 from .model import IDENTITY, ORIGIN, Shape
 
 BARE_INERTIA = 0.1  # m² per kg, of a body with no volume: that of a solid ball 1 m across
 
 _GAUSS = ((-sqrt(0.6), 5 / 9), (0.0, 8 / 9), (sqrt(0.6), 5 / 9))  # exact up to the fifth degree
-_UPPER = np.triu_indices(3)
 
 _Matrix: TypeAlias = Sequence[Sequence[float]]  # 3 × 3: too small for NumPy to pay
 
@@ -83,19 +84,7 @@ def _diagonalised(matrix: _Matrix) -> tuple[Vec3, Quat]:
     (x, xy, zx), (_, y, yz), (_, _, z) = matrix
     if xy == zx == yz == 0:
         return (x, y, z), IDENTITY
-    rotation, settled = IDENTITY, 0
-    for axis, i, j in [(0, 1, 2), (1, 2, 0), (2, 0, 1)] * 16:
-        if abs(matrix[i][j]) <= 1e-12 * (abs(matrix[i][i]) + abs(matrix[j][j])):
-            if (settled := settled + 1) == 3:
-                break
-            continue
-        gap, settled = matrix[i][i] - matrix[j][j], 0
-        angle = mathutil.atan2(2 * matrix[i][j] * (1 if gap >= 0 else -1), abs(gap)) / 2
-        vector = [angle * (k == axis) for k in range(3)]
-        x, y, z, w = turn = mathutil.quat_from_rotation_vector(vector).tolist()
-        matrix = _turned(matrix, (-x, -y, -z, w))
-        rotation = mathutil._product(rotation, turn)
-    moments = [matrix[k][k] for k in range(3)]
+    moments, rotation = inertia.diagonalised(matrix)
     return checks.vector("tensor", moments), checks.quaternion("tensor", rotation)
 
 
@@ -184,24 +173,14 @@ def _revolved(shape: Shape) -> _Solid:
 
 def _faceted(shape: Shape) -> _Solid:
     surface = cooking.cook(shape)
-    sizes = cooking.signed_volumes(surface)
-    has_volume = abs(_sum(sizes)) > 1e-6 * _sum(abs(sizes))
-    if shape.type == "trimesh" and not (surface.closed and has_volume):
+    if shape.type == "trimesh" and not (surface.closed and _has_volume(surface)):
         surface = cooking.hull_of(shape)
-        sizes = cooking.signed_volumes(surface)
-    total, vertices = _sum(sizes), surface.vertices
-    a, b, c = (vertices - vertices[0])[surface.triangles.T].transpose(0, 2, 1)
-    s, (i, j) = a + b + c, _UPPER
-    center = np.array([*map(_sum, sizes * s)]) / (4 * total)
-    products = sizes * (a[i] * a[j] + b[i] * b[j] + c[i] * c[j] + s[i] * s[j])
-    upper = np.array([*map(_sum, products)]) / (20 * total) - center[i] * center[j]
-    xx, xy, xz, yy, yz, zz = upper.tolist()
-    return _Solid(abs(total), (center + vertices[0]).tolist(),
-                  ((xx, xy, xz), (xy, yy, yz), (xz, yz, zz)))
+    return _Solid(*inertia.enclosed_solid(surface))
 
 
-def _sum(values: Floats) -> float:
-    return fsum(values.data)
+def _has_volume(surface: Geometry) -> bool:
+    net, gross = inertia.enclosed_volume(surface)
+    return abs(net) > 1e-6 * gross
 
 
 def _compound(shape: Shape) -> _Solid:
@@ -221,9 +200,11 @@ def _compound(shape: Shape) -> _Solid:
 
 
 def _spread_about(solid: _Solid, point: Vec) -> _Matrix:
-    x, y, z = arm = [own - other for own, other in zip(solid.centroid, point, strict=True)]
-    return [(a + along * x, b + along * y, c + along * z)
-            for along, (a, b, c) in zip(arm, solid.spread, strict=True)]
+    (x, y, z), (px, py, pz) = solid.centroid, point
+    x, y, z = x - px, y - py, z - pz
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = solid.spread
+    return ((xx + x * x, xy + x * y, xz + x * z), (yx + y * x, yy + y * y, yz + y * z),
+            (zx + z * x, zy + z * y, zz + z * z))
 
 
 def _turned(symmetric: _Matrix, rotation: Sequence[float]) -> _Matrix:

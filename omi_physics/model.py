@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import checks
+from ._core.geometry import extent
 from .checks import Checked, FieldError, Floats, Vec
 
 STATIC = "static"
@@ -94,7 +95,7 @@ class Shape(Checked):
     def _check_mesh(self) -> None:
         self.points = checks.points("points", self.points)
         self.points.flags.writeable = False  # what is cooked from them is kept
-        if not len(self.points) or (self.points == self.points[0]).all():
+        if extent(self.points)[0] == 0:
             raise FieldError("points", "must hold at least two different points")
         if self.type == "trimesh":
             indices = np.asarray(self.indices)
@@ -187,11 +188,15 @@ class Motion(Checked):
         self.mass = checks.number("mass", self.mass, 0, infinite=True)
         if self.type == DYNAMIC and self.mass == 0:
             raise FieldError("mass", "of a dynamic body must be greater than 0")
-        self.centerOfMass = checks.bounded("centerOfMass", self.centerOfMass)
-        self.inertiaDiagonal = checks.vector("inertiaDiagonal", self.inertiaDiagonal, infinite=True)
-        if min(self.inertiaDiagonal) < 0:
-            raise FieldError("inertiaDiagonal", f"cannot be negative: {self.inertiaDiagonal}")
-        self.inertiaOrientation = checks.quaternion("inertiaOrientation", self.inertiaOrientation)
+        if self.centerOfMass is not ORIGIN:  # a default needs no check, and most bodies have them
+            self.centerOfMass = checks.bounded("centerOfMass", self.centerOfMass)
+        if self.inertiaDiagonal is not ORIGIN:
+            moments = checks.vector("inertiaDiagonal", self.inertiaDiagonal, infinite=True)
+            if min(moments) < 0:
+                raise FieldError("inertiaDiagonal", f"cannot be negative: {moments}")
+            self.inertiaDiagonal = moments
+        if (axes := self.inertiaOrientation) is not IDENTITY:
+            self.inertiaOrientation = checks.quaternion("inertiaOrientation", axes)
         self.linearVelocity = checks.bounded("linearVelocity", self.linearVelocity)
         self.angularVelocity = checks.bounded("angularVelocity", self.angularVelocity)
         self.gravityFactor = checks.amount("gravityFactor", self.gravityFactor)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import checks
+from ._core import geometry
 from .checks import FieldError, Vec
 from .cooking import MAX_NESTING
 from .model import Shape, ShapePart
@@ -50,8 +51,9 @@ def _check_size(shape: Shape) -> None:
     if shape.type in ("convex", "trimesh"):
         if shape.points is None:
             raise FieldError("points", f"are missing: the shape only names mesh {shape.mesh}")
-        checks.amount("points", np.abs(shape.points).max())
-        sizes = {"points": [np.ptp(shape.points, axis=0).max()]}
+        width, reach = geometry.extent(shape.points)
+        checks.amount("points", reach)
+        sizes = {"points": [width]}
     elif shape.type in ("box", "plane"):
         sides = shape.size if shape.type == "box" else shape.size[::2]
         sizes = {"size": [side for side in sides if side < inf]}

@@ -1,13 +1,14 @@
 """Cooked shapes, and the portable mathematics that setting a world up needs."""
+from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
 import numpy as np
 
 from .maths cimport portable
-from .maths.linear cimport V3, Quat, length, turn_of, turning, uniform
+from .maths.linear cimport V3, Quat, length, lower, turn_of, turning, uniform, upper
 from .shapes.hull cimport cook_hull
 from .shapes.mesh cimport cook_mesh
-from .shapes.shape cimport BOX, CAPSULE, CYLINDER, PLANE, SPHERE, ShapeKind
+from .shapes.shape cimport BOX, CAPSULE, CYLINDER, MESH, PLANE, SPHERE, ShapeKind
 
 cdef const double ENDLESS = 1e9  # m, half the bounds of a plane
 
@@ -36,6 +37,8 @@ cdef class Geometry:
         return self.shape.closed
 
     def __reduce__(self):
+        if self.shape.kind == MESH:
+            return mesh, (self.vertices, self.triangles)
         return self.recipe
 
 
@@ -101,14 +104,26 @@ def hull(const double[:, ::1] points):
     return made
 
 
-def mesh(const double[:, ::1] points, const int[:, ::1] triangles):
+def mesh(const double[:, ::1] points, const int[:, ::1] triangles, bint weld=False):
+    """With `weld`, equal points become one vertex, and the vertices are sorted."""
+    cdef const Py_ssize_t[::1] order = (
+        np.lexsort(np.transpose(points)) if weld else np.arange(len(points), dtype=np.intp))
     made = with_vertices(points)
     made.shape.triangles.resize(triangles.shape[0])
     for t in range(triangles.shape[0]):
         memcpy(made.shape.triangles[t].corner, &triangles[t, 0], 3 * sizeof(int))
-    made.recipe = mesh, (np.asarray(points), np.asarray(triangles))
-    cook_mesh(&made.shape)
+    cook_mesh(&made.shape, &order[0])
     return made
+
+
+def extent(const double[:, :] points):
+    """The longest side of the box round (N, 3) points, and their largest coordinate in size."""
+    cdef V3 low = uniform(INFINITY), high = uniform(-INFINITY), point
+    for i in range(points.shape[0]):
+        point = V3(points[i, 0], points[i, 1], points[i, 2])
+        low, high = lower(low, point), upper(high, point)
+    cdef V3 sides = high - low, reach = upper(high, -low)
+    return max(sides.x, sides.y, sides.z, 0), max(reach.x, reach.y, reach.z, 0)
 
 
 def convex_hull(points):

@@ -12,7 +12,7 @@ cpp_args += meson.get_compiler('cpp').get_supported_arguments(
 
 modules = {
   '.': ['geometry', 'loans', 'columns', 'engine', 'snapshots', 'editing', 'joining', 'rulings',
-    'queries', 'casting', 'probe', 'pilot'],
+    'queries', 'casting', 'probe', 'pilot', 'inertia'],
   'shapes': ['tree', 'quickhull', 'hull', 'mesh'],
   'collision': ['gjk', 'axis', 'patch', 'contact', 'facets', 'mesh_contact', 'mesh_pair', 'overlap',
     'rays'],

@@ -26,7 +26,9 @@ _COMPONENTS: dict[int, np.dtype[Any]] = {
     }.items()
 }
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
-_UNSIGNED = (5121, 5123, 5125)
+_KINDS = {None: values.choice(*_WIDTHS)} | {kind: values.choice(kind) for kind in _WIDTHS}
+_COMPONENT = values.choice(*_COMPONENTS)
+_UNSIGNED = values.choice(5121, 5123, 5125)
 
 
 class AccessorReader:
@@ -57,8 +59,8 @@ class AccessorReader:
     def read(self, index: int, kind: str | None = None) -> NDArray[Any]:
         """A read-only (count, width) array of the stored type. `kind` is the type it must have."""
         accessor = self.asset.entry("accessors", index)
-        width = _WIDTHS[accessor.get("type", values.choice(*([kind] if kind else _WIDTHS)))]
-        dtype = _COMPONENTS[accessor.get("componentType", values.choice(*_COMPONENTS))]
+        width = _WIDTHS[accessor.get("type", _KINDS[kind])]
+        dtype = _COMPONENTS[accessor.get("componentType", _COMPONENT)]
         count = accessor.get("count", values.count)
         self.spend(count * width, accessor.pointer)
         if "bufferView" in accessor:
@@ -72,7 +74,7 @@ class AccessorReader:
         return to_floats(self.read(index, kind), self.asset.entry("accessors", index))
 
     def indices(self, index: int) -> NDArray[Any]:
-        self.asset.entry("accessors", index).get("componentType", values.choice(*_UNSIGNED))
+        self.asset.entry("accessors", index).get("componentType", _UNSIGNED)
         return self.read(index, "SCALAR")[:, 0]
 
     def _elements(self, owner: Entry, count: int, width: int, dtype: np.dtype[Any]) -> NDArray[Any]:
@@ -91,7 +93,7 @@ class AccessorReader:
 
     def _with_sparse(self, base: NDArray[Any], sparse: Entry) -> NDArray[Any]:
         count, places = sparse.get("count", values.count), sparse.child("indices")
-        dtype = _COMPONENTS[places.get("componentType", values.choice(*_UNSIGNED))]
+        dtype = _COMPONENTS[places.get("componentType", _UNSIGNED)]
         rows = self._elements(places, count, 1, dtype)[:, 0]
         if count and rows.max() >= len(base):
             problem = f"reach element {rows.max()} of {len(base)}; export the file again"
@@ -102,11 +104,12 @@ class AccessorReader:
 
 
 def to_floats(stored: NDArray[Any], accessor: Entry) -> Floats:
-    if stored.dtype.kind == "f" and not (np.abs(stored) <= limits.LARGEST).all():
+    is_float = stored.dtype.kind == "f"
+    if is_float and np.count_nonzero(np.abs(stored) <= limits.LARGEST) < stored.size:
         problem = f"holds NaN or a number above {limits.LARGEST:g}; mend it in the modelling tool"
         raise accessor.fault("bufferView", problem)
     result = stored.astype(np.float64)
-    if stored.dtype.kind != "f" and accessor.get("normalized", values.boolean, False):
+    if not is_float and accessor.get("normalized", values.boolean, False):
         return np.maximum(result / np.iinfo(stored.dtype).max, -1.0)
     return result
 

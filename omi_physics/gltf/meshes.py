@@ -15,6 +15,7 @@ from .values import Entry, Json
 
 DRACO = "KHR_draco_mesh_compression"
 _POINTS, _TRIANGLES, _STRIP, _FAN = 0, 4, 5, 6
+_MODE = values.choice(*range(7))
 
 
 class MeshReader:
@@ -24,25 +25,37 @@ class MeshReader:
         self.asset = asset
         self.accessors = AccessorReader(asset)
         self._read: dict[int, Mesh] = {}
+        self._deformed: set[int] = set()  # of the meshes that were looked at
 
     def geometry(self, mesh: int) -> Mesh:
         if mesh not in self._read:
-            primitives = self.asset.entry("meshes", mesh).children("primitives")
             # Every claim is counted before any is copied, so that a refusal costs no memory.
-            stored = [self._stored(p) for p in primitives if "POSITION" in p.child("attributes")]
+            primitives = self._primitives(mesh)
+            stored = [self._stored(p, named) for p, named in primitives if "POSITION" in named]
             self._read[mesh] = join([self._primitive(*piece) for piece in stored])
         return self._read[mesh]
 
     def is_deformed(self, mesh: int) -> bool:
         """Whether a skin or morph targets can move the mesh from its rest pose."""
+        if mesh not in self._read:
+            self._primitives(mesh)
+        return mesh in self._deformed
+
+    def _primitives(self, mesh: int) -> list[tuple[Entry, Entry]]:
+        """A mesh's primitives, each with its attributes."""
         primitives = self.asset.entry("meshes", mesh).children("primitives")
-        return any("targets" in p or "JOINTS_0" in p.child("attributes") for p in primitives)
+        found = [(primitive, primitive.child("attributes")) for primitive in primitives]
+        for primitive, named in found:
+            if "targets" in primitive or "JOINTS_0" in named:
+                self._deformed.add(mesh)
+        return found
 
-    def _positions(self, primitive: Entry) -> int:
-        return primitive.child("attributes").get("POSITION", self.asset.index_into("accessors"))
-
-    def _stored(self, primitive: Entry) -> tuple[Entry, NDArray[Any], NDArray[Any] | None]:
-        points = self.accessors.read(self._positions(primitive), "VEC3")
+    def _stored(
+        self, primitive: Entry, attributes: Entry
+    ) -> tuple[Entry, int, NDArray[Any], NDArray[Any] | None]:
+        """The primitive, the accessor of its positions, and its points and indices as stored."""
+        positions = attributes.get("POSITION", self.asset.index_into("accessors"))
+        points = self.accessors.read(positions, "VEC3")
         indices = None
         if "indices" in primitive:
             index = primitive.get("indices", self.asset.index_into("accessors"))
@@ -52,13 +65,13 @@ class MeshReader:
             points, indices = compression.draco(
                 stream, self.accessors.view(view), self.accessors.spend
             )
-        return primitive, points, indices
+        return primitive, positions, points, indices
 
     def _primitive(
-        self, primitive: Entry, stored: NDArray[Any], indices: NDArray[Any] | None
+        self, primitive: Entry, positions: int, stored: NDArray[Any], indices: NDArray[Any] | None
     ) -> Mesh:
-        points = to_floats(stored, self.asset.entry("accessors", self._positions(primitive)))
-        mode = primitive.get("mode", values.choice(*range(7)), _TRIANGLES)
+        points = to_floats(stored, self.asset.entry("accessors", positions))
+        mode = primitive.get("mode", _MODE, _TRIANGLES)
         if indices is None:
             return Mesh(points, _triangles(np.arange(len(points), dtype=np.int32), mode))
         if len(indices) and not 0 <= indices.min() <= indices.max() < len(points):
@@ -67,9 +80,12 @@ class MeshReader:
         # Primitives may share one array of vertices; a hull must not take in the others'.
         used = np.zeros(len(points), bool)
         used[indices] = True
-        renumbered = (np.cumsum(used, dtype=np.int32) - 1)[indices]
+        if used.all():
+            renumbered = indices.astype(np.int32)
+        else:
+            points, renumbered = points[used], (np.cumsum(used, dtype=np.int32) - 1)[indices]
         is_list = mode == _STRIP and primitive.extension(DRACO)  # Draco decodes strips to lists
-        return Mesh(points[used], _triangles(renumbered, _TRIANGLES if is_list else mode))
+        return Mesh(points, _triangles(renumbered, _TRIANGLES if is_list else mode))
 
 
 def _triangles(indices: NDArray[np.int32], mode: int) -> NDArray[np.int32]:

@@ -7,8 +7,7 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
+from .._core.geometry import extent
 from ..diagnostics import InputError
 from ..mesh import Mesh
 from ..model import Shape
@@ -129,15 +128,16 @@ class Reading:
 
     def geometry(self, mesh: int, pointer: str) -> Mesh:
         """A mesh, for the shape at `pointer`."""
+        geometry = self.meshes.geometry(mesh)
         if self.meshes.is_deformed(mesh):
             message = f"mesh {mesh} is skinned or morphed, and collides in its rest pose"
             self.report.add("deformed-mesh", pointer, message)
-        return self.meshes.geometry(mesh)
+        return geometry
 
     def shape_of(self, kind: str, geometry: Mesh, pointer: str, mesh: int = -1) -> Shape:
         """A "convex" or "trimesh" shape, or InputError."""
         points, triangles = geometry
-        if not len(points) or np.ptp(points, axis=0).max() < limits.SMALLEST:
+        if extent(points)[0] < limits.SMALLEST:
             problem = "its mesh has no two different points; give it a mesh with some extent"
         elif kind == "trimesh" and not len(triangles):
             problem = "its mesh has no triangles; give it faces, or make the shape convex"

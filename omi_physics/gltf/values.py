@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
+from functools import lru_cache
 from math import inf
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar
 
 from ..diagnostics import InputError
 from .limits import LARGEST, LARGEST_MASS, SMALLEST
@@ -103,6 +104,7 @@ def count(value: Any) -> int:
     return result
 
 
+@lru_cache(maxsize=64)
 def index_into(length: int, plural: str, *, optional: bool = False) -> Converter[int]:
     """Indices into a table; an optional one may be -1, for none."""
     first = -1 if optional else 0
@@ -152,6 +154,8 @@ def vector(value: Any) -> tuple[float, ...]:
 class Entry:
     """An object of core glTF, at its pointer. The first fault in it raises InputError."""
 
+    __slots__ = ("pointer", "raw")
+
     def __init__(self, raw: Any, pointer: str) -> None:
         if type(raw) is not dict:
             raise InputError("invalid-value", f"must be an object, not {shown(raw)}", pointer)
@@ -165,7 +169,8 @@ class Entry:
         if key not in self.raw:
             if default is _REQUIRED:
                 raise InputError("missing-field", f"{key} is missing; add it", self.pointer)
-            return cast(T, default)
+            result: T = default
+            return result
         try:
             return convert(self.raw[key])
         except Refused as refusal:
@@ -181,6 +186,8 @@ class Entry:
 
     def extension(self, *names: str) -> Entry | None:
         """The first of these extensions that the object has."""
+        if "extensions" not in self.raw:
+            return None
         extensions = self.child("extensions")
         return next((extensions.child(name) for name in names if name in extensions), None)
 

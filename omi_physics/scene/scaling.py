@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .. import mathutil
+from .._core.geometry import extent
 from ..checks import Floats
 from ..gltf import limits
 from ..gltf.reading import Reading
@@ -52,11 +53,11 @@ class Scaler:
             mirrored = shape.indices is not None and determinant(stretch) < 0
             indices = np.flip(np.asarray(shape.indices), 1) if mirrored else shape.indices
             fields = {"points": stretched(stretch, shape.points), "indices": indices, "mesh": -1}
-            sizes = [np.ptp(np.asarray(fields["points"]), axis=0).max()]
+            sizes = [extent(fields["points"])[0]]
         elif shape.type == "box" and sheared:
             code, message = "sheared-box", "a turn inside a non-uniform scale makes its box a hull"
             points = stretched(stretch, _CORNERS * shape.size)
-            fields, sizes = {"type": "convex", "points": points}, [np.ptp(points, axis=0).max()]
+            fields, sizes = {"type": "convex", "points": points}, [extent(points)[0]]
         elif shape.type in ("box", "plane"):
             size = tuple(map(mul, shape.size, factors))
             fields, sizes = {"size": size}, [side for side in size if 0 < side < inf]

@@ -64,8 +64,7 @@ cdef void keep_used_vertices(Shape* shape) noexcept nogil:
 cdef void outline(Shape* shape, Array[int]* members, Array[int]* face_of, Array[int]* following,
                   Face* face, double tolerance) noexcept nogil:
     """Walks the rim of the face's triangles, and leaves out corners that do not turn."""
-    cdef Array[int] rim
-    cdef int start = 0, edges = 0, vertex, count
+    cdef int start = 0, edges = 0, walked = 0, vertex, count = 0
     cdef V3 before, here, after
     for m in range(members.size()):
         triangle = &shape.triangles[members[0][m]]
@@ -74,23 +73,23 @@ cdef void outline(Shape* shape, Array[int]* members, Array[int]* face_of, Array[
                 start = triangle.corner[k]
                 following[0][start] = triangle.corner[(k + 1) % 3]
                 edges += 1
-    vertex = start
-    for _ in range(edges):
-        rim.push_back(vertex)
+    face.first, vertex = shape.corners.size(), start
+    while walked < edges and (walked == 0 or vertex != start):
+        shape.corners.push_back(vertex)
         vertex = following[0][vertex]
-        if vertex == start:
-            break
-    count = 0
-    before = shape.vertices[rim.back()]
-    for i in range(rim.size()):
-        here, after = shape.vertices[rim[i]], shape.vertices[rim[(i + 1) % rim.size()]]
-        if (count + rim.size() - i <= 3 or dot(cross(here - before, after - here), face.normal)
+        walked += 1
+    cdef int* rim = &shape.corners[face.first]
+    before = shape.vertices[rim[walked - 1]]
+    for i in range(walked):
+        here, after = shape.vertices[rim[i]], shape.vertices[rim[(i + 1) % walked]]
+        if (count + walked - i <= 3 or dot(cross(here - before, after - here), face.normal)
                 > tolerance * length(after - before)):
             rim[count], before = rim[i], here
             count += 1
-    face.first, face.count = shape.corners.size(), min(count, <int>MAX_CORNERS)
+    face.count = min(count, <int>MAX_CORNERS)
     for i in range(face.count):
-        shape.corners.push_back(rim[i * count // face.count])
+        rim[i] = rim[i * count // face.count]
+    shape.corners.resize(face.first + face.count)
 
 
 cdef void merge_faces(Shape* shape) noexcept nogil:
@@ -102,6 +101,10 @@ cdef void merge_faces(Shape* shape) noexcept nogil:
     cdef V3* points = shape.snapped.data()
     cdef double size = 2 * length(shape.half), tolerance = COPLANAR * size
     cdef int count = shape.triangles.size(), m
+    order.reserve(count)
+    links.reserve(3 * count)
+    shape.faces.reserve(count)
+    shape.corners.reserve(3 * count)
     for t in range(count):
         share = length(area_vector(points, shape.triangles[t].corner)) / (size * size)
         order.push_back(key_of(<int>((2 - share) * 1e9), t))
@@ -168,6 +171,8 @@ cdef bint cook_hull(Shape* shape) noexcept nogil:
     keep_used_vertices(shape)
     measure_bounds(shape)
     merge_faces(shape)
+    shape.ring.start.reserve(shape.vertices.size() + 1)
+    shape.ring.entries.reserve(3 * shape.triangles.size())
     link_vertices(shape)
     shape.center, shape.inner = centroid(shape), INFINITY
     for f in range(shape.faces.size()):

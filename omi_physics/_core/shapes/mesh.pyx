@@ -1,9 +1,8 @@
 from libc.math cimport sqrt
 
-from ..maths.cache cimport fetch
-from ..maths.containers cimport Array, prefetch
-from ..maths.linear cimport V3, cross, dot, lower, squared, unit, upper
-from .shape cimport MESH, Triangle
+from ..maths.containers cimport Array, Key, key_of, low_of, sort
+from ..maths.linear cimport V3, cross, dot, is_zero, lower, squared, unit, upper
+from .shape cimport MESH, Adjacency, Triangle
 from .topology cimport area_vector, link_vertices, measure_bounds, measure_outer
 from .tree cimport Leaf, box_of, build
 
@@ -31,16 +30,6 @@ cdef int edge_between(Shape* shape, int a, int b) noexcept nogil:
     return low
 
 
-cdef inline void fetch_ahead(Shape* shape, Array[Leaf]* leaves, int i) noexcept nogil:
-    """Neighbouring triangles may have their vertices far apart in memory."""
-    for k in range(3 if i + 16 < leaves.size() else 0):
-        vertex = shape.triangles[leaves[0][i + 16].item].corner[k]
-        prefetch(&shape.ring.start[vertex])
-        fetch(&shape.vertices[vertex], sizeof(V3))
-        vertex = shape.triangles[leaves[0][i + 8].item].corner[k]
-        prefetch(&shape.ring.entries[shape.ring.start[vertex]])
-
-
 cdef void find_neighbours(Shape* shape, Array[Leaf]* leaves) noexcept nogil:
     """Winding is ignored, as triangles have two sides; a triangle given twice is no neighbour."""
     cdef Array[int] first, second
@@ -50,7 +39,6 @@ cdef void find_neighbours(Shape* shape, Array[Leaf]* leaves) noexcept nogil:
     for linking in range(2):
         for i in range(leaves.size()):
             triangle = &shape.triangles[leaves[0][i].item]
-            fetch_ahead(shape, leaves, i)
             for k in range(3):
                 if not linking:  # `across` holds the edge until the second pass
                     triangle.across[k] = edge_between(shape, triangle.corner[k],
@@ -99,16 +87,75 @@ cdef void measure_bends(Shape* shape, Array[Leaf]* leaves) noexcept nogil:
                 on_boundary[triangle.corner[k]] = on_boundary[triangle.corner[(k + 1) % 3]] = True
     for i in range(leaves.size()):
         triangle = &shape.triangles[leaves[0][i].item]
-        fetch_ahead(shape, leaves, i)
         triangle.bend = bend_of(shape, triangle, &on_boundary)
 
 
-cdef void cook_mesh(Shape* shape) noexcept nogil:
+cdef void weld(Shape* shape, const Py_ssize_t* order, Array[int]* kept,
+               Array[int]* numbers) noexcept nogil:
+    """Points each corner at the first of its equal vertices, which `kept` lists in order.
+
+    `numbers` gets each vertex's place in `kept`.
+    """
+    numbers.resize(shape.vertices.size())
+    kept.reserve(shape.vertices.size())
+    for i in range(shape.vertices.size()):
+        if i == 0 or not is_zero(shape.vertices[order[i]] - shape.vertices[kept.back()]):
+            kept.push_back(order[i])
+        numbers[0][order[i]] = kept.size() - 1
+    for t in range(shape.triangles.size() if kept.size() < numbers.size() else 0):
+        for k in range(3):
+            shape.triangles[t].corner[k] = kept[0][numbers[0][shape.triangles[t].corner[k]]]
+
+
+cdef void sort_rings(Shape* shape, const int* numbers) noexcept nogil:
+    """Puts each vertex's neighbours in the order of their new numbers."""
+    cdef Array[Key] keys
+    for v in range(shape.vertices.size()):
+        ring = shape.ring.entries.data() + shape.ring.start[v]
+        keys.resize(shape.ring.start[v + 1] - shape.ring.start[v])
+        for i in range(keys.size()):
+            keys[i] = key_of(numbers[ring[i]], ring[i])
+        sort(keys.data(), keys.data() + keys.size())
+        for i in range(keys.size()):
+            ring[i] = low_of(keys[i])
+
+
+cdef void renumber(Shape* shape, Array[int]* kept, const int* numbers) noexcept nogil:
+    """Leaves the kept vertices alone in the mesh, under their new numbers."""
+    cdef Array[V3] vertices
+    cdef Adjacency ring
+    vertices.reserve(kept.size())
+    ring.start.assign(1, 0)
+    ring.entries.reserve(shape.ring.entries.size())
+    for i in range(shape.ring.entries.size()):
+        shape.ring.entries[i] = numbers[shape.ring.entries[i]]
+    for v in range(kept.size()):
+        old = kept[0][v]
+        vertices.push_back(shape.vertices[old])
+        for i in range(shape.ring.start[old], shape.ring.start[old + 1]):
+            ring.entries.push_back(shape.ring.entries[i])
+        ring.start.push_back(ring.entries.size())
+    shape.vertices.swap(vertices)
+    shape.ring.start.swap(ring.start)
+    shape.ring.entries.swap(ring.entries)
+    for t in range(shape.triangles.size()):
+        triangle = &shape.triangles[t]
+        for k in range(3):
+            triangle.corner[k] = numbers[triangle.corner[k]]
+            if triangle.across[k] >= 0:
+                triangle.across[k] = numbers[triangle.across[k]]
+
+
+cdef void cook_mesh(Shape* shape, const Py_ssize_t* order) noexcept nogil:
+    """It renumbers last: as files give them, a triangle's vertices lie close in memory."""
+    cdef Array[int] kept, numbers
     cdef Array[Leaf] leaves
     cdef Leaf leaf
     cdef V3 a, b, c
     cdef double volume = 0
     shape.kind = MESH
+    weld(shape, order, &kept, &numbers)
+    shape.ring.entries.reserve(3 * shape.triangles.size() + kept.size())
     link_vertices(shape)
     measure_bounds(shape)
     shape.center = shape.middle
@@ -122,10 +169,13 @@ cdef void cook_mesh(Shape* shape) noexcept nogil:
             leaf.box, leaf.item = box_of(lower(a, lower(b, c)), upper(a, upper(b, c))), t
             leaves.push_back(leaf)
     find_neighbours(shape, &leaves)
+    sort_rings(shape, numbers.data())
     measure_bends(shape, &leaves)
     for t in range(shape.triangles.size()):
         corner = &shape.triangles[t].corner[0]
         volume += dot(area_vector(shape.vertices.data(), corner),
                       shape.vertices[corner[0]] - shape.middle)
     shape.inside_out = volume < 0
+    renumber(shape, &kept, numbers.data())
+    shape.tree.nodes.reserve(leaves.size() // 3 + 1)
     build(&shape.tree, leaves.data(), leaves.size())

@@ -6,6 +6,9 @@ ctypedef long long Whole
 
 cdef const double CELLS = 1048576
 
+cdef enum:
+    FIRST_FACETS = 256  # room for all that a hull of a few dozen points makes on the way
+
 cdef struct Cell:
     Whole at[3]
 
@@ -156,14 +159,17 @@ cdef bint triangulate(Array[V3]* points, Array[V3]* snapped,
     snap(&hull, points, snapped)
     hull.next_outside.resize(points.size())
     hull.starting_at.resize(points.size())
+    hull.facets.reserve(FIRST_FACETS)
+    hull.visible.reserve(FIRST_FACETS)
     if not start_tetrahedron(&hull):
         return False
     while f < hull.facets.size():
         if not hull.facets[f].gone and hull.facets[f].outside >= 0:
             add_farthest(&hull, f)
         f += 1
+    renamed.resize(hull.facets.size())
     for f in range(hull.facets.size()):
-        renamed.push_back(count)
+        renamed[f] = count
         count += not hull.facets[f].gone
     triangles.resize(count)
     for f in range(hull.facets.size()):
