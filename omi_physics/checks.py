@@ -183,11 +183,16 @@ def quaternions(field: str, value: ArrayLike, count: int) -> Floats:
     return np.asarray(turns / np.where(abs(squared - 1) < 1e-14, 1, np.sqrt(squared))[:, None])
 
 
+def in_reach(positions: Floats) -> NDArray[np.bool_]:
+    """Which of (N, 3) points `place` accepts."""
+    x, y, z = np.abs(positions).T
+    return np.asarray(x + y + z <= FARTHEST)
+
+
 def places(field: str, value: ArrayLike) -> Floats:
     """(N, 3) points, each of which `place` accepts."""
     array = table(field, value, 3)
-    x, y, z = np.abs(array).T
-    for point in array[~(x + y + z <= FARTHEST)]:
+    for point in array[~in_reach(array)]:
         place(field, point.tolist())
     return array
 
@@ -208,7 +213,7 @@ def table(field: str, value: ArrayLike | None, width: int) -> Floats:
 def points(field: str, value: ArrayLike | None) -> Floats:
     """A private (N, 3) float64 copy."""
     array = table(field, value, 3).copy()
-    if not np.isfinite(array).all():
+    if np.count_nonzero(np.isfinite(array)) < array.size:
         raise FieldError(field, "must all be finite")
     return array
 

@@ -16,6 +16,10 @@ from .maths.containers cimport Array
 from .maths.linear cimport (V3, Quat, compose, conjugate, cross, inverse_or_zero, is_zero, length,
                             rotate, squared, times, turn_of, unrotate, zero)
 
+cdef enum:  # for each body
+    PAIRS_IN_PILE = 8
+    MANIFOLDS_IN_PILE = 4
+
 
 def add_material(Engine engine, double static, double dynamic, double restitution,
                  int friction_combine, int restitution_combine):
@@ -61,10 +65,14 @@ cdef int add_parts(World* w, int body, parts) except -1:
     return 0
 
 
-def add_body(Engine engine, int index, int mode, position, orientation, motion, mass, parts,
-             double linear_damping, double angular_damping, bint sensor, bint flagged):
+cdef int put_body(Engine engine, int index, V3 position, Quat orientation, tuple mould,
+                  bint flagged) except -1:
     """`index` is a removed body's, or the next."""
     cdef World* w = &engine.w
+    cdef double linear_damping, angular_damping
+    cdef bint sensor
+    cdef int mode
+    mode, motion, mass, parts, linear_damping, angular_damping, sensor = mould
     if index == w.bodies.size():
         engine.reserve(index + 1)
         w.bodies.emplace_back()
@@ -75,7 +83,7 @@ def add_body(Engine engine, int index, int mode, position, orientation, motion, 
     body.generation, body.mode, body.sensor, body.flagged = generation, <Mode>mode, sensor, flagged
     body.first_collider = body.first_pair = body.parent = -1
     body.next_sleeper, body.substep_multiplier, body.inner, body.outer = index, 1, 0.5, 0.5
-    body.position, body.orientation = as_vector(position), as_quat(orientation)
+    body.position, body.orientation = position, orientation
     body.earlier_orientation = body.orientation
     if mode != STATIC:
         body.velocity = as_vector(motion.linearVelocity)
@@ -87,14 +95,30 @@ def add_body(Engine engine, int index, int mode, position, orientation, motion, 
     add_parts(w, index, parts)
     wake(w, index)
     engine.write_row(index)
+    return 0
 
 
-def add_bodies(Engine engine, const Py_ssize_t[::1] rows, int mode, const double[:, ::1] positions,
-               const double[:, ::1] orientations, *rest):
+def add_body(Engine engine, int index, position, orientation, tuple mould, bint flagged):
+    put_body(engine, index, as_vector(position), as_quat(orientation), mould, flagged)
+
+
+def add_bodies(Engine engine, const Py_ssize_t[::1] rows, const double[:, ::1] positions,
+               const double[:, ::1] orientations, list moulds, bint flagged):
     for i in range(rows.shape[0]):
-        add_body(engine, rows[i], mode, (positions[i, 0], positions[i, 1], positions[i, 2]),
-                 (orientations[i, 0], orientations[i, 1], orientations[i, 2], orientations[i, 3]),
-                 *rest)
+        put_body(engine, rows[i], (<V3*>&positions[i, 0])[0], (<Quat*>&orientations[i, 0])[0],
+                 moulds[i], flagged)
+
+
+def reserve(Engine engine, int bodies, int colliders, int moving):
+    """Makes room for that many in all, and for the contacts of `moving` bodies in a pile.
+
+    Room costs no memory until it is used, whereas an array that grows is there twice for a moment.
+    """
+    engine.reserve(bodies)
+    engine.w.bodies.reserve(bodies)
+    engine.w.colliders.reserve(colliders)
+    engine.w.pairs.reserve(<size_t>moving * PAIRS_IN_PILE)
+    engine.w.manifolds.reserve(<size_t>moving * MANIFOLDS_IN_PILE)
 
 
 cdef void end_touches(World* w, int index) noexcept:

@@ -43,6 +43,11 @@ class JointLoad(NamedTuple):
     peak_torque: Floats
 
 
+def _checked_frame(field: str, frame: Frame) -> Frame:
+    position, orientation = frame
+    return checks.place(field, position), checks.quaternion(field, orientation)
+
+
 class SixAxisJoint:
     """Joins bodies `a` and `b`; -1 is the world. b's frame is measured in the axes of a's.
 
@@ -50,6 +55,11 @@ class SixAxisJoint:
     bodies. The bodies and the frames are fixed by then.
     """
 
+    a: int
+    b: int
+    joint: Joint
+    frame_a: Frame
+    frame_b: Frame
     collide_connected = False
     erp = 0.2  # the share of its drift taken out in a step; until this is assigned, more is
     cfm = 0.0  # m/s, or rad/s, that its locks yield for each newton, or N·m
@@ -65,12 +75,11 @@ class SixAxisJoint:
         self, a: int, b: int, joint: Joint, frame_a: Frame = (ORIGIN, IDENTITY),
         frame_b: Frame = (ORIGIN, IDENTITY), collide_connected: bool = False,
     ) -> None:
-        self.a, self.b, self.joint = a, b, joint
-        self.frame_a, self.frame_b = frame_a, frame_b
-        self.collide_connected = collide_connected
+        vars(self).update(a=a, b=b, joint=joint, frame_a=frame_a, frame_b=frame_b,
+                          collide_connected=collide_connected)  # it is in no world to tell
 
     def __setattr__(self, name: str, value: Any) -> None:
-        world = None if name.startswith("_") else self._world()
+        world = None if self._home is None or name.startswith("_") else self._world()
         if world is None:
             super().__setattr__(name, value)
             return
@@ -146,10 +155,8 @@ class SixAxisJoint:
 
     def _bind(self, world: World) -> None:
         """Called as the joint is added."""
-        self.frame_a, self.frame_b = (
-            (checks.place(name, position), checks.quaternion(name, orientation))
-            for name, (position, orientation) in (("frame_a", self.frame_a),
-                                                  ("frame_b", self.frame_b)))
+        vars(self).update(frame_a=_checked_frame("frame_a", self.frame_a),
+                          frame_b=_checked_frame("frame_b", self.frame_b))
 
     def _plan(self) -> Plan:
         return rows_of(checks.instance("joint", self.joint, Joint))

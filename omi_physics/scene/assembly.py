@@ -127,16 +127,29 @@ class _Assembly:
 
     def _add_colliders(self) -> None:
         layout, owners = self.layout, self.ownership.owner
-        parts: dict[int, list[Part]] = {}
+        bodies, rows = layout.bodies, layout.rows
+        gathered: dict[int, list[Part]] = {}  # the parts of other nodes, by their owner
+        plain: dict[int, tuple[Part, ...]] = {}  # of unscaled bodies, by their collider's identity
         for node, given in self.given.items():
-            if (collider := given.collider) and (owner := owners[node]) >= 0:
-                frame = (ORIGIN, IDENTITY) if owner == node else self._in_body.frame(node)
-                surface = collider.physicsMaterial, collider.collisionFilter
-                found = self._parts(node, collider.shape, frame, *surface)
-                parts.setdefault(owner, []).extend(found)
-                layout.rows.setdefault(node, layout.rows[owner])
-        for owner, found in parts.items():
-            layout.bodies[layout.rows[owner]].colliders = tuple(found)
+            if not (collider := given.collider) or (owner := owners[node]) < 0:
+                continue
+            is_plain = owner == node and not self.scaled[node]
+            if is_plain and id(collider) in plain:
+                bodies[rows[node]].colliders = plain[id(collider)]
+                continue
+            frame = (ORIGIN, IDENTITY) if owner == node else self._in_body.frame(node)
+            surface = collider.physicsMaterial, collider.collisionFilter
+            found = self._parts(node, collider.shape, frame, *surface)
+            if owner != node:
+                gathered.setdefault(owner, []).extend(found)
+                rows.setdefault(node, rows[owner])
+            elif found:
+                bodies[rows[node]].colliders = own = (Part(-1, *found[0][1:]),)
+                if is_plain and found[0].shape is self.reading.document.shapes[collider.shape]:
+                    plain[id(collider)] = own
+        for owner, found in gathered.items():
+            body = bodies[rows[owner]]
+            body.colliders = tuple(sorted([*body.colliders, *found], key=body.node_of))
 
     def _add_triggers(self) -> None:
         layout = self.layout

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from typing import Any
 
+from .. import checks
 from ..capability import OWN_ENGINE
 from ..checks import FieldError
 from ..diagnostics import InputError
 from ..gravity import GravityVolume, TriggerRegion
 from ..joints import SixAxisJoint
+from ..joints.rows import Plan
+from ..joints.sixaxis import Strength
 from ..model import Collider, Trigger
 from ..world import PhysicsWorld
 from ..world._bodies import Mould
-from .layout import Layout, Part, figure, joined
+from .layout import Body, Layout, Part, figure, joined, unpacked_rows
 
-_MOST_MOULDS = 1024  # kept at a time: where no two bodies are alike, they only take memory
+_BATCH = 1024  # bodies: where no two are alike, more moulds at a time only take memory
 
 
 def build_world(layout: Layout, engine: str = OWN_ENGINE) -> PhysicsWorld:
@@ -33,12 +36,7 @@ def build_world(layout: Layout, engine: str = OWN_ENGINE) -> PhysicsWorld:
     for row, body in enumerate(layout.bodies):
         if body.parent >= 0 and layout.bodies[body.parent].moves:
             world.attach(row, body.parent)
-    for link in layout.joints:
-        joint = SixAxisJoint(link.a, link.b, link.joint, link.frame_a, link.frame_b, link.collide)
-        try:
-            world.add_joint_constraint(joint)
-        except FieldError as error:
-            raise _refusal(layout, link.node, "joint", error) from None
+    _add_joints(world, layout)
     for row, field in layout.volumes:
         try:
             world.add_gravity_volume(GravityVolume(field, TriggerRegion(row)))
@@ -49,7 +47,6 @@ def build_world(layout: Layout, engine: str = OWN_ENGINE) -> PhysicsWorld:
 
 def _add_bodies(world: PhysicsWorld, layout: Layout) -> None:
     shapes: dict[Any, int] = {}
-    moulds: dict[Any, Mould] = {}
 
     def indices(parts: tuple[Part, ...]) -> tuple[int, ...]:
         """The shape, material and filter of a collider or trigger with these parts."""
@@ -60,21 +57,48 @@ def _add_bodies(world: PhysicsWorld, layout: Layout) -> None:
             shapes[key] = world.add_shape(joined(parts))
         return (shapes[key], first.material, first.filter) if plain else (shapes[key], -1, -1)
 
-    for body in layout.bodies:
+    def mould_of(body: Body, known: dict[Any, Mould]) -> Mould:
+        if mould := known.get(same := (id(body.motion), id(body.colliders), id(body.triggers))):
+            return mould
+        solid = body.colliders and indices(body.colliders)
+        sensing = body.triggers and indices(body.triggers)[::2]
+        if (key := (id(body.motion), solid, sensing)) not in known:
+            if body.motion:
+                body.motion._recheck()  # reading assigns to fields
+            collider = Collider(*solid) if solid else None
+            trigger = Trigger(*sensing) if sensing else None
+            known[key] = world._mould(body.motion, collider, trigger)
+        known[same] = known[key]
+        return known[key]
+
+    bodies = layout.bodies
+    colliders = sum([len(body.colliders) + len(body.triggers) for body in bodies])
+    world._reserve(len(bodies), colliders, sum([body.moves for body in bodies]))
+    for first in range(0, len(bodies), _BATCH):
+        batch, moulds, known = bodies[first : first + _BATCH], [], dict[Any, Mould]()
+        positions, orientations = unpacked_rows([body.pose for body in batch])
+        in_reach = checks.in_reach(positions).tolist()
+        for body, is_in_reach in zip(batch, in_reach, strict=True):
+            try:
+                moulds.append(mould_of(body, known))
+                if not is_in_reach:
+                    checks.place("position", body.position)  # which words the refusal
+            except FieldError as error:
+                raise _refusal(layout, body.node, "motion", error) from None
+        world._cast_many(moulds, positions, orientations, [body.name for body in batch])
+
+
+def _add_joints(world: PhysicsWorld, layout: Layout) -> None:
+    settings: dict[int, tuple[Plan, Strength]] = {}  # by the identity of a description
+    for link in layout.joints:
+        joint = SixAxisJoint(link.a, link.b, link.joint, link.frame_a, link.frame_b, link.collide)
         try:
-            solid = body.colliders and indices(body.colliders)
-            sensing = body.triggers and indices(body.triggers)[::2]
-            if (key := (id(body.motion), solid, sensing)) not in moulds:
-                if len(moulds) == _MOST_MOULDS:
-                    moulds.clear()
-                if body.motion:
-                    body.motion._recheck()  # reading assigns to fields
-                collider = Collider(*solid) if solid else None
-                trigger = Trigger(*sensing) if sensing else None
-                moulds[key] = world._mould(body.motion, collider, trigger)
-            world._cast(moulds[key], *body.frame, body.name)
+            joint._bind(world)
+            if id(link.joint) not in settings:
+                settings[id(link.joint)] = joint._plan(), joint._strength()
+            world._join(joint, *settings[id(link.joint)])
         except FieldError as error:
-            raise _refusal(layout, body.node, "motion", error) from None
+            raise _refusal(layout, link.node, "joint", error) from None
 
 
 def _refusal(layout: Layout, node: int, part: str, error: FieldError) -> InputError:

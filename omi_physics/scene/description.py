@@ -75,7 +75,7 @@ class _Describer:
                 entries[f"body {self._path(body)}"] = self._body(body) | paths.get(row, {})
             for kind, parts in (("collider", body.colliders), ("trigger", body.triggers)):
                 for part in parts:
-                    path = self.paths.get(part.node, body.name)
+                    path = self.paths.get(body.node_of(part), body.name)
                     entries[f"{kind} {path}"] = self._part(body, part)
         for link in layout.joints:
             entries[f"joint {self.paths[link.node]}"] = self._joint(link)

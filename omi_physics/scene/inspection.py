@@ -10,7 +10,7 @@ from ..gltf.extensions import DAMPINGS
 from ..gltf.values import Json
 from ..model import DYNAMIC
 from .description import DEFAULTS, field_of, freedoms, measures, plain
-from .layout import Part
+from .layout import Body, Part
 from .loading import Scene
 
 _PARTS = {"CraftWheel": "wheels", "Thruster": "thrusters", "HoverThruster": "hoverThrusters"}
@@ -72,13 +72,14 @@ def _body(scene: Scene, row: int) -> Json:
         fields["computed"] = [key for key, is_computed in computed.items() if is_computed]
         optional["inertiaOrientation"] = axes
     fields |= _without_defaults(optional)
-    fields["colliders"] = [_part(scene, part, body.name) for part in body.colliders]
-    fields["triggers"] = [_part(scene, part, body.name) for part in body.triggers]
+    fields["colliders"] = [_part(scene, part, body) for part in body.colliders]
+    fields["triggers"] = [_part(scene, part, body) for part in body.triggers]
     return fields
 
 
-def _part(scene: Scene, part: Part, body: str) -> Json:
-    fields = {"name": scene.tree.names[part.node] if part.node >= 0 else body, "node": part.node}
+def _part(scene: Scene, part: Part, body: Body) -> Json:
+    node = body.node_of(part)
+    fields = {"name": scene.tree.names[node] if node >= 0 else body.name, "node": node}
     fields |= measures(part.shape) | {"position": part.position, "orientation": part.orientation}
     if part.material >= 0:
         fields |= encoding.material(scene.layout.materials[part.material])

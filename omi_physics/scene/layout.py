@@ -50,6 +50,12 @@ def packed_rows(positions: Floats, orientations: Floats) -> list[bytes]:
     return list(np.hstack([positions, orientations]).view(f"V{_POSE.size}").ravel().tolist())
 
 
+def unpacked_rows(poses: list[bytes]) -> tuple[Floats, Floats]:
+    """The inverse of `packed_rows`."""
+    numbers = np.frombuffer(b"".join(poses)).reshape(-1, 7)
+    return numbers[:, :3], numbers[:, 3:]
+
+
 def placed(outer: Frame, inner: Frame) -> Frame:
     """A frame given within `outer`, in the space that `outer` is in."""
     position = np.add(outer[0], mathutil.quat_rotate(outer[1], inner[0]))
@@ -65,7 +71,7 @@ def relative(outer: Frame, frame: Frame) -> Frame:
 class Part(NamedTuple):
     """A collider or a trigger shape, with its scale baked in, placed in its body."""
 
-    node: int
+    node: int  # -1 is its body's own, so that copies of a prop can share the part
     shape: Shape
     position: Vec = ORIGIN
     orientation: Vec = IDENTITY
@@ -138,6 +144,10 @@ class Body:
         if self.motion:
             return self.motion.type
         return "trigger" if self.triggers and not self.colliders else STATIC
+
+    def node_of(self, part: Part) -> int:
+        """The node that holds one of its parts."""
+        return part.node if part.node >= 0 else self.node
 
     @property
     def frame(self) -> Frame:

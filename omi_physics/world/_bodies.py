@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import checks, massprops, model
 from .._core import editing
-from ..checks import FieldError, Vec
+from ..checks import FieldError, Floats, Vec
 from ._columns import MODES, BodyRecord, WorldColumns
 from ._tables import Part
 
@@ -22,7 +22,7 @@ class Mould(NamedTuple):
     """All of a body but its pose and its handle. Like bodies share one, and all that it holds."""
 
     record: BodyRecord
-    for_core: tuple[Any, ...]  # as `editing.add_body` takes them after the pose
+    for_core: tuple[Any, ...]  # as `editing.add_body` takes it
 
 
 class WorldBodies(WorldColumns):
@@ -68,11 +68,11 @@ class WorldBodies(WorldColumns):
         if orientations is not None:
             turns = checks.quaternions("orientations", orientations, len(places))
         with self._lock:
-            body, rest = self._mould(*_copies(motion, collider, trigger), False, density)
+            body, for_core = self._mould(*_copies(motion, collider, trigger), False, density)
             vacant, count = sorted(self._vacant), len(self._bodies)
             reused, added = vacant[: len(places)], max(0, len(places) - len(vacant))
             rows = np.concatenate([np.array(reused, np.intp), np.arange(count, count + added)])
-            editing.add_bodies(self._engine, rows, MODES[body.motion.type], places, turns, *rest,
+            editing.add_bodies(self._engine, rows, places, turns, [for_core] * len(rows),
                                bool(report_contacts))
             self._vacant = vacant[len(reused):]
             list.extend(self._bodies, [body] * added)
@@ -131,18 +131,17 @@ class WorldBodies(WorldColumns):
             linear = checks.amount("default_linear_damping", linear, 0)
             angular = checks.amount("default_angular_damping", angular, 0)
         return Mould(BodyRecord(motion, collider, trigger, None, -1, mass, bool(sensor)), (
-            motion, mass, parts, motion.linearDamping or linear, motion.angularDamping or angular,
-            sensor))
+            MODES[motion.type], motion, mass, parts, motion.linearDamping or linear,
+            motion.angularDamping or angular, sensor))
 
     def _cast(
         self, mould: Mould, position: Vec, orientation: Vec, handle: Any, flagged: bool = False
     ) -> int:
         """Adds a body, for a caller that holds the lock or is alone with the world."""
-        body, rest = mould
+        body, for_core = mould
         row = self._vacant[0] if self._vacant else len(self._bodies)
-        editing.add_body(self._engine, row, MODES[body.motion.type],
-                         checks.place("position", position),
-                         checks.quaternion("orientation", orientation), *rest, flagged)
+        editing.add_body(self._engine, row, checks.place("position", position),
+                         checks.quaternion("orientation", orientation), for_core, flagged)
         if self._vacant:
             heapq.heappop(self._vacant)
         else:
@@ -150,8 +149,26 @@ class WorldBodies(WorldColumns):
             self._generations.append(0)
         if flagged:
             self._flagged.add(row)
-        self._record(row, BodyRecord._make((*body[:3], handle, *body[4:])))
+        self._record(row, _with_handle(body, handle))
         return row
+
+    def _cast_many(
+        self, moulds: list[Mould], positions: Floats, orientations: Floats, handles: list[Any]
+    ) -> None:
+        """`_cast` for each mould, into new rows."""
+        first, count = len(self._bodies), len(moulds)
+        editing.add_bodies(self._engine, np.arange(first, first + count),
+                           checks.places("position", positions),
+                           checks.quaternions("orientation", orientations, count),
+                           [mould.for_core for mould in moulds], False)
+        list.extend(self._bodies, [_with_handle(mould.record, handle)
+                                   for mould, handle in zip(moulds, handles, strict=True)])
+        self._generations += [0] * count
+        self._derived.clear()
+
+    def _reserve(self, bodies: int, colliders: int, moving: int) -> None:
+        """Makes room for that many in all. `moving` of the bodies can move."""
+        editing.reserve(self._engine, bodies, colliders, moving)
 
     def _weight(self, shape: int, density: float) -> float:
         volume = massprops.volume(self._figure(shape)) if shape >= 0 else 0
@@ -169,6 +186,13 @@ class WorldBodies(WorldColumns):
         if trigger is not None:
             parts = parts + self._parts_of(trigger.shape, -1, trigger.collisionFilter, True, False)
         return parts
+
+
+def _with_handle(body: BodyRecord, handle: Any) -> BodyRecord:
+    """`_replace`, at a fifth of the cost."""
+    motion, collider, trigger, _, parent, mass, sensor, tuning = body
+    fields = motion, collider, trigger, handle, parent, mass, sensor, tuning
+    return tuple.__new__(BodyRecord, fields)
 
 
 def _copies(

@@ -11,6 +11,7 @@ from ..checks import FieldError
 from ..gravity import GravityVolume, TriggerRegion
 from ..joints import SixAxisJoint
 from ..joints.rows import Plan
+from ..joints.sixaxis import Strength
 from ._pushes import WorldPushes
 
 AnyJoint = TypeVar("AnyJoint", bound=SixAxisJoint)
@@ -47,15 +48,19 @@ class WorldConstraints(WorldPushes):
             if ends[0] == ends[1]:
                 raise FieldError("b", f"must differ from a, but both are {ends[0]}")
             constraint._bind(self)
-            plan = constraint._plan()
-            self._seat(self._joint_serial + 1, constraint, plan)
-            constraint._serial = self._joint_serial = self._joint_serial + 1
-            constraint._home = weakref.ref(self)
+            self._join(constraint, constraint._plan(), constraint._strength())
             constraint.__dict__.pop("broken", None)
-            self._joined[constraint._serial] = constraint
-            for end in {*ends} - {-1}:
-                self._joints_at[end] = (*self._joints_at.get(end, ()), constraint._serial)
             return constraint
+
+    def _join(self, constraint: SixAxisJoint, plan: Plan, strength: Strength) -> None:
+        """Adds a bound joint, for a caller that holds the lock or is alone with the world."""
+        serial = self._joint_serial + 1
+        self._seat(serial, constraint, plan, strength)
+        self._joint_serial, self._joined[serial] = serial, constraint
+        vars(constraint).update(_serial=serial, _home=weakref.ref(self))
+        for end in (constraint.a, constraint.b):
+            if end >= 0:
+                self._joints_at[end] = (*self._joints_at.get(end, ()), serial)
 
     def remove_joint_constraint(self, constraint: SixAxisJoint) -> None:
         """Does nothing to a joint that has broken, or that went with one of its bodies."""
@@ -66,8 +71,8 @@ class WorldConstraints(WorldPushes):
             joining.remove_joint(self._engine, self._slot_of(constraint))
             self._forget_joint(constraint._serial)
 
-    def _seat(self, serial: int, constraint: SixAxisJoint, plan: Plan) -> None:
-        strength, collide = constraint._strength(), bool(constraint.collide_connected)
+    def _seat(self, serial: int, constraint: SixAxisJoint, plan: Plan, strength: Strength) -> None:
+        collide = bool(constraint.collide_connected)
         spare = self._spare_slots.get(len(plan.rows), ())
         slot = spare[-1] if spare else len(self._serials)
         joining.add_joint(
@@ -111,7 +116,7 @@ class WorldConstraints(WorldPushes):
         joining.remove_joint(self._engine, slot)
         self._unseat(serial)
         rows = tuple(row._replace(start=turned[max(row.axis, 0)]) for row in plan.rows)
-        self._seat(serial, constraint, plan._replace(rows=rows))
+        self._seat(serial, constraint, plan._replace(rows=rows), strength)
 
     def add_gravity_volume(self, volume: GravityVolume) -> GravityVolume:
         """To take it away again, remove it from `gravity_volumes`."""
