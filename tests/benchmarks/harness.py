@@ -38,7 +38,7 @@ def peers_python(args: argparse.Namespace) -> Path:
     return python
 
 
-def measure(args: argparse.Namespace, kind: str, engine: str, name: str, *more: Path) -> dict:
+def measure(args: argparse.Namespace, kind: str, engine: str, name: str, *more: Path | str) -> dict:
     """What measure.py's function `kind` returns, or why it failed."""
     python = sys.executable if engine == "omi-sim" else peers_python(args)
     command = [python, "-m", "benchmarks.measure", kind, engine, name]
@@ -64,9 +64,13 @@ def fastest(
         {engine: measure(args, kind, engine, name, *more) for engine in engines}
         for _ in range(args.repeat)
     ]
+    return best_of(rounds)
+
+
+def best_of(rounds: list[dict[str, dict]]) -> dict[str, dict]:
     return {
         engine: min((r[engine] for r in rounds), key=lambda r: r.get("ms", float("inf")))
-        for engine in engines
+        for engine in rounds[0]
     }
 
 
@@ -74,7 +78,9 @@ def cell(result: dict, key: str) -> str:
     if "failed" in result:
         return result["failed"]
     value = result[key]
-    return f"{value:{'.0f' if 999 < value < 1e9 else '.3g'}}{'' if result['sound'] else ' x'}"
+    effort = f" ({result['effort']})" if result.get("effort", 1) > 1 else ""
+    figure = f"{value:{'.0f' if 999 < value < 1e9 else '.3g'}}"
+    return f"{figure}{effort}{'' if result['sound'] else ' x'}"
 
 
 def row(*cells: str, width: int = 14) -> None:

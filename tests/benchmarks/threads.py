@@ -1,0 +1,66 @@
+"""What a second thread gains, beside what two separate processes gain on the same machine.
+
+The processes share nothing but the hardware, so their gain is the most that it has to give.
+"""
+
+from __future__ import annotations
+
+import argparse
+import multiprocessing
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from threading import Barrier
+
+import numpy as np
+
+sys.path[0] = str(Path(__file__).resolve().parents[1])
+
+from benchmarks.engines import OmiSim  # noqa: E402
+from benchmarks.harness import row  # noqa: E402
+from benchmarks.measure import TIMED, advance, pin_to_cores  # noqa: E402
+
+USUAL = ("pile", "hulls", "terrain", "scrap", "dolls")
+
+
+def run(name: str, seed: int, threads: int, loaded: Barrier) -> float:
+    """Milliseconds per step. Stepping starts when every process has loaded its scene."""
+    scene = TIMED[name](np.random.default_rng(seed))[0]
+    world = OmiSim(scene, threads)
+    loaded.wait()
+    start = time.perf_counter()
+    advance(world, scene.steps)
+    return 1000 * (time.perf_counter() - start) / scene.steps
+
+
+def side_by_side(name: str, seed: int, threads: int, processes: int) -> float:
+    """The mean milliseconds per step of so many processes that run the scene at once."""
+    with multiprocessing.Manager() as manager, ProcessPoolExecutor(processes) as pool:
+        loaded = manager.Barrier(processes)
+        runs = [pool.submit(run, name, seed, threads, loaded) for _ in range(processes)]
+        return float(np.mean([each.result() for each in runs]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"workloads; by default {', '.join(USUAL)}")
+    parser.add_argument("--seed", type=int, default=0, help="varies every scene a little")
+    parser.add_argument("--repeat", type=int, default=3, help="timed rounds; the best counts")
+    args = parser.parse_args()
+    if unknown := set(args.names) - set(TIMED):
+        parser.error(f"no such workload: {', '.join(sorted(unknown))}")
+    pin_to_cores(2)
+    row("ms per step", "1 thread", "2 threads", "gain", "2 processes", "gain")
+    for name in args.names or USUAL:
+        rounds = [
+            [side_by_side(name, args.seed, *counts) for counts in ((1, 1), (2, 1), (1, 2))]
+            for _ in range(args.repeat)
+        ]
+        alone, threaded, paired = np.min(rounds, axis=0)
+        row(name, f"{alone:.3g}", f"{threaded:.3g}", f"{alone / threaded:.2f}",
+            f"{paired:.3g}", f"{2 * alone / paired:.2f}")
+
+
+if __name__ == "__main__":
+    main()
