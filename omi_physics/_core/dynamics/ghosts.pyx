@@ -2,7 +2,7 @@
 from libc.math cimport INFINITY
 
 from ..collision.convex cimport farthest, triangle_of
-from ..maths.linear cimport V3, dot, is_zero, unapply, widen
+from ..maths.linear cimport V3, dot, is_zero, squared, unapply, widen, zero
 from ..shapes.shape cimport MESH, PLANE
 from ..tuning cimport MARGIN, SAME_NORMAL, SLOP
 
@@ -60,10 +60,32 @@ cdef bint hides(FixedContact* floor, FixedContact* other) noexcept nogil:
     return underside(floor.mover, up) > level + lowest - slop
 
 
+cdef inline bint is_alike(FixedContact* contact, V3 normal) noexcept nogil:
+    """Within under half the angle of SAME_NORMAL, so that two such have the same normal."""
+    return squared(widen(contact.manifold.normal) - normal) < 0.1 * (1 - SAME_NORMAL)
+
+
+cdef int put_majority_last(FixedContact* items, int count) noexcept nogil:
+    """Returns where the contacts with the commonest normal begin, by Boyer and Moore's vote."""
+    cdef V3 normal = zero()
+    cdef int votes = 0, others = 0
+    for i in range(count):
+        if votes == 0:
+            normal = widen(items[i].manifold.normal)
+        votes += 1 if is_alike(items + i, normal) else -1
+    for i in range(count):
+        if not is_alike(items + i, normal):
+            items[i], items[others] = items[others], items[i]
+            others += 1
+    return others
+
+
 cdef void mark_ghosts(Array[FixedContact]* contacts) noexcept nogil:
+    # Contacts with one normal do not hide each other, so a floor of many tiles costs linear time.
     cdef FixedContact* items = contacts.data()
+    cdef int majority = put_majority_last(items, contacts.size())
     for other in range(contacts.size()):
-        for floor in range(contacts.size()):
+        for floor in range(contacts.size() if other < majority else majority):
             if floor != other and not items[floor].is_ghost and hides(items + floor, items + other):
                 items[other].is_ghost = True
                 break
