@@ -67,7 +67,8 @@ cdef inline bint admits(Sieve* sieve, Collider* own) noexcept nogil:
 cdef double keep_nearest(void* context, int index, double reach) noexcept nogil:
     cdef Ray* ray = <Ray*>context
     cdef Collider* own = &ray.sieve.w.colliders[index]
-    cdef RayHit hit = ray.hit
+    cdef RayHit hit
+    hit.fraction = ray.hit.fraction
     if admits(ray.sieve, own) and cast_ray(&own.placed, ray.start, ray.path, &hit) and (
             hit.fraction < ray.hit.fraction or ray.collider < 0 or index < ray.collider):
         ray.hit, ray.collider = hit, index

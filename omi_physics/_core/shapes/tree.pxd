@@ -34,6 +34,8 @@ cdef void move(Tree* tree, int item, const Box* box) noexcept nogil
 cdef void remove(Tree* tree, int item) noexcept nogil
 # Appends the items that overlap the box. Returns how many nodes it looked at.
 cdef int query(Tree* tree, const Box* box, Array[int]* found) noexcept nogil
+# A lower bound on the distance from the box to any item; 0 if it overlaps one.
+cdef double clearance_of(Tree* tree, const Box* box) noexcept nogil
 cdef void cast(Tree* tree, V3 start, V3 path, Visitor visit, void* context) noexcept nogil
 
 

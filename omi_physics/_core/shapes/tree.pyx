@@ -1,7 +1,6 @@
-from ..maths.cache cimport fetch
-from ..maths.containers cimport lowest_bit
-from ..maths.lanes cimport LANES, Lanes, at_most, bits, lane, least, load_lanes, most, splat
-from ..maths.linear cimport component
+from ..maths.containers cimport lowest_bit, prefetch
+from ..maths.lanes cimport (LANES, W3, Lanes, at_most, below, bits, bounded, lane, least,
+                            load_lanes, most, pick, splat, wcomponent)
 
 cdef enum:
     BALANCED_BELOW = 24  # deeper nodes split by count, which bounds the depth and so the stack
@@ -13,6 +12,11 @@ cdef const float NOWHERE = 3e38
 # Rounding costs 2⁻²⁴ of the start, and 2⁻²⁴ of the path for each of a slab's three operations.
 cdef const double CAST_SLACK = 4e-7  # of the start's and the path's sizes along an axis
 cdef const double LEAST_CAST_SLACK = 1e-9  # m, for a path in a plane through the origin
+
+cdef struct Slab:  # how a ray crosses the two planes of a box on one axis
+    int near, far  # floats from the start of a node to the bounds that it meets first, and last
+    Lanes near_origin, far_origin
+    Lanes pace  # the fraction of the path for each metre
 
 
 cdef inline void set_place(Node* node, int child, const Box* box) noexcept nogil:
@@ -69,6 +73,10 @@ cdef Box grow(Tree* tree, Leaf* leaves, int count, int parent, int depth) noexce
     cdef int first[8]
     cdef int size[8]
     cdef Box whole = empty_box(), box
+    # Parts are split no further than to what full nodes hold, so that the lowest nodes are full.
+    cdef long long full = 8
+    while 8 * full < count:
+        full *= 8
     first[0], size[0] = 0, count
     if count <= 8:
         parts = count
@@ -79,7 +87,7 @@ cdef Box grow(Tree* tree, Leaf* leaves, int count, int parent, int depth) noexce
         for i in range(parts):
             if size[i] > size[largest]:
                 largest = i
-        if size[largest] <= 8:
+        if size[largest] <= full:
             break
         left = size[largest] // 2
         if depth < BALANCED_BELOW:
@@ -135,86 +143,151 @@ cdef void remove(Tree* tree, int item) noexcept nogil:
     set_place(&tree.nodes[tree.place[item] >> 3], tree.place[item] & 7, &nothing)
 
 
+cdef inline void fetch_node(const Node* node) noexcept nogil:
+    prefetch(node.low[0])
+    prefetch(node.low[2])
+    prefetch(node.high[1])
+    prefetch(node.child)
+
+
+cdef inline unsigned overlapping_children(Node* node, W3 low, W3 high) noexcept nogil:
+    """A bit for each child."""
+    cdef unsigned hits = 0
+    for half in range(8 // LANES):
+        k = half * LANES
+        hits |= bits(at_most(load_lanes(&node.low[0][k]), high.x)
+                     & at_most(load_lanes(&node.low[1][k]), high.y)
+                     & at_most(load_lanes(&node.low[2][k]), high.z)
+                     & at_most(low.x, load_lanes(&node.high[0][k]))
+                     & at_most(low.y, load_lanes(&node.high[1][k]))
+                     & at_most(low.z, load_lanes(&node.high[2][k]))) << k
+    return hits
+
+
+cdef inline W3 corner_of(const float* bounds) noexcept nogil:
+    """Held short of NOWHERE, so that even an endless box overlaps no empty place."""
+    cdef Lanes limit = splat(0.5 * NOWHERE)
+    return W3(bounded(splat(bounds[0]), -limit, limit), bounded(splat(bounds[1]), -limit, limit),
+              bounded(splat(bounds[2]), -limit, limit))
+
+
 cdef int query(Tree* tree, const Box* box, Array[int]* found) noexcept nogil:
     cdef int stack[STACK]
     cdef int height, visits = 0, child
     cdef unsigned hits
     cdef Node* node
-    cdef Lanes x0 = splat(box.low[0]), y0 = splat(box.low[1]), z0 = splat(box.low[2])
-    cdef Lanes x1 = splat(box.high[0]), y1 = splat(box.high[1]), z1 = splat(box.high[2])
+    cdef W3 low = corner_of(box.low), high = corner_of(box.high)
     for r in range(tree.roots.size()):
         stack[0], height = tree.roots[r], 1
         while height:
             height -= 1
             visits += 1
-            node, hits = &tree.nodes[stack[height]], 0
-            for half in range(8 // LANES):
-                k = half * LANES
-                hits |= bits(at_most(most(load_lanes(&node.low[0][k]), x0),
-                                     least(load_lanes(&node.high[0][k]), x1))
-                             & at_most(most(load_lanes(&node.low[1][k]), y0),
-                                       least(load_lanes(&node.high[1][k]), y1))
-                             & at_most(most(load_lanes(&node.low[2][k]), z0),
-                                       least(load_lanes(&node.high[2][k]), z1))) << k
+            node = &tree.nodes[stack[height]]
+            hits = overlapping_children(node, low, high)
             while hits:
                 child = node.child[lowest_bit(hits)]
                 hits &= hits - 1
                 if child < 0:
                     found.push_back(~child)
                 else:
-                    fetch(&tree.nodes[child], sizeof(Node))
+                    fetch_node(&tree.nodes[child])
                     stack[height] = child
                     height += 1
     return visits
 
 
+cdef double clearance_of(Tree* tree, const Box* box) noexcept nogil:
+    # It opens only the nodes that `query` would, and takes the least gap to those that it leaves.
+    cdef int stack[STACK]
+    cdef int height
+    cdef unsigned hits
+    cdef W3 low = corner_of(box.low), high = corner_of(box.high)
+    cdef Lanes gap, nearest = splat(NOWHERE)
+    cdef float least_gap = NOWHERE
+    for r in range(tree.roots.size()):
+        stack[0], height = tree.roots[r], 1
+        while height:
+            height -= 1
+            node = &tree.nodes[stack[height]]
+            for half in range(8 // LANES):
+                k, gap = half * LANES, splat(0)
+                for axis in range(3):
+                    gap = most(gap, most(load_lanes(&node.low[axis][k]) - wcomponent(high, axis),
+                                         wcomponent(low, axis) - load_lanes(&node.high[axis][k])))
+                nearest = pick(below(splat(0), gap), least(gap, nearest), nearest)
+                hits = bits(at_most(gap, splat(0)))
+                while hits:
+                    stack[height] = node.child[k + lowest_bit(hits)]
+                    if stack[height] < 0:
+                        return 0
+                    height, hits = height + 1, hits & (hits - 1)
+    for i in range(<int>LANES):
+        least_gap = min(least_gap, lane(nearest, i))
+    return rounded(least_gap, -1)
+
+
+cdef inline void prepare_slab(Slab* slab, int axis, double origin, double step) noexcept nogil:
+    cdef int backward = step < 0
+    cdef double sign = 1 - 2 * backward
+    cdef double slack = sign * (CAST_SLACK * (fabs(origin) + fabs(step)) + LEAST_CAST_SLACK)
+    slab.near, slab.far = 8 * (axis + 3 * backward), 8 * (axis + 3 - 3 * backward)
+    slab.near_origin, slab.far_origin = splat(origin + slack), splat(origin - slack)
+    slab.pace = splat(sign / max(fabs(step), 1e-18))
+
+
+cdef inline Lanes entry_of(Slab* slab, const float* bounds) noexcept nogil:
+    return (load_lanes(bounds + slab.near) - slab.near_origin) * slab.pace
+
+
+cdef inline Lanes exit_of(Slab* slab, const float* bounds) noexcept nogil:
+    return (load_lanes(bounds + slab.far) - slab.far_origin) * slab.pace
+
+
 cdef void cast(Tree* tree, V3 start, V3 path, Visitor visit, void* context) noexcept nogil:
     cdef int stack[STACK]
     cdef float entry[STACK]
-    cdef Lanes near_origin[3]
-    cdef Lanes far_origin[3]
-    cdef Lanes pace[3]
-    cdef int to_near[3]  # floats from a node's low bounds to those that the ray meets first
-    cdef bint forward
-    cdef Lanes enter, leave, limit
-    cdef double reach = 1, step, origin, slack
-    cdef int height, base, j
+    cdef Lanes enter[2]
+    cdef Slab x, y, z
+    cdef double reach = 1
+    cdef Lanes leave, limit = splat(rounded(reach, 1))
+    cdef int height, base, current, j
     cdef unsigned hits
-    for axis in range(3):
-        step, origin = component(path, axis), component(start, axis)
-        forward = step >= 0
-        to_near[axis] = 0 if forward else 3 * 8
-        slack = CAST_SLACK * (fabs(origin) + fabs(step)) + LEAST_CAST_SLACK
-        slack = slack if forward else -slack
-        near_origin[axis], far_origin[axis] = splat(origin + slack), splat(origin - slack)
-        pace[axis] = splat(1 / step if fabs(step) > 1e-18 else 1e18 if forward else -1e18)
+    prepare_slab(&x, 0, start.x, path.x)
+    prepare_slab(&y, 1, start.y, path.y)
+    prepare_slab(&z, 2, start.z, path.z)
+    entries = <float*>enter
     for r in range(tree.roots.size()):
-        stack[0], entry[0], height = tree.roots[r], 0, 1
-        while height:
-            height -= 1
-            if entry[height] > reach:
-                continue
-            if stack[height] < 0:
-                reach = visit(context, ~stack[height], reach)
-                continue
-            node, base, limit = &tree.nodes[stack[height]], height, splat(rounded(reach, 1))
-            for half in range(8 // LANES):
-                k = half * LANES
-                enter, leave = splat(0), limit
-                for axis in range(3):
-                    near = &node.low[axis][k] + to_near[axis]
-                    far = &node.high[axis][k] - to_near[axis]
-                    enter = most(enter, (load_lanes(near) - near_origin[axis]) * pace[axis])
-                    leave = least(leave, (load_lanes(far) - far_origin[axis]) * pace[axis])
-                hits = bits(at_most(enter, leave))
+        current, height = tree.roots[r], 0
+        while True:
+            if current < 0:
+                reach = visit(context, ~current, reach)
+                limit = splat(rounded(reach, 1))
+            else:
+                node, hits = &tree.nodes[current], 0
+                for half in range(8 // LANES):
+                    bounds = &node.low[0][half * LANES]
+                    enter[half] = most(most(entry_of(&x, bounds), entry_of(&y, bounds)),
+                                       most(entry_of(&z, bounds), splat(0)))
+                    leave = least(least(exit_of(&x, bounds), exit_of(&y, bounds)),
+                                  least(exit_of(&z, bounds), limit))
+                    hits |= bits(at_most(enter[half], leave)) << half * LANES
+                if hits and not hits & (hits - 1):
+                    current = node.child[lowest_bit(hits)]
+                    continue
+                base = height
                 while hits:  # the nearest child ends on top
                     i = lowest_bit(hits)
                     hits &= hits - 1
-                    if node.child[k + i] >= 0:
-                        fetch(&tree.nodes[node.child[k + i]], sizeof(Node))
+                    fetch_node(&tree.nodes[max(node.child[i], 0)])
                     j = height
-                    while j > base and entry[j - 1] < lane(enter, i):
+                    while j > base and entry[j - 1] < entries[i]:
                         stack[j], entry[j] = stack[j - 1], entry[j - 1]
                         j -= 1
-                    stack[j], entry[j] = node.child[k + i], lane(enter, i)
+                    stack[j], entry[j] = node.child[i], entries[i]
                     height += 1
+            while height and entry[height - 1] > reach:
+                height -= 1
+            if height == 0:
+                break
+            height -= 1
+            current = stack[height]
