@@ -2,12 +2,12 @@
 from libc.math cimport INFINITY, fabs, sqrt
 
 from ..maths.linear cimport (M3, absolute, apply, column, component, cross, length, longest_axis,
-                             lower, unapply, unit, upper)
-from ..shapes.shape cimport BOX, CAPSULE, PLANE, SPHERE, TRIANGLE
+                             lower, squared, unapply, unit, upper)
+from ..shapes.shape cimport BOX, CAPSULE, CYLINDER, PLANE, SPHERE, TRIANGLE
 from ..tuning cimport CONVERGED, MOST_SWEEP_STEPS, PARALLEL, SLOP, SLOP_SHARE, TIE_SHARE
-from .convex cimport advanced, farthest, to_local, to_world
+from .convex cimport advanced, farthest, support, to_local, to_world
 from .gjk cimport search_axis
-from .nearest cimport nearest_of_segments, nearest_on_triangle
+from .nearest cimport nearest_of_segments, nearest_on_triangle, nearest_to_rim, over_triangle
 
 
 cdef inline bint is_rod(const Placed* placed) noexcept nogil:
@@ -41,6 +41,24 @@ cdef inline V3 nearest_on(const Placed* placed, V3 point) noexcept nogil:
     if placed.kind == BOX:
         return to_world(placed, upper(-half, lower(half, to_local(placed, point))))
     return nearest_on_triangle(placed.basis, point - placed.position) + placed.position
+
+
+cdef inline bint triangle_and_rod(const Placed* a, const Placed* b, Axis* axis) noexcept nogil:
+    """False if the rod's core meets the triangle's plane, as it may then pass through."""
+    cdef M3 corners = a.basis
+    cdef V3 normal = cross(corners.y - corners.x, corners.z - corners.x), on_a, on_b
+    cdef V3 middle = b.position, along = b.basis.y
+    middle = middle - a.position
+    cdef double height = dot(middle - corners.x, normal), half = b.shape.half_height
+    cdef double slope = dot(along, normal)
+    if fabs(height) <= fabs(slope) * half:
+        return False
+    on_b = middle + along * (half if height * slope < 0 else -half)
+    if over_triangle(corners, on_b):
+        on_a = on_b - normal * (dot(on_b - corners.x, normal) / squared(normal))
+    else:
+        nearest_to_rim(corners, middle, along, half, &on_a, &on_b)
+    return between_cores(a, on_a + a.position, b, on_b + a.position, axis)
 
 
 cdef inline void flip(Axis* axis) noexcept nogil:
@@ -118,21 +136,58 @@ cdef void find_axis(const Placed* a, const Placed* b, double reach, Memory* memo
     elif a.kind == SPHERE and b.kind == BOX:
         if between_cores(a, a.position, b, nearest_on(b, a.position), axis):
             return
+    elif a.kind == TRIANGLE and is_rod(b):
+        if triangle_and_rod(a, b, axis):
+            return
     search_axis(a, b, reach, memory, axis)
+
+
+cdef inline double rise_of(const Placed* placed, const Travel* travel, double time, V3 normal,
+                           int hint) noexcept nogil:
+    """The most by which its turn would extend the shape along the normal, for each whole step.
+
+    That is if each point went straight on from `time`. The extent is then convex in time, so it
+    stays under its chord to the end of the step.
+    """
+    if travel.swing == 0 or placed.kind == PLANE:
+        return travel.swing
+    cdef Travel by = travel[0]
+    cdef V3 pivot = by.pivot + by.shift * time
+    cdef V3 leaning = normal + cross(normal, by.turn) * (1 - time)
+    cdef double now = dot(support(placed, normal, &hint) - pivot, normal)
+    return (dot(support(placed, leaning, &hint) - pivot, leaning) - now) / (1 - time)
+
+
+cdef inline double curve_of(const Placed* placed, const Travel* travel) noexcept nogil:
+    """The most by which a point of the core curves off its straight path in the step."""
+    if travel.swing == 0:
+        return 0
+    cdef double angle = length(travel.turn)
+    # A cylinder's swing leaves out the turn about its axis, which carries its rim round.
+    return 0.5 * angle * (travel.swing
+                          + (angle * placed.shape.outer if placed.kind == CYLINDER else 0))
 
 
 cdef double sweep(Placed* a, const Travel* travel_a, Placed* b, const Travel* travel_b, double near,
                   Memory* memory, Axis* axis) noexcept nogil:
-    # Conservative advancement: the gap along the axis cannot close sooner than this.
+    # Conservative advancement, by the better of two bounds on how soon the gap along the axis can
+    # close: one from the fastest points, and a quadratic one from the points that face each other.
     cdef Placed start_a = a[0], start_b = b[0]
-    cdef double time = 0, closing
+    cdef double time = 0, curve = curve_of(a, travel_a) + curve_of(b, travel_b)
+    cdef double room, left, closing, rate
     for _ in range(MOST_SWEEP_STEPS):
         if axis.separation <= near:
             break
+        room, left = axis.separation - 0.5 * near, 1 - time
         closing = closing_along(axis.normal, travel_a, travel_b)
-        if axis.separation - 0.5 * near >= closing * (1 - time):
+        if room >= closing * left:
             return -1
-        time += (axis.separation - 0.5 * near) / closing
+        rate = (dot(travel_a.shift, axis.normal) - dot(travel_b.shift, axis.normal)
+                + rise_of(a, travel_a, time, axis.normal, axis.near_a)
+                + rise_of(b, travel_b, time, -axis.normal, axis.near_b))
+        if room >= (rate + curve * left) * left:
+            return -1
+        time += max(room / closing, 2 * room / (rate + sqrt(rate * rate + 4 * curve * room)))
         a[0], b[0] = advanced(&start_a, travel_a, time), advanced(&start_b, travel_b, time)
         find_axis(a, b, INFINITY, memory, axis)
     return time

@@ -6,121 +6,135 @@ better. From last step's axis this ends in a round or two, and it never jumps to
 """
 from libc.math cimport INFINITY
 
-from ..maths.linear cimport V3, apply, column, cross, dot, is_zero, length, squared, unit, zero
+from ..maths.containers cimport lowest_bit
+from ..maths.linear cimport (V3, apply, column, cross, dot, is_zero, length, squared, uniform,
+                             unit, upper, zero)
 from ..shapes.shape cimport HULL, SPHERE, TRIANGLE
 from ..tuning cimport CLEARANCE, CONVERGED, DEEP_SHARE, MOST_LIFTS, MOST_SIMPLICES, SETTLED_SHIFT
-from .convex cimport CURVED, center_of, support, triangle_normal, vertex_of
+from .convex cimport CURVED, center_of, seen_from, support, triangle_normal, vertex_of
+from .duo cimport clamp_both, half_of, twice
 
-cdef struct Corner:
-    V3 on_b
-    V3 apart  # from the point on a to the one on b
-    int a, b
-    double weight
-
-cdef struct Simplex:
-    Corner corner[4]
-    int count
-
-cdef struct Face:  # of a simplex: up to three of its corners, and its point nearest the origin
-    int count
-    int index[3]
-    double weight[3]
-    V3 nearest
+cdef struct Simplex:  # its corners keep their slots, so that dropping one moves none
+    V3 on_b[4]
+    V3 apart[4]  # from the point on a to the one on b
+    int a[4]
+    int b[4]
+    unsigned live  # a bit for each slot in use
+    int newest
+    V3 lift  # of b, when it was last reduced
 
 
-cdef inline Corner corner_along(const Placed* a, const Placed* b, V3 normal,
-                                int hint_a, int hint_b) noexcept nogil:
-    cdef Corner corner
-    corner.a, corner.b, corner.weight = hint_a, hint_b, 1
-    corner.on_b = support(b, -normal, &corner.b)
-    corner.apart = corner.on_b - support(a, normal, &corner.a)
-    return corner
+cdef inline unsigned after_first(unsigned bits) noexcept nogil:
+    return bits & (bits - 1)
 
 
-cdef inline Face on_segment(V3* w, int i, int j) noexcept nogil:
-    cdef Face face
-    cdef V3 edge = w[j] - w[i]
-    cdef double along = -dot(w[i], edge), full = squared(edge)
-    if along <= 0 or along >= full:
-        face.count, face.index[0], face.weight[0] = 1, i if along <= 0 else j, 1
-        face.nearest = w[face.index[0]]
-    else:
-        face.count, face.index[0], face.index[1] = 2, i, j
-        face.weight[1] = along / full
-        face.weight[0] = 1 - face.weight[1]
-        face.nearest = w[i] + edge * face.weight[1]
-    return face
+cdef inline double add_corner(const Placed* a, const Placed* b, V3 direction, int hint_a,
+                              int hint_b, Simplex* simplex, int slot) noexcept nogil:
+    """Fills a slot with the points that face each other. Returns their gap · `direction`."""
+    cdef V3 on_b = support(b, -direction, &hint_b), apart = on_b - support(a, direction, &hint_a)
+    simplex.on_b[slot], simplex.apart[slot] = on_b, apart
+    simplex.a[slot], simplex.b[slot] = hint_a, hint_b
+    return dot(apart, direction)
 
 
-cdef Face on_triangle(V3* w, int i, int j, int k) noexcept nogil:
-    cdef Face face, edge
-    cdef V3 normal = cross(w[j] - w[i], w[k] - w[i])
-    cdef double best = INFINITY, scale
-    cdef double share[3]
-    cdef int index[3]
-    index[0], index[1], index[2] = i, j, k
-    share[0] = dot(normal, cross(w[j], w[k] - w[j]))
-    share[1] = dot(normal, cross(w[k], w[i] - w[k]))
-    share[2] = dot(normal, cross(w[i], w[j] - w[i]))
-    if share[0] > 0 and share[1] > 0 and share[2] > 0:
-        face.count, scale = 3, 1 / (share[0] + share[1] + share[2])
-        for n in range(3):
-            face.index[n], face.weight[n] = index[n], share[n] * scale
-        face.nearest = normal * (dot(normal, w[i]) / squared(normal))
-        return face
-    face.count, face.nearest = 0, zero()
-    for n in range(3):
-        if share[n] <= 0:
-            edge = on_segment(w, index[(n + 1) % 3], index[(n + 2) % 3])
-            if squared(edge.nearest) < best:
-                face, best = edge, squared(edge.nearest)
-    return face
+cdef inline double share_of_end(V3 start, V3 edge) noexcept nogil:
+    """How far along a segment its point nearest the origin is, from 0 to 1."""
+    return half_of(clamp_both(twice(-dot(start, edge) / (squared(edge) + 1e-300)), 0, 1), 0)
 
 
-cdef Face on_tetrahedron(V3* w) noexcept nogil:
-    """The last corner is the newest, so the answer holds it. A count of 0 means inside."""
-    cdef Face face, side
-    cdef V3 normal
+cdef inline V3 shares_of_corners(V3 p, V3 q, V3 r, V3 normal) noexcept nogil:
+    """The barycentric coordinates, not to scale, of the point of the plane nearest the origin."""
+    return V3(dot(normal, cross(q, r - q)), dot(normal, cross(r, p - r)),
+              dot(normal, cross(p, q - p)))
+
+
+cdef inline unsigned on_segment(V3* w, int i, int j, V3* nearest) noexcept nogil:
+    """Finds its point nearest the origin, and returns the slots of the corners that hold that."""
+    cdef double share = share_of_end(w[i], w[j] - w[i])
+    nearest[0] = w[i] + (w[j] - w[i]) * share
+    return (share < 1) << i | (share > 0) << j
+
+
+cdef inline unsigned on_triangle(V3* w, int i, int j, int k, V3* nearest) noexcept nogil:
+    """As `on_segment`."""
+    cdef V3 normal = cross(w[j] - w[i], w[k] - w[i]), other
+    cdef V3 share = shares_of_corners(w[i], w[j], w[k], normal)
+    cdef unsigned outside = (not share.x > 0) | (not share.y > 0) << 1 | (not share.z > 0) << 2
+    cdef unsigned held, also
+    cdef int ends[4]  # of the edges that are opposite i, j and k
+    ends[0], ends[1], ends[2], ends[3] = j, k, i, j
+    if not outside:
+        nearest[0] = normal * (dot(normal, w[i]) / squared(normal))
+        return 1 << i | 1 << j | 1 << k
+    n, outside = lowest_bit(outside), after_first(outside)
+    held = on_segment(w, ends[n], ends[n + 1], nearest)
+    while outside:
+        n, outside = lowest_bit(outside), after_first(outside)
+        also = on_segment(w, ends[n], ends[n + 1], &other)
+        if squared(other) < squared(nearest[0]):
+            nearest[0], held = other, also
+    return held
+
+
+cdef inline int other_slot(int slot, int n) noexcept nogil:
+    """The other three slots in turn, round and round."""
+    return slot ^ (n % 3 + 1)
+
+
+cdef inline unsigned on_tetrahedron(V3* w, int newest, V3* nearest) noexcept nogil:
+    """As `on_segment`. The answer holds the newest corner, or none if the origin is inside."""
+    cdef V3 top = w[newest], normal, other
+    cdef unsigned outside = 0, held = 0, also
     cdef double best = INFINITY
-    face.count, face.nearest = 0, zero()
     for n in range(3):
-        i, j = (n + 1) % 3, (n + 2) % 3
-        normal = cross(w[i] - w[3], w[j] - w[3])
-        if dot(normal, w[3]) * dot(normal, w[n] - w[3]) >= 0:
-            side = on_triangle(w, 3, i, j)
-            if squared(side.nearest) < best:
-                face, best = side, squared(side.nearest)
-    return face
+        normal = cross(w[other_slot(newest, n + 1)] - top, w[other_slot(newest, n + 2)] - top)
+        outside |= (dot(normal, top) * dot(normal, w[other_slot(newest, n)] - top) >= 0) << n
+    while outside:
+        n, outside = lowest_bit(outside), after_first(outside)
+        also = on_triangle(w, newest, other_slot(newest, n + 1), other_slot(newest, n + 2), &other)
+        if squared(other) < best:
+            nearest[0], held, best = other, also, squared(other)
+    return held
 
 
 cdef inline V3 reduce(Simplex* simplex, V3 lift) noexcept nogil:
     """Keeps the corners that hold the point nearest the origin, and returns that point."""
     cdef V3 w[4]
-    cdef Corner kept[3]
-    cdef Face face
-    for i in range(simplex.count):
-        w[i] = simplex.corner[i].apart + lift
-    if simplex.count == 1:
-        simplex.corner[0].weight = 1
-        return w[0]
-    if simplex.count == 2:
-        face = on_segment(w, 0, 1)
-    elif simplex.count == 3:
-        face = on_triangle(w, 0, 1, 2)
+    cdef V3 nearest = zero()
+    cdef unsigned live = simplex.live, second = after_first(live), third = after_first(second)
+    if not second:
+        return simplex.apart[lowest_bit(live)] + lift
+    for i in range(4):
+        w[i] = simplex.apart[i] + lift
+    if not third:
+        live = on_segment(w, lowest_bit(live), lowest_bit(second), &nearest)
+    elif live != 15:
+        live = on_triangle(w, lowest_bit(live), lowest_bit(second), lowest_bit(third), &nearest)
     else:
-        face = on_tetrahedron(w)
-    if face.count == 0:
-        simplex.count = min(simplex.count, 3)
-        return zero()
-    if face.count < simplex.count:
-        for i in range(face.count):
-            kept[i] = simplex.corner[face.index[i]]
-        for i in range(face.count):
-            simplex.corner[i] = kept[i]
-    for i in range(face.count):
-        simplex.corner[i].weight = face.weight[i]
-    simplex.count = face.count
-    return face.nearest
+        live = on_tetrahedron(w, simplex.newest, &nearest)
+    if live:
+        simplex.live, simplex.lift = live, lift
+    else:
+        simplex.live &= ~(1 << simplex.newest)
+    return nearest
+
+
+cdef inline V3 witness_on_b(Simplex* simplex) noexcept nogil:
+    """The point of b's core that goes with the reduced simplex's nearest point."""
+    cdef unsigned second = after_first(simplex.live), third = after_first(second)
+    cdef int i = lowest_bit(simplex.live), j, k
+    cdef V3* on_b = simplex.on_b
+    if not second:
+        return on_b[i]
+    j = lowest_bit(second)
+    cdef V3 p = simplex.apart[i] + simplex.lift, q = simplex.apart[j] + simplex.lift, r, share
+    if not third:
+        return on_b[i] + (on_b[j] - on_b[i]) * share_of_end(p, q - p)
+    k = lowest_bit(third)
+    r = simplex.apart[k] + simplex.lift
+    share = upper(shares_of_corners(p, q, r, cross(q - p, r - p)), uniform(1e-300))
+    share = share * (1 / (share.x + share.y + share.z))
+    return on_b[i] * share.x + on_b[j] * share.y + on_b[k] * share.z
 
 
 cdef bint descend(const Placed* a, const Placed* b, V3 lift, double reach, Simplex* simplex,
@@ -129,33 +143,43 @@ cdef bint descend(const Placed* a, const Placed* b, V3 lift, double reach, Simpl
 
     Returns false if the lifted cores overlap.
     """
-    cdef V3 normal
-    cdef Corner corner
-    cdef double distance, previous = INFINITY, separation
-    for _ in range(MOST_SIMPLICES):
-        normal = reduce(simplex, lift)
-        distance = length(normal)
-        if distance < 1e-11:
+    cdef V3 nearest
+    cdef double distance, inverse, previous = INFINITY, separation
+    cdef int hint, slot
+    for tries in range(MOST_SIMPLICES, -1, -1):
+        nearest = reduce(simplex, lift)
+        if squared(nearest) < 1e-22:
             return False
-        normal = normal * (1 / distance)
-        corner = corner_along(a, b, normal, simplex.corner[0].a, simplex.corner[0].b)
-        separation = dot(corner.apart, normal)
+        distance = length(nearest)
+        inverse, hint, slot = 1 / distance, lowest_bit(simplex.live), lowest_bit(~simplex.live)
+        separation = inverse * add_corner(a, b, nearest, simplex.a[hint], simplex.b[hint], simplex,
+                                          slot)
         if separation >= axis.separation:
-            axis.normal, axis.separation = normal, separation
-        if (separation > reach or distance >= previous
-                or distance - (separation + dot(lift, normal)) < CONVERGED):
-            return True
-        previous = distance
-        simplex.corner[simplex.count] = corner
-        simplex.count += 1
-    reduce(simplex, lift)
+            axis.normal, axis.separation = nearest * inverse, separation
+        if (separation > reach or distance >= previous or tries == 0
+                or distance - (separation + dot(lift, nearest) * inverse) < CONVERGED):
+            break
+        previous, simplex.live, simplex.newest = distance, simplex.live | 1 << slot, slot
     return True
 
 
 cdef void try_normal(const Placed* a, const Placed* b, V3 normal, Axis* axis) noexcept nogil:
-    cdef double separation = dot(corner_along(a, b, normal, 0, 0).apart, normal)
+    cdef int on_a = 0, on_b = 0
+    cdef double separation = dot(support(b, -normal, &on_b) - support(a, normal, &on_a), normal)
     if separation > axis.separation and not is_zero(normal):
         axis.normal, axis.separation = normal, separation
+
+
+cdef V3 best_face(const Placed* hull, const Placed* other) noexcept nogil:
+    """The normal of the hull's face that the other shape is least far behind."""
+    cdef Placed local = seen_from(hull, other)
+    cdef double separation, most = -INFINITY
+    cdef int best = 0, hint = 0
+    for f in range(hull.shape.faces.size()):
+        face = &hull.shape.faces[f]
+        separation = dot(support(&local, -face.normal, &hint), face.normal) - face.offset
+        best, most = f if separation > most else best, max(separation, most)
+    return apply(&hull.basis, hull.shape.faces[best].normal)
 
 
 cdef void try_faces(const Placed* a, const Placed* b, const Placed* owner, double sign,
@@ -163,8 +187,7 @@ cdef void try_faces(const Placed* a, const Placed* b, const Placed* owner, doubl
     """Starts a deep overlap from the best face, so that the descent finds the shortest way out."""
     cdef V3 normal = center_of(b) - center_of(a), along = owner.basis.y
     if owner.kind == HULL:
-        for f in range(owner.shape.faces.size()):
-            try_normal(a, b, apply(&owner.basis, owner.shape.faces[f].normal) * sign, axis)
+        try_normal(a, b, best_face(owner, b if sign > 0 else a) * sign, axis)
     elif owner.kind != SPHERE:
         for k in range(1 if owner.kind == TRIANGLE else 4):
             if owner.kind == TRIANGLE:
@@ -186,17 +209,17 @@ cdef void search_axis(const Placed* a, const Placed* b, double reach, Memory* me
     axis.normal = unit(center_of(b) - center_of(a)) if cold else memory.normal
     if cold and is_zero(axis.normal):
         axis.normal = V3(0, 1, 0)
-    simplex.count = 1
-    simplex.corner[0] = corner_along(a, b, axis.normal, memory.on_a[0] if memory.count else 0,
-                                     memory.on_b[0] if memory.count else 0)
-    axis.separation = dot(simplex.corner[0].apart, axis.normal)
+    axis.separation = add_corner(a, b, axis.normal, memory.on_a[0] if memory.count else 0,
+                                 memory.on_b[0] if memory.count else 0, &simplex, 0)
+    simplex.apart[1] = simplex.apart[2] = simplex.apart[3] = simplex.lift = zero()
+    simplex.live = 1
     reach += radii
     if axis.separation <= reach:
         for i in range(memory.count):
-            corner = &simplex.corner[i]
-            corner.a, corner.b, simplex.count = memory.on_a[i], memory.on_b[i], i + 1
-            corner.on_b = vertex_of(b, corner.b)
-            corner.apart = corner.on_b - vertex_of(a, corner.a)
+            simplex.a[i], simplex.b[i] = memory.on_a[i], memory.on_b[i]
+            simplex.on_b[i] = vertex_of(b, memory.on_b[i])
+            simplex.apart[i] = simplex.on_b[i] - vertex_of(a, memory.on_a[i])
+            simplex.live |= 1 << i
         if axis.separation < (CLEARANCE if cold
                               else -DEEP_SHARE * min(a.shape.inner, b.shape.inner)):
             settled = descend(a, b, zero(), reach, &simplex, axis) and axis.separation > 0
@@ -209,16 +232,16 @@ cdef void search_axis(const Placed* a, const Placed* b, double reach, Memory* me
             before, lift = axis.normal, max(CLEARANCE - axis.separation, 0)
             settled = (not descend(a, b, before * lift, reach, &simplex, axis) or lift == 0
                        or axis.separation > reach or squared(axis.normal - before) < 1e-12
-                       or (simplex.count == 3
+                       or (after_first(after_first(simplex.live)) != 0
                            and lift * length(axis.normal - before) < SETTLED_SHIFT))
     axis.witnessed = axis.separation <= reach
-    axis.near_a, axis.near_b = simplex.corner[0].a, simplex.corner[0].b
     axis.separation -= radii
-    axis.point = axis.normal * -b.radius
-    memory.normal, memory.count = axis.normal, simplex.count
-    for i in range(simplex.count):
-        corner = &simplex.corner[i]
-        axis.point = axis.point + corner.on_b * corner.weight
-        memory.on_a[i], memory.on_b[i] = corner.a, corner.b
-        if corner.a == CURVED or corner.b == CURVED:
-            memory.count = 0
+    axis.point = witness_on_b(&simplex) - axis.normal * b.radius
+    memory.normal, memory.count = axis.normal, 0
+    while simplex.live:
+        slot = lowest_bit(simplex.live)
+        memory.on_a[memory.count], memory.on_b[memory.count] = simplex.a[slot], simplex.b[slot]
+        memory.count, simplex.live = memory.count + 1, after_first(simplex.live)
+    axis.near_a, axis.near_b = memory.on_a[0], memory.on_b[0]
+    if axis.near_a == CURVED or axis.near_b == CURVED:
+        memory.count = 0

@@ -1,5 +1,6 @@
 # Nearest points of simple figures.
-from ..maths.linear cimport M3, V3, clamp, cross, dot, inverse_or_zero, squared
+from ..maths.linear cimport M3, V3, clamp, column, cross, dot, inverse_or_zero, squared
+from .duo cimport D3, Duo, both, clamp_both, ddot, doubled, most, store_duo, twice
 
 
 cdef inline V3 nearest_on_segment(V3 start, V3 end, V3 point) noexcept nogil:
@@ -18,6 +19,34 @@ cdef inline void nearest_of_segments(V3 middle_a, V3 axis_a, double half_a, V3 m
     t = clamp(clamp(s, -half_a, half_a) * cosine - b, -half_b, half_b)
     s = clamp(t * cosine + a, -half_a, half_a)
     on_a[0], on_b[0] = middle_a + axis_a * s, middle_b + axis_b * t
+
+
+cdef inline void nearest_to_rim(M3 corners, V3 middle, V3 axis, double half, V3* on_rim,
+                                V3* on_segment) noexcept nogil:
+    """The nearest points of a triangle's three edges and of a segment, given as above."""
+    cdef D3 start, edge, apart, along = doubled(axis)
+    cdef Duo full, cosine, on_edge, on_axis, share, reach
+    cdef double shares[4]
+    cdef double reaches[4]
+    cdef double distances[4]
+    for k in range(2):  # edges 0 and 1, then 2 twice
+        start = doubled(corners.z) if k else both(corners.x, corners.y)
+        edge = (doubled(corners.x) if k else both(corners.y, corners.z)) - start
+        apart = doubled(middle) - start
+        full, cosine = ddot(edge, edge), ddot(edge, along)
+        on_edge, on_axis = ddot(apart, edge), ddot(apart, along)
+        share = (on_edge - cosine * on_axis) / most(full - cosine * cosine, full * twice(1e-12))
+        reach = clamp_both(clamp_both(share, 0, 1) * cosine - on_axis, -half, half)
+        share = clamp_both((reach * cosine + on_edge) * (twice(1) / full), 0, 1)
+        apart = apart + along * reach - edge * share
+        store_duo(shares + 2 * k, share)
+        store_duo(reaches + 2 * k, reach)
+        store_duo(distances + 2 * k, ddot(apart, apart))
+    cdef int nearest = distances[1] < distances[0]
+    nearest += (2 - nearest) * (distances[2] < distances[nearest])
+    cdef V3 corner = column(&corners, nearest)
+    on_rim[0] = corner + (column(&corners, (nearest + 1) % 3) - corner) * shares[nearest]
+    on_segment[0] = middle + axis * reaches[nearest]
 
 
 cdef inline bint over_triangle(M3 corners, V3 point) noexcept nogil:
