@@ -23,15 +23,15 @@ cdef void meet_convex(Meeting* meeting, Memory* memory) noexcept nogil:
         contacts.clearance = pieces.axis.separation
         if pieces.axis.separation > meeting.reach:
             return
-    pieces.a, pieces.b = meeting.a[0], meeting.b[0]
+    pieces.a, pieces.b = meeting.a, meeting.b
     if not approach(meeting, &pieces, True, memory):
         return
     patch = spare_patch(contacts)
-    clip_patch(&pieces.a, &pieces.b, &pieces.axis, pieces.margin, patch)
+    clip_patch(pieces.a, pieces.b, &pieces.axis, pieces.margin, patch)
     if patch.count == 0 and not pieces.axis.witnessed:  # boxes that meet corner to edge
         memory.normal = pieces.axis.normal
-        search_axis(&pieces.a, &pieces.b, pieces.margin, memory, &pieces.axis)
-        clip_patch(&pieces.a, &pieces.b, &pieces.axis, pieces.margin, patch)
+        search_axis(pieces.a, pieces.b, pieces.margin, memory, &pieces.axis)
+        clip_patch(pieces.a, pieces.b, &pieces.axis, pieces.margin, patch)
     if pieces.time > 0:
         wind_back(meeting, patch, pieces.time)
     contacts.count = patch.count > 0

@@ -1,6 +1,6 @@
 # A shape placed in the world, how it travels in a step, and its support function.
-from ..maths.linear cimport (M3, V3, Quat, apply, column, columns, cross, dot, extent, lower,
-                             rotate, turning, unapply, uniform, unit, upper, zero)
+from ..maths.linear cimport (M3, V3, Quat, absolute, apply, column, columns, cross, dot, extent,
+                             lower, rotate, turning, unapply, uniform, unit, upper, zero)
 from ..shapes.shape cimport BOX, CAPSULE, HULL, MESH, PLANE, SPHERE, TRIANGLE, Shape, ShapeKind
 
 
@@ -107,6 +107,13 @@ cdef inline Placed seen_from(const Placed* frame, const Placed* placed) noexcept
     return local
 
 
+cdef inline Travel travel_seen_from(const Placed* frame, const Travel* travel) noexcept nogil:
+    cdef Travel local = travel[0]
+    local.pivot = to_local(frame, local.pivot)
+    local.shift, local.turn = unapply(&frame.basis, local.shift), unapply(&frame.basis, local.turn)
+    return local
+
+
 cdef inline V3 center_of(const Placed* placed) noexcept nogil:
     return to_world(placed, uniform(1.0 / 3) if placed.kind == TRIANGLE else placed.shape.center)
 
@@ -129,6 +136,18 @@ cdef inline void bounds_of(const Placed* placed, V3* low, V3* high) noexcept nog
         middle = center_of(placed)
         low[0] = upper(low[0], middle - uniform(placed.shape.outer))
         high[0] = lower(high[0], middle + uniform(placed.shape.outer))
+
+
+cdef inline int greatest_of(V3 a) noexcept nogil:
+    """The axis of the greatest component, the first among equals. It takes no branch."""
+    return (a.x < max(a.y, a.z)) * (1 + (a.y < a.z))
+
+
+cdef inline int facing_axis(V3 local, double* sign) noexcept nogil:
+    """Which face of a box looks most along a direction in its frame."""
+    cdef int axis = greatest_of(absolute(local))
+    sign[0] = 2 * ((<double*>&local)[axis] > 0) - 1
+    return axis
 
 
 cdef inline int climb(Shape* hull, V3 direction, int vertex) noexcept nogil:
@@ -173,7 +192,7 @@ cdef inline V3 support(const Placed* placed, V3 direction, int* index) noexcept 
     elif placed.kind == BOX:
         index[0] = (local.x > 0) | (local.y > 0) << 1 | (local.z > 0) << 2
     elif placed.kind == TRIANGLE:
-        index[0] = 0 if local.x >= max(local.y, local.z) else 1 if local.y >= local.z else 2
+        index[0] = greatest_of(local)
     elif placed.kind <= CAPSULE and shape.bottom == shape.top:
         index[0] = placed.kind == CAPSULE and local.y > 0
     else:  # the hull of two balls or two discs

@@ -82,7 +82,7 @@ cdef void clip_above(Encounter* pieces, V3 normal, double floor, Patch* patch) n
     cdef Axis face
     cdef int kept = 0
     face.normal, face.witnessed, face.near_a, face.near_b = normal, False, 0, 0
-    clip_patch(&pieces.a, &pieces.b, &face, pieces.margin, patch)
+    clip_patch(pieces.a, pieces.b, &face, pieces.margin, patch)
     for i in range(patch.count):
         patch.points[kept] = patch.points[i]
         kept += patch.points[i].separation >= floor

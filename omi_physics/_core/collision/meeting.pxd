@@ -26,7 +26,9 @@ cdef struct Meeting:
     Axis buried  # the way out of the deepest triangle that gave no point
 
 cdef struct Encounter:  # of two convex pieces, at the moment that matters
-    Placed a, b
+    const Placed* a
+    const Placed* b
+    Placed moved_a, moved_b  # what those point to after a sweep
     Axis axis
     double time
     double margin
@@ -59,8 +61,10 @@ cdef inline bint approach(Meeting* meeting, Encounter* pieces, bint may_sweep,
             or length(cross(shift - meeting.travel_a.shift, normal)) + meeting.travel_a.swing
             + meeting.travel_b.swing > near * (1 if balls else SWEPT_SLIDING)):
         meeting.contacts.clearance = -1
-        pieces.time = sweep(&pieces.a, meeting.travel_a, &pieces.b, meeting.travel_b, near, memory,
-                            &pieces.axis)
+        pieces.moved_a, pieces.moved_b = pieces.a[0], pieces.b[0]
+        pieces.a, pieces.b = &pieces.moved_a, &pieces.moved_b
+        pieces.time = sweep(&pieces.moved_a, meeting.travel_a, &pieces.moved_b, meeting.travel_b,
+                            near, memory, &pieces.axis)
         if pieces.time < 0:
             return False
         closing = closing_along(pieces.axis.normal, meeting.travel_a, meeting.travel_b)

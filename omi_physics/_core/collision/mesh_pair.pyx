@@ -18,7 +18,7 @@ cdef void clip_to_larger(Meeting* meeting, Encounter* pieces, Patch* patch) noex
     side of an open one where the other's centre is.
     """
     cdef bint first = meeting.a.shape.outer >= meeting.b.shape.outer
-    cdef Placed* face = &pieces.a if first else &pieces.b
+    cdef const Placed* face = pieces.a if first else pieces.b
     cdef const Placed* small = meeting.b if first else meeting.a
     cdef V3 normal = triangle_normal(face)
     cdef double side = dot(normal, pieces.axis.normal) * (1 if first else -1)
@@ -42,27 +42,28 @@ cdef bint meet_two_triangles(void* context, const Placed* a, const Placed* b) no
     cdef V3 normal
     cdef double by
     cdef bint first
+    cdef Placed skinned = b[0]
     forget(&memory)
-    pieces.a, pieces.b = a[0], b[0]
-    pieces.b.radius = min(MESH_SKIN, MESH_SKIN_SHARE * min(a.shape.outer, b.shape.outer))
-    search_axis(&pieces.a, &pieces.b, meeting.reach, &memory, &pieces.axis)
+    pieces.a, pieces.b = a, &skinned
+    skinned.radius = min(MESH_SKIN, MESH_SKIN_SHARE * min(a.shape.outer, b.shape.outer))
+    search_axis(pieces.a, pieces.b, meeting.reach, &memory, &pieces.axis)
     if not approach(meeting, &pieces, True, &memory):
         return True
     by = MESH_RISING + length(meeting.travel_a.turn) + length(meeting.travel_b.turn)
     patch = spare_patch(meeting.contacts)
     first = a.shape.outer >= b.shape.outer
     if pieces.axis.separation >= -pieces.b.radius and faces_away(
-            &pieces.b if first else &pieces.a,
+            pieces.b if first else pieces.a,
             -pieces.axis.normal if first else pieces.axis.normal):
         return True
     if (is_outermost(meeting.a, a.triangle, pieces.axis.normal, by)
             and is_outermost(meeting.b, b.triangle, -pieces.axis.normal, by)):
         for side in range(2):
-            normal = triangle_normal(&pieces.b if side else &pieces.a)
+            normal = triangle_normal(pieces.b if side else pieces.a)
             if squared(cross(normal, pieces.axis.normal)) < MESH_RISING * MESH_RISING:
                 pieces.axis.normal = normal if dot(normal, pieces.axis.normal) > 0 else -normal
                 break
-        clip_patch(&pieces.a, &pieces.b, &pieces.axis, pieces.margin, patch)
+        clip_patch(pieces.a, pieces.b, &pieces.axis, pieces.margin, patch)
     else:
         clip_to_larger(meeting, &pieces, patch)
     keep_patch(meeting, patch, pieces.time)
@@ -72,7 +73,7 @@ cdef bint meet_two_triangles(void* context, const Placed* a, const Placed* b) no
 cdef bint meet_plane(void* context, const Placed* triangle, const Placed* plane) noexcept nogil:
     cdef Meeting* meeting = <Meeting*>context
     cdef Encounter pieces
-    pieces.a, pieces.b = triangle[0], plane[0]
+    pieces.a, pieces.b = triangle, plane
     find_axis(triangle, plane, meeting.reach, NULL, &pieces.axis)
     if approach(meeting, &pieces, False, NULL):
         patch = spare_patch(meeting.contacts)

@@ -28,6 +28,16 @@ cdef void clip_patch(const Placed* a, const Placed* b, const Axis* axis, double 
 cdef void reduce_patch(Patch* patch, double sway) noexcept nogil
 
 
+cdef inline void begin_patch(Patch* patch, V3 normal, int triangle) noexcept nogil:
+    patch.normal, patch.triangle = normal, triangle
+    patch.count, patch.time, patch.is_merged = 0, 0, False
+
+
+cdef inline void add_point(Patch* patch, V3 at, double separation, double margin) noexcept nogil:
+    patch.points[patch.count].at, patch.points[patch.count].separation = at, separation
+    patch.count += separation <= margin
+
+
 cdef inline double deepest_of(const Patch* patch) noexcept nogil:
     cdef double least = 1e300
     for i in range(patch.count):

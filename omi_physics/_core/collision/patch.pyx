@@ -1,11 +1,12 @@
 from libc.math cimport INFINITY, fabs
 
-from ..maths.linear cimport (absolute, apply, column, component, cross, dot, is_zero, length,
-                             longest_axis, perpendicular, squared, unapply, unit)
+from ..maths.linear cimport (apply, column, cross, dot, is_zero, length, perpendicular, squared,
+                             unapply, unit)
 from ..shapes.shape cimport BOX, CAPSULE, CYLINDER, HULL, PLANE, SPHERE, TRIANGLE, Shape
 from ..tuning cimport (ALIGNED, ALONGSIDE, BUMP, LEAST_FACING, LIFT_COST, NARROW_SHARE, ON_EDGE,
                        OUT_OF_REACH, PREFERENCE, SAME_POINT, SKEW, SLOP, SLOP_SHARE, TIE_SHARE)
-from .convex cimport climb, inner_radius_of, to_world, triangle_normal
+from .convex cimport climb, facing_axis, inner_radius_of, to_world, triangle_normal
+from .duo cimport Duo, below, both, ddot, doubled, half_of, magnitude, most, only, swapped, twice
 
 cdef enum:
     RIM_CORNERS = 16
@@ -18,9 +19,9 @@ cdef struct Feature:  # a point, a segment, or a polygon wound anticlockwise abo
 
 
 cdef inline void box_face(const Placed* box, V3 local, Feature* face) noexcept nogil:
-    cdef int k = longest_axis(absolute(local)), i = (k + 1) % 3, j = (k + 2) % 3
+    cdef double sign
+    cdef int k = facing_axis(local, &sign), i = (k + 1) % 3, j = (k + 2) % 3
     cdef double* half = <double*>&box.shape.half
-    cdef double sign = 1 if component(local, k) > 0 else -1
     cdef V3 u = column(&box.basis, i) * half[i], v = column(&box.basis, j) * (sign * half[j])
     face.count, face.normal = 4, column(&box.basis, k) * sign
     cdef V3 middle = face.normal * half[k] + box.position
@@ -119,9 +120,21 @@ cdef inline int clip(V3* corners, int count, V3 outward, V3 origin, V3* kept) no
     return n
 
 
-cdef inline void add_point(Patch* patch, V3 at, double separation, double margin) noexcept nogil:
-    patch.points[patch.count].at, patch.points[patch.count].separation = at, separation
-    patch.count += separation <= margin
+cdef inline int clip_segment(Feature* face, V3 direction, V3* ends) noexcept nogil:
+    """Cuts a segment by the sides of a face, with no branch. Returns how many ends are left."""
+    cdef V3 start = ends[0], end = ends[1], outward
+    cdef Duo heights, cut = twice(0)  # the share that is cut off each end
+    cdef int before = face.count - 1
+    for i in range(face.count):
+        outward = cross(face.corners[i] - face.corners[before], direction)
+        heights = ddot(both(start, end) - doubled(face.corners[i]), doubled(outward))
+        cut = most(cut, only(below(twice(ON_EDGE * ON_EDGE * squared(outward)),
+                                   heights * magnitude(heights)),
+                             heights / most(heights - swapped(heights), twice(1e-300))))
+        before = i
+    ends[0] = start + (end - start) * half_of(cut, 0)
+    ends[1] = end + (start - end) * half_of(cut, 1)
+    return 2 if half_of(cut, 0) + half_of(cut, 1) <= 1 else 0
 
 
 cdef void clip_to_face(Feature* face, Feature* other, bint face_is_first, double margin,
@@ -135,14 +148,17 @@ cdef void clip_to_face(Feature* face, Feature* other, bint face_is_first, double
         patch.normal = face.normal if face_is_first else -face.normal
     cdef V3 direction = patch.normal if face_is_first else -patch.normal
     cdef V3 slope = face.normal * (1 / dot(face.normal, direction))
-    for i in range(face.count):
-        left = clip(corners, count, cross(face.corners[i] - face.corners[before], direction),
-                    face.corners[i], kept)
-        if left == 0:
-            return
-        if left > 0:
-            count, corners, kept = left, kept, corners
-        before = i
+    if count == 2:
+        count = clip_segment(face, direction, corners)
+    else:
+        for i in range(face.count):
+            left = clip(corners, count, cross(face.corners[i] - face.corners[before], direction),
+                        face.corners[i], kept)
+            if left == 0:
+                return
+            if left > 0:
+                count, corners, kept = left, kept, corners
+            before = i
     for i in range(count):
         separation = dot(corners[i] - face.corners[0], slope)
         add_point(patch, corners[i] if face_is_first else corners[i] - direction * separation,
@@ -174,8 +190,7 @@ cdef void clip_segments(Feature* a, Feature* b, double radii, double margin,
 cdef void clip_patch(const Placed* a, const Placed* b, const Axis* axis, double margin,
                      Patch* patch) noexcept nogil:
     cdef Feature on_a, on_b
-    patch.normal, patch.count, patch.time, patch.triangle = axis.normal, 0, 0, a.triangle
-    patch.is_merged = False
+    begin_patch(patch, axis.normal, a.triangle)
     if not (axis.witnessed and (a.kind == SPHERE or b.kind == SPHERE)):
         find_feature(a, patch.normal, axis.near_a, &on_a)
         find_feature(b, -patch.normal, axis.near_b, &on_b)
@@ -228,15 +243,14 @@ cdef void reduce_patch(Patch* patch, double sway) noexcept nogil:
     cdef Point* points = patch.points
     cdef Point kept[4]
     cdef int first = 0, second = 0, left = -1, right = -1, highest = 1, count, bump
-    cdef double best = -INFINITY, score, most, least, side, reach
+    cdef double best = -INFINITY, score, best_left, best_right, side, reach
     # A slight tilt breaks ties on level ground, so that the same corners are kept each step.
     cdef V3 tangent = perpendicular(patch.normal), across
     tangent = (tangent + cross(patch.normal, tangent) * SKEW) * PREFERENCE
     for i in range(patch.count):
         score = dot(points[i].at - points[0].at, tangent) - points[i].separation
-        if score > best:
-            best, first = score, i
-    best, most, least, second = -INFINITY, -INFINITY, -INFINITY, first
+        first, best = i if score > best else first, max(score, best)
+    best, best_left, best_right, second = -INFINITY, -INFINITY, -INFINITY, first
     for i in range(patch.count):
         reach = length(cross(points[i].at - points[first].at, patch.normal))
         score = reach - lifted(patch, i, first, sway)
@@ -247,10 +261,10 @@ cdef void reduce_patch(Patch* patch, double sway) noexcept nogil:
     for i in range(patch.count):
         side = dot(points[i].at - points[first].at, across)
         score = fabs(side) - lifted(patch, i, first, sway)
-        if side > reach and score > most + PREFERENCE * side:
-            most, left = score, i
-        elif side < -reach and score > least - PREFERENCE * side:
-            least, right = score, i
+        if side > reach and score > best_left + PREFERENCE * side:
+            best_left, left = score, i
+        elif side < -reach and score > best_right - PREFERENCE * side:
+            best_right, right = score, i
     kept[0], kept[1], count = points[first], points[second], 1 + (first != second)
     if left >= 0:
         kept[count], count = points[left], count + 1

@@ -1,27 +1,35 @@
 # Any two shapes as pairs of convex pieces: a mesh gives its triangles near the other shape.
 from ..maths.containers cimport Array
-from ..maths.linear cimport V3, length, lower, unapply, uniform, upper
+from ..maths.linear cimport V3, length, lower, uniform, upper
 from ..shapes.shape cimport MESH
 from ..shapes.tree cimport Box, box_of, query
-from .convex cimport Placed, Travel, bounds_of, center_of, seen_from, triangle_of
+from .convex cimport (Placed, Travel, bounds_of, center_of, seen_from, travel_seen_from,
+                      triangle_of)
 
 # Returns true to go on.
 ctypedef bint (*PieceVisitor)(void* context, const Placed* a, const Placed* b) noexcept nogil
+
+
+cdef inline Box swept_bounds(const Placed* other, const Travel* own, const Travel* travel,
+                             double margin) noexcept nogil:
+    """Holds all of a mesh that the other shape may come near. All is in the mesh's frame."""
+    cdef Travel turning = own[0]
+    cdef V3 low, high, shift = -turning.shift + travel.shift
+    bounds_of(other, &low, &high)
+    margin += travel.swing
+    if turning.swing > 0:  # the mesh's turn matters only as far out as the other shape is
+        margin += min(turning.swing, length(turning.turn) * (
+            length(center_of(other) - turning.pivot) + length(high - low) + length(shift)))
+    return box_of(lower(low, low + shift) - uniform(margin),
+                  upper(high, high + shift) + uniform(margin))
 
 
 cdef inline void triangles_near(const Placed* mesh, const Travel* own, const Placed* other,
                                 const Travel* travel, double margin,
                                 Array[int]* found) noexcept nogil:
     cdef Placed local = seen_from(mesh, other)
-    cdef Travel turning = own[0]
-    cdef V3 low, high, shift = unapply(&mesh.basis, -turning.shift + travel.shift)
-    bounds_of(&local, &low, &high)
-    margin += travel.swing
-    if turning.swing > 0:  # the mesh's turn matters only as far out as the other shape is
-        margin += min(turning.swing, length(turning.turn) * (
-            length(center_of(other) - turning.pivot) + length(high - low) + length(shift)))
-    cdef Box box = box_of(lower(low, low + shift) - uniform(margin),
-                          upper(high, high + shift) + uniform(margin))
+    cdef Travel own_local = travel_seen_from(mesh, own), others = travel_seen_from(mesh, travel)
+    cdef Box box = swept_bounds(&local, &own_local, &others, margin)
     query(&mesh.shape.tree, &box, found)
 
 

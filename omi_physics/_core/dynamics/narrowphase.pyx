@@ -8,6 +8,7 @@ from ..collision.meeting cimport Contacts
 from ..collision.patch cimport Patch, deepest_of
 from ..maths.cache cimport fetch
 from ..maths.containers cimport prefetch
+from ..maths.lanes cimport W3, Lanes, below, gather, lane, least, pick, splat, wdot
 from ..maths.linear cimport V3, dot, length, narrow, squared, unit, widen, zero
 from ..shapes.shape cimport MESH
 from ..shapes.tree cimport overlap
@@ -60,26 +61,33 @@ cdef void inherit_forces(Manifold* old, Manifold* fresh, int count) noexcept nog
 
     The friction goes with the point that bore the most.
     """
-    cdef ContactPoint* nearest
-    cdef Manifold* owner
     cdef Manifold* heir = NULL
-    cdef double best, distance, cosine, most = -1
+    cdef ContactPoint* own = old.points
+    cdef float* records[4]  # the old points, a lane each
+    cdef double cosine
+    cdef float most = -1
+    cdef int place
+    for i in range(4):
+        records[i] = own[min(i, old.count - 1)].anchor
+    cdef W3 anchors = gather(records, 0).a, apart
+    cdef Lanes best = splat(INFINITY), nearest = splat(-1), distance  # 4·manifold + point
+    for m in range(count):
+        cosine = dot(widen(fresh[m].normal), widen(old.normal))
+        for j in range(fresh[m].count if cosine > SAME_MANIFOLD else 0):
+            point = &fresh[m].points[j]
+            apart = anchors - W3(splat(point.anchor[0]), splat(point.anchor[1]),
+                                 splat(point.anchor[2]))
+            distance = wdot(apart, apart) + splat((1 - cosine) * TURN_COST)
+            nearest = pick(below(distance, best), splat(4 * m + j), nearest)
+            best = least(distance, best)
     for i in range(old.count):
-        nearest = NULL
-        best = INFINITY
-        for m in range(count):
-            cosine = dot(widen(fresh[m].normal), widen(old.normal))
-            for j in range(fresh[m].count if cosine > SAME_MANIFOLD else 0):
-                distance = (squared(widen(old.points[i].anchor) - widen(fresh[m].points[j].anchor))
-                            + (1 - cosine) * TURN_COST)
-                if distance < best:
-                    nearest, owner, best = &fresh[m].points[j], fresh + m, distance
-        if nearest:
-            nearest.force += old.points[i].force
-            nearest.lasting_force += old.points[i].lasting_force
-            owner.load = max(owner.load, 0) + old.points[i].force
-            if old.points[i].force > most:
-                heir, most = owner, old.points[i].force
+        place = <int>lane(nearest, i)
+        if place >= 0:
+            owner = fresh + (place >> 2)
+            owner.points[place & 3].force += own[i].force
+            owner.points[place & 3].lasting_force += own[i].lasting_force
+            owner.load = max(owner.load, 0) + own[i].force
+            heir, most = owner if own[i].force > most else heir, max(own[i].force, most)
     if heir:
         for k in range(3):
             heir.friction[k] += old.friction[k]
