@@ -62,7 +62,13 @@ def raycast(
     """The nearest hit. A ray that starts inside a solid hits it at distance 0."""
     hit = world._cast_ray(checks.place("origin", origin), checks.direction("direction", direction),
                           checked_reach(max_distance), skip, filter)
-    return None if hit is None else RayHit(*hit)
+    if hit is None:
+        return None
+    found = object.__new__(RayHit)  # a frozen dataclass's own __init__ costs as much as the ray
+    fields = vars(found)
+    (fields["body"], fields["distance"], fields["point"], fields["normal"], fields["triangle"],
+     fields["part"]) = hit
+    return found
 
 
 def cast_rays(
