@@ -7,6 +7,7 @@ cpp_args = ['-ffp-contract=off', '-fno-tree-vectorize', '-fno-math-errno', '-fno
   '-Wno-sign-compare']
 cpp_args += meson.get_compiler('cpp').get_supported_arguments(
   '-Wno-maybe-uninitialized', '-Wno-class-memaccess',
+  '-mstringop-strategy=libcall',  # `rep stos` is slow to start, and records are a few lines long
   '--param=max-inline-insns-single=1000', '--param=inline-unit-growth=1000',
   '--param=large-function-growth=1000', '--param=large-stack-frame-growth=100000')
 
@@ -16,10 +17,11 @@ modules = {
   'shapes': ['tree', 'quickhull', 'hull', 'mesh'],
   'collision': ['gjk', 'axis', 'patch', 'contact', 'facets', 'mesh_contact', 'mesh_pair', 'overlap',
     'rays'],
-  'dynamics': ['pairs', 'broadphase', 'ordering', 'narrowphase', 'ghosts', 'constraints',
-    'substep_control', 'islands', 'motion', 'ccd', 'sleep', 'edits', 'fields', 'events', 'step'],
+  'dynamics': ['joint_graph', 'pairs', 'broadphase', 'ordering', 'narrowphase', 'ghosts',
+    'constraints', 'tree_errors', 'island_errors', 'substep_control', 'islands', 'motion', 'ccd',
+    'sleep', 'edits', 'fields', 'events', 'step'],
   'maths': [],
-  'solver': ['coloring', 'impacts'],
+  'solver': ['partition', 'coloring', 'impacts'],
   'solver/direct': ['cholesky', 'gauss_seidel', 'newton', 'joint_rows', 'joint_loads',
     'contact_rows', 'contacts', 'impact', 'geometric_stiffness', 'step_error', 'correction',
     'substep', 'standing', 'island'],

@@ -18,6 +18,7 @@ cdef extern from * nogil:
     const double FAT_MARGIN "0.05"  # m
     # Contact recycling: a pair keeps its points until it has moved by this share of its margin.
     const double RECYCLE_SHARE "0.5"
+    const double SAME_WAY "0.9"  # cosine between the paths of two fast bodies that travel together
     const double SAME_MANIFOLD "0.8"  # cosine between normals within which forces carry over
     const double TURN_COST "1e-3"  # m², to tell points in one place apart by their normals
     # Two depths are the same within SLOP, or within a share of the thinner shape's inner radius.
@@ -106,6 +107,9 @@ cdef extern from * nogil:
     const double CONTACT_TURN "0.0004"  # rad that a contact of the soft step may turn in a step
     # Each such speed of a recent inelastic impact, above IMPACT_SPEED, allows that once more.
     const double IMPACT_ALLOWANCE "0.006"  # m/s
+    # After such an impact, each further body lets the errors of turns, bounces and overlaps be
+    # greater by this share.
+    const double STRUCK_BODY_ALLOWANCE "0.25"
     const double IMPACT_MEMORY "4.0"  # s in which an island forgets an impact by a factor of e
     # Sub-steps do not mend a stale contact, so its error counts so many times. A bounce, a deep
     # overlap or a moving mesh counts as the second figure.
@@ -120,6 +124,14 @@ cdef extern from * nogil:
     const double ACTIVE_TURN "0.005"  # rad
     const double TURNING_ACTIVITY "0.1"
     const double MOST_DIRECT_COST "64.0"  # it is never used above this
+    # It grows by MOVING_COST as an island of several bodies speeds up to MOVING_SPEED. The soft
+    # step solves trees of joints exactly, so there each joint adds to it, at rest and in motion.
+    # For trees that touch nothing it is 1 + (joints / FREE_JOINTS)².
+    const double MOVING_SPEED "0.2"  # m/s
+    const double MOVING_COST "5.0"
+    const double JOINT_COST "0.7"
+    const double MOVING_JOINT_COST "6.3"
+    const double FREE_JOINTS "5.0"
     # Each change of solver is a small jolt, so an island that moves stays with the direct one for
     # so many steps after it last needed it, if that costs no more than HELD_COST.
     const int DIRECT_HOLD "20"
@@ -134,7 +146,7 @@ cdef extern from * nogil:
     const int MOST_MULTIPLIER "64"
     const int MOST_SUBSTEPS "4096"  # in a step of any length
     # The budget: each so many constraints let an island sag by the tolerance once more.
-    const double BUDGET_CONSTRAINTS "400.0"
+    const double BUDGET_CONSTRAINTS "200.0"
     # The wanted multiplier is a mean over this time, or it would swing with the pile and pump it.
     const double MULTIPLIER_MEMORY "0.5"  # s
     const double MULTIPLIER_HYSTERESIS "1.3"
@@ -147,6 +159,10 @@ cdef extern from * nogil:
     # The time in which a lasting load passes from a spring to its multiplier. A pile rings if this
     # is shorter than its own period.
     const double LASTING_TIME "0.7"  # s
+    # A body that would sag by more than this share of its inner radius is solved with more mass, up
+    # to a share of that of the body that presses on it.
+    const double SCALED_SAG_SHARE "0.02"
+    const double SCALED_MASS_SHARE "0.1"
     # A gap below this is closed. One that was just closed is zero but for rounding, whose sign must
     # not decide anything.
     const double CLOSED_GAP "1e-6"  # m
@@ -163,6 +179,30 @@ cdef extern from * nogil:
     # (three times as much if both move), which is under 1 m/s, for at most so many steps.
     const double EASED_DEPTH "0.025"  # m
     const int EASING_STEPS "120"
+
+    # Trees of joints in the soft step
+
+    # The turn that is allowed in a sub-step, with and without contacts to take energy anyway.
+    const double TREE_TURN "0.12"  # rad
+    const double FREE_TREE_TURN "0.03"  # rad
+    const double TREE_FLUTTER "0.5"  # the most h²·F·r/I; a link is unstable from about 2
+    const double MOST_SPRING_MULTIPLIER "4.0"  # a faster spring is stepped implicitly, and damped
+    # An island's mass over what one of its joints meets, up to which float32 is right at a
+    # multiplier of 1.
+    const double TREE_MASS_RATIO "5000.0"
+    const double TREE_SAG_WEIGHT "0.25"  # of the sag of its contacts, as its joints add none
+    # Each row is given a share of the greatest inverse mass at its joint, to outweigh rounding. One
+    # that closes a loop through the ground may be redundant, and gets a share of its own as well.
+    const double TREE_COMPLIANCE "1e-6"
+    const double LOOP_COMPLIANCE "1e-3"
+    const double DRIFT_SPEED "0.25"  # m/s or rad/s, up to which an error goes in one sub-step
+    # A joint that ends a sub-step so far open is closed by moving the bodies, up to a limit.
+    const double OPEN_JOINT "2e-4"  # m or rad
+    const double CLOSING_SHIFT "0.02"  # m or rad
+    # A stop or a drive leaves its bound if it is this far off its law, in the first so many solves.
+    # With too few, a chain that lies on its stops chatters.
+    const double RELEASE_SPEED "1e-4"  # m/s or rad/s
+    const int MOST_RELEASES "40"
 
     # The direct solver's sub-steps
 
@@ -259,6 +299,9 @@ cdef extern from * nogil:
     # times lighter than the striker or too thin to give way; but with no more than so many bodies.
     const double CRUSHING_RATIO "4.0"
     const int MOST_STRUCK_BODIES "32"
+    # An island of so many constraints doubles the speed from which an arrival with no bounce is an
+    # impact. That grows with the square of its size.
+    const double IMPACT_CONSTRAINTS "64.0"
     const int IMPACTS_PER_CONTACT "8"  # in one sub-step, on average
     const double IMPACT_TOLERANCE "2.0"  # times the direct solver's, for each body of the island
     const double MOST_IMPACT_TOLERANCE "200.0"
@@ -267,6 +310,7 @@ cdef extern from * nogil:
 
     # A shape's core is this share of its inner radius. It is never let through a surface.
     const double CORE_SHARE "0.5"
+    const int CROWD_CONSTRAINTS "64"  # of an island whose jointed bodies are not parted
     const int MOST_CORRECTIONS "4"  # of one body in a step; then it goes back to where it began
     const int CHECKS_PER_BODY "4"  # on average, as one that is taken back may be in another's way
 

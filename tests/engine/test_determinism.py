@@ -17,14 +17,15 @@ from support.worlds import DT, add, add_floor, new_world
 from omi_physics import ENGINE_REVISION
 from omi_physics.model import Shape
 
-RECORDED_REVISION = 3
+RECORDED_REVISION = 4
 RECORDED = {  # on x86-64 Linux, by `python -m support.hash_scenes`
-    "pyramid": "455a3270c82c63b7",
-    "rubble": "c898bceb0dd4acf1",
-    "mechanisms": "7a81f2b6a7d8a83c",
-    "shooting_range": "43fce94579e30e28",
-    "dormitory": "3d6de0594a5a842f",
-    "crowd": "b77b8d9b8f8aeb5e",
+    "pyramid": "ada30acaef8d4df2",
+    "rubble": "86cf247f709f0737",
+    "mechanisms": "fb5f076c15db0596",
+    "shooting_range": "63ae65c57bbcffd8",
+    "dormitory": "aeddf14f95726f49",
+    "crowd": "194d866395bc6aff",
+    "chain_heap": "ec16d0ac5d639c53",
 }
 
 each_scene = pytest.mark.parametrize("name", SCENES)

@@ -35,7 +35,7 @@ def _scatter(world, rng, places, kinds=KINDS, **more):
 
 
 def pyramid():
-    """One island, large enough for threads to share its colours."""
+    """One island, large enough to be partitioned between threads."""
     world = new_world(sleep=False)
     add_floor(world)
     for level in range(11):
@@ -120,8 +120,29 @@ def crowd():
     return world
 
 
-SCENES = {build.__name__: build
-          for build in (pyramid, rubble, mechanisms, shooting_range, dormitory, crowd)}
+def chain_heap():
+    """Trees of joints with stops and motors, which begin in flight and fall into one island."""
+    world, rng = new_world(), Random(5)
+    add_floor(world)
+    kinds = [
+        [lock(XYZ), JointLimit((), (1, 2), 0, 0.5), JointLimit((), (0,), -0.2, 0.2)],
+        [lock(XYZ, (0, 1)), JointDrive("angular", "force", 2, 3, None, 1, 0, 50)],
+    ]
+    for chain, layer in product(range(11), range(4)):
+        previous = None
+        for link in range(12):
+            x, z = 0.3 * link, 0.3 * chain
+            body = add(world, Shape.sphere(0.14), (x, 0.3 + 0.4 * layer, z + 0.1 * layer),
+                       mass=rng.uniform(1, 3), velocity=uniform(rng, -0.5, 0.5))
+            if previous is not None:
+                join(world, previous, body, *kinds[layer % 2], on_a=(0.15, 0, 0),
+                     on_b=(-0.15, 0, 0))
+            previous = body
+    return world
+
+
+SCENES = {build.__name__: build for build in (
+    pyramid, rubble, mechanisms, shooting_range, dormitory, crowd, chain_heap)}
 
 
 def hash_after(world, steps=STEPS):

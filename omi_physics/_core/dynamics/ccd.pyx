@@ -6,23 +6,24 @@ from ..collision.meeting cimport motion_at
 from ..collision.overlap cimport first_touch
 from ..collision.rays cimport RayHit, cast_ray
 from ..maths.containers cimport Array, sort_ints
-from ..maths.linear cimport (V3, Quat, compose, conjugate, dot, is_zero, length, lower, matrix,
-                             normalized, rotate, squared, turn_of, turning, uniform, unrotate,
-                             upper, zero)
+from ..maths.linear cimport (V3, Quat, clamp, compose, conjugate, dot, inverse_or_zero, is_zero,
+                             length, lower, matrix, normalized, rotate, squared, turn_of, turning,
+                             uniform, unrotate, upper, zero)
 from ..shapes.shape cimport MESH
 from ..shapes.tree cimport Box, box_of, query
-from ..tuning cimport CHECKS_PER_BODY, CORE_SHARE, MOST_CORRECTIONS, SLOP
+from ..tuning cimport CHECKS_PER_BODY, CORE_SHARE, CROWD_CONSTRAINTS, MOST_CORRECTIONS, SLOP
 from .edits cimport pose_changed
-from .pairs cimport may_pair, next_pair, partner, unordered_key
+from .pairs cimport may_pair, next_pair, partner, unordered_key, with_fewer_pairs
 from .placement cimport swing_of
 from .records cimport DYNAMIC, FOLLOWED, SKIPPED, STATIC, TUNNELING, UNSOLVED, Body, Collider
-from .state cimport note_shortfall
+from .state cimport Worker, note_shortfall
 
 cdef struct Passage:  # of one body through another
     int other  # the body, or -1 if there is none
     double time  # of impact, as a fraction of the step; 1 if `shift` is to undo it
     V3 normal  # from the other body
     V3 shift
+    bint had_contact
 
 cdef enum PairState:
     UNSEEN, SOLVED, LET_THROUGH
@@ -30,11 +31,12 @@ cdef enum PairState:
 
 cdef PairState state_of(World* w, int own, int other) noexcept nogil:
     """What the solver did about two colliders in this step."""
-    cdef int body = w.colliders[own].body, index = w.bodies[body].first_pair
+    cdef int one = w.colliders[own].body, two = w.colliders[other].body
+    cdef int body = with_fewer_pairs(w, one, two), index = w.bodies[body].first_pair
     cdef PairState state = UNSEEN
     while index >= 0:
         pair = &w.pairs[index]
-        if partner(pair, body) == w.colliders[other].body and pair.flags & (UNSOLVED | SKIPPED):
+        if partner(pair, body) == one + two - body and pair.flags & (UNSOLVED | SKIPPED):
             return LET_THROUGH
         if unordered_key(pair.a, pair.b) == unordered_key(own, other) and (
                 pair.manifold >= 0 or pair.flags & FOLLOWED):
@@ -42,7 +44,7 @@ cdef PairState state_of(World* w, int own, int other) noexcept nogil:
             if pair.manifold >= 0 and w.manifolds[pair.manifold].buried:
                 return LET_THROUGH  # it began inside, and is on its way out
         index = next_pair(w, index, body)
-    return LET_THROUGH if w.bodies[w.colliders[other].body].sensor else state
+    return LET_THROUGH if w.bodies[two].sensor else state
 
 
 cdef inline V3 at_start(Body* body, V3 point) noexcept nogil:
@@ -72,6 +74,13 @@ cdef Placed sweep_of(World* w, Collider* own, Travel* travel) noexcept nogil:
     return start
 
 
+cdef bint pass_near(Body* a, Body* b) noexcept nogil:
+    """Whether the balls that hold two bodies meet, as their centres go straight ahead."""
+    cdef V3 start = b.earlier_center - a.earlier_center, shift = b.center - a.center - start
+    cdef double time = clamp(-dot(start, shift) * inverse_or_zero(squared(shift)), 0, 1)
+    return length(start + shift * time) <= a.outer + b.outer + SLOP
+
+
 cdef void find_neighbours(World* w, int collider, Array[int]* found) noexcept nogil:
     """Lists the solid colliders near its path, in order."""
     cdef Collider* own = &w.colliders[collider]
@@ -89,13 +98,15 @@ cdef void find_neighbours(World* w, int collider, Array[int]* found) noexcept no
     for i in range(found.size()):
         other = found[0][i]
         found[0][kept] = other
-        kept += not w.colliders[other].trigger and may_pair(w, collider, other)
+        kept += (not w.colliders[other].trigger
+                 and pass_near(&w.bodies[own.body], &w.bodies[w.colliders[other].body])
+                 and may_pair(w, collider, other))
     found.resize(kept)
     sort_ints(found.data(), found.data() + kept)
 
 
-cdef double time_of_impact(World* w, Collider* own, Collider* other, Array[int]* stack,
-                           V3* normal) noexcept nogil:
+cdef double time_of_impact(World* w, Collider* own, Collider* other, double leeway,
+                           Array[int]* stack, V3* normal) noexcept nogil:
     """The fraction of the step at which they first touch, if they then sink to a core; else 1."""
     cdef Travel travel_a, travel_b
     cdef Placed a = sweep_of(w, other, &travel_a), b = sweep_of(w, own, &travel_b)
@@ -112,7 +123,7 @@ cdef double time_of_impact(World* w, Collider* own, Collider* other, Array[int]*
     cdef double closing = dot(motion_at(&travel_a, axis.point, time)
                               - motion_at(&travel_b, axis.point, time), axis.normal)
     normal[0] = axis.normal
-    return time if closing * (1 - time) > core else 1
+    return time if closing * (1 - time) > core + leeway else 1
 
 
 cdef void turn_back(Body* body, Quat orientation) noexcept nogil:
@@ -174,25 +185,44 @@ cdef inline bint is_free(World* w, int body) noexcept nogil:
             and not w.body_slots[slot].jointed and not w.bodies[body].discrete)
 
 
+cdef inline bint is_in_crowd(World* w, int body) noexcept nogil:
+    cdef int slot = w.slot[body]
+    return 0 <= slot < w.body_slots.size() and (
+        w.islands[w.body_slots[slot].island].constraints > CROWD_CONSTRAINTS)
+
+
 cdef inline bint may_part(World* w, int a, int b, PairState state) noexcept nogil:
     """Whether one of two dynamic bodies may be taken back from the other.
 
-    Two jointed bodies that have a contact are left to it, as that would open their joints.
+    That opens a body's joints. So two jointed bodies are left to their contact if they have one,
+    and in a heap, where an open joint would show more than limbs that cross.
     """
-    return is_free(w, a) or is_free(w, b) or (
-        state == UNSEEN and not w.bodies[a].discrete and not w.bodies[b].discrete)
+    if is_free(w, a) or is_free(w, b):
+        return True
+    return state == UNSEEN and not (w.bodies[a].discrete or w.bodies[b].discrete
+                                    or is_in_crowd(w, a) or is_in_crowd(w, b))
 
 
-cdef Passage find_passage(World* w, Body* body, bint whole_shapes) noexcept nogil:
+cdef inline double leeway_of(World* w, Collider* own, Collider* other) noexcept nogil:
+    """How much deeper than its core a shape may sink into the other, and be left to the solver.
+
+    Taking a jointed body back opens its joints, so that waits until it is half way through.
+    """
+    if is_free(w, own.body) or is_free(w, other.body) or other.placed.kind == MESH:
+        return 0
+    return other.placed.shape.inner
+
+
+cdef Passage find_passage(World* w, Body* body, bint whole_shapes, Worker* worker) noexcept nogil:
     """The earliest impact that no solver saw; or failing that, a core that crossed a surface."""
     cdef int collider = body.first_collider
-    cdef Passage passage = Passage(-1, 1, zero(), zero())
-    cdef double time
+    cdef Passage passage = Passage(-1, 1, zero(), zero(), False)
+    cdef double time, leeway
     cdef Array[int] stack
     cdef V3 normal, shift
     cdef PairState state
     cdef bint unasked
-    found = &w.workers[0].found
+    found = &worker.found
     while collider >= 0:
         own = &w.colliders[collider]
         found.clear()
@@ -204,14 +234,15 @@ cdef Passage find_passage(World* w, Body* body, bint whole_shapes) noexcept nogi
             if state == LET_THROUGH or (w.bodies[other.body].mode == DYNAMIC and (
                     unasked or not may_part(w, own.body, other.body, state))):
                 continue
+            leeway = leeway_of(w, own, other)
             if whole_shapes and state == UNSEEN and not unasked:
-                time = time_of_impact(w, own, other, &stack, &normal)
+                time = time_of_impact(w, own, other, leeway, &stack, &normal)
                 if time < passage.time:
-                    passage = Passage(other.body, time, normal, zero())
+                    passage = Passage(other.body, time, normal, zero(), False)
             if passage.other < 0:
                 shift = core_correction(w, own, other)
-                if not is_zero(shift):
-                    passage = Passage(other.body, 1, shift, shift)
+                if length(shift) > leeway:
+                    passage = Passage(other.body, 1, shift, shift, state == SOLVED)
         collider = own.next
     return passage
 
@@ -233,6 +264,9 @@ cdef int undo(World* w, int index, Passage passage) noexcept nogil:
     cdef V3 solved = body.center
     if passage.time < 1:
         rewind(body, other, passage.time)
+    elif passage.had_contact and other.mode == STATIC:  # which failed, so its speed would build up
+        body.velocity = body.velocity - passage.shift * (
+            min(dot(body.velocity, passage.shift), 0) / squared(passage.shift))
     body.center = body.center + passage.shift
     moved_back(w, index, solved)
     return index
@@ -243,7 +277,7 @@ cdef void check_body(World* w, int index) noexcept nogil:
     cdef Passage passage
     cdef V3 solved
     for attempt in range(MOST_CORRECTIONS + 1):
-        passage = find_passage(w, body, attempt == 0)
+        passage = find_passage(w, body, attempt == 0, &w.workers[0])
         if passage.other < 0:
             return
         if attempt < MOST_CORRECTIONS and undo(w, index, passage) != index:
@@ -256,11 +290,22 @@ cdef void check_body(World* w, int index) noexcept nogil:
     moved_back(w, index, solved)
 
 
+cdef void clear_suspects(void* context, int first, int last, int worker) noexcept nogil:
+    """Puts -1 in place of each suspect that passed through nothing. It moves no body."""
+    cdef World* w = <World*>context
+    suspects = w.workers[0].tunneling_suspects.data()
+    for i in range(first, last):
+        if find_passage(w, &w.bodies[suspects[i]], True, &w.workers[worker]).other < 0:
+            suspects[i] = -1
+
+
 cdef void stop_tunneling(World* w) noexcept nogil:
     cdef int checked = 0
     suspects = &w.workers[0].tunneling_suspects
     cdef int allowed = suspects.size() + CHECKS_PER_BODY * w.awake.size()
+    w.pool.run(clear_suspects, w, 0, suspects.size(), 16)
     while checked < min(suspects.size(), allowed):
-        check_body(w, suspects[0][checked])
+        if suspects[0][checked] >= 0:
+            check_body(w, suspects[0][checked])
         checked += 1
     suspects.clear()

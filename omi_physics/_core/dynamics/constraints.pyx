@@ -1,12 +1,26 @@
 """Lists the joints and manifolds that a step must solve."""
 from ..maths.cache cimport fetch
-from ..maths.containers cimport Array, prefetch
+from ..maths.containers cimport Array, Key, append, lowest_bit, prefetch
 from ..maths.linear cimport narrow, zero
 from .ghosts cimport FixedContact, mark_ghosts
+from .joint_graph cimport first_joint_of
+from .pairs cimport index_joints
 from .records cimport (DOMINATED, DYNAMIC, FIXED, ONE_POINT_MANIFOLD, SKIPPED, UNSOLVED, Manifold,
                        Pair)
 from .sleep cimport wake
 from .state cimport GROUND, ConstraintRef
+
+
+cdef enum:
+    BLOCK = 512  # pairs, or bodies, that are one job
+
+cdef struct Collection:
+    World* w
+    Array[Array[ConstraintRef]] blocks
+    Array[char] meets_sleeper  # of each block, which is then left to the calling thread
+    Array[int] first_fixed, next_fixed  # each body's contacts with what cannot be pushed
+    Array[Key] joint_marks  # a bit for each place in `joint_order`
+    Array[int] crowded  # the slots that have several of those
 
 
 cdef inline bint is_asleep(World* w, int body) noexcept nogil:
@@ -23,49 +37,58 @@ cdef inline int end_of(World* w, int body) noexcept nogil:
     return w.slot[body] if w.bodies[body].mode == DYNAMIC else -2 - w.slot[body]
 
 
-cdef void wake_jointed(World* w) noexcept nogil:
-    cdef int awake = -1
-    while awake != w.awake.size():  # again, for a chain that was put to sleep link by link
-        awake = w.awake.size()
-        for j in range(w.joint_order.size()):
-            constraint = &w.joint_order[j]
-            if is_awake(w, constraint.a) and is_asleep(w, constraint.b):
-                wake(w, constraint.b)
-            elif is_awake(w, constraint.b) and is_asleep(w, constraint.a):
-                wake(w, constraint.a)
+cdef void mark_joints(World* w, Collection* found, int slot) noexcept nogil:
+    """Marks the joints of the awake bodies from that slot on, and wakes their other ends."""
+    while slot < w.awake.size() and not w.joint_order.empty():  # the list grows as they wake
+        body = w.awake[slot]
+        for i in range(first_joint_of(w, body), first_joint_of(w, body + 1)):
+            place = <unsigned>w.body_joints[i]
+            found.joint_marks[place // 64] |= <Key>1 << place % 64
+            other = w.joint_order[place].a + w.joint_order[place].b - body
+            if is_asleep(w, other):
+                wake(w, other)
+        slot += 1
 
 
-cdef void add_joints(World* w) noexcept nogil:
-    cdef ConstraintRef constraint
-    for j in range(w.joint_order.size()):
-        constraint = w.joint_order[j]
-        constraint.a, constraint.b = end_of(w, constraint.a), end_of(w, constraint.b)
-        if max(constraint.a, constraint.b) >= 0:
-            joint = &w.joints[constraint.index]
-            constraint.load = joint.load
-            for r in range(joint.first_row + joint.locks, joint.first_row + joint.row_count):
-                row = &w.joint_rows[r]
-                if row.target_velocity != 0 and row.damping > 0 and row.max_force > 0:
-                    # A motor never rests, however slow it is.
-                    wake(w, w.awake[max(constraint.a, constraint.b)])
-            w.constraints.push_back(constraint)
+cdef void add_joint(World* w, ConstraintRef constraint) noexcept nogil:
+    joint = &w.joints[constraint.index]
+    constraint.a, constraint.b = end_of(w, constraint.a), end_of(w, constraint.b)
+    constraint.load = joint.load
+    for r in range(joint.first_row + joint.locks, joint.first_row + joint.row_count):
+        row = &w.joint_rows[r]
+        if row.target_velocity != 0 and row.damping > 0 and row.max_force > 0:
+            wake(w, w.awake[max(constraint.a, constraint.b)])  # a motor never rests, however slow
+    w.constraints.push_back(constraint)
 
 
-cdef void drop_hidden(World* w, int head, Array[FixedContact]* contacts) noexcept nogil:
-    """Drops the ghosts among one body's contacts with things that cannot be pushed."""
-    cdef int at = head
-    contacts.clear()
-    while at >= 0:
-        manifold = &w.manifolds[w.constraints[at].index]
-        pair = &w.pairs[manifold.pair]
-        contacts.push_back(FixedContact(manifold, &w.colliders[pair.a].placed,
-                                        &w.colliders[pair.b].placed, at, False))
-        at = w.chain_next[at]
-    mark_ghosts(contacts)
-    for i in range(contacts.size()):
-        if contacts[0][i].is_ghost:
-            leave_unsolved(w, contacts[0][i].manifold)
-            w.constraints[contacts[0][i].index].index = -1
+cdef void add_joints(World* w, Collection* found) noexcept nogil:
+    """Lists the marked joints, in `joint_order`. Those that sleep cost next to nothing."""
+    for word in range(found.joint_marks.size()):
+        left = found.joint_marks[word]
+        while left:
+            add_joint(w, w.joint_order[64 * word + lowest_bit(left)])
+            left &= left - 1
+
+
+cdef void mark_hidden(void* context, int first, int last, int worker) noexcept nogil:
+    """Marks the ghosts among each body's contacts with things that cannot be pushed."""
+    cdef Collection* found = <Collection*>context
+    cdef Array[FixedContact] contacts
+    w = found.w
+    for k in range(first, last):
+        at = found.first_fixed[found.crowded[k]]
+        contacts.clear()
+        while at >= 0:
+            manifold = &w.manifolds[w.constraints[at].index]
+            pair = &w.pairs[manifold.pair]
+            contacts.push_back(FixedContact(manifold, &w.colliders[pair.a].placed,
+                                            &w.colliders[pair.b].placed, at, False))
+            at = found.next_fixed[at]
+        mark_ghosts(&contacts)
+        for i in range(contacts.size()):
+            if contacts[i].is_ghost:
+                leave_unsolved(w, contacts[i].manifold)
+                w.constraints[contacts[i].index].index = -1
 
 
 cdef void leave_unsolved(World* w, Manifold* manifold) noexcept nogil:
@@ -77,36 +100,42 @@ cdef void leave_unsolved(World* w, Manifold* manifold) noexcept nogil:
         manifold.points[i].force = manifold.points[i].lasting_force = 0
 
 
-cdef void drop_ghosts(World* w) noexcept nogil:
+cdef void drop_ghosts(World* w, Collection* found) noexcept nogil:
     cdef int kept = 0
-    cdef Array[FixedContact] contacts
-    w.chain_head.assign(w.awake.size(), -1)
-    w.chain_next.resize(w.constraints.size())
+    found.first_fixed.assign(w.awake.size(), -1)
+    found.next_fixed.resize(w.constraints.size())
+    found.crowded.clear()
     for i in range(w.constraints.size()):
         if w.constraints[i].a < 0:
-            w.chain_next[i], w.chain_head[w.constraints[i].b] = w.chain_head[w.constraints[i].b], i
-    for slot in range(w.awake.size()):
-        if w.chain_head[slot] >= 0 and w.chain_next[w.chain_head[slot]] >= 0:
-            drop_hidden(w, w.chain_head[slot], &contacts)
-    for i in range(w.constraints.size()):
+            slot = w.constraints[i].b
+            earlier = found.next_fixed[i] = found.first_fixed[slot]
+            found.first_fixed[slot] = i
+            if earlier >= 0 and found.next_fixed[earlier] < 0:
+                found.crowded.push_back(slot)
+    w.pool.run(mark_hidden, found, 0, found.crowded.size(), 64)
+    for i in range(w.constraints.size() if found.crowded.size() else 0):
         if kept < i:
             w.constraints[kept] = w.constraints[i]
         kept += w.constraints[i].index >= 0
-    w.constraints.resize(kept)
+    if found.crowded.size():
+        w.constraints.resize(kept)
 
 
-cdef inline void add_manifolds(World* w, Pair* pair) noexcept nogil:
+cdef inline bint add_manifolds(World* w, Pair* pair, Array[ConstraintRef]* constraints,
+                               bint may_wake) noexcept nogil:
+    """Returns False, and adds nothing, if it would have to wake a body and may not."""
     cdef ConstraintRef constraint
     constraint.index = pair.manifold
     if pair.flags & (UNSOLVED | SKIPPED):
         while constraint.index >= 0:
             leave_unsolved(w, &w.manifolds[constraint.index])
             constraint.index = w.manifolds[constraint.index].next
-        return
-    if is_asleep(w, pair.body[0]) and not pair.flags & DOMINATED:
-        wake(w, pair.body[0])
-    if is_asleep(w, pair.body[1]):
-        wake(w, pair.body[1])
+        return True
+    for side in range(2):
+        if w.slot[pair.body[side]] < 0 and (side or not pair.flags & (FIXED | DOMINATED)):
+            if not may_wake:
+                return False
+            wake(w, pair.body[side])
     constraint.a, constraint.b = w.slot[pair.body[0]], w.slot[pair.body[1]]
     if pair.flags & (FIXED | DOMINATED):
         constraint.a = -2 - constraint.a  # which leaves GROUND as it is
@@ -116,23 +145,62 @@ cdef inline void add_manifolds(World* w, Pair* pair) noexcept nogil:
         constraint.load = 0 if manifold.buried else manifold.load
         constraint.gap = manifold.points[0].separation
         constraint.approach = manifold.approach if manifold.load <= 0 else 0
-        w.constraints.push_back(constraint)
+        constraints.push_back(constraint)
         constraint.index = manifold.next
+    return True
+
+
+cdef bint add_block(World* w, int block, Array[ConstraintRef]* constraints,
+                    bint may_wake) noexcept nogil:
+    cdef int last = min((block + 1) * <int>BLOCK, w.outcome.size())
+    for i in range(block * <int>BLOCK, last):
+        if i + 16 < last and w.outcome[i + 16] >= 0:
+            prefetch(&w.pairs[w.active[i + 16]])
+            fetch(&w.manifolds[w.outcome[i + 16]], ONE_POINT_MANIFOLD)
+        if w.outcome[i] >= 0 and not add_manifolds(w, &w.pairs[w.active[i]], constraints, may_wake):
+            return False
+    return True
+
+
+cdef void collect_blocks(void* context, int first, int last, int worker) noexcept nogil:
+    cdef Collection* found = <Collection*>context
+    cdef Array[ConstraintRef] own  # as the blocks' ends share cache lines
+    for block in range(first, last):
+        own.swap(found.blocks[block])
+        own.clear()
+        found.meets_sleeper[block] = not add_block(found.w, block, &own, False)
+        own.swap(found.blocks[block])
+
+
+cdef void add_examined_pairs(World* w, Collection* found) noexcept nogil:
+    """Waking is left to one thread, and nothing is kept from after it, so the order is fixed."""
+    cdef int blocks = (w.outcome.size() + BLOCK - 1) // BLOCK, awake = w.awake.size()
+    cdef bint shared = w.pool.threads > 1 and blocks > 1
+    w.constraints.clear()
+    if shared:
+        found.blocks.resize(max(blocks, found.blocks.size()))
+        found.meets_sleeper.resize(blocks)
+        w.pool.run(collect_blocks, found, 0, blocks, 1)
+    for block in range(blocks):
+        if shared and w.awake.size() == awake and not found.meets_sleeper[block]:
+            append(&w.constraints, &found.blocks[block])
+        else:
+            add_block(w, block, &w.constraints, True)
 
 
 cdef void collect_constraints(World* w) noexcept nogil:
-    cdef int examined = w.outcome.size(), i
-    w.constraints.clear()
-    for i in range(examined):
-        if i + 16 < examined and w.outcome[i + 16] >= 0:
-            prefetch(&w.pairs[w.active[i + 16]])
-            fetch(&w.manifolds[w.outcome[i + 16]], ONE_POINT_MANIFOLD)
-        if w.outcome[i] >= 0:
-            add_manifolds(w, &w.pairs[w.active[i]])
-    i = examined
-    while i < w.active.size():  # pairs of the bodies just woken: nothing of theirs has moved
-        if w.pairs[w.active[i]].manifold >= 0:
-            add_manifolds(w, &w.pairs[w.active[i]])
-        i += 1
-    drop_ghosts(w)
-    add_joints(w)
+    cdef Collection* found = w.constraint_scratch.get[Collection]()
+    cdef int checked = 0, i = w.outcome.size()
+    found.w = w
+    index_joints(w)
+    add_examined_pairs(w, found)
+    found.joint_marks.assign(w.joint_order.size() // 64 + 1 if w.awake.size() else 0, 0)
+    while checked < w.awake.size():
+        mark_joints(w, found, checked)
+        checked = w.awake.size()
+        while i < w.active.size():  # pairs of the bodies just woken: nothing of theirs has moved
+            if w.pairs[w.active[i]].manifold >= 0:
+                add_manifolds(w, &w.pairs[w.active[i]], &w.constraints, True)
+            i += 1
+    drop_ghosts(w, found)
+    add_joints(w, found)

@@ -81,6 +81,7 @@ cdef void set_mode(World* w, int index, Mode mode) noexcept nogil:
     drop_pairs(w, index)
     sleep_now(w, index)
     body.mode, body.velocity, body.spin = mode, velocity, spin
+    w.joints_changed |= not w.joints.empty()
     while collider >= 0:
         leave_tree(w, collider)
         enter_tree(w, collider)

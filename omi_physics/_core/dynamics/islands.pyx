@@ -1,15 +1,17 @@
 """Groups the awake bodies into islands, and packs those into batches."""
 from libc.math cimport ceil
 
-from ..maths.containers cimport Array, prefetch
-from ..maths.linear cimport clamp, inverse_or_zero, length
-from ..tuning cimport MOST_SUBSTEPS, SAME_TIME, SUBSTEP
-from .records cimport DYNAMIC
+from ..maths.cache cimport fetch
+from ..maths.containers cimport Array
+from ..maths.linear cimport clamp, inverse_or_zero, length, narrow
+from ..tuning cimport MOST_MULTIPLIER, MOST_SUBSTEPS, SAME_TIME, SUBSTEP
+from .records cimport BODY_MOTION, DYNAMIC
 from .state cimport GROUND, Batch, BodySlot, Island
-from .substep_control cimport choose_solvers, island_of
+from .substep_control cimport choose_solvers
 
 cdef enum:
     BATCH_CONSTRAINTS = 256  # small islands share a batch up to this, which fits in the cache
+    WIDEST_BUNDLE = 8  # lanes, on any machine
 
 
 cdef inline int root_of(BodySlot* slots, int slot) noexcept nogil:
@@ -19,21 +21,37 @@ cdef inline int root_of(BodySlot* slots, int slot) noexcept nogil:
     return slot
 
 
+cdef void fill_slots(void* context, int first, int last, int worker) noexcept nogil:
+    """Copies what planning needs of each body, so that one thread need not wait on them all."""
+    cdef World* w = <World*>context
+    for slot in range(first, last):
+        body, own = &w.bodies[w.awake[slot]], &w.body_slots[slot]
+        if slot + 8 < last:
+            fetch(&w.bodies[w.awake[slot + 8]], BODY_MOTION)
+        own.island, own.copy = slot if body.mode == DYNAMIC else -1, -1
+        own.part = 0
+        narrow(own.center, body.center)
+        own.supported = own.jointed = own.on_mesh = own.squeezed = own.unbalanced = False
+        own.mass, own.inner_radius = inverse_or_zero(body.inverse_mass), body.inner
+        own.speed, own.recent_impact = length(body.velocity), body.recent_impact
+        own.wanted_multiplier, own.direct_steps = body.wanted_multiplier, body.direct_steps
+        own.substep_multiplier = body.substep_multiplier
+        own.min_multiplier = min(max(body.min_multiplier, w.settings.min_multiplier),
+                                 MOST_MULTIPLIER)
+
+
 cdef void join_bodies(World* w) noexcept nogil:
     """Runs the union-find, and copies each dominant body for the islands that it pushes."""
     w.body_slots.resize(w.awake.size())
+    w.pool.run(fill_slots, w, 0, w.awake.size(), 256)
     w.dominant_bodies.clear()
     cdef BodySlot* slots = w.body_slots.data()
-    for slot in range(w.awake.size()):
-        own = &slots[slot]
-        own.island, own.copy = slot, -1
-        own.supported = own.jointed = own.on_mesh = own.squeezed = own.unbalanced = False
     for i in range(w.constraints.size()):
         a, b = w.constraints[i].a, w.constraints[i].b
         if min(a, b) >= 0:
             a, b = root_of(slots, a), root_of(slots, b)
             slots[max(a, b)].island = min(a, b)
-        elif a < GROUND and slots[-2 - a].copy < 0 and w.bodies[w.awake[-2 - a]].mode == DYNAMIC:
+        elif a < GROUND and slots[-2 - a].copy < 0 and slots[-2 - a].island >= 0:
             slots[-2 - a].copy = w.dominant_bodies.size()
             w.dominant_bodies.push_back(w.bodies[w.awake[-2 - a]])
 
@@ -43,58 +61,99 @@ cdef void find_islands(World* w) noexcept nogil:
     join_bodies(w)
     w.islands.clear()
     for slot in range(w.awake.size()):  # a parent comes before its children, so is numbered by now
-        body, own = &w.bodies[w.awake[slot]], &w.body_slots[slot]
-        if slot + 8 < w.awake.size():
-            prefetch(&w.bodies[w.awake[slot + 8]])
-        if body.mode != DYNAMIC:
-            own.island = -1
+        own = &w.body_slots[slot]
+        if own.island < 0:
             continue
         if own.island == slot:
             own.island = w.islands.size()
             w.islands.emplace_back()
-            w.islands.back().sleeper, w.islands.back().was_direct = -1, True
+            island = &w.islands.back()
+            island.first_slot, island.sleeper, island.was_direct = slot, -1, True
         else:
             own.island = w.body_slots[own.island].island
         island = &w.islands[own.island]
-        own.mass, own.inner_radius = inverse_or_zero(body.inverse_mass), body.inner
         island.bodies += 1
         island.mass += own.mass
-        island.speed = max(island.speed, length(body.velocity))
-        island.wanted_multiplier += (body.wanted_multiplier
-                                     - island.wanted_multiplier) / island.bodies
-        island.was_direct &= body.substep_multiplier == 0
-        island.min_multiplier = max(island.min_multiplier, body.min_multiplier,
-                                    w.settings.min_multiplier)
-        island.substep_multiplier = max(island.substep_multiplier, <int>body.substep_multiplier)
-        island.direct_steps = max(island.direct_steps, <int>body.direct_steps)
-        island.recent_impact = max(island.recent_impact, body.recent_impact)
+        island.speed = max(island.speed, own.speed)
+        island.wanted_multiplier += own.wanted_multiplier
+        island.was_direct &= own.substep_multiplier == 0
+        island.min_multiplier = max(island.min_multiplier, <int>own.min_multiplier)
+        island.substep_multiplier = max(island.substep_multiplier, <int>own.substep_multiplier)
+        island.direct_steps = max(island.direct_steps, <int>own.direct_steps)
+        island.recent_impact = max(island.recent_impact, own.recent_impact)
+
+
+cdef inline int end_of_run(World* w, int first) noexcept nogil:
+    """Constraints mostly follow others of their island, so they are dealt out in runs."""
+    cdef const int* islands = w.constraint_islands.data()
+    cdef int end = first + 1, count = w.constraints.size()
+    while end < count and islands[end] == islands[first]:
+        end += 1
+    return end
+
+
+cdef inline void fill_run(int* places, int first, int end) noexcept nogil:
+    for i in range(end - first):
+        places[i] = first + i
+
+
+cdef void list_island_constraints(World* w) noexcept nogil:
+    """Sorts the constraints by island."""
+    cdef int first = 0, end
+    w.constraint_islands.resize(w.constraints.size())
+    w.island_constraints.resize(w.constraints.size())
+    w.runs.assign(1, 0)
+    for i in range(w.constraints.size()):
+        w.constraint_islands[i] = w.body_slots[max(w.constraints[i].a, w.constraints[i].b)].island
+    while w.runs.back() < w.constraints.size():
+        end = end_of_run(w, w.runs.back())
+        w.islands[w.constraint_islands[w.runs.back()]].constraints += end - w.runs.back()
+        w.runs.push_back(end)
+    for i in range(w.islands.size()):
+        island = &w.islands[i]
+        first += island.constraints
+        island.first_constraint = first  # counted down as its runs are dealt out
+        island.wanted_multiplier /= island.bodies
+    for r in range(w.runs.size() - 1, 0, -1):
+        island = &w.islands[w.constraint_islands[w.runs[r - 1]]]
+        island.first_constraint -= w.runs[r] - w.runs[r - 1]
+        fill_run(w.island_constraints.data() + island.first_constraint, w.runs[r - 1], w.runs[r])
+
+
+cdef inline bint has_room(Batch* batch, Island* island) noexcept nogil:
+    """Trees are solved a lane each, so a batch of them ends only on a whole bundle."""
+    if island.tree_joints and batch.islands % WIDEST_BUNDLE:
+        return batch.constraints < WIDEST_BUNDLE * BATCH_CONSTRAINTS
+    return batch.constraints + island.constraints <= BATCH_CONSTRAINTS
 
 
 cdef int batch_for(World* w, Island* island, Array[int]* filling) noexcept nogil:
     """`filling` has the batch that takes small islands, by their multiplier and their joints."""
-    cdef int kind = 2 * island.substep_multiplier + island.jointed
+    cdef bint contact_free = island.tree_joints == island.constraints
+    cdef int kind = 3 * island.substep_multiplier + island.jointed + contact_free
     cdef bint direct = island.substep_multiplier == 0
     while filling.size() <= kind:
         filling.push_back(-1)
     cdef int batch = filling[0][kind]
-    if batch >= 0 and w.batches[batch].constraints + island.constraints <= BATCH_CONSTRAINTS:
-        return batch
     if island.constraints < BATCH_CONSTRAINTS and not direct:
+        if batch >= 0 and has_room(&w.batches[batch], island):
+            return batch
         filling[0][kind] = w.batches.size()
     cdef double substeps = ceil(w.clock.dt / SUBSTEP * island.substep_multiplier - SAME_TIME)
-    w.batches.push_back(Batch(0, 0, 0, 0, <int>clamp(substeps, 1, MOST_SUBSTEPS),
-                              island.jointed, direct))
+    w.batches.push_back(Batch(0, 0, 0, 0, 0, <int>clamp(substeps, 1, MOST_SUBSTEPS),
+                              island.jointed, contact_free, direct))
     return w.batches.size() - 1
 
 
 cdef void fill_batches(World* w) noexcept nogil:
     cdef int bodies = 0, constraints = 0
     w.batches.clear()
-    w.chain_head.clear()
+    w.filling.clear()
     for i in range(w.islands.size()):
         island = &w.islands[i]
-        island.batch = batch_for(w, island, &w.chain_head) if island.constraints else -1
+        island.batch = batch_for(w, island, &w.filling) if island.constraints else -1
         if island.batch >= 0:
+            w.batches[island.batch].islands += 1
             w.batches[island.batch].bodies += island.bodies
             w.batches[island.batch].constraints += island.constraints
     for i in range(w.batches.size()):
@@ -108,6 +167,7 @@ cdef void fill_batches(World* w) noexcept nogil:
 
 cdef void plan_step(World* w) noexcept nogil:
     find_islands(w)
+    list_island_constraints(w)
     choose_solvers(w)
     fill_batches(w)
     w.fliers.clear()
@@ -119,7 +179,8 @@ cdef void plan_step(World* w) noexcept nogil:
         batch = &w.batches[w.islands[own.island].batch]
         own.row, w.batch_bodies[batch.first_body + batch.bodies] = batch.bodies, slot
         batch.bodies += 1
-    for i in range(w.constraints.size()):
-        batch = &w.batches[island_of(w, &w.constraints[i]).batch]
-        w.batch_constraints[batch.first_constraint + batch.constraints] = i
-        batch.constraints += 1
+    for r in range(1, w.runs.size()):
+        batch = &w.batches[w.islands[w.constraint_islands[w.runs[r - 1]]].batch]
+        fill_run(w.batch_constraints.data() + batch.first_constraint + batch.constraints,
+                 w.runs[r - 1], w.runs[r])
+        batch.constraints += w.runs[r] - w.runs[r - 1]

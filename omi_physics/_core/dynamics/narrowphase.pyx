@@ -13,7 +13,7 @@ from ..maths.linear cimport V3, dot, length, narrow, squared, unit, widen, zero
 from ..shapes.shape cimport MESH
 from ..shapes.tree cimport overlap
 from ..tuning cimport (EASED_DEPTH, EASING_STEPS, LEAST_MARGIN, MARGIN, MESH_MARGIN_SHARE,
-                       RECYCLE_SHARE, SAME_MANIFOLD, TURN_COST)
+                       RECYCLE_SHARE, SAME_MANIFOLD, SAME_WAY, TURN_COST)
 from .materials cimport mixed
 from .ordering cimport order_pairs
 from .pairs cimport destroy_pair, free_manifolds
@@ -118,7 +118,11 @@ cdef inline double travel_together(Collider* a, Collider* b) noexcept nogil:
     if both < 16 * MARGIN * MARGIN and min(a.margin, b.margin) >= MARGIN:  # spares the look-up
         return 0
     cdef double thinnest = min(a.placed.shape.inner, b.placed.shape.inner)
-    return sqrt(both) if both > thinnest * thinnest else 0
+    cdef double along = dot(a.travel.shift, b.travel.shift)
+    if both <= thinnest * thinnest or along <= 0 or along * along < SAME_WAY * SAME_WAY * (
+            squared(a.travel.shift) * squared(b.travel.shift)):
+        return 0
+    return sqrt(both)
 
 
 cdef inline void recall(Pair* pair, Memory* memory) noexcept nogil:
@@ -211,9 +215,12 @@ cdef void renew(World* w, int active, Worker* worker) noexcept nogil:
 
 cdef inline bint is_stale(Pair* pair, Collider* a, Collider* b) noexcept nogil:
     """Contact recycling: the solver keeps the separations of an old manifold up to date."""
-    return (pair.good_until - (a.turned + b.turned) - (a.travel.swing + b.travel.swing)
-            <= length(b.travel.pivot - a.travel.pivot - widen(pair.offset))
-            + length(b.travel.shift - a.travel.shift) + travel_together(a, b))
+    cdef double room = (pair.good_until - (a.turned + b.turned) - (a.travel.swing + b.travel.swing)
+                        - travel_together(a, b))
+    cdef double moved = squared(b.travel.pivot - a.travel.pivot - widen(pair.offset))
+    cdef double coming = squared(b.travel.shift - a.travel.shift)
+    cdef double left = room * room - moved - coming  # room ≤ √moved + √coming, with no roots
+    return (room <= 0) | (left <= 0) | (left * left <= 4 * moved * coming)
 
 
 cdef inline int sift(World* w, int first, int last, int* stale) noexcept nogil:

@@ -1,9 +1,9 @@
-from ..maths.containers cimport low_of, place_of, sort_unique
+from ..maths.containers cimport place_of, sort_unique
 from ..maths.linear cimport narrow, widen, zero
 from ..shapes.shape cimport MESH
+from .joint_graph cimport order_joints
 from .records cimport (DEAD, DIRTY, DOMINATED, DYNAMIC, END, FIXED, REPORTED, STATIC, TRIGGER,
                        UNSOLVED, Collider, Filter)
-from .state cimport CONTACT_KINDS, ConstraintRef
 
 
 cdef bint share_a_system(World* w, Filter* a, int run, Filter* b) noexcept nogil:
@@ -135,26 +135,14 @@ cdef void destroy_pair(World* w, int index) noexcept nogil:
 
 
 cdef void index_joints(World* w) noexcept nogil:
-    cdef ConstraintRef constraint
     if not w.joints_changed:
         return
     w.joints_changed = w.breakable = False
-    w.keys.clear()
     w.exempt.clear()
-    w.joint_order.clear()
     for j in range(w.joints.size()):
         joint = &w.joints[j]
-        if joint.alive and joint.row_count:
-            w.keys.push_back(key_of(joint.layout, j))
         w.breakable |= joint.alive and joint.break_force + joint.break_torque > 0
         if joint.alive and not joint.collide:
             w.exempt.push_back(unordered_key(joint.body[0], joint.body[1]))
-    sort_unique(&w.keys)
     sort_unique(&w.exempt)
-    for i in range(w.keys.size()):
-        constraint.index = low_of(w.keys[i])
-        constraint.load = constraint.approach = constraint.gap = 0
-        joint = &w.joints[constraint.index]
-        constraint.a, constraint.b = joint.body[0], joint.body[1]
-        constraint.kind = CONTACT_KINDS + joint.layout
-        w.joint_order.push_back(constraint)
+    order_joints(w)

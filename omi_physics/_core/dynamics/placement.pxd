@@ -1,22 +1,25 @@
 # Keeps a body's colliders, their bounds and its NumPy rows in step with its state.
-from libc.string cimport memcpy
-
 from ..collision.convex cimport bounds_of, center_of
 from ..maths.containers cimport Array
-from ..maths.linear cimport (V3, Quat, absolute, compose, cross, is_zero, length, lower,
-                             matrix, rotate, uniform, upper, zero)
+from ..maths.linear cimport (V3, absolute, compose, cross, is_zero, length, lower, matrix, rotate,
+                             uniform, upper, zero)
 from ..shapes.shape cimport CAPSULE, CYLINDER, SPHERE
 from ..shapes.tree cimport Box, box_of
 from .records cimport OUTGREW, SETTLED, STATIC, Body, Collider
 from .state cimport World
 
 
+cdef inline void put_vector(double* row, V3 value) noexcept nogil:
+    row[0], row[1], row[2] = value.x, value.y, value.z
+
+
 cdef inline void publish(World* w, int index) noexcept nogil:
     cdef Body* body = &w.bodies[index]
-    memcpy(w.columns.position + 3 * index, &body.position, sizeof(V3))
-    memcpy(w.columns.orientation + 4 * index, &body.orientation, sizeof(Quat))
-    memcpy(w.columns.velocity + 3 * index, &body.velocity, sizeof(V3))
-    memcpy(w.columns.spin + 3 * index, &body.spin, sizeof(V3))
+    put_vector(w.columns.position + 3 * index, body.position)
+    put_vector(w.columns.orientation + 4 * index, body.orientation.v)
+    w.columns.orientation[4 * index + 3] = body.orientation.w
+    put_vector(w.columns.velocity + 3 * index, body.velocity)
+    put_vector(w.columns.spin + 3 * index, body.spin)
 
 
 cdef inline void place_collider(Body* body, Collider* own) noexcept nogil:
@@ -59,14 +62,21 @@ cdef inline void bound_collider(Body* body, Collider* own, int index, double dt,
     own.travel.swing = swing_of(own, own.travel.turn)
     bounds_of(&own.placed, &low, &high)
     room = uniform(0.5 * own.margin + min(own.travel.swing, 2 * body.outer))
-    low = low + lower(zero(), lower(shift, behind)) - room
-    high = high + upper(zero(), upper(shift, behind)) + room
+    low, high = low - room, high + room
+    if own.travel.swing > own.margin:  # however it turns, it stays in a ball round its pivot
+        room = uniform(0.5 * own.margin + length(center_of(&own.placed) - own.travel.pivot)
+                       + own.placed.shape.outer)
+        low, high = upper(low, own.travel.pivot - room), lower(high, own.travel.pivot + room)
+    low, high = low + lower(zero(), lower(shift, behind)), high + upper(zero(),
+                                                                        upper(shift, behind))
     fat = 0 if body.mode == STATIC else min(fat, 4 * own.margin)
     # A box made at speed is given up once the body slows, or it would keep pairs for nothing.
     if fits(&own.fat, low, high, absolute(shift) * 3 + absolute(high) * 1e-6 + uniform(5 * fat)):
         return
-    own.fat = box_of(low + lower(zero(), shift * 2) - uniform(fat),
-                     high + upper(zero(), shift * 2) + uniform(fat))
+    # Room for two more steps spares the broadphase, unless that would be many times its own size.
+    shift = shift * (2 * (length(shift) < own.placed.shape.outer))
+    own.fat = box_of(low + lower(zero(), shift) - uniform(fat),
+                     high + upper(zero(), shift) + uniform(fat))
     if own.moved == SETTLED:
         own.moved = OUTGREW
         moved.push_back(index)

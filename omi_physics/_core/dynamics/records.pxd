@@ -7,6 +7,7 @@ from ..shapes.tree cimport Box
 
 
 cdef enum:  # bytes at the start of a record that are worth asking for ahead: whole cache lines
+    BODY_MOTION = 192  # up to its centre
     USUAL_BODY = 448  # all but sleep, fields and damping by axis
     COLLIDER_TRAVEL = 128  # to tell whether its contacts keep
     COLLIDER_POSE = 256  # to find new ones

@@ -1,6 +1,7 @@
 """Islands sleep and wake whole. A sleeper is on no list that a step walks."""
 from ..collision.convex cimport still
 from ..maths.linear cimport is_zero, zero
+from .joint_graph cimport first_joint_of
 from .pairs cimport activate, index_joints, next_pair, partner
 from .placement cimport publish
 from .records cimport DYNAMIC, STATIC, TRIGGER, Body
@@ -32,9 +33,9 @@ cdef void wake_touching(World* w, int body) noexcept nogil:
         wake(w, body)  # those jointed to it are of its island
         return
     index_joints(w)
-    for j in range(w.joint_order.size()):
-        constraint = &w.joint_order[j]
-        if (constraint.a == body or constraint.b == body) and min(constraint.a, constraint.b) >= 0:
+    for i in range(first_joint_of(w, body), first_joint_of(w, body + 1)):
+        constraint = &w.joint_order[w.body_joints[i]]
+        if min(constraint.a, constraint.b) >= 0:
             wake(w, constraint.a + constraint.b - body)
 
 

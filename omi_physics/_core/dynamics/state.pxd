@@ -53,11 +53,20 @@ cdef struct ConstraintRef:  # a manifold or a joint to solve in this step
     float approach  # m/s at which a contact is expected to hit in this step
     float gap  # m at a contact's first point
 
+cdef struct TreeJoint:  # a joint's place in its mechanism, whose joints are ordered leaves first
+    int topology  # the same for trees of the same joints in the same places; -1 if it is no tree
+    int count  # of the mechanism's joints
+    int parent  # the place of the joint whose child is this one's parent; `count` at the root
+    int child  # the side, 0 or 1, that is further from the root
+
 cdef struct BodySlot:  # an awake body's place in this step
     int island  # the union-find's parent at first
-    int row  # in its batch
+    int row, part  # in its batch
+    float center[3]
     int copy  # in `dominant_bodies`, or -1
-    float mass, inner_radius
+    float mass, inner_radius, speed
+    float recent_impact, wanted_multiplier  # these and the next three are copies from its Body
+    short substep_multiplier, min_multiplier, direct_steps
     bool supported, jointed
     bool on_mesh  # it has a contact with a triangle mesh
     bool squeezed  # it ends the step deep in something
@@ -66,6 +75,7 @@ cdef struct BodySlot:  # an awake body's place in this step
 
 cdef struct Island:
     int bodies, constraints
+    int first_slot, first_constraint  # in `island_constraints`
     int touching  # constraints, less the contacts that are far from closing
     bint jointed, keep_awake
     float mass
@@ -73,7 +83,8 @@ cdef struct Island:
     float worst_sag  # as a share of the tolerance
     float motion_error  # the multiplier that its impacts, speed and joints ask of the soft step
     float activity  # its arriving contacts, and a share of those that turn
-    int joints
+    int joints, tree_joints
+    float tree_multiplier  # that its trees need, to follow their turns and not to flutter
     float recent_impact, wanted_multiplier
     int substep_multiplier, min_multiplier, direct_steps  # as in Body
     float speed  # m/s of its fastest body
@@ -84,8 +95,9 @@ cdef struct Island:
 
 cdef struct Batch:  # islands that are solved together
     int first_body, bodies, first_constraint, constraints
-    int substeps
+    int islands, substeps
     bint jointed
+    bint contact_free  # it has only trees of joints, so its sub-step can be symmetric
     bint direct  # one island, for the direct solver, which counts its sub-steps as it goes
 
 cdef struct SolverBody:  # a body as the solver sees it, relative to the start of the step
@@ -129,6 +141,8 @@ cdef struct Worker:
     Array[ConstraintRef] constraints  # of its batch, in the order of solving
     Array[unsigned long long] colors_used
     Array[int] sort_keys, stages, bundle_starts, offsets
+    Array[int] section_starts  # the first stage of each section, and an end mark
+    Array[int] tree_starts  # the first bundle of each group of trees, and an end mark
     Array[char] impact_candidates  # of each constraint: whether it may be an impact
     Array[Shortfall] shortfalls
     Scratch impact_scratch, direct_scratch
@@ -174,7 +188,10 @@ cdef struct World:
     long long tree_visits[2]  # since each was built
     int tree_size[2]
     bint joints_changed, breakable
-    Array[ConstraintRef] joint_order  # by layout, with bodies in place of slots
+    # With bodies in place of slots: the trees by topology, then the other joints by layout.
+    Array[ConstraintRef] joint_order
+    Array[TreeJoint] tree_joints  # by the joint's index
+    Array[int] first_joint, body_joints  # each body's joints, as places in `joint_order`
     Array[Key] exempt  # pairs of bodies that a joint keeps from colliding, sorted
     Columns columns
     void (*pilot)(World* w) noexcept nogil  # moves some `fliers`, and takes them off the list
@@ -188,10 +205,13 @@ cdef struct World:
     Array[Body] dominant_bodies  # as they began the step, for the islands that they push
     Array[Island] islands
     Array[Batch] batches
-    Array[int] batch_bodies, batch_constraints, fliers
-    Array[int] chain_head, chain_next
+    Array[int] island_constraints, batch_bodies, batch_constraints, fliers
+    Array[int] constraint_islands  # by constraint
+    Array[int] runs  # where each run of constraints of one island begins, and an end mark
+    Array[int] filling  # by kind of island: the batch that takes the small ones, or -1
     Array[Key] keys
     Array[Leaf] leaves
+    Scratch constraint_scratch
     Array[Event] events
     int broken  # the body whose state stopped being finite, or -1
     Array[Worker] workers

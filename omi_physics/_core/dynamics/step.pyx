@@ -3,7 +3,7 @@ from ..maths.containers cimport sort_ints
 from ..maths.linear cimport V3, length
 from .broadphase cimport find_pairs
 from .ccd cimport stop_tunneling
-from .constraints cimport collect_constraints, wake_jointed
+from .constraints cimport collect_constraints
 from .edits cimport joint_changed, velocity_changed
 from .events cimport emit_events, sense
 from .fields cimport apply_fields, wake_in_fields
@@ -44,7 +44,6 @@ cdef void collide(World* w, double dt) noexcept nogil:
             velocity_changed(w, w.awake[slot])
     find_pairs(w)  # of what was edited since the last step
     wake_in_fields(w)
-    wake_jointed(w)
     lap(w, BROADPHASE, &since)
     update_pairs(w)
     lap(w, NARROWPHASE, &since)

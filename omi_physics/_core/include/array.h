@@ -45,6 +45,11 @@ struct Pages {
 template <class T>
 using Array = std::vector<T, Pages<T>>;
 
+template <class T>
+void append(Array<T>* to, const Array<T>* items) {
+    to->insert(to->end(), items->begin(), items->end());
+}
+
 // Working memory whose type only its user knows. It is made on first use.
 struct Scratch {
     std::shared_ptr<void> held;

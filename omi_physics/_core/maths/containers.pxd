@@ -20,6 +20,8 @@ cdef extern from "array.h" nogil:
         void assign(size_t, const T&)
         void swap(Array[T]&)
 
+    void append[T](Array[T]* to, const Array[T]* items)
+
     cdef cppclass Scratch:
         T* get[T]()
 

@@ -31,14 +31,18 @@ cdef inline void start_row(SolverBody* row, V3 velocity, V3 spin) noexcept nogil
     row.rotation[3] = 1
 
 
-cdef inline void load_body(World* w, Body* body, BodyBundle* bundle, int i) noexcept nogil:
+cdef inline void load_body(World* w, Body* body, BodyBundle* bundle, int i,
+                           double least_mass) noexcept nogil:
     cdef SolverBody* row = <SolverBody*>bundle.rows[i]
-    cdef V3 inverse = body.inverse_moments
+    cdef double share = 1  # of the mass that it is solved with, which is its own
+    if least_mass * body.inverse_mass > 1:
+        share = 1 / (least_mass * body.inverse_mass)
+    cdef V3 inverse = body.inverse_moments * share
     if body.special:
         restrain(body, w.clock.dt)
     start_row(row, body.velocity, body.spin)
-    narrow(row.inverse_mass, free_axes(body.locks) * body.inverse_mass)
-    set_vector(&bundle.acceleration, i, acceleration_of(w, body))
+    narrow(row.inverse_mass, free_axes(body.locks) * (body.inverse_mass * share))
+    set_vector(&bundle.acceleration, i, acceleration_of(w, body) * share)
     if body.linear_damping > 0 or body.angular_damping > 0 or body.drag > 0:
         bundle.damped = True
         set_lane(&bundle.linear_damping, i, body.linear_damping)
@@ -92,7 +96,7 @@ cdef inline void integrate_velocities(BodyBundle* bundle, const SubstepParams* p
     That is their warm start, without a sweep over them.
     """
     cdef Octet now = gather(bundle.rows, VELOCITY), free
-    cdef Lanes h = splat(params.h)
+    cdef Lanes h = splat(params.kick)
     cdef W3 velocity = now.a, spin = now.b
     if bundle.damped:
         velocity = velocity * decay_over(h * (bundle.linear_damping
@@ -136,7 +140,7 @@ cdef inline void integrate_positions(BodyBundle* bundle,
     # That fades with the push, so that one the size of rounding decides nothing.
     cdef W3 fall = bundle.acceleration * h
     cdef Lanes pushed = wdot(held, held) * reciprocal(wdot(fall, fall) * splat(FLIGHT_PUSH))
-    cdef W3 lag = fall * (most(one - pushed, splat(0)) * splat(0.5))
+    cdef W3 lag = fall * (most(one - pushed, splat(0)) * splat(0 if params.symmetric else 0.5))
     travel.a, travel.b = travel.a + (now.a - lag) * h, travel.b + turn
     scatter(bundle.rows, TRAVEL, travel)
     # tan(θ/2)/θ as a Padé fraction, so that a fast spin keeps its whole angle

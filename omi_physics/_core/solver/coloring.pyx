@@ -1,16 +1,19 @@
 from libc.string cimport memset
 
-from ..dynamics.state cimport CONTACT_KINDS, ConstraintRef
-from ..maths.containers cimport lowest_bit
+from ..dynamics.state cimport CONTACT_KINDS, ConstraintRef, TreeJoint
+from ..maths.containers cimport Array, Key, high_of, key_of, low_of, lowest_bit, sort_unique
+from .partition cimport MOST_PARTS, partition
 
 ctypedef unsigned long long Colors
 
 cdef enum:
     COLORS = 64
-    # Constraints that found no free colour, on a body that touches very many: solved one at a time.
+    # Constraints that found no free colour, on a body that touches very many: see `cut_overflow`.
     OVERFLOW = 47
     # The colours above that are for constraints to what cannot be pushed. Solved last, those win.
-    KEYS = COLORS + COLORS * CONTACT_KINDS
+    # Sort keys are by section, then colour, and for contacts then by the number of points.
+    MOST_SECTIONS = MOST_PARTS + 1
+    MOST_KEYS = MOST_SECTIONS * COLORS * (1 + CONTACT_KINDS)
 
 cdef const Colors BELOW_OVERFLOW = 0x7fffffffffffULL
 
@@ -29,48 +32,143 @@ cdef inline int take_color(World* w, ConstraintRef* constraint, Colors* used) no
     return lowest_bit(free)
 
 
-cdef void cut(Worker* worker, int first, int last, int width, bint alone) noexcept nogil:
-    """Joints share a bundle only if their rows are alike."""
+cdef void cut(Worker* worker, int first, int last, int width) noexcept nogil:
+    """Makes a stage of the constraints. Joints share a bundle only if their rows are alike."""
     cdef int start = first
     cdef ConstraintRef* constraints = worker.constraints.data()
+    worker.stages.push_back(worker.bundle_starts.size())
     while start < last:
-        if alone or start == first:
-            worker.stages.push_back(worker.bundle_starts.size())
         worker.bundle_starts.push_back(start)
-        end = min(start + (1 if alone else width), last)
+        end = min(start + width, last)
         while CONTACT_KINDS <= constraints[start].kind != constraints[end - 1].kind:
             end -= 1
         start = end
 
 
+cdef void cut_overflow(World* w, Batch* batch, Worker* worker, int first, int last,
+                       int width) noexcept nogil:
+    """Gives each constraint the first stage after those that its bodies are in so far."""
+    cdef Array[int] stages  # of each body
+    cdef Array[Key] keys
+    cdef Array[ConstraintRef] given
+    cdef int start = 0, stage
+    stages.assign(batch.bodies, 0)
+    for i in range(last - first):
+        given.push_back(worker.constraints[first + i])
+        one = &stages[w.body_slots[max(given[i].a, given[i].b)].row]
+        other_end = min(given[i].a, given[i].b)
+        two = &stages[w.body_slots[other_end].row] if other_end >= 0 else one
+        stage = one[0] = two[0] = max(one[0], two[0]) + 1
+        keys.push_back(key_of(stage * CONTACT_KINDS + min(given[i].kind, CONTACT_KINDS - 1), i))
+    sort_unique(&keys)
+    for i in range(keys.size()):
+        worker.constraints[first + i] = given[low_of(keys[i])]
+    for end in range(1, keys.size() + 1):
+        if end == keys.size() or (high_of(keys[end]) // CONTACT_KINDS
+                                  != high_of(keys[start]) // CONTACT_KINDS):
+            cut(worker, first + start, first + end, width)
+            start = end
+
+
+cdef inline TreeJoint* tree_joint_of(World* w, int constraint) noexcept nogil:
+    """NULL for a contact, or for a joint of a mechanism that is no tree."""
+    if w.constraints[constraint].kind < CONTACT_KINDS:
+        return NULL
+    own = &w.tree_joints[w.constraints[constraint].index]
+    return own if own.topology >= 0 else NULL
+
+
+cdef int bundle_trees(World* w, const int* members, int count, int width,
+                      Worker* worker) noexcept nogil:
+    """Makes groups of up to `width` like trees, with a bundle for each place in the tree.
+
+    Returns how many joints that took. They are in one run, from the first joint of the batch.
+    """
+    cdef int first = count, taken = 0, lanes
+    while first > 0 and w.constraints[members[first - 1]].kind >= CONTACT_KINDS:
+        first -= 1
+    while first < count and tree_joint_of(w, members[first]):
+        tree, lanes = tree_joint_of(w, members[first]), 0
+        for at in range(first, min(first + width * tree.count, count)):
+            if w.tree_joints[w.constraints[members[at]].index].topology != tree.topology:
+                break
+            lanes += (at - first) % tree.count == 0
+        worker.tree_starts.push_back(worker.bundle_starts.size())
+        for place in range(tree.count):
+            worker.bundle_starts.push_back(taken)
+            for lane in range(lanes):
+                worker.constraints[taken] = w.constraints[members[first + lane * tree.count
+                                                                  + place]]
+                taken += 1
+        first += lanes * tree.count
+    worker.tree_starts.push_back(worker.bundle_starts.size())
+    return taken
+
+
+cdef inline int sort_key(World* w, Batch* batch, ConstraintRef* constraint, int sections,
+                         Colors* used) noexcept nogil:
+    """Of several sections, the first has what joins two parts, and the others a part each.
+
+    Joints and contacts are coloured apart, and so is that first section.
+    """
+    cdef int section = 0, other_end = min(constraint.a, constraint.b)
+    if sections > 1:
+        section = 1 + w.body_slots[max(constraint.a, constraint.b)].part
+        if other_end >= 0 and 1 + w.body_slots[other_end].part != section:
+            section, used = 0, used + 2 * batch.bodies
+    if constraint.kind >= CONTACT_KINDS:
+        return section * COLORS + take_color(w, constraint, used + batch.bodies)
+    return sections * COLORS + constraint.kind + CONTACT_KINDS * (
+        section * COLORS + take_color(w, constraint, used))
+
+
+cdef void cut_section(World* w, Batch* batch, Worker* worker, int first, const int* ends,
+                      int keys_per_color, int width) noexcept nogil:
+    worker.section_starts.push_back(worker.stages.size())
+    cdef int color = 0, last
+    while first < ends[COLORS * keys_per_color - 1]:
+        last = ends[(color + 1) * keys_per_color - 1]
+        if last > first and color == OVERFLOW:
+            cut_overflow(w, batch, worker, first, last, width)
+        elif last > first:
+            cut(worker, first, last, width)
+        first, color = last, color + 1
+
+
 cdef void color_constraints(World* w, Batch* batch, int width, Worker* worker) noexcept nogil:
-    cdef int ends[<int>KEYS + 1]
+    cdef int ends[<int>MOST_KEYS + 1]
     cdef int* members = w.batch_constraints.data() + batch.first_constraint
-    cdef int key, first = 0
-    memset(ends, 0, sizeof(ends))
-    worker.colors_used.assign(2 * batch.bodies, 0)
-    worker.sort_keys.resize(batch.constraints)
-    worker.constraints.resize(batch.constraints)
-    for i in range(batch.constraints):
-        constraint = &w.constraints[members[i]]
-        if constraint.kind >= CONTACT_KINDS:
-            key = take_color(w, constraint, worker.colors_used.data() + batch.bodies)
-        else:  # by the number of points too, so that few lanes wait on points they don't have
-            key = (COLORS + take_color(w, constraint, worker.colors_used.data()) * CONTACT_KINDS
-                   + constraint.kind)
-        worker.sort_keys[i] = key
-        ends[key + 1] += 1
-    for key in range(<int>KEYS):
-        ends[key + 1] += ends[key]
-    for i in range(batch.constraints):
-        worker.constraints[ends[worker.sort_keys[i]]] = w.constraints[members[i]]
-        ends[worker.sort_keys[i]] += 1
+    cdef int parts = partition(w, batch), sections = parts + (parts > 1), key, first
+    cdef int keys = sections * COLORS * (1 + CONTACT_KINDS)
+    memset(ends, 0, (keys + 1) * sizeof(int))
     worker.stages.clear()
     worker.bundle_starts.clear()
-    for color in range(2 * COLORS):
-        key = color if color < COLORS else COLORS + (color - COLORS + 1) * CONTACT_KINDS - 1
-        if ends[key] > first:
-            cut(worker, first, ends[key], width, color % COLORS == OVERFLOW)
-            first = ends[key]
+    worker.tree_starts.clear()
+    worker.section_starts.clear()
+    worker.colors_used.assign(2 * min(sections, 2) * batch.bodies, 0)
+    worker.sort_keys.resize(batch.constraints)
+    worker.constraints.resize(batch.constraints)
+    first = ends[0] = bundle_trees(w, members, batch.constraints, width, worker)
+    for i in range(batch.constraints):
+        key = -1
+        if not tree_joint_of(w, members[i]):
+            key = sort_key(w, batch, &w.constraints[members[i]], sections,
+                           worker.colors_used.data())
+            ends[key + 1] += 1
+        worker.sort_keys[i] = key
+    for key in range(keys):
+        ends[key + 1] += ends[key]
+    for i in range(batch.constraints):
+        key = worker.sort_keys[i]
+        if key >= 0:
+            worker.constraints[ends[key]] = w.constraints[members[i]]
+            ends[key] += 1
+    key = 0
+    for section in range(2 * sections):
+        keys_per_color = 1 if section < sections else <int>CONTACT_KINDS
+        cut_section(w, batch, worker, first, ends + key, keys_per_color, width)
+        key += COLORS * keys_per_color
+        first = ends[key - 1]
+    worker.section_starts.push_back(worker.stages.size())
     worker.stages.push_back(worker.bundle_starts.size())
     worker.bundle_starts.push_back(batch.constraints)

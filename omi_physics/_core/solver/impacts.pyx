@@ -13,8 +13,8 @@ from ..maths.containers cimport Array, Key, dequeue, enqueue, high_of, key_of, l
 from ..maths.linear cimport (V3, Quat, clamp, compose, cross, dot, length, matrix, narrow,
                              normalized, perpendicular, quat, widen, zero)
 from ..tuning cimport (BOUNCE_SPEED, CRUSHING_RATIO, FLAT_IMPACT_SPEED, IMPACTS_PER_CONTACT,
-                       IMPACT_SPEED, IMPACT_TOLERANCE, MOST_IMPACT_TOLERANCE, MOST_STRUCK_BODIES,
-                       SLOP)
+                       IMPACT_CONSTRAINTS, IMPACT_SPEED, IMPACT_TOLERANCE, MOST_IMPACT_TOLERANCE,
+                       MOST_STRUCK_BODIES, SLOP)
 from .direct.impact cimport resolve_impact
 from .direct.joint_rows cimport add_joint, finish_joints
 from .direct.system cimport (INEQUALITY, TANGENT, Motion, Pose, RigidBody, System, add_body,
@@ -94,10 +94,22 @@ cdef inline double fall_of(ImpactContext* c, int row, V3 normal) noexcept nogil:
     return fabs(dot(acceleration_of(c.w, &c.w.bodies[c.w.awake[c.slots[row]]]), normal))
 
 
+cdef inline double budget_factor(ImpactContext* c, int constraint) noexcept nogil:
+    """How many times faster an arrival that does not bounce must be to count as an impact.
+
+    In a large island one impact costs as much as many sweeps, and is soon lost among the others.
+    """
+    island = &c.w.islands[c.w.body_slots[c.slots[c.worker.constraints[constraint].b]].island]
+    cdef double size = island.constraints / IMPACT_CONSTRAINTS
+    return 1 if island.jointed and c.w.breakable else 1 + size * size
+
+
 cdef double threshold_of(ImpactContext* c, int constraint) noexcept nogil:
     manifold, ends = manifold_of(c, constraint), &c.worker.constraints[constraint]
     cdef double threshold = FLAT_IMPACT_SPEED if manifold.count > 2 else IMPACT_SPEED
-    if manifold.restitution > 0:
+    if manifold.restitution == 0:
+        threshold *= budget_factor(c, constraint)
+    else:
         threshold = BOUNCE_SPEED + 2 * c.w.clock.dt * max(
             fall_of(c, ends.a, widen(manifold.normal)), fall_of(c, ends.b, widen(manifold.normal)))
     if manifold.surface >= 0:

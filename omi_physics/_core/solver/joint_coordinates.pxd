@@ -25,6 +25,17 @@ cdef inline void measure_point(JointFrames* now, int axis, RowLanes* row) noexce
     row.angular_b = wcross(now.anchor_b, row.linear)
 
 
+cdef inline void measure_points(JointFrames* now, RowLanes* rows) noexcept nogil:
+    """All three POINT rows, without the products with zero."""
+    cdef Lanes nothing = splat(0)
+    cdef W3 a = now.anchor_a, b = now.anchor_b
+    for axis in range(3):
+        rows[axis].linear, rows[axis].value = waxis(axis), wcomponent(now.gap, axis)
+    rows[0].angular_a, rows[0].angular_b = W3(nothing, a.z, -a.y), W3(nothing, b.z, -b.y)
+    rows[1].angular_a, rows[1].angular_b = W3(-a.z, nothing, a.x), W3(-b.z, nothing, b.x)
+    rows[2].angular_a, rows[2].angular_b = W3(a.y, -a.x, nothing), W3(b.y, -b.x, nothing)
+
+
 cdef inline void measure_linear(JointFrames* now, const JointRow* kind,
                                 RowLanes* row) noexcept nogil:
     cdef W3 along = now.gap, axis

@@ -9,6 +9,7 @@ cdef struct RangeLanes:  # for the rows that are not locks
     Lanes high, stiffness, damping, target_velocity, max_impulse, by_mass, bounce
     Lanes rate  # 1/s at which a limit takes out an overshoot
     Lanes error  # of a spring, at the start of the sub-step
+    Lanes speed, explicit_share  # in a tree: after the last solve, and the damper's share of that
     Lanes rebound  # the speed at which a stop throws the joint back in this sub-step
 
 cdef struct JointBundle:  # followed by its rows, its ranges, and the rows' square matrix
@@ -19,6 +20,7 @@ cdef struct JointBundle:  # followed by its rows, its ranges, and the rows' squa
     # Its first three rows are the POINTs and the others are angular, as in most joints. Those
     # three then keep only their values, and the others only `angular_b`.
     bint pinned
+    bint in_tree
     W3 mass_a, mass_b  # inverse, along each axis
     Lanes rate, mass_scale, impulse_scale, give  # of the locks
     Symmetric inertia_a, inertia_b

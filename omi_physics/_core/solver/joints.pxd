@@ -5,8 +5,8 @@
 # `count`, `locks` and `pinned` are passed in so that the compiler can unroll the common layouts.
 from libc.string cimport memset
 
-from ..dynamics.records cimport (JOINT_OPEN, LIMIT, MAX_JOINT_ROWS, RADIUS, Joint, JointLoad,
-                                 JointRow, is_overloaded)
+from ..dynamics.records cimport (DYNAMIC, JOINT_OPEN, LIMIT, MAX_JOINT_ROWS, RADIUS, Joint,
+                                 JointLoad, JointRow, is_overloaded)
 from ..dynamics.state cimport ConstraintRef, Worker, World, note_shortfall
 from ..maths.lanes cimport (LANES, W3, Lanes, Mask, Octet, Symmetric, WQuat, at_most, below,
                             bounded, gather, lane, least, most, only, pick, reciprocal, root,
@@ -15,6 +15,7 @@ from ..maths.linear cimport V3, clamp, compose, rotate, squared
 from ..tuning cimport (FLOAT_RESOLUTION, LIMIT_BOUNCE_SPEED, MOST_SAG, PUSH_OUT_SPEED,
                        REPORTED_OPENING, REPORTED_OPENING_SHARE)
 from .joint_coordinates cimport JointFrames, RowLanes, measure, measure_angular
+from .joint_dampers cimport is_creeping
 from .joint_geometry cimport (JointBundle, RangeLanes, frames_of, is_pinned, matrix_of, ranges_of,
                               rows_of)
 from .rows cimport (VELOCITY, SubstepParams, get_inertia, get_mass, put_velocities, set_quat,
@@ -41,7 +42,8 @@ cdef inline V3 load_end(World* w, Joint* joint, int side, W3* anchor, WQuat* fra
 
 
 cdef inline void prepare_joints(World* w, JointBundle* j, const ConstraintRef* constraints,
-                                int lanes, const SubstepParams* params) noexcept nogil:
+                                int lanes, const SubstepParams* params,
+                                bint in_tree) noexcept nogil:
     cdef Joint* joint = &w.joints[constraints.index]
     cdef int count = joint.row_count, locks = joint.locks
     cdef JointRow* given
@@ -49,7 +51,7 @@ cdef inline void prepare_joints(World* w, JointBundle* j, const ConstraintRef* c
     cdef bint exact  # whether it has its own softness
     memset(j, 0, <char*>matrix_of(j, count, locks) - <char*>j)
     j.layout, j.count, j.locks = &w.joint_rows[joint.first_row], count, locks
-    j.pinned = is_pinned(j.layout, count, locks)
+    j.in_tree, j.pinned = in_tree, not in_tree and is_pinned(j.layout, count, locks)
     cdef bint framed = count > 3 or not j.pinned
     for i in range(<int>LANES):
         set_side(&j.a, i, constraints[i].a if i < lanes else -1, params)
@@ -67,12 +69,12 @@ cdef inline void prepare_joints(World* w, JointBundle* j, const ConstraintRef* c
         exact = joint.rate > 0 or joint.give > 0
         set_lane(&j.mass_scale, i, 1 if exact else params.joint.mass_scale)
         set_lane(&j.impulse_scale, i, 0 if exact else params.joint.impulse_scale)
-        set_lane(&j.give, i, joint.give * params.per_h)
+        set_lane(&j.give, i, joint.give * params.per_kick)
         for r in range(count):
             given, row = &w.joint_rows[joint.first_row + r], rows_of(j) + r
-            set_lane(&row.impulse, i, given.force * params.h)
+            set_lane(&row.impulse, i, given.force * params.kick)
             set_lane(&row.value, i, given.angle)
-            set_lane(&row.low, i, given.low - given.lasting_error)
+            set_lane(&row.low, i, given.low if in_tree else given.low - given.lasting_error)
             row.weight = splat(1)
             if r >= locks:
                 span = ranges_of(j, count) + (r - locks)
@@ -82,7 +84,7 @@ cdef inline void prepare_joints(World* w, JointBundle* j, const ConstraintRef* c
                 set_lane(&span.stiffness, i, given.stiffness)
                 set_lane(&span.damping, i, given.damping)
                 set_lane(&span.target_velocity, i, given.target_velocity)
-                set_lane(&span.max_impulse, i, given.max_force * params.h)
+                set_lane(&span.max_impulse, i, given.max_force * params.kick)
                 set_lane(&span.by_mass, i, given.by_mass)
                 set_lane(&span.bounce, i, given.bounce)
 
@@ -358,7 +360,7 @@ cdef inline bint release_joints(World* w, JointBundle* j, const ConstraintRef* c
     cdef bint released = False
     for i in range(lanes):
         joint = &w.joints[constraints[i].index]
-        joint.peak = peak_of(joint, j, i, params.per_h)
+        joint.peak = peak_of(joint, j, i, params.per_kick)
         if is_overloaded(joint) and j.a.source[i] != j.b.source[i]:
             set_side(&j.a, i, -1, params)
             set_side(&j.b, i, -1, params)
@@ -370,14 +372,18 @@ cdef inline bint release_joints(World* w, JointBundle* j, const ConstraintRef* c
     return released
 
 
+cdef inline int pushed_body(World* w, Joint* joint) noexcept nogil:
+    return joint.body[<int>(joint.body[1] >= 0 and w.bodies[joint.body[1]].mode == DYNAMIC)]
+
+
 cdef inline void store_joints(World* w, JointBundle* j, const ConstraintRef* constraints, int lanes,
                               const SubstepParams* params, Worker* worker) noexcept nogil:
     cdef RowLanes* rows = rows_of(j)
     cdef W3 force = force_of(j, j.count, j.pinned)
-    cdef Lanes load = root(wdot(force, force)) * splat(params.per_h)
+    cdef Lanes load = root(wdot(force, force)) * splat(params.per_kick)
     cdef Lanes forces[<int>MAX_JOINT_ROWS]
     for r in range(j.count):
-        forces[r] = rows[r].impulse * splat(params.per_h)
+        forces[r] = rows[r].impulse * splat(params.per_kick)
     cdef Wrench total = wrench_of(j, forces, j.count, j.pinned)
     cdef Lanes strain = (wdot(wtimes(total.linear, j.mass_a + j.mass_b), total.linear)
                          + wdot(wapply(&j.inertia_a, total.angular_a), total.angular_a)
@@ -389,12 +395,15 @@ cdef inline void store_joints(World* w, JointBundle* j, const ConstraintRef* con
         joint.load, joint.strain, opening = lane(load, i), lane(strain, i), 0
         joint.mean.force = joint.mean.force + vector_at(&j.total_force, i) * per_dt
         joint.mean.torque = joint.mean.torque + vector_at(&j.total_torque, i) * per_dt
-        joint.peak = peak_of(joint, j, i, params.per_h)
+        joint.peak = peak_of(joint, j, i, params.per_kick)
         joint.peak.force = longer(joint.peak.force, joint.mean.force)
         joint.peak.torque = longer(joint.peak.torque, joint.mean.torque)
         for r in range(j.count):
             given = &w.joint_rows[joint.first_row + r]
             given.force, given.angle = lane(forces[r], i), lane(rows[r].value, i)
+            if r >= j.locks and j.in_tree and w.settings.sleep_enabled and is_creeping(
+                    given, lane(ranges_of(j, j.count)[r - j.locks].speed, i)):
+                w.body_slots[w.slot[pushed_body(w, joint)]].unbalanced = True
             if r >= j.locks or joint.give > 0 or joint.rate > 0:
                 continue
             error = given.angle - given.low
@@ -403,6 +412,6 @@ cdef inline void store_joints(World* w, JointBundle* j, const ConstraintRef* con
             if given.coordinate <= RADIUS:
                 opening = max(opening, error, -error)
         if opening > REPORTED_OPENING:
-            body = joint.body[<int>(constraints[i].b >= 0)]
+            body = pushed_body(w, joint)
             if opening > REPORTED_OPENING_SHARE * w.bodies[body].outer:
                 note_shortfall(worker, JOINT_OPEN, body, opening)

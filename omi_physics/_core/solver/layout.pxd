@@ -11,7 +11,9 @@ from .bodies cimport BodyBundle, start_row
 from .coloring cimport color_constraints
 from .contacts cimport contact_bundle_size
 from .joint_geometry cimport joint_bundle_size
+from .mass_scaling cimport find_scaled_masses
 from .rows cimport SubstepParams
+from .tree_nodes cimport TreeNode, Trees, tree_bundle_size
 
 
 cdef enum:
@@ -26,9 +28,12 @@ cdef struct BatchContext:  # of one batch
     bint far  # too large for the nearest caches
     SubstepParams params
     BodyBundle* bodies
+    float* least_masses  # kg, by row
     int body_bundles
     char* storage
-    int joint_bundles, bundles
+    int tree_bundles, joint_bundles, bundles  # each count includes the one before
+    TreeNode* nodes
+    int tree_groups
 
 
 cdef inline char* scratch(Array[char]* memory, Py_ssize_t size) noexcept nogil:
@@ -50,6 +55,11 @@ cdef inline ConstraintRef* constraints_at(BatchContext* run, int index) noexcept
 
 cdef inline int lanes_at(BatchContext* run, int index) noexcept nogil:
     return run.home.bundle_starts[index + 1] - run.home.bundle_starts[index]
+
+
+cdef inline Trees trees_at(BatchContext* run, int group) noexcept nogil:
+    starts = run.home.tree_starts.data() + group
+    return Trees(run.nodes + starts[0] + group, starts[1] - starts[0])
 
 
 cdef inline int row_for(BatchContext* run, ConstraintRef* constraint, int end,
@@ -79,11 +89,13 @@ cdef inline void lay_out(BatchContext* run) noexcept nogil:
     run.body_bundles = (rows + LANES - 1) // LANES
     run.params.ground = <SolverBody*>scratch(
         &home.rows, (run.body_bundles * LANES + 2) * sizeof(SolverBody)
-        + run.body_bundles * sizeof(BodyBundle) + sizeof(Manifold))
+        + run.body_bundles * sizeof(BodyBundle) + sizeof(Manifold) + rows * sizeof(float))
     run.params.sink, run.params.rows = run.params.ground + 1, run.params.ground + 2
     run.bodies = <BodyBundle*>(run.params.rows + run.body_bundles * LANES)
     run.params.blank = run.bodies + run.body_bundles
-    memset(run.params.blank, 0, sizeof(Manifold))
+    run.least_masses = <float*>(<Manifold*>run.params.blank + 1)
+    memset(run.params.blank, 0, sizeof(Manifold) + rows * sizeof(float))
+    find_scaled_masses(run.w, run.batch, run.least_masses)
     start_row(run.params.ground, zero(), zero())
     for i in range(rows, run.body_bundles * LANES):
         start_row(run.params.rows + i, zero(), zero())
@@ -93,15 +105,19 @@ cdef inline void lay_out(BatchContext* run) noexcept nogil:
         constraint.a, constraint.b = row_for(run, constraint, constraint.a,
                                              &rows), row_for(run, constraint, constraint.b, &rows)
     run.bundles, run.joint_bundles = home.bundle_starts.size() - 1, 0
+    run.tree_groups, run.tree_bundles = home.tree_starts.size() - 1, home.tree_starts.back()
     home.offsets.resize(run.bundles + 1)
     home.impact_candidates.resize(home.constraints.size())
     for i in range(run.bundles):
         home.offsets[i], constraint = size // 16, constraints_at(run, i + 1) - 1
         if constraint.kind >= CONTACT_KINDS:
-            size += joint_bundle_size(run.w.joints[constraint.index].row_count,
-                                      run.w.joints[constraint.index].locks)
+            joint = &run.w.joints[constraint.index]
+            size += (tree_bundle_size(joint.row_count, joint.locks) if i < run.tree_bundles
+                     else joint_bundle_size(joint.row_count, joint.locks))
             run.joint_bundles += 1
         else:
             size += contact_bundle_size(constraint.kind + 1, not run.w.surfaces.empty())
     home.offsets[run.bundles] = size // 16
-    run.storage, run.far = scratch(&home.bundles, size), size > NEAR_BYTES
+    run.storage = scratch(&home.bundles,
+                          size + (run.tree_bundles + run.tree_groups) * sizeof(TreeNode))
+    run.nodes, run.far = <TreeNode*>(run.storage + size), size > NEAR_BYTES

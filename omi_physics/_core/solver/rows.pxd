@@ -20,6 +20,10 @@ cdef struct Softness:
 
 cdef struct SubstepParams:
     float h, per_h, dt
+    # A symmetric sub-step applies half of its forces before the bodies move, and half after.
+    bint symmetric
+    float kick, per_kick  # s for which forces act at once, and so what an impulse is a force times
+    int bodies  # rows that can be pushed
     bint turns_inertia
     Softness contact, fixed_contact, joint
     float push_out  # m/s, at most

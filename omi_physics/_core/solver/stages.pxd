@@ -15,8 +15,13 @@ from .contacts cimport (ContactBundle, measure_contacts, prepare_contacts, relax
 from .joint_geometry cimport JointBundle
 from .joints cimport (factor_joints, prepare_joints, release_joints, solve_joints, store_joints,
                       warm_start_joints)
-from .layout cimport BatchContext, bundle_at, constraints_at, lanes_at
+from .layout cimport BatchContext, bundle_at, constraints_at, lanes_at, trees_at
 from .rows cimport SubstepParams, set_vector
+from .tree_active_set cimport solve_trees
+from .tree_closing cimport close_joints
+from .tree_nodes cimport Trees
+from .trees cimport (get_velocities, measure_speeds, measure_trees, prepare_node, release_nodes,
+                     store_velocities, warm_start_trees)
 
 
 cdef enum Task:
@@ -34,7 +39,8 @@ cdef inline void load_bodies(void* context, int first, int last, int worker) noe
             if (b + 1) * LANES + i < run.batch.bodies:
                 fetch(&w.bodies[w.awake[slots[(b + 1) * LANES + i]]], USUAL_BODY)
             if b * LANES + i < run.batch.bodies:
-                load_body(w, &w.bodies[w.awake[slots[b * LANES + i]]], run.bodies + b, i)
+                load_body(w, &w.bodies[w.awake[slots[b * LANES + i]]], run.bodies + b, i,
+                          run.least_masses[b * LANES + i])
             else:
                 set_vector(&run.bodies[b].acceleration, i,
                            widen(run.params.rows[b * LANES + i].acceleration))
@@ -77,6 +83,10 @@ cdef inline void on_joints(BatchContext* run, Task task, int first, int last) no
             work_on(j, &run.params, task, 3, 3, True)
         elif j.pinned and j.count == 5 and j.locks == 3:  # one with limits of cone and twist
             work_on(j, &run.params, task, 5, 3, True)
+        elif j.pinned and j.count == 5 == j.locks:  # a hinge
+            work_on(j, &run.params, task, 5, 5, True)
+        elif j.pinned and j.count == 6 == j.locks:  # a weld
+            work_on(j, &run.params, task, 6, 6, True)
         elif j.pinned:
             work_on(j, &run.params, task, j.count, j.locks, True)
         else:
@@ -115,7 +125,7 @@ cdef inline void prepare(void* context, int first, int last, int worker) noexcep
     cdef unsigned hard
     for b in range(first, min(last, run.joint_bundles)):
         prepare_joints(run.w, <JointBundle*>bundle_at(run, b), constraints_at(run, b),
-                       lanes_at(run, b), &run.params)
+                       lanes_at(run, b), &run.params, False)
         on_joints(run, FACTOR, b, b + 1)
     for b in range(max(first, run.joint_bundles), last):
         constraints = constraints_at(run, b)
@@ -168,6 +178,49 @@ cdef inline void relax(void* context, int first, int last, int worker) noexcept 
     on_constraints(<BatchContext*>context, RELAX, first, last, worker)
 
 
+cdef inline void prepare_trees(void* context, int first, int last, int worker) noexcept nogil:
+    cdef BatchContext* run = <BatchContext*>context
+    cdef Trees trees
+    for group in range(first, last):
+        trees = trees_at(run, group)
+        for place in range(trees.count):
+            b = run.home.tree_starts[group] + place
+            j = <JointBundle*>bundle_at(run, b)
+            prepare_joints(run.w, j, constraints_at(run, b), lanes_at(run, b), &run.params, True)
+            prepare_node(run.w, &trees, place, j, constraints_at(run, b), &run.params)
+        measure_trees(&trees)
+        get_velocities(&trees)
+        measure_speeds(&trees)
+
+
+cdef inline void on_trees(BatchContext* run, Task task, int first, int last) noexcept nogil:
+    """No contact needs the warm start of a symmetric sub-step, so each half makes its own."""
+    cdef Trees trees
+    for group in range(first, last):
+        trees = trees_at(run, group)
+        if task == RELAX:
+            measure_trees(&trees)
+            close_joints(&trees)
+        get_velocities(&trees)
+        if task == WARM or run.params.symmetric:
+            warm_start_trees(&trees, &run.params)
+        if task != WARM:
+            solve_trees(&trees, &run.params, task == PUSH)
+        store_velocities(&trees)
+
+
+cdef inline void warm_trees(void* context, int first, int last, int worker) noexcept nogil:
+    on_trees(<BatchContext*>context, WARM, first, last)
+
+
+cdef inline void push_trees(void* context, int first, int last, int worker) noexcept nogil:
+    on_trees(<BatchContext*>context, PUSH, first, last)
+
+
+cdef inline void relax_trees(void* context, int first, int last, int worker) noexcept nogil:
+    on_trees(<BatchContext*>context, RELAX, first, last)
+
+
 cdef inline void measure(void* context, int first, int last, int worker) noexcept nogil:
     for b in range(first, last):
         measure_contacts(<ContactBundle*>bundle_at(<BatchContext*>context, b), False)
@@ -177,12 +230,25 @@ cdef inline void release_broken(void* context, int first, int last, int worker) 
     cdef BatchContext* run = <BatchContext*>context
     for b in range(first, last):
         if release_joints(run.w, <JointBundle*>bundle_at(run, b), constraints_at(run, b),
-                          lanes_at(run, b), &run.params):
+                          lanes_at(run, b), &run.params) and b >= run.tree_bundles:
             on_joints(run, FACTOR, b, b + 1)
+
+
+cdef inline void release_broken_nodes(void* context, int first, int last,
+                                      int worker) noexcept nogil:
+    cdef Trees trees
+    for group in range(first, last):
+        trees = trees_at(<BatchContext*>context, group)
+        release_nodes(&trees)
 
 
 cdef inline void keep_joint_forces(void* context, int first, int last, int worker) noexcept nogil:
     cdef BatchContext* run = <BatchContext*>context
-    for b in range(first, last):
+    for b in range(first, min(last, run.joint_bundles)):
         store_joints(run.w, <JointBundle*>bundle_at(run, b), constraints_at(run, b),
                      lanes_at(run, b), &run.params, &run.w.workers[worker])
+
+
+cdef inline void keep_tree_forces(void* context, int first, int last, int worker) noexcept nogil:
+    starts = (<BatchContext*>context).home.tree_starts.data()
+    keep_joint_forces(context, starts[first], starts[last], worker)

@@ -1,12 +1,13 @@
 """The loads on joints in the direct solver, and their breaking."""
 from libc.math cimport fabs
 
-from ...dynamics.records cimport JOINT_OPEN, LIMIT, RADIUS, SPRING, Joint, JointLoad, JointRow
+from ...dynamics.records cimport JOINT_OPEN, LIMIT, RADIUS, Joint, JointLoad
 from ...dynamics.state cimport note_shortfall
-from ...maths.linear cimport clamp, inverse_or_zero, length, squared, zero
+from ...maths.linear cimport inverse_or_zero, length, squared, zero
 from ...maths.spatial cimport Spatial, spatial_zero
-from ...tuning cimport CREEP_DISTANCE, LONGEST_CREEP, REPORTED_OPENING
-from .system cimport EQUALITY, FORCE, IDLE, Jacobian, JointRows, Row, keep_peak, speed_of
+from ...tuning cimport REPORTED_OPENING
+from ..joint_dampers cimport is_creeping
+from .system cimport EQUALITY, FORCE, IDLE, Jacobian, JointRows, keep_peak, speed_of
 
 
 cdef inline void add_to_load(JointLoad* load, Jacobian* jacobian, double amount) noexcept nogil:
@@ -74,14 +75,6 @@ cdef bint break_weakest(World* w, System* s) noexcept nogil:
     return weakest != NULL
 
 
-cdef bint is_creeping(System* s, JointRow* given, Row* row) noexcept nogil:
-    """Whether a damper holds the row back, so that it would move on if it were stopped."""
-    if row.kind != FORCE or given.law != SPRING or given.damping == 0:
-        return False
-    cdef double time = given.damping / given.stiffness if given.stiffness > 0 else 0
-    return fabs(speed_of(s, row)) * clamp(time, 1, LONGEST_CREEP) > CREEP_DISTANCE
-
-
 cdef void store_joints(World* w, System* s, int worker) noexcept nogil:
     cdef double opening
     cdef Spatial on_a, on_b
@@ -96,7 +89,8 @@ cdef void store_joints(World* w, System* s, int worker) noexcept nogil:
             given = &w.joint_rows[joint.first_row + r]
             given.lasting_error = 0
             given.force = <float>(row.force - row[1].force if given.law == LIMIT else row.force)
-            if w.settings.sleep_enabled and is_creeping(s, given, row):
+            if w.settings.sleep_enabled and row.kind == FORCE and is_creeping(given,
+                                                                              speed_of(s, row)):
                 w.body_slots[w.slot[s.bodies[min(own.a, own.b)].index]].unbalanced = True
             if row.kind == EQUALITY and given.coordinate <= RADIUS:
                 opening = max(opening, fabs(row.value) - row.start_error)
