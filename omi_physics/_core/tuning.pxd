@@ -125,8 +125,8 @@ cdef extern from * nogil:
     const double TURNING_ACTIVITY "0.1"
     const double MOST_DIRECT_COST "64.0"  # it is never used above this
     # It grows by MOVING_COST as an island of several bodies speeds up to MOVING_SPEED. The soft
-    # step solves trees of joints exactly, so there each joint adds to it, at rest and in motion.
-    # For trees that touch nothing it is 1 + (joints / FREE_JOINTS)².
+    # step solves trees of joints exactly, so there each joint of the largest adds to it, at rest
+    # and in motion. For a tree that touches nothing it is 1 + (joints / FREE_JOINTS)².
     const double MOVING_SPEED "0.2"  # m/s
     const double MOVING_COST "5.0"
     const double JOINT_COST "0.7"

@@ -20,6 +20,7 @@ from support.worlds import (
     new_world,
     norm,
     run,
+    surface,
 )
 
 from omi_physics.joints import BallJoint, DistanceJoint, FixedJoint, HingeJoint, SliderJoint
@@ -193,3 +194,16 @@ def test_a_push_on_one_link_wakes_and_moves_a_sleeping_chain():
     world.linear_velocity[links[0]] = 6 * X
     run(world, 2)
     assert world.linear_velocity[links, 0] == approx(1)
+
+
+@pytest.mark.parametrize("balls", [2, 5, 9])
+def test_a_cradle_of_pendulums_keeps_its_energy(balls):
+    """Its many joints are many small trees, which are worth the direct solver when they meet."""
+    world, elastic = new_world(sleep=False), surface(0, 1)
+    for i in range(balls):
+        top, angle = np.array([0.0501 * i, 0.5, 0]), -0.6 * (i == 0)
+        ball = add(world, Shape.sphere(0.025), top + 0.5 * (np.sin(angle) * X - np.cos(angle) * Y),
+                   material=elastic)
+        world.add_joint_constraint(HingeJoint(-1, ball, top, Z))
+    joules = energy(world, run(world, 600))
+    assert joules == approx(joules[0], rel=0.01)

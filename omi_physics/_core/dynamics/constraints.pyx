@@ -12,15 +12,15 @@ from .state cimport GROUND, ConstraintRef
 
 
 cdef enum:
-    BLOCK = 512  # pairs, or bodies, that are one job
+    BLOCK = 512  # pairs that are one job
 
 cdef struct Collection:
     World* w
     Array[Array[ConstraintRef]] blocks
     Array[char] meets_sleeper  # of each block, which is then left to the calling thread
     Array[int] first_fixed, next_fixed  # each body's contacts with what cannot be pushed
-    Array[Key] joint_marks  # a bit for each place in `joint_order`
     Array[int] crowded  # the slots that have several of those
+    Array[Key] joint_marks  # a bit for each place in `joint_order`
 
 
 cdef inline bint is_asleep(World* w, int body) noexcept nogil:

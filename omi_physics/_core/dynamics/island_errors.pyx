@@ -58,6 +58,7 @@ cdef void measure_sag(World* w, const int* members, int count, Island* island) n
             load = max(one.mass, two.mass) * gravity
         if is_in_tree(w, constraint):
             island.tree_joints += 1
+            island.largest_tree = max(island.largest_tree, w.tree_joints[constraint.index].count)
             continue
         sag = sag_of(constraint, one, two, load)
         if constraint.kind >= CONTACT_KINDS and constraint.load > 0:  # its lever arms yield too
@@ -126,7 +127,10 @@ cdef double error_of_contact(World* w, ConstraintRef* constraint, Island* island
 
 
 cdef double error_of_joint(World* w, ConstraintRef* constraint, Island* island) noexcept nogil:
-    """On a loop, the soft step loses ω²·h of the speed of a turn each second, and damps springs."""
+    """The soft step loses about ω²·h of a turn's speed each second, and damps a loop's springs.
+
+    A tree that touches nothing is stepped symmetrically, and loses nothing.
+    """
     cdef bint in_tree = is_in_tree(w, constraint)
     joint = &w.joints[constraint.index]
     if joint.break_force + joint.break_torque > 0:
@@ -135,11 +139,10 @@ cdef double error_of_joint(World* w, ConstraintRef* constraint, Island* island) 
         row = &w.joint_rows[r]
         if (row.stiffness > 0 and not in_tree) if row.law == SPRING else row.bounce > 0:
             return MOST_DIRECT_COST
-    if in_tree:
-        return 0
     if island.joints == island.constraints:  # nothing that it touches takes energy from it
-        return MOST_DIRECT_COST
-    return turn_rate_of(w, joint) * SUBSTEP / JOINT_LOSS
+        return 0 if in_tree else MOST_DIRECT_COST
+    cdef double error = turn_rate_of(w, joint) * SUBSTEP / JOINT_LOSS
+    return min(error / allowance_of(island), EXACTNESS_WORTH) if in_tree else error
 
 
 cdef void measure_motion(World* w, const int* members, int count, Island* island) noexcept nogil:

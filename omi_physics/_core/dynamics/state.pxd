@@ -84,6 +84,7 @@ cdef struct Island:
     float motion_error  # the multiplier that its impacts, speed and joints ask of the soft step
     float activity  # its arriving contacts, and a share of those that turn
     int joints, tree_joints
+    int largest_tree  # in joints
     float tree_multiplier  # that its trees need, to follow their turns and not to flutter
     float recent_impact, wanted_multiplier
     int substep_multiplier, min_multiplier, direct_steps  # as in Body

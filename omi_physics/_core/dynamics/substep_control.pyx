@@ -36,7 +36,7 @@ cdef double cost_of(Island* island) noexcept nogil:
     if island.joints == island.constraints:
         cost = 1 + (island.joints / FREE_JOINTS) * (island.joints / FREE_JOINTS)
     else:
-        cost += island.joints * (JOINT_COST + MOVING_JOINT_COST * moving)
+        cost += island.largest_tree * (JOINT_COST + MOVING_JOINT_COST * moving)
     return min(cost, MOST_DIRECT_COST - 1)
 
 
@@ -52,6 +52,8 @@ cdef bint choose_direct(Island* island) noexcept nogil:
     if not (is_moving or island.is_loaded or island.jointed) and (
             error > 1 and cost < MOST_STANDING_COST):
         island.direct_steps = STANDING_STEPS
+    elif island.tree_joints == island.constraints and 2 * island.tree_multiplier < cost:
+        island.direct_steps = 0  # both are RATTLE here, so the change is no jolt
     elif allowance > 1 or (is_moving and is_costly):
         island.direct_steps = 0
     elif is_moving or (is_costly and island.speed > 0):
@@ -132,6 +134,7 @@ cdef void add_piece(Island* island, const Island* piece, const Island* before) n
     island.jointed |= piece.jointed
     island.keep_awake |= piece.keep_awake
     island.is_loaded |= piece.is_loaded
+    island.largest_tree = max(island.largest_tree, piece.largest_tree)
     island.worst_sag = max(island.worst_sag, piece.worst_sag)
     island.motion_error = max(island.motion_error, piece.motion_error)
     island.tree_multiplier = max(island.tree_multiplier, piece.tree_multiplier)
