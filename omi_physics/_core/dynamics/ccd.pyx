@@ -229,20 +229,23 @@ cdef Passage find_passage(World* w, Body* body, bint whole_shapes, Worker* worke
         if not own.trigger:
             find_neighbours(w, collider, found)
         for i in range(found.size()):
-            other, state = &w.colliders[found[0][i]], state_of(w, collider, found[0][i])
+            other, time, shift = &w.colliders[found[0][i]], 1, zero()
+            leeway = leeway_of(w, own, other)
+            if whole_shapes:
+                time = time_of_impact(w, own, other, leeway, &stack, &normal)
+            if passage.other < 0:
+                shift = core_correction(w, own, other)
+            if time >= passage.time and length(shift) <= leeway:
+                continue  # before the search of its pairs, which in a crowd costs the most
+            state = state_of(w, collider, found[0][i])
             unasked = state == UNSEEN and w.settings.has_rules
             if state == LET_THROUGH or (w.bodies[other.body].mode == DYNAMIC and (
                     unasked or not may_part(w, own.body, other.body, state))):
                 continue
-            leeway = leeway_of(w, own, other)
-            if whole_shapes and state == UNSEEN and not unasked:
-                time = time_of_impact(w, own, other, leeway, &stack, &normal)
-                if time < passage.time:
-                    passage = Passage(other.body, time, normal, zero(), False)
-            if passage.other < 0:
-                shift = core_correction(w, own, other)
-                if length(shift) > leeway:
-                    passage = Passage(other.body, 1, shift, shift, state == SOLVED)
+            if state == UNSEEN and not unasked and time < passage.time:
+                passage = Passage(other.body, time, normal, zero(), False)
+            elif length(shift) > leeway:
+                passage = Passage(other.body, 1, shift, shift, state == SOLVED)
         collider = own.next
     return passage
 
