@@ -29,7 +29,6 @@ cdef void fill_slots(void* context, int first, int last, int worker) noexcept no
         if slot + 8 < last:
             fetch(&w.bodies[w.awake[slot + 8]], BODY_MOTION)
         own.island, own.copy = slot if body.mode == DYNAMIC else -1, -1
-        own.part = 0
         narrow(own.center, body.center)
         own.supported = own.jointed = own.on_mesh = own.squeezed = own.unbalanced = False
         own.mass, own.inner_radius = inverse_or_zero(body.inverse_mass), body.inner

@@ -260,6 +260,11 @@ cdef struct Event:  # all doubles, so that NumPy reads a list of them as one tab
     double part_a, part_b  # of the pair of colliders that took the most impulse
 
 
+cdef inline bint is_stop_of(const JointRow* row, const JointRow* drive) noexcept nogil:
+    """Whether the row limits what the drive moves."""
+    return row.law == LIMIT and row.axis == drive.axis and row.coordinate == drive.coordinate
+
+
 cdef inline bint is_overloaded(Joint* joint) noexcept nogil:
     """Whether its peak load in this step is over its strength, so that the step's end breaks it."""
     return (0 < joint.break_force < length(joint.peak.force)

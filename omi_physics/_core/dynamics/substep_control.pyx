@@ -86,7 +86,7 @@ cdef double choose_multiplier(Island* island, double dt) noexcept nogil:
     cdef int multiplier = 1
     while multiplier < min(max(wanted, kept), MOST_MULTIPLIER):
         multiplier = next_multiplier(multiplier)
-    island.substep_multiplier = max(multiplier, min(island.min_multiplier, MOST_MULTIPLIER))
+    island.substep_multiplier = max(multiplier, island.min_multiplier)
     return wanted
 
 

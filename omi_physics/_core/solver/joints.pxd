@@ -6,7 +6,7 @@
 from libc.string cimport memset
 
 from ..dynamics.records cimport (DYNAMIC, JOINT_OPEN, LIMIT, MAX_JOINT_ROWS, RADIUS, Joint,
-                                 JointLoad, JointRow, is_overloaded)
+                                 JointLoad, JointRow, is_overloaded, is_stop_of)
 from ..dynamics.state cimport ConstraintRef, Worker, World, note_shortfall
 from ..maths.lanes cimport (LANES, W3, Lanes, Mask, Octet, Symmetric, WQuat, at_most, below,
                             bounded, gather, lane, least, most, only, pick, reciprocal, root,
@@ -329,8 +329,7 @@ cdef inline void solve_joints(JointBundle* j, const SubstepParams* params, bint 
         else:
             impulse = spring_impulse(rows + r, span, speeds[r], k[r * count + r], params, pushing)
             for c in range(r + 1, count):
-                if (j.layout[c].law == LIMIT and j.layout[c].axis == j.layout[r].axis
-                        and j.layout[c].coordinate == j.layout[r].coordinate):
+                if is_stop_of(j.layout + c, j.layout + r):
                     impulse = stalled(impulse, rows + r, rows + c,
                                       ranges_of(j, count) + (c - locks), speeds[r], params)
         steps[r] = impulse - rows[r].impulse

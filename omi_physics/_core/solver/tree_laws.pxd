@@ -1,5 +1,5 @@
 # What each row of a tree's joint is to do in one solve: its target speed, softness and bounds.
-from ..dynamics.records cimport LIMIT, POINT, RADIUS
+from ..dynamics.records cimport LIMIT, POINT, RADIUS, is_stop_of
 from ..maths.lanes cimport (Lanes, Mask, Symmetric, at_most, below, bounded, magnitude, most, only,
                             pick, reciprocal, splat, wapply, wcomponent, wdot, wtimes)
 from ..tuning cimport (CLOSED_GAP, DRIFT_SPEED, LIMIT_BOUNCE_SPEED, LOOP_COMPLIANCE, PUSH_OUT_SPEED,
@@ -113,8 +113,7 @@ cdef inline Lanes reachable_target(JointBundle* j, int r,
     """A drive aims no further than a stop on its own axis, so that the two never fight."""
     cdef Lanes target = ranges_of(j, j.count)[r - j.locks].target_velocity
     for c in range(r + 1, j.count):
-        if (j.layout[c].law == LIMIT and j.layout[c].axis == j.layout[r].axis
-                and j.layout[c].coordinate == j.layout[r].coordinate):
+        if is_stop_of(j.layout + c, j.layout + r):
             stop, high = rows_of(j) + c, ranges_of(j, j.count)[c - j.locks].high
             target = bounded(target, most(stop.value - stop.low, splat(0)) * splat(-params.per_h),
                              most(high - stop.value, splat(0)) * splat(params.per_h))

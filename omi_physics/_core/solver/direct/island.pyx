@@ -11,7 +11,7 @@ from ...dynamics.state cimport CONTACT_KINDS, GROUND, note_shortfall, start_stat
 from ...maths.linear cimport clamp, length, matrix, rotate, zero
 from ...shapes.shape cimport CAPSULE, CYLINDER, SPHERE
 from ...tuning cimport (CORNER_SHARE, DIRECT_BUDGET, FEWEST_ALLOWED, FLOAT_RESOLUTION,
-                        LONGEST_SUBSTEP, MOST_ALLOWED, MOST_MULTIPLIER, MOST_RENEWALS,
+                        LONGEST_SUBSTEP, MOST_ALLOWED, MOST_RENEWALS,
                         REPORTED_SHORTFALL, SUBSTEP, SUBSTEP_TURN, WORK_PER_ROW)
 from .bodies cimport set_roots
 from .contacts cimport load_contacts, renew_contacts, store_contacts
@@ -172,7 +172,7 @@ cdef void step_directly(World* w, Batch* batch, int worker) noexcept nogil:
         keep_standing(w, batch, worker)
         return
     if w.islands[island].min_multiplier > 1:
-        longest = SUBSTEP / min(w.islands[island].min_multiplier, MOST_MULTIPLIER)
+        longest = SUBSTEP / w.islands[island].min_multiplier
     ws.w, ws.worker = w, &w.workers[worker]
     ws.time = ws.worst_turn = ws.uncorrected = 0
     clear_system(&ws.system)

@@ -1,7 +1,7 @@
 """A joint as rows of the direct solver: their geometry and their laws."""
 from libc.math cimport INFINITY, fabs, sqrt
 
-from ...dynamics.records cimport LIMIT, LOCK, RADIUS, SPRING, Joint, JointRow
+from ...dynamics.records cimport LIMIT, LOCK, RADIUS, SPRING, Joint, JointRow, is_stop_of
 from ...maths.containers cimport Array
 from ...maths.lanes cimport W3, Lanes, wquat
 from ...maths.linear cimport V3, Quat, clamp, compose, inverse_or_zero, length, rotate, squared
@@ -189,8 +189,7 @@ cdef Row* limit_of(World* w, Joint* joint, int drive, Row* row) noexcept nogil:
     """The first of the two rows that limit what the drive turns, if there are any."""
     cdef JointRow* given = &w.joint_rows[joint.first_row]
     for r in range(drive, joint.row_count):
-        if (given[r].law == LIMIT and given[r].axis == given[drive].axis
-                and given[r].coordinate == given[drive].coordinate):
+        if is_stop_of(given + r, given + drive):
             return row
         row += 2 if given[r].law == LIMIT else 1
     return NULL
