@@ -23,7 +23,7 @@ LAYERS = {
     "files": "gltf",
     "scene": "scene",
     "on a scene": "cookery omi_gltf recording",
-    "regression": "regression",
+    "regression": "audit regression",
     "public names": "omi_physics",
     "command line": "omi_sim",
 }
