@@ -31,7 +31,7 @@ class LevelBuilder:
         self.counts[name] = count = self.counts.get(name, -1) + 1
         name += f".{count:03}" * (count > 0)
         if mass:
-            more["motion"] = files.dynamic(mass=mass)
+            more["motion"] = {"mass": mass}
         self.nodes.append({"name": f"{name} mesh", "mesh": 0, "scale": list(size)})
         self.nodes.append(files.node(
             name, self.placed(center), shape=self.sizes.setdefault(tuple(size), len(self.sizes)),
