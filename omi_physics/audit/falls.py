@@ -1,0 +1,186 @@
+"""Reports the holes, gaps in walls and open edges that the character or a prop can fall from."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import mathutil
+from .._util.checks import Floats
+from ..diagnostics import InputError
+from ..model import CollisionFilter
+from ..recording.annotations import Area
+from ..scene.colliders import colliders_key, support_distances
+from .findings import Finding
+from .floor_plan import Capsule, FloorPlan, Mask
+from .obstacles import UNFILTERED, Obstacles, spelled
+from .openings import Gap, Hole, Openings, exact_clearance, likely_floors
+from .walker import passage_width, walk
+
+_FINEST = 1 / 10  # the narrowest crack that is looked for, over the character's radius
+_SMALLEST_FLOOR = 10.0  # its area, over the square of the character's radius
+_SMALLEST_ROOM = 40.0  # the same, for a floor whose walls are checked when there is no start
+
+
+class _Prop(NamedTuple):
+    """A prop's size along its own axes."""
+
+    thickness: float  # the least
+    breadth: float  # the next
+    row: int
+
+
+class Falls:
+    """The findings and the areas of one level's holes and gaps.
+
+    `reached` has the nodes of the level's bare plan that the character comes to, if it has a start.
+    """
+
+    def __init__(self, obstacles: Obstacles, reached: Mask | None) -> None:
+        self._obstacles, self._unit = obstacles, obstacles.capsule.radius
+        self.findings: list[Finding] = []
+        self.areas: list[Area] = []
+        self._holes: list[Floats] = []
+        self._gaps: list[tuple[Floats, float]] = []
+        plan = obstacles.plan(obstacles.fixed)
+        floors = likely_floors(plan, _SMALLEST_FLOOR * self._unit**2)
+        rooms = likely_floors(plan, _SMALLEST_ROOM * self._unit**2) if reached is None else reached
+        self.floors = floors = floors | rooms
+        self._check_character(plan, floors, rooms)
+        if prop := _smallest_prop(obstacles):
+            self._check_prop(prop, plan, floors, rooms)
+
+    def _check_character(self, plan: FloorPlan, floors: Mask, rooms: Mask) -> None:
+        obstacles, openings = self._obstacles, Openings(plan, floors, self._unit)
+        for hole in openings.holes():
+            if clearance := exact_clearance(plan, hole, 2 * self._unit):
+                self._add_hole(plan, openings, hole, clearance, "the character")
+        obstacles.show(obstacles.fixed)
+        explained = np.zeros(len(floors), bool)
+        for gap in openings.gaps(rooms):
+            explained[gap.path[-1]] = True
+            points, _ = plan.waypoints(gap.path, *plan.position[gap.path[[0, -1]]])
+            door = self._door_on(points, self._unit)
+            if door >= 0 and door not in obstacles.opened | obstacles.moved:
+                continue
+            width, place, sides = self._measure(plan, gap, UNFILTERED)
+            if width < 2 * self._unit or not walk(obstacles, points[plan.on_floor[
+                    plan.nodes_at(points, plan.cell)] | (np.arange(len(points)) == 0)]).arrives:
+                continue
+            if door >= 0:
+                self.findings.append(obstacles.finding("open-edge", "info", (
+                    f"the door {obstacles.name(door)} at {spelled(place)} leads out of the level: "
+                    "there is no floor beyond it"), place, self._unit, (door,)))
+            else:
+                self._add_gap(width, place, sides, gap, "the character", "error")
+        edges = openings.edges(rooms)
+        near, _ = plan.backwards.search(np.flatnonzero(explained), plan.solid, 20 * self._unit)
+        if len(edges := edges[np.isinf(near[edges])]):
+            lowest = edges[np.argmin(plan.nodes["touch"][edges])]
+            place = plan.position[lowest].copy()
+            place[1] = plan.nodes["touch"][lowest]
+            self.findings.append(obstacles.finding("open-edge", "info", (
+                f"the level's outer edge has no wall, as at {spelled(place)}, so what goes over it "
+                "falls"), place, self._unit, (int(plan.nodes["body"][lowest]),)))
+
+    def _check_prop(self, prop: _Prop, coarse: FloorPlan, floors: Mask, rooms: Mask) -> None:
+        """Looks for the cracks and slits that are too narrow for the character."""
+        obstacles, solids = self._obstacles, self._obstacles.solids
+        least = max(prop.thickness, _FINEST * self._unit)
+        filter = obstacles.world.filter_for(obstacles.scene.spec.bodies[prop.row].colliders[0].filter)
+        rows = obstacles.fixed | obstacles.doors
+        ball = Capsule(least / 2, least, least / 4, coarse.capsule.slope)
+        name = f"the prop {obstacles.name(prop.row)}"
+        try:
+            plan = FloorPlan(solids.triangles(rows, filter), ball, solids.low, solids.high,
+                             min(ball.radius, coarse.cell))
+        except InputError:
+            self.findings.append(Finding("ground-skipped", "info", "", (
+                f"the level is too large to search for cracks as narrow as {name} ({least:.2f} m)")))
+            return
+        nodes = np.flatnonzero(plan.on_floor)
+        above = coarse.nodes_at(plan.position[nodes], self._unit)
+        same = (above >= 0) & coarse.on_floor[above] & (
+            np.abs(coarse.height_at(above, plan.position[nodes]) - plan.position[nodes, 1])
+            < self._unit)
+        floors, rooms = (plan.graph.flood(nodes[same & each[above]], plan.solid)
+                         for each in (floors, rooms))
+        openings = Openings(plan, floors, self._unit)
+        known = plan.nodes_at(np.array(self._holes).reshape(-1, 3), 0)
+        for hole in openings.holes():
+            if not np.isin(plan.nodes["column"][known], hole.nodes).any() and (
+                    clearance := exact_clearance(plan, hole, least, prop.breadth)):
+                self._add_hole(plan, openings, hole, clearance, name)
+        obstacles.show(rows)
+        for gap in openings.gaps(rooms):
+            points = plan.position[gap.path]
+            if self._door_on(points, 2 * self._unit) >= 0 or any(
+                    mathutil.length(points - place).min() < reach for place, reach in self._gaps):
+                continue
+            width, place, sides = self._measure(plan, gap, filter)
+            if width >= prop.breadth:
+                self._add_gap(width, place, sides, gap, name, "warning")
+
+    def _add_hole(
+        self, plan: FloorPlan, openings: Openings, hole: Hole, clearance: float, faller: str
+    ) -> None:
+        self._holes.append(hole.widest)
+        size = f"a hole of {hole.length:.1f} m by {hole.width:.1f} m"
+        if clearance < hole.width / 2 or clearance < 3 * self._unit:
+            size = f"a gap {clearance:.2f} m wide and {max(hole.length, clearance):.1f} m long"
+        message = (f"the floor has {size} at {spelled(hole.position)}, next to "
+                   f"{self._obstacles.name(hole.rows[0])}; {faller} falls through it")
+        self.findings.append(self._obstacles.finding(
+            "floor-hole", "error", message, hole.position, hole.length / 2, hole.rows))
+        chosen = np.zeros(len(plan.solid), bool)
+        chosen[hole.nodes] = True
+        self.areas.append(Area("hole", plan.surface(chosen, openings.heights)))
+
+    def _add_gap(
+        self, width: float, place: Floats, sides: tuple[int, ...], gap: Gap, faller: str,
+        severity: str,
+    ) -> None:
+        width = width if sides else gap.extent
+        self._gaps.append((place, width / 2 + 3 * self._unit))
+        names = " and ".join(map(self._obstacles.name, dict.fromkeys(sides)))
+        message = (f"the wall has a gap of {width:.2f} m at {spelled(place)}"
+                   f"{f', by {names}' if sides else ''}; {faller} can leave the level through it")
+        self.findings.append(
+            self._obstacles.finding("wall-gap", severity, message, place, width / 2, sides))
+
+    def _measure(
+        self, plan: FloorPlan, gap: Gap, filter: CollisionFilter
+    ) -> tuple[float, Floats, tuple[int, ...]]:
+        """Returns a gap's width, its middle on the floor, and the bodies on each side."""
+        points = plan.position[gap.path]
+        points[:, 1] = plan.nodes["touch"][gap.path]
+        lift = plan.capsule.height / 2
+        stride = max(1, int(self._unit / 3 / plan.cell))
+        width, middle, sides = passage_width(
+            self._obstacles.world, points[::-stride] + (0, lift, 0), plan.radius * 0.9,
+            gap.extent + 4 * self._unit, filter)
+        return width, middle - (0, lift, 0), sides
+
+    def _door_on(self, points: Floats, reach: float) -> int:
+        """Returns the row of a door that is within `reach` of the points, or -1."""
+        bounds = self._obstacles.solids.bounds
+        for row in sorted(self._obstacles.doors & bounds.keys()):
+            low, high = bounds[row]
+            if ((points >= low - reach) & (points <= high + reach)).all(axis=1).any():
+                return row
+        return -1
+
+
+def _smallest_prop(obstacles: Obstacles) -> _Prop | None:
+    """Returns the thinnest loose prop, if it is thinner than the character."""
+    bodies, axes = obstacles.scene.spec.bodies, np.vstack([np.eye(3), -np.eye(3)])
+    kinds = {colliders_key(bodies[row].colliders): row for row in sorted(obstacles.loose)[::-1]}
+    best = _Prop(2 * obstacles.capsule.radius, -math.inf, -1)
+    for row in kinds.values():
+        parts = bodies[row].colliders
+        reach = support_distances(parts, [((0, 0, 0), (0, 0, 0, 1))] * len(parts), axes)
+        thickness, breadth, _ = sorted((reach[:3] + reach[3:]).tolist())
+        best = min(best, _Prop(thickness, breadth, row))
+    return best if best.row >= 0 else None
