@@ -61,20 +61,20 @@ class Falls:
         explained = np.zeros(len(floors), bool)
         for gap in openings.gaps(rooms):
             explained[gap.path[-1]] = True
-            points, _ = plan.waypoints(gap.path, *plan.position[gap.path[[0, -1]]])
+            points, nodes = plan.waypoints(gap.path, *plan.position[gap.path[[0, -1]]])
             door = self._door_on(points, self._unit)
             if door >= 0 and door not in obstacles.opened | obstacles.moved:
                 continue
             width, place, sides = self._measure(plan, gap, UNFILTERED)
-            if width < 2 * self._unit or not walk(obstacles, points[plan.on_floor[
-                    plan.nodes_at(points, plan.cell)] | (np.arange(len(points)) == 0)]).arrives:
+            firm = points[plan.on_floor[nodes]]
+            if width < 2 * self._unit or len(firm) and not walk(obstacles, firm).arrives:
                 continue
             if door >= 0:
                 self.findings.append(obstacles.finding("open-edge", "info", (
                     f"the door {obstacles.name(door)} at {spelled(place)} leads out of the level: "
                     "there is no floor beyond it"), place, self._unit, (door,)))
             else:
-                self._add_gap(width, place, sides, gap, "the character", "error")
+                self._add_gap(width, place, sides, "the character", "error")
         edges = openings.edges(rooms)
         near, _ = plan.backwards.search(np.flatnonzero(explained), plan.solid, 20 * self._unit)
         if len(edges := edges[np.isinf(near[edges])]):
@@ -121,7 +121,7 @@ class Falls:
                 continue
             width, place, sides = self._measure(plan, gap, filter)
             if width >= prop.breadth:
-                self._add_gap(width, place, sides, gap, name, "warning")
+                self._add_gap(width, place, sides, name, "warning")
 
     def _add_hole(
         self, plan: FloorPlan, openings: Openings, hole: Hole, clearance: float, faller: str
@@ -139,10 +139,8 @@ class Falls:
         self.areas.append(Area("hole", plan.surface(chosen, openings.heights)))
 
     def _add_gap(
-        self, width: float, place: Floats, sides: tuple[int, ...], gap: Gap, faller: str,
-        severity: str,
+        self, width: float, place: Floats, sides: tuple[int, ...], faller: str, severity: str
     ) -> None:
-        width = width if sides else gap.extent
         self._gaps.append((place, width / 2 + 3 * self._unit))
         names = " and ".join(map(self._obstacles.name, dict.fromkeys(sides)))
         message = (f"the wall has a gap of {width:.2f} m at {spelled(place)}"
@@ -156,11 +154,13 @@ class Falls:
         """Returns a gap's width, its middle on the floor, and the bodies on each side."""
         points = plan.position[gap.path]
         points[:, 1] = plan.nodes["touch"][gap.path]
-        lift = plan.capsule.height / 2
+        lift, extent = plan.capsule.height / 2, float(mathutil.length(gap.across))
         stride = max(1, int(self._unit / 3 / plan.cell))
         width, middle, sides = passage_width(
-            self._obstacles.world, points[::-stride] + (0, lift, 0), plan.radius * 0.9,
-            gap.extent + 4 * self._unit, filter)
+            self._obstacles.world, points[::-stride] + (0, lift, 0), gap.across,
+            plan.radius * 0.9, extent + 4 * self._unit, filter)
+        if not sides:  # no two surfaces face each other across it
+            return extent + 2 * plan.radius, points[0], ()
         return width, middle - (0, lift, 0), sides
 
     def _door_on(self, points: Floats, reach: float) -> int:

@@ -11,13 +11,14 @@ import numpy as np
 from .. import mathutil
 from .._core.navigation.graph import Graph
 from .._util.checks import Floats
-from .floor_plan import PLAN, Capsule, FloorPlan, Mask, Nodes, groups_of, path_to
+from .floor_plan import FLAT, PLAN, Capsule, FloorPlan, Mask, Nodes, groups_of, path_to
 
 # These lengths are in radii of the character.
 _WIDEST_CRACK = 10 / 3  # a wider channel that is open to the outside is part of the outside
 _NARROWEST_FLOOR = 4.0  # a narrower top, like that of a wall, counts only if the character is on it
 _FRINGE = 4.5  # the floor this near to an outer edge is the ledge outside a wall, if there is one
 _OPEN_SHARE = 0.5  # the longest opening that is a gap, as a share of the walls round its floor
+_MEASURED = 1.0  # m: the width of a narrower hole is always measured exactly
 
 _TURNS = np.array([(mathutil.cos(k * math.pi / 180), mathutil.sin(k * math.pi / 180))
                    for k in range(180)])
@@ -39,7 +40,7 @@ class Gap(NamedTuple):
     """An opening in the walls round a floor."""
 
     path: Nodes  # from that floor, through the opening, to the edge
-    extent: float
+    across: Floats  # from one end of the opening to the other
 
 
 def likely_floors(plan: FloorPlan, least_area: float) -> Mask:
@@ -93,7 +94,7 @@ class Openings:
             if not len(rim):
                 continue
             places, sides = plan.position[nodes][:, PLAN], plan.side[nodes]
-            length, width = _rectangle(places, sides - plan.cell) + 2 * plan.radius + plan.cell
+            length, width = _rectangle(places, sides - plan.cell / 2) + 2 * plan.radius
             if self._leads_out[nodes].any() and length < _WIDEST_CRACK * self._unit:
                 continue
             middle = np.average(places, axis=0, weights=sides**2)
@@ -154,8 +155,10 @@ class Openings:
                     walled[nodes].any()):
                 continue
             places = plan.position[nodes]
-            middle = nodes[np.argmin(mathutil.length(places - places.mean(axis=0)))]
-            yield Gap(path_to(middle, parents)[::-1], float(mathutil.length(np.ptp(places, axis=0))))
+            offsets = mathutil.length(places - places.mean(axis=0))
+            across = (places - places[np.argmax(offsets)]) * FLAT
+            yield Gap(path_to(nodes[np.argmin(offsets)], parents)[::-1],
+                      across[np.argmax(mathutil.length(across))])
 
 
 def exact_clearance(plan: FloorPlan, hole: Hole, least: float, length: float = 0.0) -> float:
@@ -164,7 +167,7 @@ def exact_clearance(plan: FloorPlan, hole: Hole, least: float, length: float = 0
     It is also 0 if the part of the hole that is `least` wide is shorter than `length`. Small plans
     of the hole's widest part, with fine cells and the true radius, decide.
     """
-    if hole.clearance > max(least, length) + 4 * plan.cell:
+    if hole.clearance > max(least, length, _MEASURED) + 4 * plan.cell:
         return hole.clearance
     near = plan.triangles.near(hole.widest, hole.clearance + length + 4 * plan.cell)
 
@@ -174,7 +177,7 @@ def exact_clearance(plan: FloorPlan, hole: Hole, least: float, length: float = 0
                          min(reach / 24, diameter), exact=True)
         return fine.position[~fine.solid & (fine.nodes["top"] >= hole.widest[1])][:, PLAN]
 
-    low, high = least, hole.clearance + 2 * plan.cell
+    low, high = least, hole.clearance + 3 * plan.cell
     if not len(passes(least, 1.5 * plan.cell)):
         return 0.0
     if length > least + plan.cell:

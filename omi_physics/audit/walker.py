@@ -21,8 +21,7 @@ _DT = 1 / 30  # s. In one update the character walks a third of its radius.
 _PATIENCE = 12  # updates on the ground that may bring it no nearer
 _LONGEST_FALL = 600  # updates
 _UP = np.array((0.0, 1.0, 0.0))
-_FAN = [np.array((mathutil.cos(k * math.pi / 16), 0, mathutil.sin(k * math.pi / 16)))
-        for k in range(16)]
+_FAN = mathutil.quat_from_rotation_vector(np.outer(np.arange(16) * math.pi / 16, _UP))
 
 
 class Walk(NamedTuple):
@@ -74,18 +73,19 @@ def walk(obstacles: Obstacles, waypoints: Floats) -> Walk:
 
 
 def passage_width(
-    world: PhysicsWorld, points: Floats, probe: float, reach: float,
+    world: PhysicsWorld, points: Floats, across: Floats, probe: float, reach: float,
     filter: CollisionFilter = UNFILTERED,
 ) -> tuple[float, Floats, tuple[int, ...]]:
     """Returns the least level distance between two surfaces with one of the points between them.
 
-    It sweeps a sphere of radius `probe` as far as `reach` each way. It also returns the middle of
-    that distance and the two bodies.
+    It sweeps a sphere of radius `probe` as far as `reach` each way, along `across` and in a fan of
+    other directions. It also returns the middle of that distance and the two bodies.
     """
     ball = Shape.sphere(probe)
     best: tuple[float, Floats, tuple[int, ...]] = math.inf, points[0], ()
+    fan = mathutil.quat_rotate(_FAN, across if across.any() else (1, 0, 0))
     for point in points:
-        for direction in _FAN:
+        for direction in fan:
             if (a := shape_cast(world, ball, point, direction, reach, filter=filter)) and (
                     b := shape_cast(world, ball, point, -direction, reach, filter=filter)):
                 width = float(mathutil.length(a.point - b.point))
@@ -136,7 +136,8 @@ def find_blocker(obstacles: Obstacles, feet: Floats, toward: Floats) -> Blocker 
                        f"{height:g} m", place, (row,))
     level = feet + _UP * max(hit.point[1] - feet[1], step + radius / 2)
     width, middle, sides = passage_width(
-        world, level + np.outer(np.arange(5) * radius / 3, ahead), radius / 10, 2 * radius)
+        world, level + np.outer(np.arange(5) * radius / 3, ahead), ahead, radius / 10,
+        2 * radius)
     if radius / 2 < width < 2.02 * radius:
         middle = np.array((middle[0], feet[1], middle[2]))
         between = " and ".join(map(obstacles.name, dict.fromkeys(sides)))

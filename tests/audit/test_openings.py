@@ -1,0 +1,125 @@
+"""Tests that holes and gaps are found at their places, and that sound levels have none."""
+
+import math
+import random
+
+import numpy as np
+import pytest
+from support import gltf_files as files
+from support.generated_levels import LevelBuilder, generate_level
+from support.real_files import real_file
+from support.shapes import sheet
+from support.surveys import faults, hall, survey
+
+CODES = {"hole": "floor-hole", "rim-hole": "floor-hole", "wall-gap": "wall-gap", "pit": "pit",
+         "blocked-door": "unreachable"}
+
+
+def seeded_level(seed, **options):
+    rng = random.Random(seed)
+    offset = (rng.uniform(-9000, 9000), rng.uniform(-99, 99), rng.uniform(-9000, 9000))
+    return generate_level(seed, rooms=2, degrees=rng.uniform(0, 90), offset=offset, **options)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sound_level_has_no_finding(seed):
+    level = seeded_level(seed, storeys=1 + seed)
+    found = survey(level.builder.asset(), level.start, level.goal)
+    assert found.findings == [] and found.routes[0].arrives
+    assert math.dist(found.routes[0].points[-1], level.goal) < 0.3
+
+
+@pytest.mark.parametrize("seed, fault", list(enumerate(CODES)))
+def test_a_planted_fault_is_found_at_its_place(seed, fault):
+    level = seeded_level(seed, faults=[fault])
+    (finding,) = faults(survey(level.builder.asset(), level.start, level.goal))
+    assert finding.code == CODES[fault]
+    assert math.dist(finding.position, level.planted[fault]) < (1.4 if "door" in fault else 0.3)
+
+
+def test_holes_and_gaps_need_no_start():
+    level = seeded_level(7, storeys=2, faults=["hole", "wall-gap"])
+    assert [each.code for each in faults(survey(level.builder.asset()))] == ["floor-hole", "wall-gap"]
+
+
+@pytest.mark.parametrize("walled", [False, True])
+@pytest.mark.parametrize("width, faller", [(0.01, None), (0.09, None), (0.12, "'Coin'"),
+                                           (0.57, "'Coin'"), (0.63, "the character")])
+def test_a_crack_is_reported_for_what_fits(walled, width, faller):
+    level = hall(floor=False, degrees=25) if walled else LevelBuilder(25)
+    for sign in (-1, 1):
+        level.box("Floor", ((3 + width / 2) * sign, -0.1, 0), (6, 0.2, 6))
+    level.box("Coin", (3, 0.05, 0), (0.2, 0.1, 0.2), 1)
+    found = faults(survey(level))
+    assert [each.code for each in found] == ["floor-hole"] * bool(faller)
+    for each in found:
+        assert f"{faller} falls" in each.message
+        assert float(each.message.split("a gap ")[1].split()[0]) == pytest.approx(width, abs=0.015)
+
+
+def test_a_hole_under_a_prop_counts():
+    level = seeded_level(1, faults=["hole"])
+    builder = level.builder
+    lid = builder.box("Lid", (0, 0, 0), (2.6, 0.1, 2.6), 200)
+    builder.nodes[lid]["translation"] = np.add(level.planted["hole"], (0, 0.05, 0)).tolist()
+    assert [each.code for each in faults(survey(builder.asset(), level.start))] == ["floor-hole"]
+
+
+@pytest.mark.parametrize("overhang", [0, 0.8])
+@pytest.mark.parametrize("width, severity", [(0.1, None), (0.3, "warning"), (0.8, "error"),
+                                             (4, "error")])
+def test_a_gap_in_a_wall_is_measured(overhang, width, severity):
+    level = hall(gap=width, degrees=40, overhang=overhang)
+    level.box("Ball", (3, 0.1, 0), (0.2, 0.2, 0.2), 1)
+    found = faults(survey(level, (-3, 0, 0)))
+    assert [(each.code, each.severity) for each in found] == [("wall-gap", severity)] * bool(severity)
+    for each in found:
+        assert f"{width:.2f} m" in each.message
+        assert math.dist(each.position, level.placed((0, 0, 3.1))) < 0.3
+
+
+@pytest.mark.parametrize("side", [3, 300])
+def test_the_edge_of_a_platform_is_only_a_note(side):
+    level = LevelBuilder()
+    level.box("Ground", (0, -0.5, 0), (side, 1, side))
+    level.box("Pillar", (0.8, 1, 0.8), (0.5, 2, 0.5))
+    found = survey(level, (0, 0, 0), (-side / 3, 0, 0))
+    assert [each.code for each in found.findings] == ["open-edge"] and found.routes[0].arrives
+    assert found.walkable_area == pytest.approx(side**2 - 1, abs=side)
+
+
+def test_an_infinite_plane_has_no_edge():
+    plane = files.document([files.node("Ground", shape=0, khr=True)], [files.shape("plane")], khr=True)
+    found = survey(plane, (500, 1, 0), (520, 0, 30))
+    assert found.findings == [] and found.routes[0].arrives
+
+
+@pytest.mark.parametrize("holed", [False, True])
+def test_hilly_terrain_has_only_the_hole_that_is_cut(holed):
+    shape = sheet(40, 20, lambda x, z: 2 * np.sin(x / 4) + np.cos(z / 3))
+    points, triangles = np.asarray(shape.points), np.asarray(shape.indices)
+    keep = np.abs(points[triangles].mean(axis=1)[:, [0, 2]]).max(axis=1) > 2 * holed
+    nodes = [files.node("Terrain", khr=True, collider={"geometry": {"mesh": 0}})]
+    found = survey(files.with_mesh(files.document(nodes, khr=True), points, triangles[keep]),
+                   (-15, 5, -15), (15, 5, 15))
+    assert found.routes[0].arrives
+    assert [each.code for each in faults(found)] == ["floor-hole"] * holed
+
+
+def test_a_trigger_is_no_floor():
+    level = hall(floor=False)
+    for x in (-4, 0, 4):
+        tile = level.box("Floor", (x, -0.1, 0), (4, 0.2, 6))
+        if x == 0:
+            body = level.nodes[tile]["extensions"]["KHR_physics_rigid_bodies"]
+            body["trigger"] = body.pop("collider")
+    (hole,) = faults(survey(level))
+    assert hole.position == pytest.approx((0, 0, 0), abs=0.1)
+
+
+def test_the_dungeon_has_one_hole():
+    (hole,) = [each for each in faults(survey(real_file("levels/dungeon.glb"), (0, 1, 0)))
+               if each.code != "pit"]
+    # The tile's square is 4 m wide, and walls cover 0.5 m of it on two sides.
+    assert hole.code == "floor-hole"
+    assert hole.position == pytest.approx((5.75, 0, -5.75), abs=0.1)
