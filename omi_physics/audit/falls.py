@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import mathutil
 from .._util.checks import Floats
-from ..diagnostics import InputError
+from ..diagnostics import InputError, Severity
 from ..model import CollisionFilter
 from ..recording.annotations import Area
 from ..scene.colliders import colliders_key, support_distances
@@ -89,7 +89,8 @@ class Falls:
         """Looks for the cracks and slits that are too narrow for the character."""
         obstacles, solids = self._obstacles, self._obstacles.solids
         least = max(prop.thickness, _FINEST * self._unit)
-        filter = obstacles.world.filter_for(obstacles.scene.spec.bodies[prop.row].colliders[0].filter)
+        collider = obstacles.scene.spec.bodies[prop.row].colliders[0]
+        filter = obstacles.world.filter_for(collider.filter)
         rows = obstacles.fixed | obstacles.doors
         ball = Capsule(least / 2, least, least / 4, coarse.capsule.slope)
         name = f"the prop {obstacles.name(prop.row)}"
@@ -98,7 +99,7 @@ class Falls:
                              min(ball.radius, coarse.cell))
         except InputError:
             self.findings.append(Finding("ground-skipped", "info", "", (
-                f"the level is too large to search for cracks as narrow as {name} ({least:.2f} m)")))
+                f"the level is too large to search for cracks as thin as {name} ({least:.2f} m)")))
             return
         nodes = np.flatnonzero(plan.on_floor)
         above = coarse.nodes_at(plan.position[nodes], self._unit)
@@ -139,7 +140,7 @@ class Falls:
         self.areas.append(Area("hole", plan.surface(chosen, openings.heights)))
 
     def _add_gap(
-        self, width: float, place: Floats, sides: tuple[int, ...], faller: str, severity: str
+        self, width: float, place: Floats, sides: tuple[int, ...], faller: str, severity: Severity
     ) -> None:
         self._gaps.append((place, width / 2 + 3 * self._unit))
         names = " and ".join(map(self._obstacles.name, dict.fromkeys(sides)))

@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import mathutil
 from .._util.checks import Floats, Vec3
+from ..diagnostics import Severity
 from ..model import DYNAMIC, STATIC, CollisionFilter
 from ..model.joints import locked_axes
 from ..scene import Scene
@@ -81,19 +82,20 @@ class Obstacles:
         return repr(self.scene.names[row])
 
     def finding(
-        self, code: str, severity: str, message: str, position: Floats, radius: float,
+        self, code: str, severity: Severity, message: str, position: Floats, radius: float,
         rows: Sequence[int] = (),
     ) -> Finding:
         """Makes a finding that points at the first of its bodies."""
         spec, rows = self.scene.spec, [row for row in dict.fromkeys(rows) if row >= 0]
         pointer = spec.source.pointer(spec.bodies[rows[0]]) if rows else ""
         names = tuple(self.scene.names[row] for row in rows)
-        return Finding(code, severity, pointer, message,  # type: ignore[arg-type]
-                       rounded(position, 3), round(float(radius), 3), names)
+        return Finding(code, severity, pointer, message, rounded(position, 3),
+                       round(float(radius), 3), names)
 
     def _jointed(self, props: set[int]) -> tuple[set[int], set[int]]:
         """Returns the props that are jointed to something that is no prop, and those welded so."""
-        held, welds = set(), {}
+        held: set[int] = set()
+        welds: dict[int, set[int]] = {}
         for joint in self.scene.spec.joints:
             if self.scene.joints[joint.name]._world() is None:  # it has broken
                 continue
@@ -172,7 +174,8 @@ class Obstacles:
             if size[PLAN].min() >= 2 * self.capsule.radius and (
                     size[1] < self.capsule.height or np.ptp(way[:, 1]) > travel / 2):
                 if travel > self.capsule.step:
-                    self.lifts.append(Lift(row, self._lows[row] + shifts, self._highs[row] + shifts))
+                    lows, highs = self._lows[row] + shifts, self._highs[row] + shifts
+                    self.lifts.append(Lift(row, lows, highs))
                     world.place_body(row, world.position[row] + shifts[0])
             elif travel >= 2 * self.capsule.radius or turned <= mathutil.cos(_OPEN / 2):
                 world.place_body(row, way[0], orientations[0, column])

@@ -44,8 +44,7 @@ class Gap(NamedTuple):
 
 
 def likely_floors(plan: FloorPlan, least_area: float) -> Mask:
-    """Returns the nodes that are reached from any surface that is wide and large enough for a floor.
-    """
+    """Returns the nodes reached from any surface that is wide and large enough for a floor."""
     brinks = np.flatnonzero(plan.nodes["brink"] & plan.solid)
     distance, _ = plan.graph.search(brinks, plan.solid, (_NARROWEST_FLOOR / 2 + 1)
                                     * plan.capsule.radius)
@@ -147,8 +146,9 @@ class Openings:
             walls = plan.side[nodes][walled[nodes]].sum()
             limits[room] = _OPEN_SHARE * min(walls, 2 * size.sum() - open_lengths[room])
         # A ledge that leads on to an open floor is a bridge, and the way on to it is no gap.
-        bridges = {int(ledge) for ledge, room in np.unique(np.c_[ledges[line], room_of[line]], axis=0)
-                   if open_lengths[room] > limits[room] and plan.area(members[room]) > self._unit**2}
+        meetings = np.unique(np.c_[ledges[line], room_of[line]], axis=0).tolist()
+        bridges = {ledge for ledge, room in meetings if open_lengths[room] > limits[room]
+                   and plan.area(members[room]) > self._unit**2}
         for nodes in groups_of(plan.graph.components(line)):
             room = room_of[nodes[0]]
             if open_lengths[room] > limits[room] or ledges[nodes[0]] in bridges or not (
@@ -169,24 +169,27 @@ def exact_clearance(plan: FloorPlan, hole: Hole, least: float, length: float = 0
     """
     if hole.clearance > max(least, length, _MEASURED) + 4 * plan.cell:
         return hole.clearance
-    near = plan.triangles.near(hole.widest, hole.clearance + length + 4 * plan.cell)
+    near = plan.triangles.near(hole.widest, 2 * hole.clearance + length + 6 * plan.cell)
 
-    def passes(diameter: float, reach: float) -> Floats:
-        ball = Capsule(diameter / 2, diameter, 0, 45)
-        fine = FloorPlan(near, ball, hole.widest - reach, hole.widest + reach,
-                         min(reach / 24, diameter), exact=True)
+    def free_places(diameter: float, middle: Floats, reach: float) -> Floats:
+        ball, reach = Capsule(diameter / 2, diameter, 0, 45), max(reach, 1.5 * plan.cell)
+        fine = FloorPlan(near, ball, middle - reach, middle + reach, min(reach / 24, diameter),
+                         exact=True)
         return fine.position[~fine.solid & (fine.nodes["top"] >= hole.widest[1])][:, PLAN]
 
-    low, high = least, hole.clearance + 3 * plan.cell
-    if not len(passes(least, 1.5 * plan.cell)):
+    low, high, middle = least, hole.clearance + 3 * plan.cell, hole.widest.copy()
+    if not len(free_places(least, middle, 0)):
         return 0.0
     if length > least + plan.cell:
-        free = passes(least, length)
+        free = free_places(least, middle, length)
         if not len(free) or _rectangle(free, np.zeros(len(free)))[0] < 0.9 * (length - least):
             return 0.0
-    for _ in range(7):
-        middle = (low + high) / 2
-        low, high = (middle, high) if len(passes(middle, 1.5 * plan.cell)) else (low, middle)
+    for _ in range(8):  # a bisection, which follows the ball to where the hole is wider
+        diameter = (low + high) / 2
+        if len(free := free_places(diameter, middle, (high - low) / 2)):
+            low, middle[PLAN] = diameter, free[np.argmin(np.abs(free - middle[PLAN]).sum(axis=1))]
+        else:
+            high = diameter
     return (low + high) / 2
 
 

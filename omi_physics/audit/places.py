@@ -54,7 +54,8 @@ def find_footing(obstacles: Obstacles, plan: FloorPlan, place: Place) -> Footing
     for reach in (radius / 2, radius + 2 * plan.cell, _ARM * radius):
         nodes = plan.standing_near(point, point, reach)
         places = plan.nearest_points(nodes, point)
-        head = plan.nodes["top"][nodes] + places[:, 1] - plan.position[nodes, 1] + plan.capsule.height
+        room = plan.nodes["top"][nodes] - plan.position[nodes, 1] + plan.capsule.height
+        head = places[:, 1] + room
         fits = (places[:, 1] <= point[1] + slack) & (head >= point[1]) & plan.on_floor[nodes]
         nodes, places = nodes[fits], places[fits]
         scores = mathutil.length((places - point) * FLAT) + np.abs(point[1] - places[:, 1])
@@ -77,7 +78,8 @@ def _beside(obstacles: Obstacles, plan: FloorPlan, row: int, origin: Floats) -> 
     middle = (low + high) / 2
     nodes = plan.standing_near(low, high, _ARM * radius)
     places = plan.nearest_points(nodes, middle)
-    fits = (places[:, 1] >= low[1] - height) & (places[:, 1] <= high[1] + step) & plan.on_floor[nodes]
+    fits = (places[:, 1] >= low[1] - height) & (places[:, 1] <= high[1] + step)
+    fits &= plan.on_floor[nodes]
     order = np.argsort(mathutil.length(places[fits] - origin), kind="stable")
     order = order[:: len(order) // _MOST_RAYS + 1]
     eyes = places[fits][order] + (0, 0.9 * height, 0)
@@ -87,7 +89,7 @@ def _beside(obstacles: Obstacles, plan: FloorPlan, row: int, origin: Floats) -> 
 
 
 def _sees(obstacles: Obstacles, eye: Floats, aim: Floats, row: int) -> bool:
-    """Tells whether the line between two points is free of fixed bodies and doors, but for `row`."""
+    """Tells whether no fixed body or shut door, other than `row`, lies between two points."""
     distance = float(mathutil.length(aim - eye))
     hit = distance > 1e-6 and raycast(obstacles.world, eye, aim - eye, distance, filter=UNFILTERED)
     return not hit or hit.body == row or not (hit.body in obstacles.fixed

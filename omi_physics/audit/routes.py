@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from .. import mathutil
 from .._util.checks import Floats
 from ..diagnostics import InputError
-from ..queries import overlap_shape
 from ..model import Shape
+from ..queries import overlap_shape
 from ..recording.annotations import Route
 from .findings import Finding
-from .floor_plan import FLAT, Capsule, FloorPlan, Mask, Nodes, groups_of, path_to
+from .floor_plan import FLAT, Capsule, Mask, Nodes, groups_of, path_to
 from .obstacles import UNFILTERED, Obstacles, spelled
 from .places import Footing, Place, find_footing
 from .walker import Blocker, Walk, find_blocker, find_gap, walk
@@ -121,6 +121,7 @@ class Routes:
 
     def __init__(self, obstacles: Obstacles, start: Place) -> None:
         self._obstacles, self._start = obstacles, start
+        self._abler: dict[Capsule, Reach] = {}
         self.bare = Reach(obstacles, obstacles.fixed, start)  # with no props and no doors
         self.pushing = Reach(obstacles, obstacles.fixed | obstacles.shut | obstacles.heavy, start)
         if not len(self.pushing.source):
@@ -220,17 +221,15 @@ class Routes:
         return None
 
     def _easier(self) -> Iterator[Reach]:
-        """Yields reaches with ever fewer obstacles: no props, a small body, and long legs too."""
+        """Yields reaches with ever fewer obstacles: no props, then a small body, or long legs."""
         radius, height, step, slope = self._obstacles.capsule
         yield self.bare
         rows = self._obstacles.fixed - self._obstacles.welded
         for capsule in (Capsule(radius / 2.5, max(height / 3, radius), step, slope),
                         Capsule(radius, height, max(step, height), 85)):
-            yield Reach(self._obstacles, rows, self._start, capsule)
-
-    @cached_property
-    def _easier_reaches(self) -> tuple[list[Reach], Iterator[Reach]]:
-        return [], self._easier()
+            if capsule not in self._abler:
+                self._abler[capsule] = Reach(self._obstacles, rows, self._start, capsule)
+            yield self._abler[capsule]
 
     def _blocked(
         self, goal: Place, ends: Nodes, refuted: Attempt | None
@@ -243,13 +242,10 @@ class Routes:
         obstacles, reach, end = self._obstacles, self.pushing, np.array(goal.position, float)
         if refuted and refuted.toward is not None:
             return refuted.trail, self._explain(refuted.trail, refuted.toward, refuted.toward)
-        made, more = self._easier_reaches
-        for index in range(3):
-            if index == len(made):
-                made.append(next(more))
-            if (path := made[index].path(made[index].footing_of(goal).nodes)) is None:
+        for easier in self._easier():
+            if (path := easier.path(easier.footing_of(goal).nodes)) is None:
                 continue
-            points, _ = made[index].points(path, end)
+            points, _ = easier.points(path, end)
             nodes = reach.plan.nodes_at(points, obstacles.capsule.radius / 3)
             shared = np.flatnonzero(
                 (nodes >= 0) & (reach.reached & reach.plan.on_floor)[nodes]
@@ -287,12 +283,12 @@ class Routes:
             return gap
         rise = end[1] - feet[1]
         return blocker or Blocker(
-            f"its floor is {abs(rise):.2f} m {'above' if rise > 0 else 'below'} the nearest that the "
-            f"character reaches, at {spelled(feet)}" if abs(rise) > obstacles.capsule.step
+            f"its floor is {abs(rise):.2f} m {'above' if rise > 0 else 'below'} the nearest that "
+            f"the character reaches, at {spelled(feet)}" if abs(rise) > obstacles.capsule.step
             else f"the character is stuck at {spelled(feet)}", feet, ())
 
     def _nearest_pair(self, ends: Nodes, end: Floats) -> tuple[int, Floats]:
-        """Returns the reached node and the point of the goal's floor that are nearest each other."""
+        """Returns the reached node and the point of the goal's floor that are nearest."""
         plan = self.pushing.plan
         own = np.flatnonzero(self.pushing.reached & plan.on_floor)
         own = own if len(own) else self.pushing.source

@@ -104,7 +104,7 @@ def find_blocker(obstacles: Obstacles, feet: Floats, toward: Floats) -> Blocker 
     ahead /= mathutil.length(ahead)
 
     def sweep(tall: float) -> ShapeHit | None:
-        body = Shape.capsule(tall - 2 * radius, radius) if tall > 2 * radius else Shape.sphere(radius)
+        body = Shape.capsule(tall - 2 * radius, radius)
         return shape_cast(world, body, feet + _UP * (tall / 2 + radius / 300), ahead, 2 * radius,
                           filter=UNFILTERED)
 

@@ -39,7 +39,8 @@ def test_a_planted_fault_is_found_at_its_place(seed, fault):
 
 def test_holes_and_gaps_need_no_start():
     level = seeded_level(7, storeys=2, faults=["hole", "wall-gap"])
-    assert [each.code for each in faults(survey(level.builder.asset()))] == ["floor-hole", "wall-gap"]
+    found = faults(survey(level.builder.asset()))
+    assert [each.code for each in found] == ["floor-hole", "wall-gap"]
 
 
 @pytest.mark.parametrize("walled", [False, True])
@@ -72,7 +73,8 @@ def test_a_gap_in_a_wall_is_measured(overhang, width, severity):
     level = hall(gap=width, degrees=40, overhang=overhang)
     level.box("Ball", (3, 0.1, 0), (0.2, 0.2, 0.2), 1)
     found = faults(survey(level, (-3, 0, 0)))
-    assert [(each.code, each.severity) for each in found] == [("wall-gap", severity)] * bool(severity)
+    expected = [("wall-gap", severity)] if severity else []
+    assert [(each.code, each.severity) for each in found] == expected
     for each in found:
         assert f"{width:.2f} m" in each.message
         assert math.dist(each.position, level.placed((0, 0, 3.1))) < 0.3
@@ -89,7 +91,8 @@ def test_the_edge_of_a_platform_is_only_a_note(side):
 
 
 def test_an_infinite_plane_has_no_edge():
-    plane = files.document([files.node("Ground", shape=0, khr=True)], [files.shape("plane")], khr=True)
+    ground = files.node("Ground", shape=0, khr=True)
+    plane = files.document([ground], [files.shape("plane")], khr=True)
     found = survey(plane, (500, 1, 0), (520, 0, 30))
     assert found.findings == [] and found.routes[0].arrives
 

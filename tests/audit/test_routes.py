@@ -77,7 +77,7 @@ def test_a_door_is_a_way_only_if_it_opens(options, words):
 @pytest.mark.parametrize("mass, words", [(5, None), (500, "'Crate' jams it")])
 def test_only_a_heavy_prop_jams_a_door(mass, words):
     level = divided_hall()
-    level.door((0, 0, 0), along_x=False, angles=(0, 1.6))
+    level.door((0, 0, 0), along_x=False, angles=(-1.6, 0))  # it opens only towards the crate
     level.box("Crate", (0.36, 0.3, 0.2), (0.6, 0.6, 0.6), mass)
     assert_blocked(blocker(level), words)
 
@@ -100,7 +100,8 @@ def test_a_lift_must_reach_the_floor(travel, arrives):
     assert survey(asset, WEST, (4, 2.2, 0)).routes[0].arrives == arrives
 
 
-@pytest.mark.parametrize("goal", [(4, 2.5, 0), (4, -0.15, 0), (5.95, 0, 2.95), "Chest", (2, 0.4, 2)])
+@pytest.mark.parametrize("goal", [
+    (4, 2.5, 0), (4, -0.15, 0), (5.95, 0, 2.95), "Chest", (2, 0.4, 2)])
 def test_a_goal_need_not_be_exactly_on_the_floor(goal):
     level = hall()
     level.box("Chest", (2, 0.4, 2), (1, 0.8, 0.6), 90)
@@ -114,7 +115,8 @@ def test_a_chest_is_not_reached_through_a_wall():
     assert "'Partition'" in blocker(level, "Chest")
 
 
-@pytest.mark.parametrize("point, words", [((0, 1, -3.1), "is inside 'Wall'"), ((50, 0, 0), "no floor")])
+@pytest.mark.parametrize("point, words", [
+    ((0, 1, -3.1), "is inside 'Wall'"), ((50, 0, 0), "no floor")])
 def test_a_place_with_no_footing_is_explained(point, words):
     assert words in blocker(hall(), point)
     with pytest.raises(InputError, match=words):

@@ -27,7 +27,7 @@ class LevelBuilder:
         return tuple((mathutil.quat_rotate(self.turn, point) + self.offset).tolist())
 
     def box(self, name, center, size, mass=None, rotation=(0, 0, 0, 1), **more):
-        """Adds a box, dynamic if it has a mass, and returns its node. Repeated names get numbers."""
+        """Adds a box, dynamic if it has a mass, and returns its node. Names are numbered."""
         self.counts[name] = count = self.counts.get(name, -1) + 1
         name += f".{count:03}" * (count > 0)
         if mass:
@@ -57,7 +57,8 @@ class LevelBuilder:
             {free: [other for other in range(3) if other != axis], "min": 0, "max": 0},
             {free: [axis], "min": low, "max": high}]})
         joint = {"connectedNode": len(self.nodes) - 1, "joint": len(self.joints) - 1}
-        self.nodes.append(files.node(f"{self.nodes[door]['name']} hinge", arm, khr=True, joint=joint))
+        name = f"{self.nodes[door]['name']} hinge"
+        self.nodes.append(files.node(name, arm, khr=True, joint=joint))
         self.nodes[door]["children"].append(len(self.nodes) - 1)
         return door
 
@@ -97,9 +98,10 @@ def generate_level(seed, rooms=4, storeys=1, props=3, faults=(), degrees=0.0, of
     corners = []  # the rooms form one chain, which winds to and fro
     for index in range(rooms):
         row, column = divmod(index, columns)
-        corners.append(((columns - 1 - column if row % 2 else column) * (ROOM + 1), row * (ROOM + 1)))
+        column = columns - 1 - column if row % 2 else column
+        corners.append((column * (ROOM + 1), row * (ROOM + 1)))
     corridors = {}  # whether each one's door lies along X
-    for (ax, az), (bx, bz) in zip(corners, corners[1:], strict=False):
+    for (ax, az), (bx, _) in zip(corners, corners[1:], strict=False):
         lane = rng.choice((1, 2))
         corridors[(ax + lane, az + ROOM) if ax == bx else (max(ax, bx) - 1, az + lane)] = ax == bx
     tiles = {(x + i, z + j) for x, z in corners for i in range(ROOM) for j in range(ROOM)}
@@ -140,7 +142,8 @@ def generate_level(seed, rooms=4, storeys=1, props=3, faults=(), degrees=0.0, of
             for i, j, dx, dz in rng.sample(free, props):
                 side = rng.choice((0.3, 0.4, 0.5))
                 px, py, pz = middle((i, j), y + side / 2)
-                builder.box("Crate", (px + 0.35 * dx, py, pz + 0.35 * dz), (side,) * 3, 200 * side**3)
+                center = (px + 0.35 * dx, py, pz + 0.35 * dz)
+                builder.box("Crate", center, (side,) * 3, 200 * side**3)
     if blocked:
         planted["blocked-door"] = middle(blocked)
     if "pit" in spots:
