@@ -21,6 +21,7 @@ VERBS = (
     "inspect",
     "validate",
     "convert",
+    "audit",
     "check",
     "diff",
     "sweep",

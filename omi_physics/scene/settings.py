@@ -15,6 +15,7 @@ from .._util.checks import FieldError, Vec3
 from .._util.files import PathLike, reading_text
 from .._util.schema import Table, key
 from ..diagnostics import InputError
+from ._config.audit import AuditSettings
 from ._config.expectations import BoundRule, Expectation
 from ._config.inputs import Input, steps_in
 from .importers import SceneSource
@@ -111,6 +112,7 @@ class Settings(Table):
     expect: tuple[Expectation, ...] = key(Expectation.several, ())  # what `check` requires
     baseline_every: int | None = key(checks.strict_positive_count)  # steps between baseline poses
     tolerance: Tolerance = key(Tolerance.one, Tolerance())  # for comparing with the baseline
+    audit: AuditSettings = key(AuditSettings.one, AuditSettings())  # what `audit` looks for
 
     engine: str = OWN_ENGINE  # the name of the engine that steps the scene
     threads: int | None = None  # default: one for each core
