@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from pathlib import Path
 
 import click
@@ -12,10 +11,9 @@ from omi_physics.gltf.core.container import find_assets
 from omi_physics.regression.discovery import has_sidecar
 from omi_physics.scene.validation import validate
 
+from .findings import fails, print_findings, severity_counts, totals
 from .options import asset_root_option, format_option, paths_argument
-from .output import FINDINGS, counted, github_annotation, print_json, print_text, progress
-
-_LEVELS = {"error": "error", "warning": "warning", "info": "notice"}
+from .output import FINDINGS, counted, print_json, progress
 
 
 @click.command("validate", epilog="Example: omi-sim validate assets/ --strict --ignore flat-hull")
@@ -23,7 +21,7 @@ _LEVELS = {"error": "error", "warning": "warning", "info": "notice"}
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @click.option("--ignore", metavar="CODE,...", multiple=True, help="Leave out these codes.")
 @asset_root_option
-@format_option("github")
+@format_option("github", "markdown")
 def command(
     paths: tuple[Path, ...],
     strict: bool,
@@ -52,21 +50,16 @@ def command(
     skipped = _plain_meshes(found, paths)
     for path in skipped:
         found[path] = [each for each in found[path] if each.code != "no-physics"]
-    counts = Counter(each.severity for diagnostics in found.values() for each in diagnostics)
+    counts, failed = severity_counts(found), fails(found, strict)
     if output_format == "json":
         listed = [{"path": path, "diagnostics": each} for path, each in found.items()]
         numbers = {"errors": counts["error"], "warnings": counts["warning"]}
         print_json({"files": listed, **numbers, "skipped": skipped})
     else:
-        for path, diagnostics in found.items():
-            for each in diagnostics:
-                print_text(
-                    _annotation(path, each) if output_format == "github" else f"{path}: {each}"
-                )
-        totals = f"{counted(counts['error'], 'error')}, {counted(counts['warning'], 'warning')}"
-        totals += f"; {len(skipped)} with no physics skipped" * bool(skipped)
-        print_text(f"{counted(len(files), 'file')}: {totals}")
-    if counts["error"] or (strict and counts["warning"]):
+        summary = f"{counted(len(files), 'file')}: {totals(found)}"
+        summary += f"; {len(skipped)} with no physics skipped" * bool(skipped)
+        print_findings(found, output_format, verb="validate", failed=failed, summary=summary)
+    if failed:
         raise click.exceptions.Exit(FINDINGS)
 
 
@@ -82,8 +75,3 @@ def _plain_meshes(found: dict[Path, list[Diagnostic]], given: tuple[Path, ...]) 
         and not (path in given or has_sidecar(path))
     ]
     return plain if len(plain) < len(found) else []
-
-
-def _annotation(path: Path, found: Diagnostic) -> str:
-    message = f"{found.message} (at {found.pointer})" if found.pointer else found.message
-    return github_annotation(_LEVELS[found.severity], path.as_posix(), found.code, message)
