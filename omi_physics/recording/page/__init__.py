@@ -10,6 +10,7 @@ from importlib.resources import files
 from string import Template
 
 from ..._util.files import PathLike, atomic_write_text
+from ..annotations import Annotations
 from ..trajectory import Trajectory
 from .payload import encode_payload
 
@@ -26,6 +27,7 @@ def write_page(
     ghost: Trajectory | None = None,
     start_step: int | None = None,
     body: str | None = None,
+    annotations: Annotations | None = None,
 ) -> None:
     """Writes the replay of a trajectory, which must come from a run and not from a file.
 
