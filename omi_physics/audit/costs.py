@@ -39,7 +39,7 @@ class PropCost:
 def count_work(scene: Scene, rows: Sequence[int]) -> list[tuple[int, int, int, int, int]]:
     """Returns, for each row, the counts that `WEIGHTS` apply to."""
     points: Counter[int] = Counter()
-    for contact in scene.world.contacts():
+    for contact in scene.world.contacts:
         if contact.solved:
             points.update(dict.fromkeys((contact.body, contact.other), len(contact.points)))
     joints = Counter(end for joint in scene.spec.joints for end in (joint.a, joint.b))

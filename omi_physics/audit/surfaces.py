@@ -21,7 +21,7 @@ from ..gltf.core.instancing import read_instances
 from ..gltf.core.invisible import invisible_meshes
 from ..gltf.core.meshes import MeshReader
 from ..gltf.core.nodes import NodeTree
-from ..recording.page.visibility import is_visible
+from ..recording.page.visibility import remove_hidden_meshes
 from ..scene.spec import SceneSpec
 
 _SAMPLES = 64  # points on a surface
@@ -72,13 +72,11 @@ def _placed(copies: list[tuple[int, Mesh, Transforms]]) -> list[Surface]:
 
 def visible_meshes(asset: Asset, tree: NodeTree, scene: int | None) -> list[Surface]:
     """Returns each mesh that a scene draws, with a copy for each instance."""
+    remove_hidden_meshes(asset := asset.copy())
     reader, invisible = MeshReader(asset), set(invisible_meshes(asset))
-    hidden, copies = set(), []
+    copies = []
     for node in tree.in_scene(scene):
-        entry = asset.entry("nodes", node)
-        if tree.parent[node] in hidden or not is_visible(entry):
-            hidden.add(node)
-        elif "mesh" in entry:
+        if "mesh" in (entry := asset.entry("nodes", node)):
             index = entry.get("mesh", asset.index_into("meshes"))
             if index not in invisible and len((mesh := reader.geometry(index, node)).triangles):
                 copies += [(node, mesh, each) for each in _instances(reader, tree, node, entry)]

@@ -209,7 +209,7 @@ class _QuietRun:
 def _kept_moving(scene: Scene, props: Props) -> set[int]:
     """Returns the props that touch something that is meant to move, directly or through others."""
     world, moving = scene.world, set(scene.recorded)
-    links = [(c.body, c.other) for c in world.contacts() if {c.body, c.other} <= moving]
+    links = [(c.body, c.other) for c in world.contacts if {c.body, c.other} <= moving]
     links += [(row, group[0]) for row, group in props.assembly.items()]
     groups = connected(scene.recorded, links)
     fast = _is_fast(world, world.linear_velocity, world.angular_velocity)
