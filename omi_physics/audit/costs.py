@@ -15,7 +15,7 @@ from .props import Props
 
 # The time in a step of a moving prop, of each of its pieces, vertices and contact points, and of
 # each end of a joint. Only their ratios matter. `benchmarks/audit.py` fits them to measured steps.
-WEIGHTS = (1.0, 1.0, 0.01, 0.5, 1.0)
+WEIGHTS = (0.2, 0.2, 0.02, 1.0, 1.5)
 _BOX_VERTICES = 8
 _CURES = {
     "pieces": "cook it with a lower --max-hulls",

@@ -21,7 +21,7 @@ ROUNDS = 4  # each prop is nudged once in each, a quarter turn from the time bef
 _SECONDS = 2.5  # of a round; a prop that is then falling is followed for as long again
 _FRAME_STEPS = 2  # between the points of a prop's path
 _FALLING = 1.0  # m/s
-_GAP_WIDTHS = (0.1, 0.25, 0.5, 1.0, 2.0)  # m from a prop's way down, at which to look for floor
+_GAP_WIDTHS = (0.1, 0.25, 0.5, 0.75, 1.0)  # m from a prop's way down, at which to look for floor
 _GAP_DEPTH = 0.5  # m above and below the floor that a prop left, in which other floor counts
 
 
@@ -31,7 +31,7 @@ class Escape(NamedTuple):
     row: int
     exit: Floats  # where its centre passed the last floor, or entered what it passed through
     through: int  # the row of the solid that it passed through, or -1
-    enclosed: bool  # whether there is floor on every side of `exit`
+    enclosed: bool  # whether `exit` is in a narrow gap, and not at an open edge
 
 
 def nudge_props(
@@ -103,7 +103,10 @@ def _ways_out(scene: Scene, props: Props, rows: list[int], paths: Floats) -> Ite
     exits += (floors - mathutil.dot(exits, props.down))[:, None] * props.down
     rings = _level_directions(props, np.arange(8) / 8)[:, None] * np.array(_GAP_WIDTHS)[:, None]
     around = cast(exits[:, None, None] + rings - _GAP_DEPTH * props.down, props.down, 2 * _GAP_DEPTH)
-    enclosed = (around.body >= 0).any(axis=2).all(axis=1)
+    # Of four lines through the exit, a slot has floor at both ends of three, and the inner corner
+    # of an open edge at both ends of two at most.
+    has_floor = (around.body >= 0).any(axis=2)
+    enclosed = (has_floor[:, :4] & has_floor[:, 4:]).sum(axis=1) >= 3
     for i, row in enumerate(rows):
         if crossed[i].any():
             first = int(np.argmax(crossed[i]))

@@ -79,23 +79,19 @@ def audit(
     visuals = compare_visuals(scene, settings)
     begun = watch_start(scene, props, settings, stage(0))
     costs = prop_costs(scene, props)
-    places = [
-        first if first.body in begun.fallen else _place(scene, each)
-        for first, each in zip(places, wanted, strict=True)
-    ]
     for row in begun.fallen:
         if scene.world.bodies[row] is not None:
             scene.world.remove_body(row)
-    places = [
-        each._replace(body=-1) if each.body >= 0 and not scene.world.bodies[each.body] else each
-        for each in places
-    ]
+    for index, (first, each) in enumerate(zip(places, wanted, strict=True)):
+        is_gone = first.body >= 0 and scene.world.bodies[first.body] is None
+        places[index] = first._replace(body=-1) if is_gone else _place(scene, each)
     escapes = nudge_props(scene, props, settings, stage(1))
     ground = survey_ground(scene, table.character, next(iter(places), None), places[1:], stage(2))
 
     tables = Acceptances(table.accept)
     found = tables.remaining(ground.findings)
-    openings, intended = ([f for f in fs if f.code in _OPENINGS] for fs in (found, tables.accepted))
+    openings = [each for each in found if each.code in _OPENINGS and each.code not in ignore]
+    intended = [each for each in ground.findings if each.code in _OPENINGS and each not in openings]
     found += tables.remaining(
         [
             *begun.findings,
