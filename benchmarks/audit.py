@@ -1,7 +1,7 @@
 """Measures how an audit's time grows with the level, and how true a prop's share of the step is.
 
-    python -m benchmarks.audit scale
-    python -m benchmarks.audit shares [LEVEL]
+python -m benchmarks.audit scale
+python -m benchmarks.audit shares [LEVEL]
 """
 
 from __future__ import annotations
@@ -70,7 +70,14 @@ def kinds() -> dict[str, tuple[list[ColliderSpec], bool]]:
         **{f"hull of {n}": [ColliderSpec(drum(n))] for n in (12, 32, 64, 200)},
         **{
             f"{side * side * layers} hulls of {n}": cluster(side, layers, n)
-            for side, layers, n in ((1, 2, 16), (2, 1, 16), (2, 2, 16), (2, 2, 64), (4, 1, 32), (4, 2, 16))
+            for side, layers, n in (
+                (1, 2, 16),
+                (2, 1, 16),
+                (2, 2, 16),
+                (2, 2, 64),
+                (4, 1, 32),
+                (4, 2, 16),
+            )
         },
     }
     jointed = {f"jointed {name}": (plain[name], True) for name in ("box", "hull of 32")}
@@ -82,7 +89,9 @@ def floor() -> BodySpec:
     count = int(SIDE * SPACING / 2) + 6
     points = [(2.0 * x - 5, 0, 2.0 * z - 5) for x, z in np.ndindex(count, count)]
     corners = [x * count + z for x, z in np.ndindex(count - 1, count - 1)]
-    triangles = [t for a in corners for t in ((a, a + 1, a + count), (a + 1, a + count + 1, a + count))]
+    triangles = [
+        t for a in corners for t in ((a, a + 1, a + count), (a + 1, a + count + 1, a + count))
+    ]
     return BodySpec("Floor", colliders=(ColliderSpec(Shape.trimesh(points, triangles)),))
 
 
@@ -90,8 +99,12 @@ def measure(parts: list[ColliderSpec], jointed: bool) -> tuple[np.ndarray, float
     """Returns a prop's mean counts at rest, and its CPU time in each step after a nudge, in µs."""
     center = tuple(np.mean(massprops.bounds(combined_shape(tuple(parts))), axis=0).tolist())
     bodies = [
-        BodySpec(f"{x} {z}", Motion(centerOfMass=center), pack_pose((SPACING * x, 0.2, SPACING * z)),
-                 tuple(parts))
+        BodySpec(
+            f"{x} {z}",
+            Motion(centerOfMass=center),
+            pack_pose((SPACING * x, 0.2, SPACING * z)),
+            tuple(parts),
+        )
         for x, z in np.ndindex(SIDE, SIDE)
     ]
     rows = list(range(len(bodies)))
@@ -131,7 +144,9 @@ def shares(level: str = "") -> None:
     for name, taken, ratio in zip(named, times, ratios, strict=True):
         print(f"{name:20} {taken:9.2f}  {ratio:.2f}")
     errors = np.maximum(ratios, 1 / ratios)
-    print(f"off by a factor of {np.median(errors):.2f} in the median, and {errors.max():.2f} at most")
+    print(
+        f"off by a factor of {np.median(errors):.2f} in the median, and {errors.max():.2f} at most"
+    )
     print("best weights:", nnls(counts / times[:, None], np.ones(len(times)))[0].round(4))
 
 

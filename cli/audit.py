@@ -53,7 +53,7 @@ def _character_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return command
 
 
-@click.command("audit", epilog="Example: omi-sim audit level.glb --from 0,1,0 --to Exit -o audit.html")
+@click.command(epilog="Example: omi-sim audit level.glb --from 0,1,0 --to Exit -o audit.html")
 @click.argument("path", metavar="LEVEL", type=PATH)
 @click.option("--from", "start", type=_Place(), help="Where the character starts.")
 @click.option("--to", "goals", type=_Place(), multiple=True, help="What it must reach; repeatable.")
@@ -69,9 +69,11 @@ def _character_options(command: Callable[..., Any]) -> Callable[..., Any]:
 )
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @click.option("--ignore", metavar="CODE,...", multiple=True, help="Leave out these codes.")
-@click.option("--all", "show_all", is_flag=True, help="List every prop; else like ones are grouped.")
+@click.option("--all", "show_all", is_flag=True, help="List each prop, and group none.")
 @click.option("--ground", is_flag=True, default=None, help="Add a floor under the scene.")
-@click.option("--set", multiple=True, metavar="BODY.FIELD=VALUE", help="Change a value; repeatable.")
+@click.option(
+    "--set", multiple=True, metavar="BODY.FIELD=VALUE", help="Change a value; repeatable."
+)
 @click.option("--scene", type=click.IntRange(0), metavar="N", help="Which of the file's scenes.")
 @click.option("--config", type=PATH, metavar="FILE", help="Read this instead of NAME.sim.toml.")
 @asset_root_option
@@ -105,7 +107,9 @@ def command(
         refuse_overwrite(output, filter(None, [path, settings.path]))
     codes = [code.strip().lower() for each in ignore for code in each.split(",") if code.strip()]
     with progress("Auditing") as done:
-        report = audit(path, settings, start=start, goals=goals or None, ignore=codes, progress=done)
+        report = audit(
+            path, settings, start=start, goals=goals or None, ignore=codes, progress=done
+        )
     for output in outputs:
         with progress(f"Writing {output.name}") as done:
             print_diagnostics(report.save(output, look, group=not show_all, progress=done))

@@ -83,7 +83,8 @@ def budget_findings(
             if (value := getattr(cost, kind)) > limit:
                 text = f"has {value:,} {kind}, over its budget of {limit:,}"
                 if kind == "share":
-                    text = f"takes {100 * value:.3g}% of the step, over its budget of {100 * limit:g}%"
+                    text = f"takes {100 * value:.3g}% of the step,"
+                    text += f" over its budget of {100 * limit:g}%"
                 findings.append(props.finding("over-budget", row, f"{text}; {_CURES[kind]}"))
     return findings + [
         unused(f"/audit/budget/{index}", f"no prop is named {' or '.join(map(repr, budget.body))}")

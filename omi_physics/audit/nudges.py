@@ -102,7 +102,8 @@ def _ways_out(scene: Scene, props: Props, rows: list[int], paths: Floats) -> Ite
         exits[i] = path[over[-1] if len(over) else 0]
     exits += (floors - mathutil.dot(exits, props.down))[:, None] * props.down
     rings = _level_directions(props, np.arange(8) / 8)[:, None] * np.array(_GAP_WIDTHS)[:, None]
-    around = cast(exits[:, None, None] + rings - _GAP_DEPTH * props.down, props.down, 2 * _GAP_DEPTH)
+    origins = exits[:, None, None] + rings - _GAP_DEPTH * props.down
+    around = cast(origins, props.down, 2 * _GAP_DEPTH)
     # Of four lines through the exit, a slot has floor at both ends of three, and the inner corner
     # of an open edge at both ends of two at most.
     has_floor = (around.body >= 0).any(axis=2)

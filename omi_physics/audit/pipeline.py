@@ -84,7 +84,10 @@ def audit(
             scene.world.remove_body(row)
     for index, (first, each) in enumerate(zip(places, wanted, strict=True)):
         is_gone = first.body >= 0 and scene.world.bodies[first.body] is None
-        places[index] = first._replace(body=-1) if is_gone else _place(scene, each)
+        if is_gone:
+            places[index] = first._replace(body=-1)
+        elif index:  # a goal is where it came to rest, but the start is where it began
+            places[index] = _place(scene, each)
     escapes = nudge_props(scene, props, settings, stage(1))
     ground = survey_ground(scene, table.character, next(iter(places), None), places[1:], stage(2))
 

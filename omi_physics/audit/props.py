@@ -35,7 +35,8 @@ class Props:
         ends = [(joint.a, joint.b) for joint in self.spec.joints]
         self.assembly = connected(self.rows, (pair for pair in ends if dynamic.issuperset(pair)))
         self.driven = self._whole(_driven_rows(scene, settings))
-        self.anchored = self._whole(r for pair in ends if not dynamic.issuperset(pair) for r in pair)
+        tied = (pair for pair in ends if not dynamic.issuperset(pair))
+        self.anchored = self._whole(row for pair in tied for row in pair)
         meant = self.driven | self.anchored
         self.loose = [
             row

@@ -64,7 +64,7 @@ class AuditReport:
         return [_joined(group) for group in groups]
 
     def annotations(self, *, group: bool = True) -> Annotations:
-        """Returns the findings, areas and routes, to show on `trajectory` in a page or a picture."""
+        """Returns the findings, areas and routes, for a page or a picture of `trajectory`."""
         markers = [
             Marker(
                 each.code,

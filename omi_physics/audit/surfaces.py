@@ -26,7 +26,7 @@ from ..scene.spec import SceneSpec
 
 _SAMPLES = 64  # points on a surface
 _SEGMENTS = 16  # of a round collider
-# The steps of a sequence that covers the unit square evenly: the inverse powers of the plastic ratio.
+# The steps of a sequence that covers the unit square evenly: inverse powers of the plastic ratio.
 _STRIDES = (0.7548776662466927, 0.5698402909980532)
 _CORNERS = np.array(list(product((False, True), repeat=3)))
 
@@ -101,5 +101,6 @@ def solid_colliders(spec: SceneSpec) -> list[Surface]:
                 if id(part.shape) not in meshes:
                     meshes[id(part.shape)] = surface(part.shape, _SEGMENTS)
                 frame = compose_frames(body.frame, (part.position, part.orientation))
-                copies.append((body.node_of(part), meshes[id(part.shape)], Transforms.rigid(*frame)))
+                transform = Transforms.rigid(*frame)
+                copies.append((body.node_of(part), meshes[id(part.shape)], transform))
     return _placed(copies)

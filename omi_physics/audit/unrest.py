@@ -1,8 +1,8 @@
 """Finds the props that start inside something, move when the level starts, or never rest.
 
-The level is run twice. The first run is the real one, and shows what happens. The second shows whose
-fault that is: nothing is driven in it, and each prop is frozen as soon as it has moved, so that it
-knocks no other.
+The level is run twice. The first run is the real one, and shows what happens. The second shows
+whose fault that is: nothing is driven in it, and each prop is frozen as soon as it has moved, so
+that it knocks no other.
 """
 
 from __future__ import annotations
@@ -185,18 +185,18 @@ class _QuietRun:
         world, props = self._world, self._props
         together, blamed = set(rows), set()
         for row in rows:
-            touching = world.contacts_of(row)
-            outside = [c for c in touching if props.assembly.get(c.other) is not props.assembly[row]]
+            own = props.assembly[row]
+            outside = [c for c in world.contacts_of(row) if props.assembly.get(c.other) is not own]
             depth = mathutil.dot(props.start[row], props.down)
             below = [c.other for c in outside if mathutil.dot(c.normal, props.down) > _RESTS_ON]
             carried = any(
                 other in together and mathutil.dot(props.start[other], props.down) > depth
                 for other in below
             )
-            if not carried and props.assembly[row][0] not in blamed:
-                blamed.add(props.assembly[row][0])
+            if not carried and own[0] not in blamed:
+                blamed.add(own[0])
                 falls = not outside or world.step_count <= self._fall_steps
-                self.movers[row] = world.step_count, falls and len(props.assembly[row]) == 1
+                self.movers[row] = world.step_count, falls and len(own) == 1
         self._freeze(rows)
 
     def _freeze(self, rows: list[int]) -> None:

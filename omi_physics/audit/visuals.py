@@ -1,7 +1,7 @@
 """Finds visible meshes that have no collider, and colliders with nothing visible.
 
-A mesh and a collider that the hierarchy pairs are sound. The rest are judged by geometry, with short
-rays through points on their surfaces.
+A mesh and a collider that the hierarchy pairs are sound. The rest are judged by geometry, with
+short rays through points on their surfaces.
 """
 
 from __future__ import annotations
@@ -36,6 +36,10 @@ _DOWN = np.array([0.0, -1.0, 0.0])
 # The corners of a patch of floor on each side of a point, in m. It is wider than a wall's top.
 _PATCH = np.array([(x, 0.0, z) for x in (1.0, 2.2) for z in (-0.6, 0.6)])
 _PATCHES = np.array([_PATCH, -_PATCH, _PATCH[:, ::-1], -_PATCH[:, ::-1]])
+_FAULTS = {
+    "mesh-without-collider": "is visible but has no collider; cook it",
+    "invisible-collider": "is solid but has nothing visible; remove it",
+}
 
 
 def compare_visuals(scene: Scene, settings: Settings) -> list[Finding]:
@@ -65,10 +69,9 @@ def compare_visuals(scene: Scene, settings: Settings) -> list[Finding]:
     if unseen:
         drawn = _world_of(meshes)
         unseen = [each for each in unseen if _is_unseen(scene.world, drawn, each)]
-    return [
-        *_findings(spec, "mesh-without-collider", bare, "is visible but has no collider", "cook it"),
-        *_findings(spec, "invisible-collider", unseen, "is solid but invisible", "remove it"),
-    ]
+    return _findings(spec, "mesh-without-collider", bare) + _findings(
+        spec, "invisible-collider", unseen
+    )
 
 
 def _paired(spec: SceneSpec, meshes: list[Surface], colliders: list[Surface]) -> Iterator[Surface]:
@@ -151,21 +154,19 @@ def _world_of(meshes: list[Surface]) -> PhysicsWorld:
                 shape = Shape.trimesh(stretched(stretch, each.mesh.points), each.mesh.triangles)
                 shapes[key] = world.add_shape(shape)
             world.add_body(None, Collider(shapes[key]), None, *each.transform.frame(0))
-        except FieldError:  # a mesh that is scaled to nothing, or a backdrop beyond the engine's range
+        except FieldError:  # it is scaled to nothing, or is beyond the engine's range
             continue
     return world
 
 
-def _findings(
-    spec: SceneSpec, code: str, surfaces: list[Surface], fault: str, cure: str
-) -> list[Finding]:
+def _findings(spec: SceneSpec, code: str, surfaces: list[Surface]) -> list[Finding]:
     """Returns a finding for each node, at the largest of its surfaces. The largest come first."""
     found: dict[int, Finding] = {}
     for each in sorted(surfaces, key=lambda each: -float(mathutil.length(each.high - each.low))):
         name, size = spec.tree.names[each.node], each.high - each.low
         message = (
-            f"{name!r} ({' × '.join(f'{round(x, 2):g}' for x in size.tolist())} m) {fault};"
-            f" {cure}, or accept it in [[audit.accept]]"
+            f"{name!r} ({' × '.join(f'{round(x, 2):g}' for x in size.tolist())} m) {_FAULTS[code]},"
+            " or accept it in [[audit.accept]]"
         )
         x, y, z = (np.round((each.low + each.high) / 2, 4) + 0.0).tolist()
         radius = round(float(mathutil.length(size)) / 2, 4)

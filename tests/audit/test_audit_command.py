@@ -34,7 +34,11 @@ def test_a_sound_level_has_no_findings(seed, tmp_path):
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(
     ("fault", "code", "within"),
-    [("hole", "floor-hole", 1), ("blocked-door", "unreachable", 2), ("floating-prop", "prop-floating", 1e-3)],
+    [
+        ("hole", "floor-hole", 1),
+        ("blocked-door", "unreachable", 2),
+        ("floating-prop", "prop-floating", 1e-3),
+    ],
 )
 def test_a_planted_fault_is_found_at_its_place(fault, code, within, seed, tmp_path):
     level = turned(seed, faults=[fault])
@@ -67,13 +71,24 @@ def configure(level, text):
 def test_places_come_from_the_table_unless_options_replace_them(level):
     configure(level, '[audit]\nfrom = "Spawn"\nto = ["Exit", [4, 0, -4]]')
     routes = cli_json("audit", level)["routes"]
-    assert [(each["goal"], each["arrives"]) for each in routes] == [("Exit", True), ("4,0,-4", True)]
-    assert [each["goal"] for each in cli_json("audit", level, "--to", "-3,0,-3")["routes"]] == ["-3,0,-3"]
+    assert [(each["goal"], each["arrives"]) for each in routes] == [
+        ("Exit", True),
+        ("4,0,-4", True),
+    ]
+    assert [each["goal"] for each in cli_json("audit", level, "--to", "-3,0,-3")["routes"]] == [
+        "-3,0,-3"
+    ]
 
 
 @pytest.mark.parametrize(
     ("keys", "status"),
-    [("", 0), ('name = "Cr*"', 0), ("at = [0, 2, 0.5]", 0), ('name = "Vase"', 1), ("at = [9, 2, 0]", 1)],
+    [
+        ("", 0),
+        ('name = "Cr*"', 0),
+        ("at = [0, 2, 0.5]", 0),
+        ('name = "Vase"', 1),
+        ("at = [9, 2, 0]", 1),
+    ],
 )
 def test_an_intended_finding_is_accepted_and_an_idle_table_is_named(level, keys, status):
     configure(level, f'[[audit.accept]]\ncode = "prop-floating"\n{keys}')

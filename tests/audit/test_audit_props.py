@@ -89,7 +89,12 @@ def test_what_is_meant_to_move_is_no_alarm():
         node("Chain", (-1, 0, 0), joint=hook),
         prop("Thrown", (-4, 2, -4), BALL, {"linearVelocity": [-3, 0, 0]}),
         prop("Kicked", (4, 0.25, -4), BALL),
-        node("Turntable", (3, 0.1, 3), shape=SLAB, motion={"type": "kinematic", "angularVelocity": [0, 1, 0]}),
+        node(
+            "Turntable",
+            (3, 0.1, 3),
+            shape=SLAB,
+            motion={"type": "kinematic", "angularVelocity": [0, 1, 0]},
+        ),
         prop("Rider", (3.5, 0.7, 3)),
         prop("Dropped on it", (2.2, 1.5, 3)),
     ]
@@ -143,7 +148,9 @@ def test_a_prop_that_passes_through_a_wall_tunnels():
     ]
     ball = prop("Ball", (0, 0.25, 0), BALL, collider={"collisionFilter": 1})
     filters = [{"notCollideWithSystems": ["ball"]}, {"collisionSystems": ["ball"]}]
-    source = level(ball, *walls, node("Slab", (0, -0.1, 0), shape=SLAB), floor=False, collisionFilters=filters)
+    source = level(
+        ball, *walls, node("Slab", (0, -0.1, 0), shape=SLAB), floor=False, collisionFilters=filters
+    )
     ((key, finding),) = found(source).items()
     assert key == ("prop-tunnels", "Ball")
     assert finding.bodies[1].startswith("Wall")
