@@ -49,7 +49,7 @@ def nudge_props(
     leaders = [scene.names[props.assembly[row][0]] for row in rows]
     turns = np.array([random.Random(f"{audit.seed} {name}").random() for name in leaders])
     steps = _FRAME_STEPS * ceil(_SECONDS / settings.dt / _FRAME_STEPS)
-    saved, escapes = world.snapshot(), []
+    saved, escapes = world.snapshot(), list[Escape]()
     for done in range(ROUNDS):
         for row in scene.recorded:
             if world.bodies[row] is not None and row not in props.assembly:  # a kinematic one
@@ -85,7 +85,7 @@ def _ways_out(scene: Scene, props: Props, rows: list[int], paths: Floats) -> Ite
         hits = cast_rays(
             scene.world, origins.reshape(-1, 3), directions.reshape(-1, 3), reach, dynamic
         )
-        return RayHits(*(each.reshape(origins.shape[:-1] + each.shape[1:]) for each in hits))
+        return RayHits._make(each.reshape(origins.shape[:-1] + each.shape[1:]) for each in hits)
 
     moves = np.diff(paths, axis=1)
     lengths = mathutil.length(moves)
@@ -106,7 +106,7 @@ def _ways_out(scene: Scene, props: Props, rows: list[int], paths: Floats) -> Ite
     around = cast(origins, props.down, 2 * _GAP_DEPTH)
     # Of four lines through the exit, a slot has floor at both ends of three, and the inner corner
     # of an open edge at both ends of two at most.
-    has_floor = (around.body >= 0).any(axis=2)
+    has_floor = around.body.max(axis=2) >= 0
     enclosed = (has_floor[:, :4] & has_floor[:, 4:]).sum(axis=1) >= 3
     for i, row in enumerate(rows):
         if crossed[i].any():

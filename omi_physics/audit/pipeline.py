@@ -57,8 +57,8 @@ def audit(
         raise InputError("no-start", "a goal needs a start; give --from, or `from` under [audit]")
     _check_codes(ignore, "")
     with prefix_errors(settings.path):
-        for index, each in enumerate(table.accept):
-            _check_codes([code.lower() for code in each.code], f"/audit/accept/{index}/code")
+        for index, accept in enumerate(table.accept):
+            _check_codes([code.lower() for code in accept.code], f"/audit/accept/{index}/code")
 
     scene = settings.load_scene(source)
     wanted = [] if table.start is None else [table.start, *table.to]

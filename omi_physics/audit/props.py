@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import mathutil
 from .._util.checks import Floats, Vec
@@ -24,7 +25,8 @@ class Props:
 
     `rows` lists them all. An assembly is a body with all that is jointed to it, and `assembly` has
     that of each row. One is `driven` if something sets it in motion on purpose, and `anchored` if
-    a joint ties it to the level. The others are `loose`.
+    a joint ties it to the level. The others are `loose`. One is `thrown` if it has a starting
+    velocity.
     """
 
     def __init__(self, scene: Scene, settings: Settings) -> None:
@@ -37,6 +39,8 @@ class Props:
         self.driven = self._whole(_driven_rows(scene, settings))
         tied = (pair for pair in ends if not dynamic.issuperset(pair))
         self.anchored = self._whole(row for pair in tied for row in pair)
+        speeds = mathutil.length([world.linear_velocity, world.angular_velocity]).max(axis=0)
+        self.thrown = self._whole(np.flatnonzero(speeds).tolist())
         meant = self.driven | self.anchored
         self.loose = [
             row
@@ -48,8 +52,8 @@ class Props:
         self.gravity = float(mathutil.length(gravity))  # m/s²
         self.down = gravity / (self.gravity or 1)  # all zeros if there is no gravity
         low, high = world.aabb_min, world.aabb_max
-        bounded = np.isfinite(low).all(axis=1) & np.isfinite(high).all(axis=1)
-        low, high = (np.where(bounded[:, None], each, world.position) for each in (low, high))
+        bounded = np.isfinite([low, high]).all(axis=(0, 2), keepdims=True)
+        low, high = np.where(bounded, [low, high], world.position)
         self.radius = mathutil.length(high - low) / 2  # m, of each row
         self._centers = np.zeros((len(bodies), 3))  # of mass, in each body's frame
         for row in self.rows:
@@ -67,7 +71,7 @@ class Props:
         """Returns the centres of mass of `rows` at these poses, which may be of many frames."""
         return position + mathutil.quat_rotate(orientation, self._centers[list(rows)])
 
-    def is_out(self, rows: list[int], centers: Floats) -> Floats:
+    def is_out(self, rows: list[int], centers: Floats) -> NDArray[np.bool_]:
         """Tells which of `rows` are wholly below the level, with their centres at these places."""
         return np.asarray(mathutil.dot(centers, self.down) > self._bottom + self.radius[rows])
 
@@ -110,7 +114,7 @@ def connected(rows: Iterable[int], links: Iterable[tuple[int, int]]) -> dict[int
 def _driven_rows(scene: Scene, settings: Settings) -> set[int]:
     """Returns the bodies that a motor, a vehicle, a timed input or their own settings move."""
     spec = scene.spec
-    rows = {row for row, body in enumerate(spec.bodies) if _is_launched(body)} | {*spec.vehicles}
+    rows = {row for row, body in enumerate(spec.bodies) if _is_pushed(body)} | {*spec.vehicles}
     for joint in spec.joints:
         if any(drive.velocityTarget or drive.positionTarget for drive in joint.definition.drives):
             rows |= {joint.a, joint.b}
@@ -124,9 +128,7 @@ def _driven_rows(scene: Scene, settings: Settings) -> set[int]:
     return rows
 
 
-def _is_launched(body: BodySpec) -> bool:
-    """Tells whether the file gives a body a velocity, a constant load or lift."""
-    if (motion := body.motion) is None:
-        return False
-    given = motion.linearVelocity, motion.angularVelocity, body.options.force, body.options.torque
-    return motion.gravityFactor < 0 or any(map(any, given))
+def _is_pushed(body: BodySpec) -> bool:
+    """Tells whether the file gives a body a constant force, torque or lift."""
+    rises = body.motion is not None and body.motion.gravityFactor < 0
+    return rises or any(body.options.force) or any(body.options.torque)

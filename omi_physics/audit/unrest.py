@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from math import ceil, sqrt
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import mathutil
 from .._util.checks import Floats
@@ -64,7 +65,7 @@ def watch_start(
         for row in sorted({*blamed} & {*props.loose}, key=lambda row: (-run.distance[row], row)):
             if row in run.fallen:
                 findings.append(_falls_out(props, row))
-            elif row not in wedged:
+            elif row not in wedged and row not in props.thrown:
                 findings.append(_moves(props, row, run, *alone.movers[row]))
         at_fault = {each for row in blamed for each in props.assembly[row]} | alone.stirring
         restless = (run.stirring & at_fault & {*props.loose}) - _kept_moving(scene, props)
@@ -84,7 +85,7 @@ def _overlaps(scene: Scene, props: Props) -> dict[int, tuple[float, int]]:
     return deepest
 
 
-def _is_fast(world: PhysicsWorld, linear: Floats, angular: Floats) -> Floats:
+def _is_fast(world: PhysicsWorld, linear: Floats, angular: Floats) -> NDArray[np.bool_]:
     """Tells which velocities are too great for sleep."""
     return np.asarray(
         (mathutil.length(linear) > world.sleep_linear_speed)
@@ -218,7 +219,7 @@ def _kept_moving(scene: Scene, props: Props) -> set[int]:
 
 
 def _falls_out(props: Props, row: int) -> Finding:
-    text = "falls out of the level when it starts; stand it on something that it collides with"
+    text = "falls out of the level when it starts; put a solid that it collides with in its way"
     return props.finding("prop-falls-out", row, text, step=0)
 
 

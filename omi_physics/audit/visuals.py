@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import mathutil
 from .._interchange.transforms import stretched
@@ -67,8 +68,8 @@ def compare_visuals(scene: Scene, settings: Settings) -> list[Finding]:
     ]
     unseen = [collider for collider in colliders if collider not in paired]
     if unseen:
-        drawn = _world_of(meshes)
-        unseen = [each for each in unseen if _is_unseen(scene.world, drawn, each)]
+        drawn = _world_of(meshes), _world_of([mesh for mesh in meshes if mesh not in paired])
+        unseen = [each for each in unseen if _is_unseen(scene.world, *drawn, each)]
     return _findings(spec, "mesh-without-collider", bare) + _findings(
         spec, "invisible-collider", unseen
     )
@@ -107,7 +108,9 @@ def _paired(spec: SceneSpec, meshes: list[Surface], colliders: list[Surface]) ->
     yield from (each for each in colliders if spec.rows.get(each.node) in drawn)
 
 
-def _hits(world: PhysicsWorld, origins: Floats, directions: Floats, reach: float) -> Floats:
+def _hits(
+    world: PhysicsWorld, origins: Floats, directions: Floats, reach: float
+) -> NDArray[np.bool_]:
     """Tells which rays hit something. `origins` may have any number of axes."""
     if not origins.size:
         return np.zeros(origins.shape[:-1], bool)
@@ -129,17 +132,21 @@ def _lacks_collider(world: PhysicsWorld, mesh: Surface, height: float) -> bool:
     return bool(_hits(world, bare, _DOWN, height).any() or beside.all(axis=2).any())
 
 
-def _is_unseen(world: PhysicsWorld, drawn: PhysicsWorld, collider: Surface) -> bool:
+def _is_unseen(
+    world: PhysicsWorld, drawn: PhysicsWorld, unpaired: PhysicsWorld, collider: Surface
+) -> bool:
     """Tells whether the faces of a collider that one could run into have next to no mesh.
 
-    Its underside does not count, nor a face that lies against another collider.
+    Its underside does not count, nor a face that lies against another collider. A mesh of
+    `drawn` counts near its faces. One of `unpaired`, which it may stand for, counts inside too.
     """
     points, normals = collider.samples
     exposed = ~_hits(world, points + _SKIN * normals, normals, _NEAR)
     exposed &= mathutil.dot(normals, _DOWN) < 0.9
     points, normals = points[exposed], normals[exposed]
     depth = max(_NEAR, float((collider.high - collider.low).min()) / 2)
-    seen = _hits(drawn, points + _NEAR * normals, -normals, _NEAR + depth)
+    seen = _hits(drawn, points + _NEAR * normals, -normals, 2 * _NEAR)
+    seen |= _hits(unpaired, points, -normals, depth)
     return bool(seen.sum() < _SEEN * len(seen))
 
 

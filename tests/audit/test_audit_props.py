@@ -81,13 +81,20 @@ def test_a_ball_that_bounces_for_ever_is_restless():
     assert ("prop-restless", "Ball") in found(source, audit=AuditSettings(seconds=4))
 
 
+def test_a_thrown_prop_must_come_to_rest_in_the_level():
+    top = prop("Top", (0, 2, 0), BALL, {"angularVelocity": [0, 3, 0], "gravityFactor": 0})
+    shot = prop("Shot", (4, 2, 0), BALL, {"linearVelocity": [9, 0, 0]})
+    findings = found(level(top, shot), audit=AuditSettings(seconds=3))
+    assert [*findings] == [("prop-falls-out", "Shot"), ("prop-restless", "Top")]
+
+
 def test_what_is_meant_to_move_is_no_alarm():
     hook = {"connectedNode": 1, "joint": 0}
     nodes = [
         prop("Lamp", (1, 3, 0), BALL, children=[2]),
         node("Hook", (0, 3, 0)),
         node("Chain", (-1, 0, 0), joint=hook),
-        prop("Thrown", (-4, 2, -4), BALL, {"linearVelocity": [-3, 0, 0]}),
+        prop("Thrown", (-2, 2, -4), CUBE, {"linearVelocity": [-3, 0, 0]}),
         prop("Kicked", (4, 0.25, -4), BALL),
         node(
             "Turntable",

@@ -32,6 +32,12 @@ def test_separate_colliders_that_match_their_meshes_are_sound(room):
     assert found(room) == []
 
 
+def test_a_loose_box_round_a_statue_is_not_invisible(room):
+    room.add("Statue", box((1, 1.4, 1)), translation=[0, 0.7, 0])
+    room.body("Guard", [2, 2, 2], "static", translation=[0, 1, 0])
+    assert found(room) == []
+
+
 def test_a_mesh_that_one_walks_through_is_found(room):
     room.add("Crate", box((0.6, 0.6, 0.6)), translation=[2, 0.3, 1])
     room.add("Tile", box((2, 0.2, 2)), translation=[11, -0.1, 0])
