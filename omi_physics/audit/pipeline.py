@@ -27,7 +27,7 @@ from .unrest import watch_start
 from .visuals import compare_visuals
 
 _GROUND_CODES = ("floor-hole", "wall-gap", "unreachable", "pit")
-_CODES = {*codes.SEVERITY, *prop_codes.SEVERITY, *_GROUND_CODES, "not-simulated"}
+_CODES = {*codes.SEVERITY, *prop_codes.SEVERITY, *_GROUND_CODES}
 _OPENINGS = ("floor-hole", "wall-gap")  # the findings that a prop can leave through
 _MOST_POSES = 2_000_000  # frames times bodies in the recorded run, of about 100 bytes each
 _STAGES = 3  # that report progress
@@ -93,7 +93,8 @@ def audit(
 
     tables = Acceptances(table.accept)
     found = tables.remaining(ground.findings)
-    openings = [each for each in found if each.code in _OPENINGS and each.code not in ignore]
+    faults = [each for each in found if each.severity != "info" and each.code not in ignore]
+    openings = [each for each in faults if each.code in _OPENINGS]
     intended = [each for each in ground.findings if each.code in _OPENINGS and each not in openings]
     found += tables.remaining(
         [
