@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from omi_physics._util.files import atomic_write
+from omi_physics._util.files import atomic_write, refuse_overwrite
 from omi_physics._util.grouping import first_few, grouped, name_stem, short_list
 from omi_physics.cookery import MATERIALS, Cooked, CookedMesh, CookOptions, cook
 from omi_physics.cookery.folders import CookedFile
@@ -19,10 +19,12 @@ from omi_physics.cookery.results import has_warning
 from omi_physics.diagnostics import InputError
 from omi_physics.gltf.core.packing import file_pieces
 from omi_physics.model import MOTION_TYPES
+from omi_physics.recording.pictures import check_picture
 from omi_physics.scene.convert import CONVERT_TARGETS
 
 from .cook_folder import run_folder
 from .cook_options import cache_folder, pipeline_options
+from .cook_sheet import draw_sheet, sheet_option
 from .options import (
     PATH,
     Decorator,
@@ -57,6 +59,7 @@ def _choice(name: str, choices: Iterable[str], text: str) -> Decorator:
 @click.command(epilog="Example: omi-sim cook bracket.stl bracket.glb --units mm --material iron")
 @click.argument("path", metavar="IN", type=PATH)
 @click.argument("output", metavar="OUT", type=PATH, required=False)
+@sheet_option
 @click.option("--recipe", type=PATH, metavar="FILE", help="What each node is (NAME.cook.toml).")
 @_choice("--shape", SHAPES, "The collider (auto: the cheapest that fits).")
 @_choice("--motion", MOTION_TYPES, "How the bodies move (dynamic; kinematic if animated).")
@@ -104,6 +107,7 @@ def _choice(name: str, choices: Iterable[str], text: str) -> Decorator:
 def command(
     path: Path,
     output: Path | None,
+    sheet: Path | None,
     recipe: Path | None,
     show_all: bool,
     in_place: bool,
@@ -124,26 +128,34 @@ def command(
     If IN is a folder, each such file below it is cooked to the same place below the folder OUT.
     """
     options = CookOptions(**{name: value for name, value in given.items() if value is not None})
+    if sheet:
+        check_picture(sheet)
     cache = cache_folder(cache, no_cache)
     how: dict[str, Any] = {"recipe": recipe, "asset_root": asset_root, "jobs": jobs, "cache": cache}
     if path.is_dir():
         details = partial(_tables, show_all=True) if show_all else None
         how |= {"options": options, "in_place": in_place, "strict": strict}
-        return run_folder(path, output, output_format, details, **how)
+        return run_folder(path, output, sheet, output_format, details, **how)
     if not path.exists() and not path.suffix:
         raise InputError("unreadable", f"there is no file or folder {path}")
     if output and output.is_dir():
         output /= output_name(path, path.parent)
-    checked_output(path, output, in_place)
+    is_kept = bool(output or in_place or not sheet)  # a sheet may be all that is wanted
+    if is_kept:
+        checked_output(path, output, in_place)
     with progress("Cooking") as report:
         cooked = cook(path, options, progress=report, on_mesh=_log_mesh, **how)
-    output = checked_output(path, output, in_place, cooked.inputs)
-    pieces, warnings = file_pieces(cooked.asset, output)
+    if sheet:
+        refuse_overwrite(sheet, cooked.inputs)
+    output = checked_output(path, output, in_place, cooked.inputs) if is_kept else None
+    pieces, warnings = file_pieces(cooked.asset, output) if output else ([], [])
     diagnostics = cooked.diagnostics + warnings
-    if not (failed := strict and has_warning(diagnostics)):
+    if not (failed := strict and has_warning(diagnostics)) and output:
         with atomic_write(output) as file:
             file.writelines(pieces)
     print_diagnostics(diagnostics)
+    if sheet:
+        draw_sheet(sheet, [(path.stem, cooked.asset)], asset_root)
     if output_format == "json":
         found = {"fits": cooked.fits, "bodies": cooked.bodies, "kept": cooked.kept}
         found |= {field: getattr(cooked, field) for field in _ADDED}
@@ -151,7 +163,8 @@ def command(
         print_json({**head, **found, "diagnostics": diagnostics})
     else:
         last = f"did not write {output}: a warning fails --strict" if failed else f"wrote {output}"
-        print_text("\n".join([*_tables(cooked, show_all), last]))
+        ends = [line for line, file in ((last, output), (f"wrote {sheet}", sheet)) if file]
+        print_text("\n".join([*_tables(cooked, show_all), *ends]))
     if failed:
         raise click.exceptions.Exit(FINDINGS)
 

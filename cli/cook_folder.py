@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import click
 
 from omi_physics.cookery.folders import CookedFile, CookedFolder, cook_folder
 
+from .cook_sheet import draw_sheet
 from .output import (
     FINDINGS,
     MISUSE,
@@ -30,15 +33,22 @@ _HEADINGS = ("file", "result", "meshes", "pieces", "distance", "bodies", "mass",
 def run_folder(
     path: Path,
     output: Path | None,
+    sheet: Path | None,
     output_format: str,
     details: Callable[[CookedFile], Iterable[str]] | None,
     **arguments: Any,
 ) -> None:
     """Calls `cook_folder` with `arguments`, and reports. `details` gives more lines on a file."""
-    if output is None and not arguments["in_place"]:
+    is_kept = bool(output or arguments["in_place"])
+    if not (is_kept or sheet):
         raise click.UsageError("give OUT, or --in-place to replace the files in IN")
-    with progress("Cooking") as report:
-        cooked = cook_folder(path, output, progress=report, on_mesh=_log_mesh, **arguments)
+    with ExitStack() as scratch:
+        folder = output if is_kept else Path(scratch.enter_context(TemporaryDirectory()))
+        with progress("Cooking") as report:
+            cooked = cook_folder(path, folder, progress=report, on_mesh=_log_mesh, **arguments)
+        if sheet:
+            done = [(f.input.stem, f.output) for f in cooked.files if f.status == "cooked"]
+            draw_sheet(sheet, done, arguments["asset_root"])
     print_diagnostics(
         replace(found, message=f"{file.input}: {found.message}")
         for file in cooked.files
@@ -54,7 +64,8 @@ def run_folder(
             if details and file.fits:
                 lines += [f"{file.input}:", *details(file)]
         lines += aligned([_HEADINGS, *(_row(file, path) for file in cooked.files)])
-        print_text("\n".join([*lines, _totals(cooked, counts, output or path)]))
+        lines += [_totals(cooked, counts, output or path)] if is_kept else []
+        print_text("\n".join([*lines, f"wrote {sheet}"] if sheet else lines))
     if not cooked.ok:
         raise click.exceptions.Exit(MISUSE if counts["error"] else FINDINGS)
 

@@ -17,6 +17,7 @@ from omi_physics.recording.verification import Verification
 
 from .options import PATH, format_option
 from .output import FINDINGS, counted, print_diagnostics, print_json, print_text, progress
+from .pictures import picture_options, picture_options_from
 from .simulation import settings_from, simulation_options
 
 _NAMES_SHOWN = 4
@@ -33,7 +34,7 @@ _NAMES_SHOWN = 4
     type=PATH,
     multiple=True,
     metavar="FILE",
-    help="Write the run as .npz, .csv, .jsonl, .glb, .gltf or .html; repeatable.",
+    help="Write the run as .npz, .csv, .jsonl, .glb, .gltf, .html, .png, .gif or .mp4; repeatable.",
 )
 @click.option(
     "--contacts", type=PATH, metavar="FILE", help="Log contacts and triggers as .jsonl or .csv."
@@ -50,6 +51,7 @@ _NAMES_SHOWN = 4
     help="Also run at a quarter of the step, and tell for how long each body agrees.",
 )
 @simulation_options
+@picture_options
 @format_option()
 def command(
     path: Path,
@@ -65,6 +67,7 @@ def command(
 
     Settings and timed inputs are read from NAME.sim.toml beside the scene, if there is one.
     """
+    picture = picture_options_from(options)
     settings = settings_from(path, options)
     scene = settings.load_scene(path)
     print_diagnostics(scene.diagnostics)
@@ -81,6 +84,7 @@ def command(
             persist=persist,
             verify_with=refined,
             progress=report,
+            picture=picture,
         )
     print_diagnostics(summary.diagnostics[len(scene.diagnostics) :])
     written = [*outputs, *filter(None, [contacts])]

@@ -38,6 +38,7 @@ modules = {
   'game': ['shape_sweep', 'collide_and_slide', 'movers', 'characters', 'chassis', 'tyres',
     'cars', 'crafts'],
   'cooking': ['distance_field', 'pieces', 'simplify'],
+  'drawing': ['raster', 'lighting'],
 }
 
 foreach folder, names : modules

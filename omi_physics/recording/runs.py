@@ -18,6 +18,7 @@ from ..scene.importers import SceneSource
 from ..scene.settings import Settings
 from ._formats import shows_events, trajectory_writer
 from ._formats.contact_log import contact_writer
+from .pictures import PictureOptions, check_options
 from .recorder import Recorder, RunStopped, can_show_persist, recorded_rows
 from .trajectory import degrees_between
 from .verification import Verification, Verifier
@@ -73,6 +74,7 @@ def run_scene(
     verify_with: Scene | None = None,
     progress: Callable[[int, int], None] | None = None,
     after_step: Callable[[], None] | None = None,
+    picture: PictureOptions | None = None,
 ) -> RunSummary:
     """Runs a scene, writes trajectories to `outputs` and events to `contacts`, and sums it up.
 
@@ -80,12 +82,15 @@ def run_scene(
     `persist` logs an event for each step that a contact lasts. `verify_with` is a second copy of
     the scene, which runs beside it at a quarter of the step to fill the summary's `verification`.
     `progress` is called with the steps done and the step limit, and `after_step` after each step.
+    `picture` says how to draw the outputs that are pictures.
     """
     _check_paths([*outputs, *filter(None, [contacts])], scene, settings)
     has_page = any(map(shows_events, outputs))
     with_events = has_page or contacts is not None
     if persist and not with_events:
         raise InputError("unused-option", "lasting contacts need a contact log or an .html output")
+    if picture:
+        check_options(picture, scene)
     rows = recorded_rows(scene, settings.bodies)
     verifier = Verifier(scene, verify_with, settings) if verify_with else None
     recorder = Recorder(
@@ -100,7 +105,9 @@ def run_scene(
     findings: list[Diagnostic] = []
     with _Outputs() as files:
         log = files.open(contact_writer(contacts)) if contacts else None
-        writers = [files.open(trajectory_writer(path, findings)) for path in outputs]
+        writers = [
+            files.open(trajectory_writer(path, findings, picture, progress)) for path in outputs
+        ]
         try:
             for batch in recorder:
                 asked = [e for e in batch.events if persist or e.phase not in ("persist", "stay")]

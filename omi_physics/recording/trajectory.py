@@ -94,8 +94,8 @@ class Trajectory:
     def save(self, path: PathLike) -> list[Diagnostic]:
         """Writes the trajectory in the format of the path's suffix, and returns any warnings.
 
-        The suffix is .npz, .csv or .jsonl for the data, or .glb, .gltf or .html for a replay, which
-        needs `scene`.
+        The suffix is .npz, .csv or .jsonl for the data, .glb, .gltf or .html for a replay, or .png,
+        .gif or .mp4 for a picture. Replays and pictures need `scene`.
         """
         warnings: list[Diagnostic] = []
         with trajectory_writer(path, warnings) as write:

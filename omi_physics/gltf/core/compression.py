@@ -80,6 +80,17 @@ def draco(
     return points, faces if len(faces) else None
 
 
+def draco_attributes(stream: Entry, data: memoryview) -> dict[str, NDArray[Any]]:
+    """Decodes every attribute of a stream that `draco` has accepted, and returns them by name."""
+    named = stream.child("attributes")
+    ids = {name: named.get(name, values.count) for name in named.raw}
+    try:
+        mesh = require("DracoPy", _EXTRA).decode(bytes(data))
+        return {n: np.asarray(mesh.get_attribute_by_unique_id(i)["data"]) for n, i in ids.items()}
+    except Exception as error:  # as in `draco`
+        raise _decoding_error(stream, error) from None
+
+
 class _DracoHeader:
     """Parses a Draco header as far as the counts from which the decoder sizes its arrays."""
 

@@ -20,6 +20,7 @@ DRACO = "KHR_draco_mesh_compression"
 _POINTS, _TRIANGLES, _STRIP, _FAN = 0, 4, 5, 6
 _MODE = values.choice(*range(7))
 _WEIGHTS = values.each(values.number)
+_DRAWN_WIDTHS = {"NORMAL": [3], "TEXCOORD": [2], "COLOR": [4, 3], "JOINTS": [4], "WEIGHTS": [4]}
 
 
 class MeshReader:
@@ -47,6 +48,30 @@ class MeshReader:
         if node >= 0 and "weights" in self.asset.entry("nodes", node):
             owner = self.asset.entry("nodes", node)
         return tuple(owner.get("weights", _WEIGHTS, ()))
+
+    def with_attributes(
+        self, primitive: Entry, weights: tuple[float, ...]
+    ) -> tuple[Mesh, dict[str, Floats]]:
+        """Returns one primitive, and by name each attribute that drawing it needs."""
+        attributes, stream = primitive.child("attributes"), primitive.extension(DRACO)
+        piece = self._stored(primitive, attributes)
+        mesh, (_, _, points, indices) = self._primitive(*piece, weights), piece
+        decoded = {}
+        if stream:
+            view = stream.get("bufferView", self.asset.index_into("bufferViews"))
+            decoded = compression.draco_attributes(stream, self.accessors.view(view))
+        used, named = slice(None) if indices is None else np.unique(indices), {}
+        for name in attributes.raw:
+            if widths := _DRAWN_WIDTHS.get(name.partition("_")[0]):
+                index = attributes.get(name, self.asset.index_into("accessors"))
+                stored = decoded[name] if name in decoded else self.accessors.read(index)
+                if stored.shape not in [(len(points), width) for width in widths]:
+                    problem = (
+                        f"must have {widths[0]} numbers for each vertex; export the mesh again"
+                    )
+                    raise attributes.error(name, problem)
+                named[name] = to_floats(stored, self.asset.entry("accessors", index))[used]
+        return mesh, named
 
     def is_deformed(self, mesh: int) -> bool:
         """Tells whether a skin or morph targets can move the mesh from its rest pose."""

@@ -57,10 +57,11 @@ def read_skinned(meshes: MeshReader, node: int) -> SkinnedMesh:
         row += rows
     totals = weights.sum(axis=1, keepdims=True)
     weights /= np.where(totals > 0, totals, 1)
-    return SkinnedMesh(mesh, bones, _inverse_binds(meshes, skin, len(bones)), influences, weights)
+    return SkinnedMesh(mesh, bones, inverse_binds(meshes, skin, len(bones)), influences, weights)
 
 
-def _inverse_binds(meshes: MeshReader, skin: Entry, bones: int) -> Floats:
+def inverse_binds(meshes: MeshReader, skin: Entry, bones: int) -> Floats:
+    """Returns the (bones, 4, 4) matrices from a skinned mesh's space to each bone's."""
     if "inverseBindMatrices" not in skin:
         return np.tile(np.eye(4), (bones, 1, 1))
     index = skin.get("inverseBindMatrices", meshes.asset.index_into("accessors"))

@@ -10,10 +10,13 @@ from __future__ import annotations
 import importlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..._util.files import PathLike, check_writable, suffix_of
 from ...diagnostics import Diagnostic, InputError
+from ..pictures import SUFFIXES as PICTURES
+from ..pictures import PictureOptions, check_picture, write_picture
 
 if TYPE_CHECKING:
     from ..trajectory import Trajectory
@@ -27,7 +30,7 @@ _REPLAY_FORMATS = {  # suffix -> (module, function)
     ".html": ("..page", "write_page"),
 }
 READABLE = tuple(_DATA_FORMATS)  # suffixes
-WRITABLE = (*_DATA_FORMATS, *_REPLAY_FORMATS)
+WRITABLE = (*_DATA_FORMATS, *_REPLAY_FORMATS, *PICTURES)
 
 
 def _output_suffix(path: PathLike) -> str:
@@ -39,14 +42,26 @@ def shows_events(path: PathLike) -> bool:
     return _output_suffix(path) == ".html"
 
 
-def trajectory_writer(path: PathLike, warnings: list[Diagnostic]) -> AbstractContextManager[Write]:
+def trajectory_writer(
+    path: PathLike,
+    warnings: list[Diagnostic],
+    picture: PictureOptions | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> AbstractContextManager[Write]:
     """Returns a context that yields `write(batch)`, to call with consecutive parts of a run.
 
     The file appears when the block ends without an exception. Warnings are appended to `warnings`.
+    `picture` and `progress` are for `write_picture`.
     """
     suffix = _output_suffix(path)
+    if suffix in PICTURES:
+        check_picture(path)
+        draw = partial(write_picture, options=picture, progress=progress)
+        return _replay_writer(path, warnings, draw)
     if suffix in _REPLAY_FORMATS:
-        return _replay_writer(path, warnings, *_REPLAY_FORMATS[suffix])
+        name, function = _REPLAY_FORMATS[suffix]
+        write = getattr(importlib.import_module(name, __package__), function)
+        return _replay_writer(path, warnings, write)
     module = importlib.import_module(_DATA_FORMATS[suffix], __package__)
     writer: AbstractContextManager[Write] = module.writer(path)
     return writer
@@ -61,7 +76,7 @@ def read_columns(path: PathLike) -> dict[str, Any]:
 
 @contextmanager
 def _replay_writer(
-    path: PathLike, warnings: list[Diagnostic], module: str, function: str
+    path: PathLike, warnings: list[Diagnostic], write: Callable[..., list[Diagnostic] | None]
 ) -> Iterator[Write]:
     """Collects the batches in memory, and writes the replay at the end."""
     check_writable(path)
@@ -73,5 +88,4 @@ def _replay_writer(
             "needs-scene",
             f"{path} shows the scene, which a trajectory read from a file lacks; run the scene",
         )
-    write = getattr(importlib.import_module(module, __package__), function)
     warnings += write(path, trajectory) or ()

@@ -11,10 +11,11 @@ from ...diagnostics import Diagnostic, InputError
 from .options import PictureOptions
 
 if TYPE_CHECKING:
+    from ...scene import Scene
     from ..annotations import Annotations
     from ..trajectory import Trajectory
 
-__all__ = ["SUFFIXES", "PictureOptions", "check_picture", "write_picture"]
+__all__ = ["SUFFIXES", "PictureOptions", "check_options", "check_picture", "write_picture"]
 
 SUFFIXES = (".png", ".gif", ".mp4")
 
@@ -29,6 +30,14 @@ def check_picture(path: PathLike) -> str:
     if suffix == ".mp4":
         require("av", "video")
     return suffix
+
+
+def check_options(options: PictureOptions, scene: Scene) -> None:
+    """Raises InputError if the options name a body or a camera that the scene lacks."""
+    if options.follow is not None or options.camera is not None:
+        from .runs import check_names
+
+        check_names(scene, options)
 
 
 def write_picture(
