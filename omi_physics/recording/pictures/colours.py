@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from ..._util.checks import Floats
 
 BACKGROUND = (0.74, 0.79, 0.86)
-KEY_LIGHT, SKY_LIGHT, GROUND_LIGHT = (0.92, 0.84, 0.70), (0.50, 0.56, 0.67), (0.30, 0.27, 0.24)
+KEY_LIGHT, SKY_LIGHT, GROUND_LIGHT = (1.08, 0.98, 0.82), (0.52, 0.57, 0.67), (0.30, 0.27, 0.24)
 PLAIN = (0.55, 0.55, 0.55)  # of a mesh with no material
 STATIC_BODY = (0.40, 0.42, 0.45)  # of one that is drawn from its colliders
-SEE_THROUGH = 0.13  # the alpha of a wall that would hide the action
+SEE_THROUGH = 0.09  # the alpha of a wall that would hide the action
 GHOST, GHOST_LINE = (0.9, 0.05, 0.75, 0.28), (0.85, 0.0, 0.65)  # no body's palette has magenta
 COLLIDER_LINE, TRIGGER_LINE = (0.02, 0.75, 0.12), (1.0, 0.6, 0.0)
 AREAS = {

@@ -47,7 +47,7 @@ class Stage:
         self._still_depth = np.zeros(shape, np.float32)
         self._image = np.empty((*shape, 3), np.float32)
         self._blends = np.array(model.blends, bool)
-        self._cuts = np.empty(0, np.int32)
+        self._cuts, self._faded = np.empty(0, np.int32), np.empty(0, bool)
 
     def set_up(self, camera: Camera, still: Instances, subject: Floats | None = None) -> None:
         """Aims the camera, and draws what stands still, seeing through all that hides `subject`.

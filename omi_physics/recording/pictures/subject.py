@@ -12,7 +12,8 @@ from .camera import sphere_around
 from .model import BOX_CORNERS
 
 OUTLIER = 3.5  # times the distance from the middle within which four fifths of the action lies
-SETTING = 2.5  # radii of the action: scenery that lies wholly within this is framed with it
+SETTING = 1.5  # radii of the action: scenery that lies wholly within this is framed with it
+FLOOR = 2.5  # radii of the action: the nearest point of scenery within this is framed too
 CLOSE_UP = 3.0  # radii of a body: what a close view of it takes in
 _MOST_POINTS = 4000
 
@@ -43,7 +44,7 @@ def with_setting(points: Floats, scenery: Floats) -> Floats:
     centre, radius = sphere_around(points)
     near = mathutil.length(scenery - centre).max(axis=1, initial=0) < SETTING * radius
     nearest = centre.clip(scenery.min(axis=1), scenery.max(axis=1))
-    nearest = nearest[mathutil.length(nearest - centre) < SETTING * radius]
+    nearest = nearest[mathutil.length(nearest - centre) < FLOOR * radius]
     return np.concatenate([points, scenery[near].reshape(-1, 3), nearest])
 
 
