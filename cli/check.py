@@ -6,13 +6,15 @@ import sys
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 import click
 
 from omi_physics.regression import CheckReport, check
-from omi_physics.regression.report import accuracy_findings, report_lines
+from omi_physics.regression.report import STALE, accuracy_findings, report_lines
 
+from . import check_markdown
 from .options import (
     PATH,
     asset_root_option,
@@ -32,30 +34,46 @@ from .output import (
     printable,
     progress,
 )
+from .pictures import picture_options, picture_options_from
 
-_STALE = "no scene has this baseline any more; delete it"
 
-
-@click.command(epilog="Example: omi-sim check scenes/ --format github")
+@click.command(epilog="Example: omi-sim check scenes/ --format markdown -o failure.png")
 @paths_argument
 @click.option("--update", is_flag=True, help="Write the baselines instead of comparing with them.")
 @click.option(
     "--html", type=PATH, metavar="DIR", help="Write a replay of each failure into this folder."
 )
+@click.option(
+    "-o",
+    "--output",
+    "outputs",
+    type=PATH,
+    metavar="FILE",
+    multiple=True,
+    help="Show the first failure in this .html, .png, .gif or .mp4, and others in FILE with -NAME "
+    "before the suffix. Older files by these names are deleted. Repeatable.",
+)
+@click.option(
+    "--baseline/--no-baseline", "ghost", default=True, help="Show the baseline in a picture (yes)."
+)
+@picture_options
 @engine_option
 @jobs_option
 @scheduler_option
 @asset_root_option
-@format_option("junit", "github")
+@format_option("junit", "github", "markdown")
 def command(
     paths: tuple[Path, ...],
     update: bool,
     html: Path | None,
+    outputs: tuple[Path, ...],
+    ghost: bool,
     engine: str,
     jobs: int | None,
     scheduler: str | None,
     asset_root: Path | None,
     output_format: str,
+    **options: Any,
 ) -> None:
     """Compare scenes with their baselines and expectations.
 
@@ -72,6 +90,9 @@ def command(
             scheduler=scheduler,
             asset_root=asset_root,
             pages=html,
+            outputs=outputs,
+            picture=picture_options_from(options),
+            ghost=ghost,
             progress=advance,
         )
     print_diagnostics(
@@ -80,12 +101,14 @@ def command(
         for found in scene.diagnostics
     )
     counts = Counter(scene.status for scene in report.scenes)
+    totals = ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))
     if output_format == "json":
         print_json({**vars(report), "counts": counts})
     elif output_format == "junit":
         click.echo(_junit(report))
+    elif output_format == "markdown":
+        print_text(check_markdown.summary(report, totals))
     else:
-        totals = ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))
         lines = _annotations(report) if output_format == "github" else _text(report)
         print_text("\n".join([*lines, totals]))
     sys.exit(MISUSE if counts["error"] else FINDINGS if counts["failed"] else 0)
@@ -97,7 +120,8 @@ def _text(report: CheckReport) -> list[str]:
     for scene in report.scenes:
         lines.append(f"{scene.status if scene.ok else scene.status.upper():<8}{scene.path}")
         lines += [f"    {line}" for line in report_lines(replace(scene, diagnostics=[]))]
-    return lines + [f"stale   {path}: {_STALE}" for path in report.stale]
+    lines += [f"removed {path}: it is not from this check" for path in report.removed]
+    return lines + [f"stale   {path}: {STALE}" for path in report.stale]
 
 
 def _annotations(report: CheckReport) -> list[str]:
@@ -112,13 +136,13 @@ def _annotations(report: CheckReport) -> list[str]:
             for found in accuracy_findings(scene)
         ]
     stale = [path.as_posix() for path in report.stale]
-    return lines + [github_annotation("warning", path, "Stale baseline", _STALE) for path in stale]
+    return lines + [github_annotation("warning", path, "Stale baseline", STALE) for path in stale]
 
 
 def _junit(report: CheckReport) -> bytes:
     """Formats the report as JUnit XML, with a test case for each scene and stale baseline."""
     cases = [(scene.path, scene.status, report_lines(scene)) for scene in report.scenes]
-    cases += [(path, "skipped", [_STALE]) for path in report.stale]
+    cases += [(path, "skipped", [STALE]) for path in report.stale]
     warnings = {scene.path: accuracy_findings(scene) for scene in report.scenes}
     counts = Counter(status for _, status, _ in cases)
     root = ElementTree.Element("testsuites")

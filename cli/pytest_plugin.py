@@ -21,11 +21,14 @@ if TYPE_CHECKING:
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    """Adds the options `--omi-sim` and `--omi-sim-update`, and the ini key `omi_sim`."""
+    """Adds `--omi-sim`, the options that start with it, and the ini key `omi_sim`."""
     group = parser.getgroup("omi-sim", "glTF physics scenes")
     group.addoption("--omi-sim", action="store_true", help="Collect glTF scenes as tests.")
     group.addoption(
         "--omi-sim-update", action="store_true", help="Write the baselines of the scenes checked."
+    )
+    group.addoption(
+        "--omi-sim-html", metavar="DIR", help="Write a replay of each failed check into DIR."
     )
     parser.addini("omi_sim", "Collect glTF scenes as tests.", type="bool", default=False)
 
@@ -93,13 +96,16 @@ class Comparer:
 
     def __init__(self, config: pytest.Config) -> None:
         self._update = bool(config.getoption("--omi-sim-update"))
+        self._pages = config.getoption("--omi-sim-html")
+        if self._pages is not None:  # a test may change the current folder
+            self._pages = config.invocation_params.dir / self._pages
 
-    def check(self, *paths: PathLike) -> list[SceneResult]:
-        """Compares scenes with their baselines and expectations."""
+    def check(self, *paths: PathLike, outputs: Iterable[PathLike] = ()) -> list[SceneResult]:
+        """Compares scenes with their baselines and expectations. `outputs` are as for `-o`."""
         from omi_physics.regression import check
         from omi_physics.regression.report import report_lines
 
-        scenes = check(paths, update=self._update).scenes
+        scenes = check(paths, update=self._update, pages=self._pages, outputs=outputs).scenes
         failed = [scene for scene in scenes if not scene.ok]
         if failed:
             reports = ("\n    ".join([str(scene.path), *report_lines(scene)]) for scene in failed)

@@ -12,6 +12,7 @@ from .._util.files import PathLike, atomic_write
 from .._util.tasks import TaskFailure
 from ..diagnostics import Diagnostic, InputError
 from ..gltf.core.container import Asset, read_asset
+from ..recording.pictures import PictureOptions
 from ..scene import read_layout
 from ..scene.settings import Settings, read_settings, sidecar_path
 from ..world._settings import available_cores
@@ -20,6 +21,7 @@ from .baseline import SUFFIX as BASELINE_SUFFIX
 from .baseline import Baseline, read_baseline
 from .difference import Difference
 from .discovery import find_scenes, is_plain_mesh, stale_baselines
+from .failure_files import FailureFiles, page_path
 from .horizons import compare_with_baseline, make_baseline
 from .provenance import Change
 from .trial import Trial, run_trial
@@ -42,6 +44,7 @@ class SceneResult:
     expectations: int = 0  # the rules evaluated, each counted once for each body or joint
     state_hash: str | None = None  # of the final state; None if the scene was not run
     page: Path | None = None  # the replay of a failure, where one was asked for
+    outputs: list[Path] = field(default_factory=list)  # the files of `outputs` that show it
 
     @property
     def ok(self) -> bool:
@@ -55,6 +58,7 @@ class CheckReport:
 
     scenes: list[SceneResult]  # one for each scene that was found
     stale: list[Path]  # baselines whose scene is gone
+    removed: list[Path] = field(default_factory=list)  # outputs of earlier failures, deleted
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,9 @@ def check(
     scheduler: str | None = None,
     asset_root: PathLike | None = None,
     pages: PathLike | None = None,
+    outputs: Iterable[PathLike] = (),
+    picture: PictureOptions | None = None,
+    ghost: bool = True,
     progress: Callable[[int, int], None] | None = None,
 ) -> CheckReport:
     """Checks the scenes at or below `paths` against their baselines and expectations.
@@ -84,6 +91,11 @@ def check(
     With `update`, each baseline is written as its scene finishes, instead of compared. On an
     `engine` other than the default, only the expectations are checked. `pages` is a folder that
     gets a replay of each failure. `asset_root` is one more folder that the scenes' URIs may reach.
+
+    Each of `outputs` is a page or a picture, by its suffix. It shows the first scene that fails,
+    and a further one gets "-NAME" before the suffix. An older file by one of these names is deleted
+    if it is not written again. `picture` says how pictures look, and they show the baseline if
+    `ghost`.
 
     `jobs` is the number of processes, or None for one on each core. `scheduler` is the address of a
     Dask cluster to use instead. `progress(done, total)` is called after each scene.
@@ -98,6 +110,7 @@ def check(
         raise InputError("unused-option", f"baselines are the default engine's, not {engine}'s")
     given = list(map(Path, paths))
     scenes = find_scenes(given)
+    files = FailureFiles(outputs, scenes, asset_root)
     results: dict[Path, SceneResult] = {}
     writer = _BaselineWriter(scenes, results)
     jobs = min(jobs or available_cores(), len(scenes))
@@ -121,8 +134,6 @@ def check(
             outcome = _error_result(task.path, lost), None
         results[task.path], text = outcome
         writer.finish(task.path, text)
-        if pages is not None and results[task.path].status == "failed":
-            _add_page(results[task.path], task, Path(pages))
         if progress:
             progress(len(results), len(scenes))
     report = CheckReport([results[path] for path in scenes], stale_baselines(given))
@@ -131,6 +142,14 @@ def check(
         wanted = "physics" if engine == OWN_ENGINE else "physics and expectations"
         message = f"there is no glTF with {wanted} in {', '.join(map(str, given))}{stale}"
         raise InputError("no-scenes", message)
+    written: list[Path] = []
+    for result in (each for each in report.scenes if each.status == "failed"):
+        page = None if pages is None else page_path(pages, result.path)
+        if (shown_in := files.of(result.path, is_first=not written)) or page:
+            task = _read_task(result.path, update, overrides)  # again, to keep memory flat
+            _show_failure(result, task, page, shown_in, picture, ghost)
+            written += result.outputs
+    report.removed = files.remove_older(written)
     return report
 
 
@@ -267,14 +286,35 @@ def _write_baseline(path: Path, text: bytes, result: SceneResult, owner: SceneRe
         result.status = "updated" if result.ok else result.status
 
 
-def _add_page(result: SceneResult, task: _Task, folder: Path) -> None:
-    """Writes the replay of a failed scene into `folder`, named after the scene's path."""
-    from .failure_page import write_failure_page
+def _show_failure(
+    result: SceneResult,
+    task: _Task,
+    page: Path | None,
+    outputs: list[Path],
+    picture: PictureOptions | None,
+    ghost: bool,
+) -> None:
+    """Writes the page and the outputs of a failed scene, and lists them in its result.
 
-    if result.state_hash is not None:  # a scene that could not be run has no replay
-        folder.mkdir(parents=True, exist_ok=True)
-        parts = [part for part in task.path.parts if part not in (task.path.anchor, "..")]
-        result.page = folder / ("-".join(parts)[-200:] + ".html")
-        write_failure_page(
-            result.page, task.asset, task.settings, task.baseline, result.differences
+    A file that cannot be made becomes a diagnostic, so that the check's own result is not lost.
+    """
+    from .failure_replay import replay_failure  # imported on use, to keep start-up short
+
+    try:
+        replay = replay_failure(
+            task.asset, task.settings, task.baseline, result.differences, result.changes
         )
+    except InputError:
+        result.notes.append("it cannot be run, so it has no replay")
+        return
+    if page:
+        page.parent.mkdir(parents=True, exist_ok=True)
+        replay.write(page, picture, ghost)
+        result.page = page
+    for path in outputs:
+        try:
+            warnings = replay.write(path, picture, ghost)
+            result.outputs.append(path)
+        except InputError as error:
+            warnings = [error.diagnostic]
+        result.diagnostics += [each for each in warnings if each not in result.diagnostics]

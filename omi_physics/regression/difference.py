@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+POSE_KINDS = ("position", "orientation")
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -19,6 +21,10 @@ class Difference:
     expected: Any = None  # the value in the baseline, the first trajectory or the rule
     found: Any = None  # the value in this run
     allowed: float | None = None  # the tolerance, in metres, degrees or steps
+    # These are for a table or a label, and have their units.
+    amount: str = ""  # what was measured; for a pose, the distance and the angle at `step`
+    allowance: str = ""  # what would have passed
+    peak: str = ""  # for a pose, the largest distance and angle of all that were compared
 
     def __str__(self) -> str:
         return self.message
@@ -28,6 +34,11 @@ def format_vector(vector: Any) -> str:
     """Formats a vector to six decimals, with no trailing zeros."""
     parts = (np.format_float_positional(round(float(v), 6) + 0, trim="-") for v in vector)
     return f"({', '.join(parts)})"
+
+
+def format_count(count: int, noun: str) -> str:
+    """Formats a count as "1 step" or "2 steps"."""
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def format_time(step: int | None, time: float) -> str:

@@ -13,23 +13,33 @@ from .._util.checks import Floats
 from ..recording.trajectory import Trajectory
 from ..scene import Scene
 from ..scene._config.expectations import BREAK_RULES, EVENT_RULES, BoundRule
-from .difference import Difference, format_time, format_vector
+from .difference import Difference, format_count, format_time, format_vector
 
 # A body is at rest while it is below both of these speeds.
 REST_SPEED = 0.01  # m/s
 REST_SPIN = 0.05  # rad/s
 NEAR = 0.1  # m: for ends_near with no `within`
 _TIME_SLACK = 1e-9  # s: the clock is a sum of rounded steps
+_LIMIT_TEXTS = {  # by rule: a verb, and the templates of the peak and of the limit
+    "never_above": ("went up to", "y = {:.6g} m", "y ≤ {:g} m"),
+    "stays_within": ("went", "{:.4g} m from its start", "{:g} m"),
+    "top_speed": ("reached", "{:.4g} m/s", "{:g} m/s"),
+    "joint_gap": ("opened by", "{:.4g} m", "{:g} m"),
+}
 
 
 class _LimitMonitor:
     """Tracks, for each subject of a rule, when a quantity first passed its limit, and its peak.
 
-    `template` formats the peak for the failure's message.
+    `verb` and `template` tell of the peak, as in "went" and "{} m outside". `allowance` is the
+    limit with its unit.
     """
 
-    def __init__(self, bound: BoundRule, limit: float, template: str) -> None:
-        self.bound, self.limit, self.template = bound, limit, template
+    def __init__(
+        self, bound: BoundRule, limit: float, verb: str, template: str, allowance: str
+    ) -> None:
+        self.bound, self.limit = bound, limit
+        self.verb, self.template, self.allowance = verb, template, allowance
         self.highest = np.full(len(bound.subjects), -np.inf)
         self.first: dict[int, tuple[int, float]] = {}
 
@@ -47,8 +57,9 @@ class _LimitMonitor:
         """Yields a failure for each subject that passed the limit, earliest first."""
         for subject, (step, time) in sorted(self.first.items(), key=lambda item: item[1]):
             found = float(self.highest[subject]) * (-1 if self.bound.rule == "never_below" else 1)
-            problem = f"from {format_time(step, time)}; {self.template.format(found)}"
-            yield _failure(self.bound, self.bound.subjects[subject], problem, found, step)
+            amount, name = self.template.format(found), self.bound.subjects[subject]
+            problem = f"from {format_time(step, time)}; it {self.verb} {amount}"
+            yield _failure(self.bound, name, problem, found, step, amount, self.allowance)
 
 
 def _squared_length(vectors: Floats) -> Floats:
@@ -57,26 +68,31 @@ def _squared_length(vectors: Floats) -> Floats:
     return squares[..., 0] + squares[..., 1] + squares[..., 2]
 
 
-def _failure(bound: BoundRule, name: str, problem: str, found: Any, step: int | None) -> Difference:
+def _failure(
+    bound: BoundRule,
+    name: str,
+    problem: str,
+    found: Any,
+    step: int | None,
+    amount: str,
+    allowance: str,
+) -> Difference:
     wanted = getattr(bound.expectation, bound.rule)
     message = f"{name}: {bound.rule} = {wanted!r} fails {problem}"
-    return Difference(bound.rule, message, name, step, wanted, found)
+    return Difference(bound.rule, message, name, step, wanted, found, None, amount, allowance)
 
 
 def _monitor_for(bound: BoundRule) -> _LimitMonitor | None:
     """Returns the monitor for a rule that limits a quantity at every step, or else None."""
     limit = getattr(bound.expectation, bound.rule)
     if bound.rule == "never_below":
-        return _LimitMonitor(bound, -limit, "it went down to y = {:.6g}")
+        return _LimitMonitor(bound, -limit, "went down to", "y = {:.6g} m", f"y ≥ {limit:g} m")
     if bound.rule == "stays_within" and isinstance(limit, tuple):
-        return _LimitMonitor(bound, 0, "it went {:.4g} m outside")
-    template = {
-        "never_above": "it went up to y = {:.6g}",
-        "stays_within": "it went {:.4g} m from its start",
-        "top_speed": "it reached {:.4g} m/s",
-        "joint_gap": "it opened by {:.4g} m",
-    }.get(bound.rule)
-    return _LimitMonitor(bound, limit, template) if template else None
+        return _LimitMonitor(bound, 0, "went", "{:.4g} m outside", "0 m")
+    if not (texts := _LIMIT_TEXTS.get(bound.rule)):
+        return None
+    verb, template, allowance = texts
+    return _LimitMonitor(bound, limit, verb, template, allowance.format(limit))
 
 
 class ExpectationEvaluator:
@@ -175,13 +191,17 @@ class ExpectationEvaluator:
 
     def _check_rest(self, bound: BoundRule, name: str) -> Difference | None:
         time, world = self.time_to_rest([name]), self._scene.world
+        deadline = bound.expectation.at_rest_by or 0
         if time is None:
             problem = f"as it still moves when the run ends, at {world.time:.4g} s"
-        elif time > (bound.expectation.at_rest_by or 0) + _TIME_SLACK:
-            problem = f"as it moves until {time:.4g} s"
+            amount = f"still moves at {world.time:.4g} s"
+        elif time > deadline + _TIME_SLACK:
+            amount = f"moves until {time:.4g} s"
+            problem = f"as it {amount}"
         else:
             return None
-        return _failure(bound, name, problem, time, self._still_from[self._column[name]] - 1)
+        step = self._still_from[self._column[name]] - 1
+        return _failure(bound, name, problem, time, step, amount, f"{deadline:g} s")
 
     def _check_end(self, bound: BoundRule, name: str) -> Difference | None:
         world, expectation = self._scene.world, bound.expectation
@@ -196,7 +216,8 @@ class ExpectationEvaluator:
         problem = (
             f"as it ends at {format_vector(end)}, {distance:.4g} m away; allowed {allowed:g} m"
         )
-        return _failure(bound, name, problem, end.tolist(), world.step_count)
+        amounts = f"{distance:.4g} m away", f"{allowed:g} m"
+        return _failure(bound, name, problem, end.tolist(), world.step_count, *amounts)
 
     def _check_events(self, bound: BoundRule, name: str) -> Difference | None:
         phase = "enter" if "enters" in bound.rule else "begin"
@@ -210,7 +231,8 @@ class ExpectationEvaluator:
         count = sum(by is None or time <= by + _TIME_SLACK for _, time, _ in touches)
         if count > 0 if times is None else count == times:
             return None
-        problem = f"as it happens {count} time{'s' * (count != 1)}"
-        problem += "" if by is None else f" by {by:g} s"
-        problem += f" instead of {times}" if times else ""
-        return _failure(bound, name, problem + first, count, step)
+        in_time = "" if by is None else f" by {by:g} s"
+        amount = format_count(count, "time") + in_time
+        wanted = "at least 1 time" if times is None else format_count(times, "time")
+        problem = f"as it happens {amount}" + f" instead of {times}" * bool(times) + first
+        return _failure(bound, name, problem, count, step, amount, wanted + in_time)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from itertools import zip_longest
 from typing import NamedTuple
 
 from ..recording.events import Event
-from .difference import Difference
+from .difference import Difference, format_count
 
 _PHRASES = {
     "begin": "{a} touches {b}",
@@ -56,10 +56,12 @@ def first_difference(
     found: Iterable[BaselineEvent],
     slack: int,
     horizon: Callable[[str, str], float],
+    moving: Container[str] = (),
 ) -> Difference | None:
     """Returns the earliest event that is missing, extra, or early or late by over `slack` steps.
 
-    The events of a pair of bodies are compared up to the step `horizon(a, b)`.
+    The events of a pair of bodies are compared up to the step `horizon(a, b)`. The result's body
+    is one of the pair that is in `moving`, if either is.
     """
     steps: dict[tuple[str, str, str], tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
     for side, events in enumerate((expected, found)):
@@ -79,4 +81,11 @@ def first_difference(
     texts = ["never" if at is None else f"at step {at}" for at in (was, now)]
     phrase = _PHRASES[phase].format(a=a, b=b)
     message = f'first event that differs: "{phrase}" was expected {texts[0]}, found {texts[1]}'
-    return Difference("event", message, b, step, was, now, slack)
+    if was is None or now is None:
+        amount = f"{phrase}: {'new' if was is None else 'missing'}"
+    else:
+        amount = f"{phrase}: {format_count(abs(now - was), 'step')} "
+        amount += "late" if now > was else "early"
+    body = a if a in moving and b not in moving else b
+    allowance = format_count(slack, "step")
+    return Difference("event", message, body, step, was, now, slack, amount, allowance)

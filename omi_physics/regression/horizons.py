@@ -18,7 +18,7 @@ from ..recording.trajectory import Trajectory
 from ..scene.settings import Settings
 from ..scene.spec import SceneSpec
 from .baseline import MAX_POSES, Baseline, rounded
-from .difference import Difference
+from .difference import Difference, format_count
 from .event_order import first_difference, stable_events
 from .poses import compare_poses
 from .provenance import Provenance
@@ -98,9 +98,12 @@ def compare_with_baseline(
         events[1],
         tolerance.event_steps,
         lambda a, b: min(last, _pair_horizon(horizons or {}, a, b)),
+        moving={*expected.name.tolist(), *found.name.tolist()},
     ):
         differences.insert(min(1, len(differences)), event)
     if ends[0] != ends[1] and not (settings.until_rest or trial.stopped):
         message = f"the baseline has {ends[0]} steps, and this run {ends[1]}"
-        differences.insert(0, Difference("length", message, None, None, *ends))
+        was, now = (format_count(end, "step") for end in ends)
+        length = Difference("length", message, None, None, *ends, amount=now, allowance=was)
+        differences.insert(0, length)
     return differences

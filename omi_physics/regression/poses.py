@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +21,9 @@ from .difference import Difference, format_time, format_vector
 # How far two times may differ and still name the same frame, in seconds.
 _SAME_TIME = 5.1e-4  # allows for times written with three decimals
 _SAME_TIME_OF_A_STEP = 5.1e-3  # allows for two decimals, where the step numbers agree as well
+
+_UNITS = {"position": " m", "orientation": "°"}
+_TINY = 1e-12  # stands in for a tolerance of 0 as a divisor
 
 
 @dataclass(frozen=True)
@@ -85,6 +89,12 @@ def _common_frames(a: Trajectory, b: Trajectory) -> tuple[NDArray[Any], NDArray[
     return left, nearest[left]
 
 
+def _format_error(kind: str, error: float) -> str:
+    """Formats a distance or an angle to three digits, with its unit."""
+    digits = np.format_float_positional(error, 3, fractional=False, trim="-")
+    return f"{digits if 1e-6 <= error < 1e9 else format(error, '.3g')}{_UNITS[kind]}"
+
+
 def compare_poses(
     expected: Trajectory,
     found: Trajectory,
@@ -113,29 +123,46 @@ def compare_poses(
     either = np.logical_or.reduce(list(failing.values()))
     numbered = found if "step" in expected.missing else expected
 
+    def labelled(values: Mapping[str, Any]) -> str:
+        return ", ".join(_format_error(kind, values[kind]) for kind in errors)
+
     def difference(frame: int, body: int) -> Difference:
         kind = "position" if failing["position"][frame, body] else "orientation"
-        unit = " m" if kind == "position" else "°"
         step = None if "step" in numbered.missing else int(numbered.step[frame])
         was, now = getattr(expected, kind)[frame, a[body]], getattr(found, kind)[frame, b[body]]
+        off = {each: error[frame, body] for each, error in errors.items()}
+        limits = {each: f"{allowed[each]:g}{_UNITS[each]}" for each in errors}
         message = (
             f"{names[body]}: {kind} at {format_time(step, expected.time[frame])} is off by "
-            f"{errors[kind][frame, body]:.3g}{unit}, allowed {allowed[kind]:g}{unit}: "
+            f"{_format_error(kind, off[kind])}, allowed {limits[kind]}: "
             f"expected {format_vector(was)}, found {format_vector(now)}"
         )
+        if kind == "position" and "orientation" in off and failing["orientation"][frame, body]:
+            angle = _format_error("orientation", off["orientation"])
+            message += f"; it is also turned by {angle}, allowed {limits['orientation']}"
         return Difference(
-            kind, message, names[body], step, was.tolist(), now.tolist(), allowed[kind]
+            kind, message, names[body], step, was.tolist(), now.tolist(), allowed[kind],
+            amount=labelled(off), allowance=", ".join(limits.values()),
+            peak=labelled({each: error[:, body].max() for each, error in errors.items()}),
         )
 
+    def rank(first: tuple[int, int]) -> tuple[int, float]:
+        """Sorts by frame, and then by how many times over its tolerance a body is."""
+        excess = (float(errors[kind][first]) / (allowed[kind] or _TINY) for kind in errors)
+        return first[0], -max(math.inf if math.isnan(each) else each for each in excess)
+
     differences = [
-        Difference("body", f"{n}: expected, but not found", n) for n in left if n not in right
-    ]
-    differences += [
-        Difference("body", f"{n}: found, but not expected", n) for n in right if n not in left
+        Difference("body", f"{name}: {problem}", name, amount=amount)
+        for ours, theirs, problem, amount in (
+            (left, right, "expected, but not found", "missing"),
+            (right, left, "found, but not expected", "new"),
+        )
+        for name in ours
+        if name not in theirs
     ]
     bodies = np.flatnonzero(either.any(axis=0))
-    firsts = sorted(zip(either.argmax(axis=0)[bodies].tolist(), bodies.tolist(), strict=True))
-    differences += [difference(frame, body) for frame, body in firsts]
+    firsts = zip(either.argmax(axis=0)[bodies].tolist(), bodies.tolist(), strict=True)
+    differences += [difference(frame, body) for frame, body in sorted(firsts, key=rank)]
     worst = {kind: float(error.max(initial=0)) for kind, error in errors.items()}
     return Comparison(
         differences, len(names), len(expected.time), worst["position"], worst.get("orientation")

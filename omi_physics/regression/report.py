@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from ..diagnostics import Diagnostic
 from ..scene.accuracy import ACCURACY_LIMITED
 from .checking import SceneResult
+from .difference import POSE_KINDS
 from .poses import Comparison
 
+STALE = "no scene has this baseline any more; delete it"
+
 _LINES_OF_A_KIND = 6
-_PATH_KINDS = ("position", "orientation", "body")
+_PATH_KINDS = (*POSE_KINDS, "body")
 
 
 def _truncated(items: Sequence[object], noun: str) -> list[str]:
@@ -27,10 +31,21 @@ def report_lines(result: SceneResult) -> list[str]:
     lines += _truncated(paths, "bodies") + _truncated(others, "findings")
     for what in ("asset", "settings", "engine"):
         lines += _truncated([c for c in result.changes if c.what == what], f"changes of the {what}")
-    if result.compared and not result.ok:
-        same = {"asset", "settings", "engine"} - {change.what for change in result.changes}
-        lines += [f"unchanged since the baseline: {', '.join(sorted(same))}"] * bool(same)
-    return lines + result.notes + [f"replay: {result.page}"] * (result.page is not None)
+    lines += unchanged(result)
+    return lines + result.notes + [f"{label}: {path}" for label, path in failure_files(result)]
+
+
+def unchanged(result: SceneResult) -> list[str]:
+    """Returns a line that names what a failure cannot be blamed on, if there is anything."""
+    same = {"asset", "settings", "engine"} - {change.what for change in result.changes}
+    is_useful = result.compared and not result.ok and bool(same)
+    return [f"unchanged since the baseline: {', '.join(sorted(same))}"] * is_useful
+
+
+def failure_files(result: SceneResult) -> list[tuple[str, Path]]:
+    """Returns each file that shows a scene's failure, after the word "replay" or "picture"."""
+    paths = filter(None, [result.page, *result.outputs])
+    return [("replay" if path.suffix.lower() == ".html" else "picture", path) for path in paths]
 
 
 def accuracy_findings(result: SceneResult) -> list[Diagnostic]:

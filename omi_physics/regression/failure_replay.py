@@ -1,0 +1,179 @@
+"""The replay of a failed check: its run beside the baseline, with a marker for each finding."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from ..diagnostics import Diagnostic
+from ..gltf.core.container import Asset
+from ..recording.annotations import Annotations, Marker
+from ..recording.events import Event
+from ..recording.page import write_page
+from ..recording.pictures import PictureOptions, write_picture
+from ..recording.recorder import Recorder, RunStopped, can_show_persist
+from ..recording.trajectory import Trajectory
+from ..scene import Scene, read_layout
+from ..scene._config.expectations import BREAK_RULES, EVENT_RULES, RULES
+from ..scene.settings import Settings
+from .alignment import align
+from .baseline import Baseline
+from .difference import Difference
+from .markers import by_importance, marker_of, marker_of_change
+from .provenance import Change
+
+_CHANGES_SHOWN = 20  # an edit to a shared material changes every collider that has it
+
+
+@dataclass(frozen=True)
+class FailureReplay:
+    """All that the page and the pictures of a failed check show."""
+
+    run: Trajectory  # with a frame at each marker's step and at each of the ghost's
+    ghost: Trajectory | None  # the baseline's poses; None if there is none, or the run matches it
+    annotations: Annotations
+    step: int | None  # to open at
+    body: str | None  # to open on; always one that moves
+
+    def write(self, path: Path, picture: PictureOptions | None, ghost: bool) -> list[Diagnostic]:
+        """Writes a page or a picture, and returns any warnings. A page always has the ghost."""
+        run, step, body, shown = self.run, self.step, self.body, self.annotations
+        if path.suffix.lower() == ".html":
+            write_page(path, run, ghost=self.ghost, start_step=step, body=body, annotations=shown)
+            return []
+        findings = [each for each in shown.markers if each.severity != "info"]
+        return write_picture(
+            path,
+            run,
+            options=picture,
+            ghost=self.ghost if ghost else None,
+            annotations=replace(shown, markers=findings),
+            start_step=step,
+            body=body,
+        )
+
+
+def replay_failure(
+    asset: Asset,
+    settings: Settings,
+    baseline: Baseline | None,
+    differences: Sequence[Difference],
+    changes: Sequence[Change] = (),
+) -> FailureReplay:
+    """Runs a failed scene again, and places its findings. Raises InputError if it cannot be run.
+
+    The second run has the same bits as the first. It spares checks that pass from keeping frames.
+    """
+    settings = replace(settings, bodies=())
+    spec, ghost = read_layout(asset, scene=settings.scene), None
+    if baseline is not None:
+        spec, baseline, *_ = align(spec, settings, baseline)
+        if any(each.kind not in RULES for each in differences):
+            # `check` compares step with step, even if the length of a step was changed.
+            ghost = replace(baseline.poses, time=baseline.poses.step * settings.dt)
+    markers = [marker_of(each) for each in by_importance(differences)]
+    samples = ghost.step.tolist() if ghost else []
+    wanted = [*samples, *(each.step for each in markers if each.step is not None)]
+    scene = settings.load_scene(spec)
+    run = _record(scene, settings, wanted)
+    placer = _Placer(scene, run, ghost)
+    placed = [placer.place(marker) for marker in markers]
+    step, body = _opening(placed, samples, int(run.step[-1]))
+    shown = [marker for marker, _ in placed] + [*map(marker_of_change, changes[:_CHANGES_SHOWN])]
+    if (more := len(changes) - _CHANGES_SHOWN) > 0:
+        shown.append(Marker("more changes", f"{more} more are in the report", "info"))
+    return FailureReplay(run, ghost, Annotations("Check failed", shown), step, body)
+
+
+def _record(scene: Scene, settings: Settings, wanted: list[int]) -> Trajectory:
+    """Returns the run with the frames that the settings ask for, and those at the `wanted` steps.
+
+    A run that ended by coming to rest holds its last pose, as it did in the comparison.
+    """
+    persist, batches = can_show_persist(scene, settings), []
+    with suppress(RunStopped):
+        for batch in Recorder(scene, settings.replaced(every=1), contacts=True, persist=persist):
+            kept = (batch.step % settings.every == 0) | np.isin(batch.step, wanted)
+            batches.append(batch.frames(kept))
+            if len(batch.step):
+                last = batch.frames(slice(-1, None))
+    end = int(last.step[0])
+    later = [step for step in wanted if step > end and settings.until_rest and scene.world.at_rest]
+    steps = np.setdiff1d([end, *later], np.concatenate([each.step for each in batches]))
+    held = last.frames(np.zeros(len(steps), int))
+    times = held.time + (steps - end) * settings.dt
+    batches.append(replace(held, step=steps, time=times, events=[], removed=batches[-1].removed))
+    return Trajectory.join(batches)
+
+
+def _opening(
+    placed: list[tuple[Marker, str | None]], samples: list[int], end: int
+) -> tuple[int | None, str | None]:
+    """Returns the step and the body of the first marker that concerns a moving body.
+
+    The step is moved on to the baseline's next sample, since only there can the two be compared.
+    """
+    timed = [(marker.step, mover) for marker, mover in placed if marker.step is not None]
+    step, body = next((pair for pair in timed if pair[1]), timed[0] if timed else (None, None))
+    if step is not None and (shown := [sample for sample in samples if sample <= end]):
+        step = next((sample for sample in shown if sample >= step), shown[-1])
+    return step, body
+
+
+class _Placer:
+    """Finds where in a run a marker belongs, and which moving body it concerns."""
+
+    def __init__(self, scene: Scene, run: Trajectory, ghost: Trajectory | None) -> None:
+        self._run = run
+        self._moving = {name: column for column, name in enumerate(run.name.tolist())}
+        self._ghost_starts = dict(zip(ghost.name, ghost.position[0], strict=True)) if ghost else {}
+        self._joined = {
+            joint.name: [scene.names[row] for row in (joint.b, joint.a) if row >= 0]
+            for joint in scene.spec.joints
+        }
+        self._events: dict[int, list[Event]] = defaultdict(list)
+        for event in run.events:
+            if event.phase in ("begin", "enter", "break"):
+                self._events[event.step].append(event)
+
+    def place(self, marker: Marker) -> tuple[Marker, str | None]:
+        """Returns the marker at a step that the run has, and the moving body to look at, if any.
+
+        A marker on a joint, or on a body that is static or gone, is given a position.
+        """
+        if (name := marker.body) is None:
+            return marker, None
+        end = int(self._run.step[-1])
+        step = end if marker.step is None else min(marker.step, end)
+        marker = replace(marker, step=step)
+        about_joints = marker.title in ("joint_gap", *BREAK_RULES)
+        if name in self._moving and not about_joints:
+            return marker, name
+        concerned, position = self._joined.get(name, []) if about_joints else [], None
+        if marker.title == "body":
+            position = self._ghost_starts.get(name)
+        elif event := self._event_of(marker, step):
+            concerned, position = [event.b, event.a], event.point
+        mover = next((each for each in concerned if each in self._moving), None)
+        if position is None and mover:
+            frame = np.searchsorted(self._run.step, step)
+            position = self._run.position[frame, self._moving[mover]]
+        if position is not None:
+            x, y, z = map(float, position)
+            marker = replace(marker, position=(x, y, z))
+        return marker, mover
+
+    def _event_of(self, marker: Marker, step: int) -> Event | None:
+        """Returns the event that broke a rule about events. One about breaks names a pattern."""
+        events = self._events[step]
+        if marker.title in BREAK_RULES:
+            events = [event for event in events if event.joint]
+            events.sort(key=lambda event: marker.body not in (event.joint, event.a, event.b))
+        else:
+            events = [event for event in events if marker.body in (event.a, event.b)]
+        return events[0] if events and marker.title in (*EVENT_RULES, *BREAK_RULES) else None
