@@ -14,7 +14,7 @@ import click
 from omi_physics.regression import CheckReport, check
 from omi_physics.regression.report import STALE, accuracy_findings, report_lines
 
-from . import check_markdown
+from .markdown_reports import check_report
 from .options import (
     PATH,
     asset_root_option,
@@ -107,7 +107,7 @@ def command(
     elif output_format == "junit":
         click.echo(_junit(report))
     elif output_format == "markdown":
-        print_text(check_markdown.summary(report, totals))
+        print_text(check_report(report, totals))
     else:
         lines = _annotations(report) if output_format == "github" else _text(report)
         print_text("\n".join([*lines, totals]))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from omi_physics.scene import comparison, read_layout
 from omi_physics.scene.settings import prefix_errors
 from omi_physics.scene.spec import SceneSpec
 
+from .markdown_reports import diff_report
 from .options import PATH, asset_root_option, format_option
 from .output import FINDINGS, print_json, print_text
 
@@ -48,7 +50,7 @@ from .output import FINDINGS, print_json, print_text
     "For trajectories: the position tolerance.",
 )
 @asset_root_option
-@format_option()
+@format_option("markdown")
 def command(
     a: Path,
     b: Path,
@@ -77,7 +79,8 @@ def command(
         changes = comparison.diff_scenes(
             _read(a, asset_root), _read(b, asset_root), tolerance=allowed
         )
-        same, lines = not changes, [*map(str, changes), comparison.summary(changes)]
+        found: Sequence[object] = changes
+        lines = [*map(str, changes), comparison.summary(changes)]
         details = {
             "kind": "scenes",
             "differences": [vars(c) | {"message": str(c)} for c in changes],
@@ -86,13 +89,15 @@ def command(
         if tolerance is not None:
             given.setdefault("position", tolerance)
         result = compare_trajectories(a, b, Tolerance(**given))
-        same, lines = not result.differences, comparison_lines(result)
+        found, lines = result.differences, comparison_lines(result)
         details = {"kind": "trajectories", **vars(result)}
     if output_format == "json":
-        print_json({"a": a, "b": b, "same": same, **details})
+        print_json({"a": a, "b": b, "same": not found, **details})
+    elif output_format == "markdown":
+        print_text(diff_report((a, b), found, lines[-1]))
     else:
         print_text("\n".join(lines))
-    sys.exit(0 if same else FINDINGS)
+    sys.exit(FINDINGS if found else 0)
 
 
 def _read(path: Path, asset_root: Path | None) -> SceneSpec:

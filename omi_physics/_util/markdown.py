@@ -19,13 +19,14 @@ T = TypeVar("T")
 MOST_BYTES = 60_000  # a comment on GitHub holds 65,536 characters; the rest is left to its poster
 MOST_CHARACTERS = 400  # of one name or message
 UNFOLDED_ROWS = 10  # of a table
+UNFOLDED_LINES = 6  # of a list
 UNFOLDED_SECTIONS = 5
 _LIST_LENGTHS = (200, 100, 50, 30, 20, 15, 10, 7, 5, 3, 2, 1)  # tried in turn by `fitted`
 
 _NUMBER = r"[-+]?[0-9]+(?:\.[0-9]+)?(?:e[-+][0-9]+)?[%°]?"
 # A digit after a hyphen may be a reference, as in GH-12.
 _WORD = r"[^\W_]+(?:[_/'][^\W_]+|-[^\W\d_][^\W_]*)*"
-_PLAIN = re.compile(rf"""[("']*(?:{_NUMBER}|{_WORD})[)"',;:.?]*|->|[-+=×]""")
+_PLAIN = re.compile(rf"""[("']*(?:{_NUMBER}|{_WORD})[)"',;:.?]*|->|[-+=×≤≥]""")
 _COMMIT = re.compile(r"(?<![\w.])[0-9a-fA-F]{7,}(?!\w)")
 _OPENS_A_BLOCK = re.compile(r"[-+=]|[0-9]+[.)]")  # as the first word of a line
 _JOINERS = "\u200c\u200d"  # invisible, but part of the spelling of Persian, Indic scripts and emoji
@@ -45,7 +46,8 @@ def text(plain: str) -> str:
     parts = []
     for is_inert, run in groupby(zip(inert, words, strict=True), lambda pair: pair[0]):
         joined = " ".join(word for _, word in run)
-        parts.append(joined if is_inert else _span(joined))
+        spanned = joined.rstrip(",;:") or joined  # the sentence's punctuation stays outside
+        parts.append(joined if is_inert else _span(spanned) + joined[len(spanned) :])
     return " ".join(parts)
 
 
@@ -96,9 +98,13 @@ def sections(items: Sequence[T], section: Callable[[T], str], noun: str, most: i
     return blocks(*first, more, _left_out(items, most, noun))
 
 
-def bullets(items: Sequence[T], line: Callable[[T], str], most: int) -> str:
-    """Returns a list of the first `most` items, and a count of the rest."""
-    return blocks("\n".join(f"- {line(item)}" for item in items[:most]), _left_out(items, most))
+def bullets(
+    items: Sequence[T], line: Callable[[T], str], most: int, unfolded: int = UNFOLDED_LINES
+) -> str:
+    """Lists the first `most` items, folded after `unfolded`, and a count of the rest."""
+    lines = [f"- {line(item)}" for item in items[:most]]
+    more = folded(f"{len(lines) - unfolded} more", "\n".join(lines[unfolded:]))
+    return blocks("\n".join(lines[:unfolded]), more, _left_out(items, most))
 
 
 def table(

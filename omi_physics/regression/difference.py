@@ -30,6 +30,11 @@ class Difference:
         return self.message
 
 
+def missing_body(name: str) -> Difference:
+    """Returns the difference of a body that only the expected run has."""
+    return Difference("body", f"{name}: expected, but not found", name, amount="missing")
+
+
 def format_vector(vector: Any) -> str:
     """Formats a vector to six decimals, with no trailing zeros."""
     parts = (np.format_float_positional(round(float(v), 6) + 0, trim="-") for v in vector)

@@ -19,11 +19,11 @@ from ..recording.pictures import PictureOptions, write_picture
 from ..recording.recorder import Recorder, RunStopped, can_show_persist
 from ..recording.trajectory import Trajectory
 from ..scene import Scene, read_layout
-from ..scene._config.expectations import BREAK_RULES, EVENT_RULES, RULES
+from ..scene._config.expectations import BREAK_RULES, EVENT_RULES, RULES, BoundRule
 from ..scene.settings import Settings
 from .alignment import align
 from .baseline import Baseline
-from .difference import Difference
+from .difference import Difference, missing_body
 from .markers import by_importance, marker_of, marker_of_change
 from .provenance import Change
 
@@ -76,12 +76,16 @@ def replay_failure(
         if any(each.kind not in RULES for each in differences):
             # `check` compares step with step, even if the length of a step was changed.
             ghost = replace(baseline.poses, time=baseline.poses.step * settings.dt)
-    markers = [marker_of(each) for each in by_importance(differences)]
     samples = ghost.step.tolist() if ghost else []
-    wanted = [*samples, *(each.step for each in markers if each.step is not None)]
-    scene = settings.load_scene(spec)
-    run = _record(scene, settings, wanted)
-    placer = _Placer(scene, run, ghost)
+    scene = settings.load_unchecked(spec)  # the failure may be that a rule names a lost body
+    is_lost = any(each.kind == "physics" for each in differences)  # so nothing was compared
+    if ghost and is_lost:
+        lost = sorted({*ghost.name.tolist()} - {scene.names[row] for row in scene.recorded})
+        differences = [*differences, *map(missing_body, lost)]
+    markers = [marker_of(each) for each in by_importance(differences)]
+    steps = [each.step for each in markers if each.step is not None]
+    run = _record(scene, settings, samples + steps)
+    placer = _Placer(scene, [] if is_lost else settings.bound_rules(scene), run, ghost)
     placed = [placer.place(marker) for marker in markers]
     step, body = _opening(placed, samples, int(run.step[-1]))
     shown = [marker for marker, _ in placed] + [*map(marker_of_change, changes[:_CHANGES_SHOWN])]
@@ -128,13 +132,21 @@ def _opening(
 class _Placer:
     """Finds where in a run a marker belongs, and which moving body it concerns."""
 
-    def __init__(self, scene: Scene, run: Trajectory, ghost: Trajectory | None) -> None:
+    def __init__(
+        self, scene: Scene, rules: list[BoundRule], run: Trajectory, ghost: Trajectory | None
+    ) -> None:
         self._run = run
         self._moving = {name: column for column, name in enumerate(run.name.tolist())}
         self._ghost_starts = dict(zip(ghost.name, ghost.position[0], strict=True)) if ghost else {}
         self._joined = {
             joint.name: [scene.names[row] for row in (joint.b, joint.a) if row >= 0]
             for joint in scene.spec.joints
+        }
+        self._joints = {  # by rule and subject; that of a rule about breaks is a pattern
+            (bound.rule, subject): list(bound.others) or [subject]
+            for bound in rules
+            if bound.rule in ("joint_gap", *BREAK_RULES)
+            for subject in bound.subjects
         }
         self._events: dict[int, list[Event]] = defaultdict(list)
         for event in run.events:
@@ -151,13 +163,13 @@ class _Placer:
         end = int(self._run.step[-1])
         step = end if marker.step is None else min(marker.step, end)
         marker = replace(marker, step=step)
-        about_joints = marker.title in ("joint_gap", *BREAK_RULES)
-        if name in self._moving and not about_joints:
+        joints = self._joints.get((marker.title, name), [])
+        if name in self._moving and not joints:
             return marker, name
-        concerned, position = self._joined.get(name, []) if about_joints else [], None
+        concerned, position = [body for joint in joints for body in self._joined[joint]], None
         if marker.title == "body":
             position = self._ghost_starts.get(name)
-        elif event := self._event_of(marker, step):
+        elif event := self._event_of(marker, step, joints):
             concerned, position = [event.b, event.a], event.point
         mover = next((each for each in concerned if each in self._moving), None)
         if position is None and mover:
@@ -168,12 +180,11 @@ class _Placer:
             marker = replace(marker, position=(x, y, z))
         return marker, mover
 
-    def _event_of(self, marker: Marker, step: int) -> Event | None:
-        """Returns the event that broke a rule about events. One about breaks names a pattern."""
-        events = self._events[step]
-        if marker.title in BREAK_RULES:
-            events = [event for event in events if event.joint]
-            events.sort(key=lambda event: marker.body not in (event.joint, event.a, event.b))
-        else:
-            events = [event for event in events if marker.body in (event.a, event.b)]
-        return events[0] if events and marker.title in (*EVENT_RULES, *BREAK_RULES) else None
+    def _event_of(self, marker: Marker, step: int, joints: list[str]) -> Event | None:
+        """Returns the touch, the entry or the break that a rule's marker tells of, if any."""
+        for event in self._events[step]:
+            if marker.title in BREAK_RULES and event.joint in joints:
+                return event
+            if marker.title in EVENT_RULES and marker.body in (event.a, event.b):
+                return event
+        return None

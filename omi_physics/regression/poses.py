@@ -16,7 +16,7 @@ from ..diagnostics import InputError
 from ..recording.trajectory import Trajectory, degrees_between
 from ..scene.settings import Tolerance
 from . import baseline
-from .difference import Difference, format_time, format_vector
+from .difference import Difference, format_time, format_vector, missing_body
 
 # How far two times may differ and still name the same frame, in seconds.
 _SAME_TIME = 5.1e-4  # allows for times written with three decimals
@@ -151,14 +151,11 @@ def compare_poses(
         excess = (float(errors[kind][first]) / (allowed[kind] or _TINY) for kind in errors)
         return first[0], -max(math.inf if math.isnan(each) else each for each in excess)
 
-    differences = [
-        Difference("body", f"{name}: {problem}", name, amount=amount)
-        for ours, theirs, problem, amount in (
-            (left, right, "expected, but not found", "missing"),
-            (right, left, "found, but not expected", "new"),
-        )
-        for name in ours
-        if name not in theirs
+    differences = [missing_body(name) for name in left if name not in right]
+    differences += [
+        Difference("body", f"{name}: found, but not expected", name, amount="new")
+        for name in right
+        if name not in left
     ]
     bodies = np.flatnonzero(either.any(axis=0))
     firsts = zip(either.argmax(axis=0)[bodies].tolist(), bodies.tolist(), strict=True)

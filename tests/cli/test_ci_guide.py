@@ -10,7 +10,7 @@ from support.gltf_files import document, node, saved, with_mesh
 
 GUIDE = (SCENES.parent / "docs" / "ci.md").read_text("utf-8")
 AT_THE_DESK = re.findall(r"^\d\. Run `omi-sim (.+?)`", GUIDE, re.MULTILINE)
-IN_THE_WORKFLOW = re.findall(r"^ +- run: omi-sim (.+)", GUIDE, re.MULTILINE)
+IN_THE_WORKFLOW = re.findall(r"^ +- run: omi-sim (.+?)(?: > \S+)?$", GUIDE, re.MULTILINE)
 DECORATION = document([node("Fern", mesh=0)])
 
 
@@ -28,10 +28,10 @@ def assets(tmp_path):
 
 def test_each_step_passes_until_the_physics_changes(assets):
     assert statuses(AT_THE_DESK) == statuses(IN_THE_WORKFLOW) == [0, 0]
-    assert not Path("replays").exists()
+    assert not list(Path().glob("failure*"))
     write_project(assets, yard(mass=3))
     assert statuses(IN_THE_WORKFLOW) == [0, 1]
-    assert len(list(Path("replays").iterdir())) == 1
+    assert sorted(map(str, Path().glob("failure*.*"))) == ["failure.html", "failure.png"]
 
 
 def test_a_scene_that_lost_its_physics_is_not_taken_for_decoration(assets):

@@ -36,7 +36,8 @@ def test_scenes_are_tests_only_when_asked(tmp_path):
     report = run_pytest("-o", "omi_sim=true")
     assert "1 failed, 2 passed, 1 skipped" in report and "Crate: position at step" in report
     saved(yard(mass=3), path)
-    assert "mass 1 -> 3" in run_pytest("--omi-sim", "scene.gltf")
+    assert "mass 1 -> 3" in run_pytest("--omi-sim", "scene.gltf", "--omi-sim-html", "replays")
+    assert len(list((tmp_path / "replays").glob("*scene.gltf.html"))) == 1
 
 
 def test_a_named_folder_gives_the_scenes_that_check_finds(tmp_path):

@@ -1,6 +1,9 @@
-"""Formats the report of `check` as Markdown, for a pull request or a job summary."""
+"""Formats the results of `check` and `diff` as Markdown, for a pull request or a job summary."""
 
 from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
 
 from omi_physics._util import markdown
 from omi_physics._util.markdown import blocks, bullets, code, folded, table, text
@@ -11,11 +14,10 @@ from omi_physics.regression.report import STALE, accuracy_findings, failure_file
 from .findings import verdict
 from .output import counted
 
-_UNFOLDED_CHANGES = 5
-_COLUMNS = ("Finding", "Body", "Step", "Amount", "Allowed", "At most")
+_COLUMNS = ("Finding", "Body", "Step", "Amount", "Allowed", "Largest")
 
 
-def summary(report: CheckReport, totals: str) -> str:
+def check_report(report: CheckReport, totals: str) -> str:
     """Returns the verdict, a section for each scene that failed, and a folded list of the rest."""
     failed = [scene for scene in report.scenes if not scene.ok]
     others = [scene for scene in report.scenes if scene.ok]
@@ -33,12 +35,26 @@ def summary(report: CheckReport, totals: str) -> str:
             f"{counted(len(report.scenes), 'scene')}: {totals}",
             markdown.sections(failed, lambda scene: _failure(scene, most), "failed scenes", most),
             "### Warnings" * bool(warnings),
-            bullets(warnings, str, min(most, markdown.UNFOLDED_ROWS)),
+            bullets(warnings, str, most),
             folded(
                 counted(len(others), "other scene" if failed else "scene"),
                 table(("Scene", "Status", "Notes"), others, _scene_row, most),
             ),
         )
+
+    return markdown.fitted(document)
+
+
+def diff_report(names: Sequence[Path], differences: Sequence[object], totals: str) -> str:
+    """Returns the verdict on two files, and their differences: measured ones in a table."""
+    measured = [each for each in differences if isinstance(each, Difference) and each.amount]
+    told = [each for each in differences if not (isinstance(each, Difference) and each.amount)]
+    heading = "## ❌ omi-sim diff: different" if differences else "## ✅ omi-sim diff: the same"
+    files = " and ".join(code(path.as_posix()) for path in names)
+
+    def document(most: int) -> str:
+        lists = bullets(told, _line, most), table(_COLUMNS, measured, _row, most)
+        return blocks(heading, files, text(totals), *lists)
 
     return markdown.fitted(document)
 
@@ -59,15 +75,13 @@ def _failure(scene: SceneResult, most: int) -> str:
     told = [each for each in differences if not (each.body or each.amount)]
     told = [each for each in told if each.kind != "hash" or len(differences) == 1]
     errors = [each for each in scene.diagnostics if each.severity == "error"]
-    changes, more_changes = scene.changes[:_UNFOLDED_CHANGES], scene.changes[_UNFOLDED_CHANGES:]
-    lines = [*errors, *told, *changes, *unchanged(scene), *scene.notes]
+    lines = [*errors, *told, *unchanged(scene), *scene.notes, *scene.changes]
     files = [f"{label} {code(path.as_posix())}" for label, path in failure_files(scene)]
     return blocks(
         f"### {code(scene.path.as_posix())}: {scene.status}",
         bullets(lines, _line, most),
-        folded(counted(len(more_changes), "more change"), bullets(more_changes, _line, most)),
         table(_COLUMNS, measured, _row, most),
-        folded("Each finding in full", bullets(differences if measured else [], _line, most)),
+        folded("Each finding in full", bullets(differences if measured else [], _line, most, most)),
         f"See {', '.join(files)}." * bool(files),
     )
 
