@@ -75,10 +75,11 @@ def _failure(scene: SceneResult, most: int) -> str:
     told = [each for each in differences if not (each.body or each.amount)]
     told = [each for each in told if each.kind != "hash" or len(differences) == 1]
     errors = [each for each in scene.diagnostics if each.severity == "error"]
-    lines = [*errors, *told, *unchanged(scene), *scene.notes, *scene.changes]
+    lines = [*errors, *told, *scene.notes, *scene.changes, *unchanged(scene)]
     files = [f"{label} {code(path.as_posix())}" for label, path in failure_files(scene)]
+    count = f", with {counted(len(differences), 'finding')}" * bool(differences)
     return blocks(
-        f"### {code(scene.path.as_posix())}: {scene.status}",
+        f"### {code(scene.path.as_posix())}: {scene.status}{count}",
         bullets(lines, _line, most),
         table(_COLUMNS, measured, _row, most),
         folded("Each finding in full", bullets(differences if measured else [], _line, most, most)),

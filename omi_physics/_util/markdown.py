@@ -26,9 +26,10 @@ _LIST_LENGTHS = (200, 100, 50, 30, 20, 15, 10, 7, 5, 3, 2, 1)  # tried in turn b
 _NUMBER = r"[-+]?[0-9]+(?:\.[0-9]+)?(?:e[-+][0-9]+)?[%°]?"
 # A digit after a hyphen may be a reference, as in GH-12.
 _WORD = r"[^\W_]+(?:[_/'][^\W_]+|-[^\W\d_][^\W_]*)*"
-_PLAIN = re.compile(rf"""[("']*(?:{_NUMBER}|{_WORD})[)"',;:.?]*|->|[-+=×≤≥]""")
+_IN_A_VECTOR = rf"\[{_NUMBER},|{_NUMBER}\]"
+_PLAIN = re.compile(rf"""[("']*(?:{_NUMBER}|{_WORD})[)"',;:.?]*|{_IN_A_VECTOR}|->|[-+=×≤≥]""")
 _COMMIT = re.compile(r"(?<![\w.])[0-9a-fA-F]{7,}(?!\w)")
-_OPENS_A_BLOCK = re.compile(r"[-+=]|[0-9]+[.)]")  # as the first word of a line
+_OPENS_A_BLOCK = re.compile(r"[-+=]|[0-9]+[.)]|\[.*")  # as the first word of a line
 _JOINERS = "\u200c\u200d"  # invisible, but part of the spelling of Persian, Indic scripts and emoji
 
 
@@ -46,7 +47,7 @@ def text(plain: str) -> str:
     parts = []
     for is_inert, run in groupby(zip(inert, words, strict=True), lambda pair: pair[0]):
         joined = " ".join(word for _, word in run)
-        spanned = joined.rstrip(",;:") or joined  # the sentence's punctuation stays outside
+        spanned = re.sub("(?<=.)[,;:]$", "", joined)  # the sentence's punctuation stays outside
         parts.append(joined if is_inert else _span(spanned) + joined[len(spanned) :])
     return " ".join(parts)
 

@@ -75,7 +75,7 @@ def replay_failure(
         spec, baseline, *_ = align(spec, settings, baseline)
         if any(each.kind not in RULES for each in differences):
             # `check` compares step with step, even if the length of a step was changed.
-            ghost = replace(baseline.poses, time=baseline.poses.step * settings.dt)
+            ghost = replace(baseline.poses, time=baseline.poses.step * np.float64(settings.dt))
     samples = ghost.step.tolist() if ghost else []
     scene = settings.load_unchecked(spec)  # the failure may be that a rule names a lost body
     is_lost = any(each.kind == "physics" for each in differences)  # so nothing was compared
@@ -167,8 +167,8 @@ class _Placer:
         if name in self._moving and not joints:
             return marker, name
         concerned, position = [body for joint in joints for body in self._joined[joint]], None
-        if marker.title == "body":
-            position = self._ghost_starts.get(name)
+        if name in self._ghost_starts and not joints:  # it is gone, or has become static
+            position = self._ghost_starts[name]
         elif event := self._event_of(marker, step, joints):
             concerned, position = [event.b, event.a], event.point
         mover = next((each for each in concerned if each in self._moving), None)

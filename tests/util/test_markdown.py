@@ -13,6 +13,7 @@ PIECES = [
     "1.", "2)", "---", "<b>", "</details>", "<!--", "&amp;", "&#64;", "[x](y)", "![x](y)", "[^1]",
     "[ ]", "[!NOTE]", "@team", "#12", "GH-12", "a/b#1", "deadbeef", ":tada:", "$x$", "$$", "_a_",
     "www.example.com", "https://example.com", "example.com", "me@example.com", "mailto:",
+    "[1, ", "2]", "2]: ", "[1, a]:b",
 ]  # fmt: skip
 # What GitHub looks for in the rendered text outside code.
 GITHUB_ACTS_ON = re.compile(r"[@#$]|:\S+:|[A-Z]-\d|(?<![\w.])[0-9a-f]{7,40}\b|[a-z]\.[a-z]|://")
@@ -44,7 +45,7 @@ def test_control_characters_are_spelled_out():
 
 
 def test_an_ordinary_message_needs_no_code():
-    message = 'Crate_2: "Door touches Wall" is off by 1e-05 m/s (26.9°); friction 0.8 -> 0.4'
+    message = 'Crate_2: "Door touches Wall" is off by 1e-05 m/s (26.9°); 0.8 -> [0, -9.8]'
     assert markdown.text(message) == message
 
 
