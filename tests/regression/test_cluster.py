@@ -84,9 +84,11 @@ def test_check_gives_the_same_report_and_baselines(dask, tmp_path, monkeypatch):
     cli("check", "--update", "there", "--scheduler", dask.address)
     assert len({path.read_bytes() for path in tmp_path.glob("*/scene.baseline.jsonl")}) == 1
     write_project(tmp_path / "there", yard(mass=2))
-    report = cli_json("check", "there", "--scheduler", dask.address)
+    report = cli_json("check", "there", "--scheduler", dask.address, "-o", "failure.html")
+    page = (tmp_path / "failure.html").read_bytes()
     assert report["counts"] == {"error": 1, "failed": 1}
-    assert report == cli_json("check", "there", "--jobs", 1)
+    assert report == cli_json("check", "there", "--jobs", 1, "-o", "failure.html")
+    assert page == (tmp_path / "failure.html").read_bytes()
 
 
 def test_workers_need_no_file_of_the_scene(dask, tmp_path):
