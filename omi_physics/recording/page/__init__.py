@@ -17,7 +17,11 @@ from .payload import encode_payload
 __all__ = ["write_page"]
 
 # Joined into one module, in this order.
-_SCRIPTS = ("run", "figures", "overlays", "stage", "panels", "player")
+_SCRIPTS = (
+    "run", "joints", "series", "text",
+    "paints", "batches", "skins", "figures", "walls", "overlays", "floors", "framing", "stage",
+    "values", "finder", "events", "findings", "pins", "plot", "captions", "input", "player",
+)  # fmt: skip
 
 
 def write_page(
@@ -32,7 +36,8 @@ def write_page(
     """Writes the replay of a trajectory, which must come from a run and not from a file.
 
     `ghost` is another run to show beside it, matched by body name. The page opens at `start_step`,
-    with `body` selected.
+    with the body or joint named `body` selected. It lists the markers of `annotations`, and draws
+    them with the areas and routes.
     """
     assert trajectory.scene
 
@@ -42,7 +47,7 @@ def write_page(
     source = trajectory.scene.spec.source.path
     text = Template(read("web/page.html")).substitute(
         title=html.escape(source.name if source else "Replay"),
-        run=encode_payload(trajectory, ghost, start_step, body),
+        run=encode_payload(trajectory, ghost, start_step, body, annotations or Annotations()),
         style=read("web/page.css"),
         script="\n".join(read(f"web/{name}.js") for name in _SCRIPTS),
         licence=read("vendor/LICENSE"),

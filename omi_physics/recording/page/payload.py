@@ -12,41 +12,52 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ... import mathutil
 from ..._interchange.frames import Frame, compose_frames, relative_frame
 from ..._interchange.values import Json
 from ..._util.checks import Floats
 from ...scene.spec import BodySpec, SceneSpec
+from ..annotations import Annotations
 from ..events import Event
-from ..trajectory import Trajectory, degrees_between
+from ..trajectory import Trajectory
 from ..wheels import wheel_turns
+from .findings import annotations_header, area_corners
+from .ghost import ghost_states, matching_frames
+from .joints import joints_header
 from .scene_glb import rest_frames, scene_glb
 
 MOST_POSES = 2_000_000  # bodies times frames: 112 MB in the browser. Past it, frames are skipped
 MOST_EVENTS = 200_000  # past it, "persist" events are dropped, and then the latest
-GHOST_METRES, GHOST_DEGREES = 1e-4, 0.05  # a ghost nearer than both is not drawn
 _PHASES = ("begin", "persist", "end", "enter", "exit", "break")
 _LARGEST = 1e15  # float32 must hold the square
 
 
 def encode_payload(
-    run: Trajectory, ghost: Trajectory | None, step: int | None, body: str | None
+    run: Trajectory,
+    ghost: Trajectory | None,
+    step: int | None,
+    body: str | None,
+    annotations: Annotations,
 ) -> str:
     """Returns the payload, deflated and in base64.
 
-    It holds the length of a JSON header, the header, and four blobs: the GLB, the states, the
-    ghost's states and the events. Positions are relative to an origin near the bodies, to suit
-    float32.
+    It holds the length of a JSON header, the header, and five blobs: the GLB, the states, the
+    ghost's states, the events and the areas. Positions are relative to an origin near the bodies,
+    to suit float32.
     """
     assert run.scene
     spec, notices = run.scene.spec, []
     rows = {each.name: row for row, each in enumerate(spec.bodies)}
-    if ghost is not None:
-        where = "" if step is None else f" The first difference is at step {step}."
-        notices.append(f"The baseline is blue, and exact at the marks on the timeline.{where}")
+    if ghost is not None and not (shared := matching_frames(ghost, run) >= 0).all():
+        notices.append(
+            f"The run has no frame for {(~shared).sum()} of the baseline's {len(shared)} samples."
+        )
+        ghost = ghost.frames(shared) if shared.any() else None
     if (stride := math.ceil(run.awake.size / MOST_POSES)) > 1:
         notices.append(f"One frame in {stride} is shown, to keep the page small.")
-        wanted = np.isin(run.step, [run.step[-1], step or 0, *(ghost.step if ghost else ())])
+        steps = [run.step[-1], step or 0, *(each.step or 0 for each in annotations.markers)]
+        wanted = np.isin(run.step, steps)
+        if ghost is not None:
+            wanted[matching_frames(ghost, run)] = True
         run = run.frames(wanted | (np.arange(len(wanted)) % stride == 0))
     events = [event for event in run.events if event.phase in _PHASES]
     if len(events) > MOST_EVENTS:
@@ -61,10 +72,11 @@ def encode_payload(
     columns, states = _with_triggers(spec, columns, states)
     wheels, states = _with_wheels(run, states)
     blobs = [
-        scene_glb(spec),
+        scene_glb(spec, notices),
         _byte_planes(states),
-        b"" if ghost is None else _byte_planes(_ghost_states(ghost, run, origin)),
+        b"" if ghost is None else _byte_planes(ghost_states(ghost, run, origin)),
         _byte_planes(_event_table(events[:MOST_EVENTS], rows, spec, origin)),
+        _byte_planes(area_corners(annotations, origin)),
     ]
     tracked = set(columns)
     header = {
@@ -73,17 +85,13 @@ def encode_payload(
             _body_header(each, rest, origin, _last_step(run, spec, row, tracked))
             for row, (each, rest) in enumerate(zip(spec.bodies, rest_frames(spec), strict=True))
         ],
-        "joints": [
-            [_joint_end(row, frame, origin) for row, frame in ends]
-            for ends in (((j.a, j.frame_a), (j.b, j.frame_b)) for j in spec.joints)
-        ],
-        "jointNames": [joint.name for joint in spec.joints],
+        "joints": joints_header(spec.joints, origin),
         "tracks": _tracks(run, columns, len(rows)) | {"count": states.shape[1]},
         "wheels": wheels,
         "recorded": len(run.name),
-        "ghost": ghost
-        and _tracks(ghost, [rows.get(n, -1) for n in ghost.name.tolist()], len(rows)),
-        "start": {"step": step or 0, "body": rows.get(body or "", -1)},
+        "ghost": ghost and _ghost_header(ghost, run, rows),
+        "annotations": annotations_header(annotations, spec, origin),
+        "start": {"step": None if step is None else int(step), "name": body},
         "notices": notices,
         "lengths": list(map(len, blobs)),
     }
@@ -113,8 +121,9 @@ def _last_step(run: Trajectory, spec: SceneSpec, row: int, tracked: set[int]) ->
     return -1 if carrier.moves and row not in tracked else run.removed.get(body.name)
 
 
-def _joint_end(row: int, frame: Frame, origin: Floats) -> Json:
-    return {"body": row, "at": np.subtract(frame[0], origin * (row < 0)).tolist()}
+def _ghost_header(ghost: Trajectory, run: Trajectory, rows: dict[str, int]) -> Json:
+    tracks = _tracks(ghost, [rows.get(name, -1) for name in ghost.name.tolist()], len(rows))
+    return tracks | {"frames": matching_frames(ghost, run).tolist()}
 
 
 def _tracks(run: Trajectory, rows: list[int], count: int) -> Json:
@@ -160,22 +169,6 @@ def _with_wheels(run: Trajectory, states: Floats) -> tuple[Json, Floats]:
         tracks.append(np.zeros((len(states), 1, states.shape[2])))
         tracks[-1][:, 0, :3], tracks[-1][:, 0, 3:7] = hub.centre, _rounded(turns, 16)
     return wheels, np.concatenate(tracks, axis=1) if wheels else states
-
-
-def _ghost_states(ghost: Trajectory, run: Trajectory, origin: Floats) -> Floats:
-    """Returns (F, B, 8): each ghost pose, and whether the run's body is elsewhere at that time."""
-    column = {name: index for index, name in enumerate(run.name.tolist())}
-    shared = [index for index, name in enumerate(ghost.name.tolist()) if name in column]
-    frames = np.searchsorted(run.time, ghost.time - 1e-6).clip(max=len(run.time) - 1)
-    matching = (
-        frames[:, None],
-        np.array([column[name] for name in ghost.name[shared].tolist()], int),
-    )
-    metres = mathutil.length(ghost.position[:, shared] - run.position[matching])
-    degrees = degrees_between(ghost.orientation[:, shared], run.orientation[matching])
-    differs = np.ones((*ghost.position.shape[:2], 1))
-    differs[:, shared, 0] = (metres > GHOST_METRES) | (degrees > GHOST_DEGREES)
-    return np.concatenate([ghost.position - origin, ghost.orientation, differs], axis=-1)
 
 
 def _event_table(

@@ -6,11 +6,14 @@ all below it.
 
 from __future__ import annotations
 
+from urllib.parse import unquote
+
 from ..._geometry.shape_types import operations
 from ..._interchange.frames import Frame
 from ..._interchange.values import Json
 from ...diagnostics import InputError
 from ...gltf.core.container import Asset
+from ...gltf.core.entry import Entry
 from ...gltf.core.meshes import DRACO, MeshReader, add_mesh
 from ...gltf.core.packing import glb_bytes
 from ...gltf.core.placing import matrix_of
@@ -28,6 +31,7 @@ _WHITE_PNG = (
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGP4DwABAQEAsTj2FAAAAABJRU5ErkJggg=="
 )
 _SEGMENTS = 32  # in a circle of a wireframe
+_NAMES_LISTED = 3  # in a notice
 
 
 def rest_frames(spec: SceneSpec) -> list[Frame]:
@@ -39,14 +43,19 @@ def rest_frames(spec: SceneSpec) -> list[Frame]:
     ]
 
 
-def scene_glb(spec: SceneSpec) -> bytes:
-    """Returns the bytes of the GLB."""
+def scene_glb(spec: SceneSpec, notices: list[str] | None = None) -> bytes:
+    """Returns the bytes of the GLB. Adds a line to `notices` for each kind of thing it lacks."""
     asset = visual_asset(spec)
-    _decode_draco(asset)
-    _replace_missing_textures(asset)
+    lacking = {
+        "Draco meshes are shown without textures": _decode_draco(asset),
+        "Missing textures are shown as white": _replace_missing_images(asset),
+        "KTX2 textures are shown as white": _replace_ktx2_textures(asset),
+    }
     debug_meshes = DebugMeshes(asset, spec)
     debug_meshes.add_missing()
-    remove_hidden_meshes(asset)
+    lacking["Hidden by KHR_node_visibility"] = remove_hidden_meshes(asset)
+    if notices is not None:
+        notices += [f"{what}: {_listed(names)}." for what, names in lacking.items() if names]
     expand_instances(asset)
     _simplify(asset, debug_meshes.material((0.55, 0.55, 0.55)))
     for row, node in enumerate(debug_meshes.nodes):
@@ -56,6 +65,17 @@ def scene_glb(spec: SceneSpec) -> bytes:
     _add_layer(debug_meshes, "colliders")
     _add_layer(debug_meshes, "triggers")
     return glb_bytes(asset)
+
+
+def _listed(names: list[str]) -> str:
+    """Joins the first few names, and counts the rest."""
+    names = list(dict.fromkeys(names))
+    more = len(names) - _NAMES_LISTED
+    return ", ".join(names[:_NAMES_LISTED]) + f" and {more} more" * (more > 0)
+
+
+def _name(entry: Entry) -> str:
+    return str(entry.raw.get("name") or entry.pointer)
 
 
 def _add_layer(debug_meshes: DebugMeshes, layer: str) -> None:
@@ -103,10 +123,16 @@ def _roots(asset: Asset) -> list[int]:
     return list(dict.fromkeys(asset.json["scenes"][asset.json["scene"]].get("nodes", ())))
 
 
-def _decode_draco(asset: Asset) -> None:
-    """Decompresses each Draco primitive. It keeps its triangles and material, but not its UVs."""
+def _decode_draco(asset: Asset) -> list[str]:
+    """Decompresses each Draco primitive. It keeps its triangles and material, but not its UVs.
+
+    Returns the names of the meshes that may have lost a texture with them.
+    """
+    names = []
     for mesh in asset.root.children("meshes"):
         for primitive in (each for each in mesh.children("primitives") if each.extension(DRACO)):
+            if asset.table("textures") and "TEXCOORD_0" in primitive.child("attributes"):
+                names.append(_name(mesh))
             alone = asset.append("meshes", {"primitives": [primitive.raw]})
             decoded = add_mesh(asset, *MeshReader(asset).geometry(alone))
             plain: Json = asset.json["meshes"][decoded]["primitives"][0]
@@ -114,18 +140,30 @@ def _decode_draco(asset: Asset) -> None:
             kept = {key: primitive.raw[key] for key in ("material",) if key in primitive}
             primitive.raw.clear()
             primitive.raw.update(plain | kept)
+    return names
 
 
-def _replace_missing_textures(asset: Asset) -> None:
-    """Replaces each image that cannot be embedded by white, so that the page never requests it."""
+def _replace_missing_images(asset: Asset) -> list[str]:
+    """Replaces each image that cannot be embedded by white, and returns their file names."""
+    names = []
     for image in asset.root.children("images"):
         try:
             if "uri" in image:
                 asset.fetch(image)
         except InputError:
+            uri = str(image.raw["uri"])
+            names.append(_name(image) if uri.startswith("data:") else unquote(uri))
             image.raw.update(uri=_WHITE_PNG, mimeType="image/png")
+    return names
+
+
+def _replace_ktx2_textures(asset: Asset) -> list[str]:
+    """Gives each KTX2 texture its fallback image. Returns the names of those that get white."""
+    names = []
     for texture in asset.root.children("textures"):
         if texture.extension("KHR_texture_basisu"):
             del texture.raw["extensions"]
             if "source" not in texture:
                 texture.raw["source"] = asset.append("images", {"uri": _WHITE_PNG})
+                names.append(_name(texture))
+    return names

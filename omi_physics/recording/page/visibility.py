@@ -18,16 +18,22 @@ _INSTANCE_FIELDS = {
 }
 
 
-def remove_hidden_meshes(asset: Asset) -> None:
-    """Takes the mesh from each node that is invisible, or is below one that is."""
-    nodes = asset.root.children("nodes")
+def remove_hidden_meshes(asset: Asset) -> list[str]:
+    """Takes the mesh from each node that is invisible, or is below one that is.
+
+    Returns the names of the nodes that lost one.
+    """
+    nodes, names = asset.root.children("nodes"), []
     hidden = [node for node in nodes if not _is_visible(node)]
     while hidden:
         node = hidden.pop()
+        if "mesh" in node:
+            names.append(str(node.raw.get("name") or node.pointer))
         for key in ("mesh", "skin"):
             node.raw.pop(key, None)
         children = node.get("children", values.each(asset.index_into("nodes")), ())
         hidden += [nodes[child] for child in children if _is_visible(nodes[child])]
+    return sorted(names)
 
 
 def _is_visible(node: Entry) -> bool:

@@ -1,9 +1,10 @@
-// What is drawn over the bodies: joints, contacts and trails.
+// What is drawn over the bodies: joints, contacts, trails and lines to ghosts.
 
 const TRAIL_SECONDS = 2;
 const TRAIL_SEGMENTS = 40000; // for all bodies together
 const CONTACT_SECONDS = 0.4; // a point is shown this long after its bodies have moved on
 
+/** Returns the texture of a dot: a white disc with a black rim. */
 function roundDot() {
   const canvas = Object.assign(document.createElement("canvas"), { width: 32, height: 32 });
   const pen = canvas.getContext("2d");
@@ -14,7 +15,7 @@ function roundDot() {
   return new THREE.CanvasTexture(canvas);
 }
 
-// Lines and dots of one colour, drawn afresh for each frame.
+/** Lines and dots of one colour, drawn afresh for each frame. */
 class Sketch extends THREE.Group {
   constructor(color, depthTest) {
     super();
@@ -28,6 +29,7 @@ class Sketch extends THREE.Group {
       Object.assign(child, { frustumCulled: false, renderOrder: 1 });
   }
 
+  /** Draws what `trace(line, dot)` passes to its two arguments. */
   draw(visible, trace) {
     this.visible = visible;
     if (!visible) return;
@@ -49,8 +51,9 @@ class Sketch extends THREE.Group {
   }
 }
 
+/** All the sketches. */
 class Overlays extends THREE.Group {
-  // `size` is that of a typical moving body, in metres.
+  /** `size` is that of a typical moving body, in metres. */
   constructor(run, figures, size) {
     super();
     Object.assign(this, { run, figures, size });
@@ -58,42 +61,50 @@ class Overlays extends THREE.Group {
     this.contacts = new Sketch(0xff5449, false);
     this.trails = new Sketch(0x3d9bff, true);
     this.path = new Sketch(0xffa023, true);
-    this.add(this.joints, this.contacts, this.trails, this.path);
+    this.chosen = new Sketch(0xffffff, false);
+    this.leads = new Sketch(GHOST_COLOUR, false);
+    this.add(this.joints, this.contacts, this.trails, this.path, this.chosen, this.leads);
   }
 
-  update(time, shown, selected) {
-    const { tracks } = this.run;
+  /** Draws them for a time, with the body `selected` or the joint `chosen` picked out. */
+  update(time, shown, selected, chosen) {
+    const { tracks, joints } = this.run;
     const frame = tracks.frameAt(time);
-    this.joints.draw(shown.joints, (line, dot) => this.#joints(frame, line, dot));
+    this.joints.draw(shown.joints, (line, dot) =>
+      joints.forEach((_, joint) => this.#joint(joint, line, dot)),
+    );
+    this.chosen.draw(chosen >= 0, (line, dot) => this.#joint(chosen, line, dot));
+    this.leads.draw(shown.ghost, (line) => this.#leads(line));
     this.contacts.draw(shown.contacts, (line, dot) => this.#contacts(time, frame, line, dot));
     this.trails.draw(shown.trails, (line) => {
       const start = tracks.frameAt(time - TRAIL_SECONDS);
-      const count = tracks.count - Object.keys(this.run.wheels).length; // the last are wheels'
-      for (let track = 0; track < count; track++) {
-        if (track === tracks.of[selected]) continue;
-        this.#trail(track, start, frame, TRAIL_SEGMENTS / count, line);
-      }
+      tracks.of.forEach((track, body) => {
+        if (track < 0 || body === selected) return;
+        this.#trail(body, start, frame, TRAIL_SEGMENTS / tracks.count, line);
+      });
     });
     this.path.draw(shown.trails && tracks.of[selected] >= 0, (line) =>
-      this.#trail(tracks.of[selected], 0, frame, TRAIL_SEGMENTS, line),
+      this.#trail(selected, 0, frame, TRAIL_SEGMENTS, line),
     );
   }
 
-  #joints(frame, line, dot) {
-    const { poseOf } = this.figures;
-    const step = this.run.tracks.step[Math.floor(frame)];
-    for (const [index, joint] of this.run.joints.entries()) {
-      if (this.run.events.breakSteps.get(index) <= step) continue;
-      if (joint.some(({ body }) => poseOf(body).determinant() === 0)) continue;
-      const ends = joint.map(({ body, at }) => {
-        const anchor = new THREE.Vector3(...at).applyMatrix4(poseOf(body));
-        if (this.run.tracks.of[body] >= 0) {
-          line(anchor, new THREE.Vector3().setFromMatrixPosition(poseOf(body)));
-        }
-        dot(anchor);
-        return anchor;
-      });
-      line(...ends);
+  /** Draws a joint's anchors, with a line from each to the centre of its body. */
+  #joint(joint, line, dot) {
+    const anchors = this.figures.anchorsOf(joint);
+    anchors.forEach((anchor, end) => {
+      const { body } = this.run.joints[joint].ends[end];
+      if (this.run.tracks.of[body] >= 0) line(anchor, this.figures.centreOf(body));
+      dot(anchor);
+    });
+    if (anchors.length) line(...anchors);
+  }
+
+  /** Draws a line from each body to its ghost. */
+  #leads(line) {
+    const { ghosts, centres } = this.figures;
+    for (const [body, pose] of ghosts) {
+      if (!this.figures.isPresent(body)) continue;
+      line(this.figures.centreOf(body), centres[body].clone().applyMatrix4(pose));
     }
   }
 
@@ -120,13 +131,17 @@ class Overlays extends THREE.Group {
     });
   }
 
-  #trail(track, start, end, segments, line) {
+  /** Draws the path of a body's centre between two frames. */
+  #trail(body, start, end, segments, line) {
     const { tracks } = this.run;
     const stride = Math.max(1, Math.ceil((end - start) / segments));
-    const [from, to] = [tracks.position(track, start, new THREE.Vector3()), new THREE.Vector3()];
+    const [pose, centre] = [new THREE.Matrix4(), this.figures.centres[body]];
+    const at = (frame, target) =>
+      target.copy(centre).applyMatrix4(tracks.pose(tracks.of[body], frame, pose));
+    const [from, to] = [at(start, new THREE.Vector3()), new THREE.Vector3()];
     for (let frame = start; frame < end; from.copy(to)) {
       frame = Math.min((Math.floor(frame / stride) + 1) * stride, end);
-      if (!tracks.position(track, frame, to).equals(from)) line(from, to);
+      if (!at(frame, to).equals(from)) line(from, to);
     }
   }
 }

@@ -3,58 +3,26 @@
 const SHADOW_TEXELS = 2048;
 const MOST_SHADOWED = 1000; // meshes: shadows draw everything twice, which a crowd cannot afford
 const VIEW_FROM = new THREE.Vector3(0.55, 0.5, 1).normalize();
+const VIEW_FROM_ABOVE = new THREE.Vector3(0.35, 1.45, 1).normalize(); // to show floors
+const LENS = Math.tan(17.5 / DEGREES); // half the height of the view, at a distance of 1
 const SUN_FROM = new THREE.Vector3(-0.5, 1, 0.65).normalize();
 
-const corners = ({ min, max }) =>
-  [min.x, max.x].flatMap((x) =>
-    [min.y, max.y].flatMap((y) => [min.z, max.z].map((z) => new THREE.Vector3(x, y, z))),
-  );
-const diagonal = (box) => box.getSize(new THREE.Vector3()).length();
-
-// The box of the whole scene at the start, and the box that the moving bodies keep to.
-// A body that falls out of the world is not followed.
-function extents(run, figures, boxes) {
-  const [whole, action, box] = [new THREE.Box3(), new THREE.Box3(), new THREE.Box3()];
-  const { tracks } = run;
-  const pose = new THREE.Matrix4();
-  boxes.forEach((own, body) => {
-    const start =
-      tracks.of[body] >= 0 ? tracks.pose(tracks.of[body], 0, pose) : figures.poseOf(body);
-    whole.union(box.copy(own).applyMatrix4(start));
-  });
-  if (whole.isEmpty()) whole.expandByPoint(new THREE.Vector3()).expandByScalar(1);
-  const reach = whole.clone().expandByScalar(diagonal(whole));
-  reach.min.y = whole.min.y;
-  tracks.of.forEach((track, body) => {
-    for (let sample = 0; track >= 0 && sample <= 30; sample++) {
-      box.copy(boxes[body]).applyMatrix4(tracks.pose(track, (tracks.last * sample) / 30, pose));
-      if (!box.isEmpty() && reach.intersectsBox(box)) action.union(box);
-    }
-  });
-  // Scenery is framed too, unless it dwarfs the action, as a floor does.
-  const size = diagonal(action);
-  boxes.forEach((own, body) => {
-    box.copy(own).applyMatrix4(figures.poseOf(body));
-    const near = () => box.distanceToPoint(action.getCenter(new THREE.Vector3())) < size;
-    if (!(tracks.of[body] >= 0) && diagonal(box) < 1.2 * size && near()) action.union(box);
-  });
-  return { whole, action: action.isEmpty() ? whole : action };
-}
-
+/** Draws a scene, and moves the camera. */
 class Stage {
-  constructor(canvas, { whole, action }, meshCount) {
+  #neededAspect = 0; // the narrowest view that holds what was last framed
+
+  constructor(canvas, { whole, action }, meshCount, viewFrom) {
     Object.assign(this, { canvas, whole, action });
     this.renderer = new THREE.WebGLRenderer({ canvas, antialias: true, alpha: true });
     this.renderer.setPixelRatio(Math.min(devicePixelRatio, 2));
     this.renderer.toneMapping = THREE.NeutralToneMapping;
     this.renderer.shadowMap.enabled = meshCount <= MOST_SHADOWED;
     this.scene = new THREE.Scene();
-    this.camera = new THREE.PerspectiveCamera(35);
+    this.camera = new THREE.PerspectiveCamera();
     this.controls = new THREE.OrbitControls(this.camera, canvas);
     this.controls.zoomToCursor = true;
-    this.camera.position.copy(VIEW_FROM);
+    this.camera.position.copy(viewFrom);
     this.#light();
-    this.resize();
     this.frame(action);
   }
 
@@ -84,7 +52,7 @@ class Stage {
     this.scene.add(sun, sun.target);
   }
 
-  // With nothing that stands still, motion could not be seen.
+  /** Adds a grid under the action. With nothing that stands still, motion could not be seen. */
   addGrid() {
     const cell = 10 ** Math.round(Math.log10(diagonal(this.action) / 5));
     const grid = new THREE.GridHelper(40 * cell, 40, 0x7c8798, 0x566070);
@@ -92,33 +60,71 @@ class Stage {
     this.scene.add(grid);
   }
 
+  /** Fits the picture to the canvas. A narrower one gets a wider lens, so nothing is cropped. */
   resize() {
-    const { clientWidth, clientHeight } = this.canvas;
-    this.renderer.setSize(clientWidth, clientHeight, false);
-    this.camera.aspect = clientWidth / clientHeight || 1;
+    const { camera, canvas, renderer } = this;
+    const [width, height] = [canvas.clientWidth, canvas.clientHeight];
+    renderer.setSize(width, height, false);
+    camera.aspect = width / height || 1;
+    camera.fov = 2 * DEGREES * Math.atan(LENS * Math.max(1, this.#neededAspect / camera.aspect));
   }
 
-  // Moves in or out along the present line of sight until a box just fits.
+  /** Moves in or out along the present line of sight until a box just fits. */
   frame(box, margin = 1.12) {
     const { camera, controls } = this;
+    this.#neededAspect = 0;
+    this.resize();
     controls.update();
     const back = camera.position.clone().sub(controls.target).normalize();
     const toView = camera.quaternion.clone().invert();
-    const slope = Math.tan((camera.fov * Math.PI) / 360) / margin;
+    const slope = LENS / margin;
     box.getCenter(controls.target);
-    const distances = corners(box).map((corner) => {
-      const { x, y, z } = corner.sub(controls.target).applyQuaternion(toView);
-      return z + Math.max(Math.abs(x) / camera.aspect, Math.abs(y)) / slope;
-    });
-    camera.position.copy(controls.target).addScaledVector(back, Math.max(...distances));
+    const seen = corners(box).map((corner) => corner.sub(controls.target).applyQuaternion(toView));
+    const distance = Math.max(
+      ...seen.map(({ x, y, z }) => z + Math.max(Math.abs(x) / camera.aspect, Math.abs(y)) / slope),
+    );
+    this.#neededAspect = Math.max(...seen.map(({ x, z }) => Math.abs(x) / (distance - z) / slope));
+    camera.position.copy(controls.target).addScaledVector(back, distance);
     controls.update();
   }
 
+  /** Turns the camera about its target, by angles in radians to the right and upwards. */
+  orbit(right, up) {
+    const { camera, controls } = this;
+    const polar = Math.max(0.01, Math.min(controls.getPolarAngle() - up, Math.PI - 0.01));
+    camera.position
+      .setFromSphericalCoords(controls.getDistance(), polar, controls.getAzimuthalAngle() + right)
+      .add(controls.target);
+    controls.update();
+  }
+
+  /** Slides the camera to the right and upwards, by shares of half the view's height. */
+  pan(right, up) {
+    const shift = new THREE.Vector3(right, up, 0).applyQuaternion(this.camera.quaternion);
+    this.lookAt(shift.multiplyScalar(LENS * this.controls.getDistance()).add(this.controls.target));
+    this.controls.update();
+  }
+
+  /** Multiplies the camera's distance from its target. */
+  dolly(factor) {
+    this.camera.position.lerp(this.controls.target, 1 - factor);
+    this.controls.update();
+  }
+
+  /** Slides the camera so that its target is a point. */
   lookAt(point) {
     this.camera.position.add(point).sub(this.controls.target);
     this.controls.target.copy(point);
   }
 
+  /** Returns a point's x and y on the canvas in CSS pixels, or null if it is out of view. */
+  pixelOf(point) {
+    const { x, y, z } = point.clone().project(this.camera);
+    if (!(Math.max(Math.abs(x), Math.abs(y), Math.abs(z)) <= 1)) return null;
+    return [((1 + x) * this.canvas.clientWidth) / 2, ((1 - y) * this.canvas.clientHeight) / 2];
+  }
+
+  /** Returns the ray from the camera through the place of a pointer event. */
   rayThrough({ offsetX, offsetY }) {
     const raycaster = new THREE.Raycaster();
     const { clientWidth, clientHeight } = this.canvas;
