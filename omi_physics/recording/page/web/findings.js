@@ -9,7 +9,9 @@ class FindingList {
     Object.assign(this, { markers, go, box: byId("findings") });
     byId("report").hidden = !heading && !markers.length;
     byId("heading").textContent = heading || "Findings";
-    byId("finding-count").textContent = `· ${counted(markers.length, "finding")}`;
+    const notes = markers.filter(({ severity }) => severity === "info").length;
+    const counts = [counted(markers.length - notes, "finding"), notes && counted(notes, "note")];
+    byId("finding-count").textContent = `· ${counts.filter(Boolean).join(", ")}`;
     this.box.hidden = !markers.length;
     this.rows = markers.map((marker, index) => this.box.appendChild(this.#row(marker, index)));
     listKeys(this.box, (by) => this.move(by));

@@ -23,7 +23,7 @@ class Pins {
     }));
   }
 
-  /** Moves the labels. That of the finding `current` is never left out for another. */
+  /** Moves the labels. A finding has one from its step on, and the `current` one always. */
   update(shown, current) {
     for (const { label, place } of this.goals) {
       this.#put(label, shown.routes && this.stage.pixelOf(place));
@@ -31,7 +31,9 @@ class Pins {
     const pixels = new Map();
     for (const index of shown.findings ? [current, ...this.markers.keys()] : []) {
       if (pixels.size === MOST_PINS) break;
-      const place = index >= 0 && placeOfMarker(this.figures, this.markers[index]);
+      const due =
+        index >= 0 && (index === current || this.markers[index].step <= this.figures.step);
+      const place = due && placeOfMarker(this.figures, this.markers[index]);
       const pixel = place && this.stage.pixelOf(place);
       const near = ([x, y]) => Math.hypot(x - pixel[0], y - pixel[1]) < PIN_SIZE;
       if (pixel && ![...pixels.values()].some(near)) pixels.set(index, pixel);

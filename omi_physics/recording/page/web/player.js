@@ -77,7 +77,8 @@ class Player {
     this.events.filter(body, joint);
     this.finder.show(body, joint);
     showRelated(run, body, joint, (...choice) => this.select(...choice));
-    const series = joint >= 0 ? jointSeries(run, joint) : bodySeries(run, body);
+    const series =
+      joint >= 0 ? jointSeries(run, joint) : bodySeries(run, body, figures.centres[body]);
     const radius = body >= 0 ? diagonal(figures.boxes[body]) / 2 : 1;
     this.plot.show(series, mostDifferent(run, series, radius));
     this.toggles.follow.disabled = !series.length;

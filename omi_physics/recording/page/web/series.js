@@ -16,14 +16,18 @@ function framesPresent({ bodies, tracks }, rows) {
   return tracks.step.filter((step) => step <= gone).length;
 }
 
-/** @returns {Series[]} Those of a body, or none if it has no track. */
-function bodySeries(run, body) {
+/** @returns {Series[]} Those of a body with its `centre` in its own frame, if it has a track. */
+function bodySeries(run, body, centre) {
   const { tracks, ghost, origin } = run;
   if (!(tracks.of[body] >= 0)) return [];
   const [vector, turn] = [new THREE.Vector3(), new THREE.Quaternion()];
   const first = tracks.orientation(tracks.of[body], 0, new THREE.Quaternion());
+  const pose = new THREE.Matrix4();
   const along = (axis) => (from, frame) =>
-    from.value(POSITION + axis, from.of[body], frame) + origin[axis];
+    vector
+      .copy(centre)
+      .applyMatrix4(from.pose(from.of[body], frame, pose))
+      .getComponent(axis) + origin[axis];
   const turned = (from, frame) =>
     from.orientation(from.of[body], frame, turn).angleTo(first) * DEGREES;
   const size = (channel) => (from, frame) =>
@@ -37,9 +41,9 @@ function bodySeries(run, body) {
     limits: [],
   });
   const poses = [
-    series("Height (Y)", "m", along(1), true),
-    series("Position X", "m", along(0), true),
-    series("Position Z", "m", along(2), true),
+    series("Centre Y (height)", "m", along(1), true),
+    series("Centre X", "m", along(0), true),
+    series("Centre Z", "m", along(2), true),
     series("Turn from the start", "°", turned, true),
   ];
   if (run.bodies[body].type === "trigger") return poses;

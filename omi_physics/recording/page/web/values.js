@@ -91,5 +91,5 @@ function showRelated({ bodies, joints }, body, joint, select) {
     if (body >= 0 && ends.some((end) => end.body === body)) links.push(link(name, -1, index));
   });
   const label = links.length ? [joint < 0 ? "Joints" : "Joins"] : [];
-  byId("related").replaceChildren(...label, ...links.slice(0, 12));
+  byId("related").replaceChildren(...label, ...links);
 }
