@@ -24,7 +24,7 @@ from ..scene.settings import Settings
 from .alignment import align
 from .baseline import Baseline
 from .difference import Difference, missing_body
-from .markers import by_importance, marker_of, marker_of_change
+from .markers import abridged, by_importance, marker_of, marker_of_change
 from .provenance import Change
 
 _CHANGES_SHOWN = 20  # an edit to a shared material changes every collider that has it
@@ -46,13 +46,12 @@ class FailureReplay:
         if path.suffix.lower() == ".html":
             write_page(path, run, ghost=self.ghost, start_step=step, body=body, annotations=shown)
             return []
-        findings = [each for each in shown.markers if each.severity != "info"]
         return write_picture(
             path,
             run,
             options=picture,
             ghost=self.ghost if ghost else None,
-            annotations=replace(shown, markers=findings),
+            annotations=abridged(shown),
             start_step=step,
             body=body,
         )

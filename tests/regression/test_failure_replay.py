@@ -7,9 +7,10 @@ import pytest
 from support.commands import edit_baseline, floating, write_project, yard
 from support.gltf_files import box, document, dynamic, node
 
+from omi_physics.recording.annotations import Annotations, Marker
 from omi_physics.regression import Difference, check
 from omi_physics.regression.failure_replay import FailureReplay
-from omi_physics.regression.markers import by_importance
+from omi_physics.regression.markers import abridged, by_importance
 
 SETTINGS = "steps = 60\nbaseline_every = 10\n"
 
@@ -160,6 +161,14 @@ def test_a_body_that_a_rule_names_is_lost(replay):
     shown = replay(floating(), after, f"{SETTINGS}[[expect]]\nbody = 'Ball'\ntop_speed = 1")
     assert "Ball" in marker(shown, "physics").message
     assert (marker(shown, "body").amount, marker(shown, "body").position) == ("missing", (0, 0, 0))
+
+
+def test_a_picture_gets_a_few_short_findings_and_their_count():
+    found = Marker("position", "long", step=9, amount="1 m, 2°", allowance="0.1 m, 1°")
+    shown = abridged(Annotations("Check failed", [found] * 70 + [Marker("asset", "mass", "info")]))
+    assert shown.heading == "Check failed: 6 of 70 findings"
+    messages = [each.message for each in shown.markers]
+    assert messages == ["step 9: 1 m, 2°; allowed 0.1 m, 1°"] * 6 + ["mass"]
 
 
 def test_many_bodies_do_not_bury_a_rule():
