@@ -236,7 +236,7 @@ def _compare(result: SceneResult, aligned: Alignment, trial: Trial, settings: Se
     elif trial.state_hash != baseline.state_hash:
         hashes = baseline.state_hash, trial.state_hash
         message = "the state hash differs: expected {}, found {}".format(*hashes)
-        if result.differences or settings.tolerance.exact or not result.changes:
+        if result.differences or trial.stopped or settings.tolerance.exact or not result.changes:
             result.differences.append(Difference("hash", message, None, None, *hashes))
         else:
             result.notes.append(f"{message}; poses and events are within tolerance")

@@ -152,6 +152,7 @@ def test_a_run_that_stopped_comes_first_at_its_last_frame(replay):
     shown = replay(floating(mass=1e-6), floating(mass=1e-6), later=SETTINGS + push)
     found = shown.annotations.markers[0]
     assert (found.title, found.body, found.step) == ("not-finite", "Ball", shown.run.step[-1])
+    assert marker(shown, "hash")  # and no note that all is within tolerance
     assert (shown.step, shown.body) == (10, "Ball")
 
 
