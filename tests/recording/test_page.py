@@ -1,14 +1,13 @@
 """Tests the replay page in Chromium. Poses are read from the matrices that it draws with."""
 
 import base64
-import io
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from PIL import Image
 from support.asset_builder import AssetBuilder, awkward_hierarchy, box, moved_matrix
 from support.browser import chromium, opened
+from support.replay_page import DRAWN, drawn, picture, scrub, values
 
 from omi_physics.gltf.core.meshes import add_mesh
 from omi_physics.recording.page import payload, write_page
@@ -16,25 +15,6 @@ from omi_physics.scene import load_scene
 from omi_physics.scene.settings import Settings
 
 ODD_NAME = "</script><img src=x onerror=alert(1)> $& é"
-
-DRAWN = """([name, layer]) => {
-  replay.draw();
-  const body = replay.run.bodies.findIndex((each) => each.name === name);
-  for (const batch of replay.figures.drawn[layer].children) {
-    const index = batch.userData.members.findIndex((member) => member.body === body);
-    if (index < 0) continue;
-    const matrix = new THREE.Matrix4();
-    batch.getMatrixAt(index, matrix);
-    matrix.premultiply(batch.matrixWorld);
-    const at = new THREE.Vector3().setFromMatrixPosition(matrix);
-    const { x, y } = at.clone().project(replay.stage.camera);
-    const { clientWidth, clientHeight } = replay.stage.canvas;
-    return {
-      matrix: matrix.setPosition(at.add(new THREE.Vector3(...replay.run.origin))).elements,
-      pixel: [((1 + x) * clientWidth) / 2, ((1 - y) * clientHeight) / 2],
-    };
-  }
-}"""
 
 PLAYED = """async ([text, names, times]) => {
   const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
@@ -47,21 +27,6 @@ PLAYED = """async ([text, names, times]) => {
     return names.map((name) => [...scene.getObjectByName(name).matrixWorld.elements]);
   });
 }"""
-
-
-def drawn(page, name, layer="meshes"):
-    return np.reshape(page.evaluate(DRAWN, [name, layer])["matrix"], (4, 4)).T
-
-
-def scrub(page, frame):
-    page.locator("#scrub").fill(str(frame))
-    page.evaluate("replay.draw()")
-
-
-def picture(page):
-    """Straight from the canvas: a screenshot waits for several frames of a slow renderer."""
-    text = page.evaluate("replay.draw(), replay.stage.canvas.toDataURL()").partition(",")[2]
-    return np.array(Image.open(io.BytesIO(base64.b64decode(text))), int)
 
 
 def playground():
@@ -139,13 +104,10 @@ def test_playing_runs_to_the_end_and_stops(page):
 def test_clicking_a_body_shows_its_values_and_its_name_as_text(page):
     scrub(page, 150)
     page.mouse.click(*page.evaluate(DRAWN, [ODD_NAME, "meshes"])["pixel"])
-    page.evaluate("replay.draw()")
-    values = dict(
-        zip(*(page.locator(tag).all_text_contents() for tag in ("dt", "dd")), strict=True)
-    )
+    shown = values(page)
     assert page.input_value("#find") == ODD_NAME
-    assert (values["Mass"], values["State"], values["Touches"]) == ("7 kg", "asleep", "Floor")
-    assert float(values["Position"].split(",")[1]) == pytest.approx(0.5, abs=0.01)
+    assert (shown["Mass"], shown["State"], shown["Touches"]) == ("7 kg", "asleep", "Floor")
+    assert float(shown["Position"].split(",")[1]) == pytest.approx(0.5, abs=0.01)
     assert page.locator("img").count() == 0
     page.keyboard.press("Escape")
 
@@ -167,6 +129,10 @@ def test_each_toggle_changes_the_picture(page, toggle):
     changed = (abs(picture(page) - before).max(axis=2) > 20).sum()
     page.dispatch_event(f"[name={toggle}]", "click")
     assert changed > 15
+
+
+def test_a_missing_texture_is_named(page):
+    assert "Missing textures are shown as white: lost.png." in page.inner_text("#notice")
 
 
 def test_dragging_orbits(page):

@@ -28,6 +28,8 @@ def test_a_hidden_node_hides_all_below_it():
     builder.add("Below", box(), parent=wall, extensions=shown)
     builder.add("Lamp", box(), translation=[5, 0, 0], extensions=shown)
     assert drawn(builder) == [[5, 0, 0]]
+    scene_glb(read_layout(builder.asset), notices := [])
+    assert notices == ["Hidden by KHR_node_visibility: Below, Wall."]
 
 
 def test_each_instance_is_drawn():
