@@ -135,6 +135,7 @@ def focused(page):
 
 def test_a_skinned_mesh_is_clicked_followed_and_given_a_ghost_as_its_body(page):
     click_at(page, (0, 3, 0))
+    page.select_option("#quantity", "Centre Y (height)")
     assert page.input_value("#find") == "Head" and text(page, "#reading") == "3.000 m"
     page.click("[name=follow]")
     page.click("[name=trails]")

@@ -29,7 +29,10 @@ function keyActions(player) {
     "+": () => stage.dolly(1 / KEY_DOLLY),
     "=": () => stage.dolly(1 / KEY_DOLLY),
     "-": () => stage.dolly(KEY_DOLLY),
-    "/": () => byId("find").select(),
+    "/": () => {
+      byId("find").focus();
+      byId("find").select();
+    },
   };
 }
 
