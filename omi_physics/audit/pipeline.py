@@ -26,8 +26,8 @@ from .report import AuditReport
 from .unrest import watch_start
 from .visuals import compare_visuals
 
-_GROUND_CODES = ("floor-hole", "wall-gap", "unreachable", "pit")
-_CODES = {*codes.SEVERITY, *prop_codes.SEVERITY, *_GROUND_CODES}
+_GROUND_CODES = "floor-hole wall-gap open-edge unreachable pushed-aside pit ground-skipped"
+_CODES = {*codes.SEVERITY, *prop_codes.SEVERITY, *_GROUND_CODES.split()}
 _OPENINGS = ("floor-hole", "wall-gap")  # the findings that a prop can leave through
 _MOST_POSES = 2_000_000  # frames times bodies in the recorded run, of about 100 bytes each
 _STAGES = 3  # that report progress

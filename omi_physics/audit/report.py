@@ -91,11 +91,18 @@ class AuditReport:
         assert self.trajectory.scene
         refuse_overwrite(path, self.trajectory.scene.spec.source.files())
         shown = self.annotations(group=group)
-        if check_output(path) == ".html":
+        if (suffix := check_output(path)) == ".html":
             write_page(path, self.trajectory, annotations=shown)
             return []
+        # A still shows the level at rest, unless the marker of a prop would then point at nothing.
+        at_start = suffix == ".png" and any(each.step == 0 for each in shown.markers)
         return pictures.write_picture(
-            path, self.trajectory, options=options, annotations=shown, progress=progress
+            path,
+            self.trajectory,
+            options=options,
+            annotations=shown,
+            start_step=0 if at_start else None,
+            progress=progress,
         )
 
 

@@ -66,7 +66,7 @@ def watch_start(
             if row in run.fallen:
                 findings.append(_falls_out(props, row))
             elif row not in wedged and row not in props.thrown:
-                findings.append(_moves(props, row, run, *alone.movers[row]))
+                findings.append(_moves(props, row, run, alone.movers[row]))
         at_fault = {each for row in blamed for each in props.assembly[row]} | alone.stirring
         restless = (run.stirring & at_fault & {*props.loose}) - _kept_moving(scene, props)
         for row in sorted({min(restless.intersection(props.assembly[row])) for row in restless}):
@@ -101,7 +101,7 @@ class _Run:
     ) -> None:
         self._world, self._props = scene.world, props
         self._free = [row for row in props.rows if row not in props.anchored]
-        self.fallen: dict[int, int] = {}  # the step at which each was seen to be out
+        self.fallen: set[int] = set()
         recorder = Recorder(scene, settings, rows=scene.recorded, after_step=self._stop_fallen)
         batches = []
         for batch in recorder:
@@ -124,7 +124,7 @@ class _Run:
         self.moved = {*np.flatnonzero((self.distance > _SHIFT) | (self.turn > _TURN)).tolist()}
         last = path.frames(path.time >= path.time[-1] - _LAST_SECONDS)
         fast = _is_fast(scene.world, last.linear_velocity, last.angular_velocity).any(axis=0)
-        self.stirring = {*np.compress(fast & path.awake[-1], rows).tolist()} - {*self.fallen}
+        self.stirring = {*np.compress(fast & path.awake[-1], rows).tolist()} - self.fallen
 
     def _stop_fallen(self) -> None:
         world, rows = self._world, self._free
@@ -133,15 +133,15 @@ class _Run:
         centers = self._props.centers(rows, world.position[rows], world.orientation[rows])
         out = self._props.is_out(rows, centers) & world.awake[rows].astype(bool)
         for row in np.compress(out, rows).tolist():
-            self.fallen.setdefault(row, world.step_count)
+            self.fallen.add(row)
             world.sleep(row)
 
 
 class _QuietRun:
     """The run in which only the suspects can move, and each only until it has.
 
-    `movers` has the step at which each prop moved of its own accord, and whether it was in free
-    fall. `stirring` has those that kept their place but did not rest.
+    `movers` has each prop that moved of its own accord, and whether it was in free fall.
+    `stirring` has those that kept their place but did not rest.
     """
 
     def __init__(
@@ -156,7 +156,7 @@ class _QuietRun:
         world = self._world
         world.sleep_enabled = True
         world.threads = settings.threads or world.threads
-        self.movers: dict[int, tuple[int, bool]] = {}
+        self.movers: dict[int, bool] = {}
         self.stirring: set[int] = set()
         self._frozen: set[int] = set()
         for row, body in enumerate(props.spec.bodies):
@@ -197,7 +197,7 @@ class _QuietRun:
             if not carried and own[0] not in blamed:
                 blamed.add(own[0])
                 falls = not outside or world.step_count <= self._fall_steps
-                self.movers[row] = world.step_count, falls and len(own) == 1
+                self.movers[row] = falls and len(own) == 1
         self._freeze(rows)
 
     def _freeze(self, rows: list[int]) -> None:
@@ -223,13 +223,13 @@ def _falls_out(props: Props, row: int) -> Finding:
     return props.finding("prop-falls-out", row, text, step=0)
 
 
-def _moves(props: Props, row: int, run: _Run, step: int, falls: bool) -> Finding:
+def _moves(props: Props, row: int, run: _Run, falls: bool) -> Finding:
     cure = "when the level starts; let `omi-sim settle` place it, or make it static"
     if falls and run.drop[row] > _SHIFT:
         text = f"floats, and drops {run.drop[row]:.3g} m {cure}"
         return props.finding("prop-floating", row, text, step=0)
     text = f"moves {run.distance[row]:.3g} m and turns {run.turn[row]:.0f}° {cure}"
-    return props.finding("prop-moves", row, text, step=step)
+    return props.finding("prop-moves", row, text, step=0)
 
 
 def _restless(scene: Scene, props: Props, row: int) -> Finding:
