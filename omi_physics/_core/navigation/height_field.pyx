@@ -4,8 +4,8 @@ As in Mononen's Recast, each cell of the plan has a column of free spaces, here 
 cells are the leaves of a quadtree, so that plain floor and empty space cost almost nothing. The
 first node of each column is the void below everything, whose floor is at minus infinity.
 """
+from cpython.buffer cimport PyBuffer_FillInfo
 from libc.math cimport INFINITY, fabs, floor, sqrt
-from libc.string cimport memcpy
 
 import numpy as np
 
@@ -41,12 +41,19 @@ cdef struct Cell:
     int first, count  # its nodes; none if it is divided, or outside the field
 
 
-cdef object copied(const void* data, Py_ssize_t count, dtype):
-    result = np.empty(count, dtype)
-    cdef unsigned char[::1] raw = result.view(np.uint8)
-    if count:
-        memcpy(&raw[0], data, raw.shape[0])
-    return result
+cdef class Block:
+    """Owns either nodes or links, and lends their bytes to NumPy, as a copy would be large."""
+
+    cdef Array[Node] nodes
+    cdef Array[int] links
+
+    def __getbuffer__(self, Py_buffer* view, int flags):
+        if self.links.empty():
+            PyBuffer_FillInfo(view, self, self.nodes.data(), self.nodes.size() * sizeof(Node),
+                              False, flags)
+        else:
+            PyBuffer_FillInfo(view, self, self.links.data(), self.links.size() * sizeof(int),
+                              False, flags)
 
 
 cdef inline bint is_near_edge(V3 a, V3 b, double x, double z, double reach) noexcept nogil:
@@ -102,20 +109,21 @@ cdef class HeightField:
         while side < max(self.width, self.depth):
             side *= 2
         self.load(corners, neighbours, owners)
+        # Pages that are reserved and never used cost nothing, and growing would copy them.
+        self.nodes.reserve(<size_t>min(<double>most, 3.0 * self.width * self.depth))
         self.cells.push_back(Cell(0, 0, side, -1, 0, 0))
         if not self.divide(0, 0, self.chosen.size()):
             return None
+        self.links.reserve(2 * 9 * <size_t>self.nodes.size())  # most nodes have eight links
         for index in range(self.cells.size()):
             if self.cells[index].count:
                 self.link_cell(&self.cells[index])
         cdef Array[Triangle] no_triangles
-        cdef Array[Node] no_nodes
-        cdef Array[int] no_links
+        cdef Block nodes = Block(), links = Block()
         self.triangles.swap(no_triangles)
-        self.nodes.swap(no_nodes)
-        self.links.swap(no_links)
-        return (copied(no_nodes.data(), no_nodes.size(), NODE),
-                copied(no_links.data(), no_links.size(), np.int32).reshape(-1, 2))
+        self.nodes.swap(nodes.nodes)
+        self.links.swap(links.links)
+        return np.frombuffer(nodes, NODE), np.frombuffer(links, np.int32).reshape(-1, 2)
 
     def columns_at(self, const double[:, ::1] points):
         """Returns the first node and the number of nodes of the column at each point."""
