@@ -14,7 +14,7 @@ import click
 
 from omi_physics.cookery.folders import CookedFile, CookedFolder, cook_folder
 
-from .cook_sheet import draw_sheet
+from .cook_sheet import draw_sheet, refuse_texture
 from .output import (
     FINDINGS,
     MISUSE,
@@ -42,6 +42,8 @@ def run_folder(
     is_kept = bool(output or arguments["in_place"])
     if not (is_kept or sheet):
         raise click.UsageError("give OUT, or --in-place to replace the files in IN")
+    if sheet:
+        refuse_texture(sheet, path)
     with ExitStack() as scratch:
         folder = output if is_kept else Path(scratch.enter_context(TemporaryDirectory()))
         with progress("Cooking") as report:

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from omi_physics.diagnostics import InputError
 from omi_physics.scene.loading import read_layout
 
 from .options import PATH
@@ -20,6 +21,13 @@ sheet_option = click.option(
     metavar="FILE",
     help="Also draw each prop beside its collider, as .png, .gif or .mp4.",
 )
+
+
+def refuse_texture(sheet: Path, folder: Path) -> None:
+    """Refuses to replace a file in the folder that is cooked, as it may be a prop's texture."""
+    if sheet.exists() and sheet.resolve().is_relative_to(folder.resolve()):
+        message = f"{sheet} is in {folder}, and may be a texture; choose another name, or delete it"
+        raise InputError("output-is-input", message)
 
 
 def draw_sheet(sheet: Path, sources: Iterable[tuple[str, Any]], asset_root: Path | None) -> None:

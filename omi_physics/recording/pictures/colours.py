@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from ..._util.checks import Floats
 
-BACKGROUND = (0.74, 0.79, 0.86)
-KEY_LIGHT, SKY_LIGHT, GROUND_LIGHT = (1.08, 0.98, 0.82), (0.52, 0.57, 0.67), (0.30, 0.27, 0.24)
+BACKGROUND = (0.60, 0.68, 0.79)
+KEY_LIGHT, SKY_LIGHT, GROUND_LIGHT = (1.02, 0.93, 0.78), (0.52, 0.57, 0.67), (0.30, 0.27, 0.24)
 PLAIN = (0.55, 0.55, 0.55)  # of a mesh with no material
 STATIC_BODY = (0.40, 0.42, 0.45)  # of one that is drawn from its colliders
 SEE_THROUGH = 0.09  # the alpha of a wall that would hide the action

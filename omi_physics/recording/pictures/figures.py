@@ -121,6 +121,14 @@ class Figures:
             return np.asarray(rest)
         return np.asarray(pose.bodies[row] @ self._to_rest[self._nodes[row]] @ rest)
 
+    def wholes(self) -> NDArray[np.intp]:
+        """Returns each body's row, or for all the bones of one skin, the same one of their rows."""
+        whole = np.arange(len(self.start))
+        for skin in self._skins:
+            if len(rows := np.setdiff1d(self.row_of[skin.bones], [-1])):
+                whole[np.isin(whole, whole[rows])] = whole[rows].min()
+        return whole
+
     def at_start(self) -> Pose:
         """Returns the pose that the scene starts in."""
         return Pose(self.start, np.ones(len(self.start), bool), {})

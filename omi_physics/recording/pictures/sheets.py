@@ -73,24 +73,26 @@ def write_sheet(
 
 
 def _props(name: str, spec: SceneSpec, warnings: list[Diagnostic]) -> Iterator[_Prop]:
-    """Yields each body that has a collider, unless it is like an earlier one."""
+    """Yields each body that has a collider, unless it is a copy. A rag doll counts as one."""
     model = Model()
     figures = Figures(spec, model, with_solids=True)
     warnings += figures.warnings
     meshes, pieces = figures.instances(figures.at_start()), figures.solids(figures.at_start(), 1)
+    wholes = np.append(figures.wholes(), -1)
+    mesh_rows, piece_rows = wholes[meshes.row], wholes[pieces.row]
     alike: dict[object, list[int]] = {}
-    for row, body in enumerate(spec.bodies):
-        if body.colliders:
-            key = meshes.mesh[meshes.row == row].tobytes(), pieces.mesh[pieces.row == row].tobytes()
-            alike.setdefault(key, []).append(row)
+    for row in np.unique(piece_rows).tolist():
+        key = meshes.mesh[mesh_rows == row].tobytes(), pieces.mesh[piece_rows == row].tobytes()
+        alike.setdefault(key, []).append(row)
     for row, *copies in alike.values():
-        body, own = spec.bodies[row], pieces.take(pieces.row == row)
+        shown, own = meshes.take(mesh_rows == row), pieces.take(piece_rows == row)
         own.tint[:, :3] = np.array(MOVING_COLOURS)[np.arange(len(own.mesh)) % len(MOVING_COLOURS)]
-        shown = meshes.take(meshes.row == row)
-        kinds = ", ".join(sorted({part.shape.type for part in body.colliders}))
-        caption = f"{len(own.mesh)} piece{'s' * (len(own.mesh) != 1)} ({kinds})"
+        kinds = {part.shape.type for r in set(own.row) for part in spec.bodies[r].colliders}
+        caption = f"{len(own.mesh)} piece{'s' * (len(own.mesh) != 1)} ({', '.join(sorted(kinds))})"
         caption += f", used {len(copies) + 1} times" if copies else ""
-        yield _Prop(name if len(alike) == 1 else body.name, caption, model, (shown, own))
+        yield _Prop(
+            name if len(alike) == 1 else spec.bodies[row].name, caption, model, (shown, own)
+        )
 
 
 def _cell(prop: _Prop, size: tuple[int, int], turn: float, turning: bool) -> Image.Image:

@@ -24,6 +24,8 @@ SHADOW_REACH = 2.0  # radii of the subject, within which there are shadows
 # A wall is seen through if it hides this share of the subject. If all of them together hide MOSTLY,
 # as a ceiling of small tiles does, then so is each that hides any.
 HIDES, MOSTLY = 0.025, 0.3
+STEEP = 0.5  # a wall's normal rises less than this
+OVERHEAD = 1.0  # m above the subject, from which a surface is a roof; less in a small scene
 _LAYERS = 6  # of walls, one behind another
 _ENCODING = colours.to_bytes(np.linspace(0, 1, 8192))
 _SURFACE = 11  # numbers a sample; the last is the instance
@@ -110,12 +112,20 @@ class Stage:
         return instances.take(shown & ~blends), instances.take(shown & blends)
 
     def _hiding(self, subject: Floats) -> NDArray[np.intp]:
-        """Returns the instance that was drawn in front of each point that is hidden."""
+        """Returns the instance that was drawn in front of each point that is hidden.
+
+        A rise in the ground does not count: only what is steep, or is well above the point.
+        """
         seen = self.camera.project(subject, self._samples)
-        seen = seen[((seen > 0) & (seen < [*np.subtract(self._samples, 1), np.inf])).all(axis=1)]
-        column, row = np.rint(seen[:, :2]).astype(np.intp).T
-        hidden = self._still_depth[row, column] * (1 / seen[:, 2] - self.camera.radius / 100) > 1
-        return np.asarray(self._still[row[hidden], column[hidden], -1], np.intp)
+        inside = ((seen > 0) & (seen < [*np.subtract(self._samples, 1), np.inf])).all(axis=1)
+        column, row = np.rint(seen[inside, :2]).astype(np.intp).T
+        gap = 1 - seen[inside, 2] / np.maximum(self._still_depth[row, column], seen[inside, 2])
+        hidden = gap / seen[inside, 2] > self.camera.radius / 100
+        surface, up = self._still[row[hidden], column[hidden]], self.camera.view[:3, 1]
+        below_eye = -mathutil.dot(placed(self.camera.view, subject[inside][hidden]), up)
+        is_overhead = gap[hidden] * below_eye > min(OVERHEAD, self.camera.radius / 4)
+        is_steep = mathutil.dot(surface[:, 3:6], up) < STEEP
+        return np.asarray(surface[is_overhead | is_steep, -1], np.intp)
 
     def _fade(self, still: Instances, hiding: NDArray[Any], subject: Floats) -> bool:
         """Marks the instances that hide too much as see-through. Tells whether there were any.
