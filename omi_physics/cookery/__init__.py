@@ -37,7 +37,7 @@ __all__ = [
     "read_recipe",
 ]
 
-_FILE_LIBRARIES = ("PIL", "charset_normalizer", "mapbox_earcut")  # those that read mesh files
+_FILE_LIBRARIES = ("charset_normalizer", "mapbox_earcut")  # those that read mesh files
 
 
 def cook(

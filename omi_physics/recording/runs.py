@@ -106,7 +106,8 @@ def run_scene(
     with _Outputs() as files:
         log = files.open(contact_writer(contacts)) if contacts else None
         writers = [
-            files.open(trajectory_writer(path, findings, picture, progress)) for path in outputs
+            files.open(trajectory_writer(path, findings, options=picture, progress=progress))
+            for path in outputs
         ]
         try:
             for batch in recorder:

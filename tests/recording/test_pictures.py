@@ -31,12 +31,8 @@ class Studio(AssetBuilder):
         super().__init__()
         lens = {"xmag": 5, "ymag": 5, "znear": 0.1, "zfar": 100}
         camera = self.asset.append("cameras", {"type": "orthographic", "orthographic": lens})
-        self.add(name="Above", camera=camera, translation=[0, 20, 0], rotation=DOWN)
+        self.add("Above", camera=camera, translation=[0, 20, 0], rotation=DOWN)
         self.body("Aside", 0.1, translation=[5.5, 0, 5.5])
-
-    def add(self, **node):
-        self.asset.json["scenes"][0]["nodes"].append(index := self.asset.append("nodes", node))
-        return index
 
     def square(self, side=4, colour=(1, 0, 0, 1), material=None, unlit=True, repeats=1, **node):
         corners = np.array([[0, 0], [0, 1], [1, 1], [1, 0]], float)
@@ -48,7 +44,7 @@ class Studio(AssetBuilder):
         primitive = self.asset.json["meshes"][mesh]["primitives"][0]
         primitive["material"] = self.asset.append("materials", paint)
         primitive["attributes"]["TEXCOORD_0"] = add_accessor(self.asset, corners * repeats)
-        self.add(mesh=mesh, **node)
+        self.asset.json["nodes"][self.add("Square", **node)]["mesh"] = mesh
         return primitive
 
     def textured(self, texels, sampler=(), **info):
@@ -167,8 +163,7 @@ def test_a_shadow_falls_away_from_the_light():
 
 def test_a_skin_follows_its_bone():
     studio = Studio()
-    studio.body("Bone", 0.1)
-    bone = len(studio.asset.json["nodes"]) - 1
+    bone = studio.body("Bone", 0.1)
     skin = studio.asset.append("skins", {"joints": [bone]})
     attributes = studio.square(2, skin=skin, translation=[9, 9, 9])["attributes"]
     attributes["JOINTS_0"] = add_accessor(studio.asset, np.zeros((4, 4), np.uint16))

@@ -31,7 +31,8 @@ cdef inline float dot(const float* a, const float* b) noexcept nogil:
 
 
 cdef inline float unshadowed(
-    const Lights* lights, Buffer shadow, const float* p, const float* n, const float* taps, int count
+    const Lights* lights, Buffer shadow, const float* p, const float* n, const float* taps,
+    int count
 ) noexcept nogil:
     """Returns the share of the key light that reaches a point."""
     cdef float q[3]
@@ -94,9 +95,10 @@ cdef inline float highlight(const Lights* lights, const float* p, const float* n
     scale = scale * scale / (dot(half, half) + <float>1e-12)
     if scale < <float>0.6:
         return 0
-    for k in range(4):
-        scale *= scale
-    return scale
+    scale *= scale
+    scale *= scale
+    scale *= scale
+    return scale * scale
 
 
 def light(

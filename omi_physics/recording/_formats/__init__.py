@@ -15,8 +15,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..._util.files import PathLike, check_writable, suffix_of
 from ...diagnostics import Diagnostic, InputError
-from ..pictures import SUFFIXES as PICTURES
-from ..pictures import PictureOptions, check_picture, write_picture
 
 if TYPE_CHECKING:
     from ..trajectory import Trajectory
@@ -29,8 +27,9 @@ _REPLAY_FORMATS = {  # suffix -> (module, function)
     ".gltf": ("..bake", "write_baked"),
     ".html": ("..page", "write_page"),
 }
+_PICTURE_FORMATS = (".png", ".gif", ".mp4")
 READABLE = tuple(_DATA_FORMATS)  # suffixes
-WRITABLE = (*_DATA_FORMATS, *_REPLAY_FORMATS, *PICTURES)
+WRITABLE = (*_DATA_FORMATS, *_REPLAY_FORMATS, *_PICTURE_FORMATS)
 
 
 def _output_suffix(path: PathLike) -> str:
@@ -43,20 +42,18 @@ def shows_events(path: PathLike) -> bool:
 
 
 def trajectory_writer(
-    path: PathLike,
-    warnings: list[Diagnostic],
-    picture: PictureOptions | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    path: PathLike, warnings: list[Diagnostic], **how: Any
 ) -> AbstractContextManager[Write]:
     """Returns a context that yields `write(batch)`, to call with consecutive parts of a run.
 
     The file appears when the block ends without an exception. Warnings are appended to `warnings`.
-    `picture` and `progress` are for `write_picture`.
+    `how` has further arguments for `write_picture`, if the file is a picture.
     """
     suffix = _output_suffix(path)
-    if suffix in PICTURES:
-        check_picture(path)
-        draw = partial(write_picture, options=picture, progress=progress)
+    if suffix in _PICTURE_FORMATS:
+        pictures = importlib.import_module("..pictures", __package__)
+        pictures.check_picture(path)
+        draw = partial(pictures.write_picture, **how)
         return _replay_writer(path, warnings, draw)
     if suffix in _REPLAY_FORMATS:
         name, function = _REPLAY_FORMATS[suffix]

@@ -29,6 +29,7 @@ class Camera(NamedTuple):
     zoom: float  # the focal length over the picture's height
     focus: Floats
     radius: float
+    near: float = 0.0  # m: what is nearer is not drawn
 
     def project(self, points: Floats, size: tuple[int, int]) -> Floats:
         """Returns each point's column, row and 1 / z. A sample's centre is at whole numbers."""
@@ -111,10 +112,11 @@ def file_camera(figures: Figures, node: int, pose: Pose, subject: Floats) -> Cam
     asset, matrix = figures.asset, figures.frame_of(node, pose)
     lens = asset.entry("cameras", figures.tree.nodes[node]["camera"])
     eye, rows = matrix[:3, 3], matrix[:3, :3].T * [[1], [-1], [-1]]
-    if "orthographic" in lens:
+    focus, radius = sphere_around(subject)
+    if "orthographic" in lens:  # a long lens, which has the right scale at the focus
         half = abs(lens.child("orthographic").get("ymag", values.number)) or 1.0
-        eye, zoom = eye - rows[2] * half * FAR_AWAY, FAR_AWAY / 2
-    else:
-        angle = min(max(lens.child("perspective").get("yfov", values.number, 0.8), 0.01), 3) / 2
-        zoom = mathutil.cos(angle) / mathutil.sin(angle) / 2
-    return looking_from(eye, rows, zoom, *sphere_around(subject))
+        back = half * FAR_AWAY - float(mathutil.dot(focus - eye, rows[2]))
+        camera = looking_from(eye - rows[2] * back, rows, FAR_AWAY / 2, focus, radius)
+        return camera._replace(near=back)
+    angle = min(max(lens.child("perspective").get("yfov", values.number, 0.8), 0.01), 3) / 2
+    return looking_from(eye, rows, mathutil.cos(angle) / mathutil.sin(angle) / 2, focus, radius)

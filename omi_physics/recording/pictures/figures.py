@@ -199,7 +199,7 @@ class Playback:
         self.columns = np.array([i for i, name in enumerate(names) if name in rows], np.intp)
         self.rows = np.array([rows[name] for name in names if name in rows], np.intp)
         self._hubs = hub_poses(run) if run.scene else {}
-        self._last_step = np.array([-1 if body.moves else np.inf for body in bodies])
+        self._last_step = np.array([-1 if body.moves else np.inf for body in bodies], float)
         self._last_step[self.rows] = np.inf
         for name in run.removed.keys() & rows.keys():
             self._last_step[rows[name]] = run.removed[name]

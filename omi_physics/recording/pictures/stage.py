@@ -190,7 +190,7 @@ class Stage:
             depth,
             target,
             camera.zoom * len(depth),
-            camera.radius / 1000,
+            max(camera.near, camera.radius / 1e5),
             placed(camera.view, camera.focus),
             self._towards_light(),
         )
