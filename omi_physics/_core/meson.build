@@ -39,6 +39,7 @@ modules = {
     'cars', 'crafts'],
   'cooking': ['distance_field', 'pieces', 'simplify'],
   'drawing': ['raster', 'lighting'],
+  'navigation': ['height_field', 'graph'],
 }
 
 foreach folder, names : modules

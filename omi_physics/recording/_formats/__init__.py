@@ -26,10 +26,10 @@ _REPLAY_FORMATS = {  # suffix -> (module, function)
     ".glb": ("..bake", "write_baked"),
     ".gltf": ("..bake", "write_baked"),
     ".html": ("..page", "write_page"),
+    **dict.fromkeys((".png", ".gif", ".mp4"), ("..pictures", "write_picture")),
 }
-_PICTURE_FORMATS = (".png", ".gif", ".mp4")
 READABLE = tuple(_DATA_FORMATS)  # suffixes
-WRITABLE = (*_DATA_FORMATS, *_REPLAY_FORMATS, *_PICTURE_FORMATS)
+WRITABLE = (*_DATA_FORMATS, *_REPLAY_FORMATS)
 
 
 def _output_suffix(path: PathLike) -> str:
@@ -47,18 +47,13 @@ def trajectory_writer(
     """Returns a context that yields `write(batch)`, to call with consecutive parts of a run.
 
     The file appears when the block ends without an exception. Warnings are appended to `warnings`.
-    `how` has further arguments for `write_picture`, if the file is a picture.
+    `how` has further arguments for the function of a replay format.
     """
     suffix = _output_suffix(path)
-    if suffix in _PICTURE_FORMATS:
-        pictures = importlib.import_module("..pictures", __package__)
-        pictures.check_picture(path)
-        draw = partial(pictures.write_picture, **how)
-        return _replay_writer(path, warnings, draw)
     if suffix in _REPLAY_FORMATS:
         name, function = _REPLAY_FORMATS[suffix]
         write = getattr(importlib.import_module(name, __package__), function)
-        return _replay_writer(path, warnings, write)
+        return _replay_writer(path, warnings, partial(write, **how))
     module = importlib.import_module(_DATA_FORMATS[suffix], __package__)
     writer: AbstractContextManager[Write] = module.writer(path)
     return writer

@@ -126,7 +126,8 @@ class Model:
         first = len(self._levels)
         while True:
             planes = [plane.resize(size, Image.Resampling.BOX) for plane in planes]
-            texels = np.rint(np.stack(planes, axis=-1).clip(0, 1) * 65535).astype(np.uint16)
+            linear = np.stack([np.asarray(plane) for plane in planes], axis=-1)
+            texels = np.rint(linear.clip(0, 1) * 65535).astype(np.uint16)
             self._texels.append(texels.reshape(-1, 4))
             self._levels.append((self._ends[2], *size))
             self._ends[2] += size[0] * size[1]
