@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -18,7 +19,7 @@ from ..scene.importers import SceneSource
 from ..scene.settings import Settings
 from ._formats import shows_events, trajectory_writer
 from ._formats.contact_log import contact_writer
-from .pictures import PictureOptions, check_options
+from .pictures import SUFFIXES, PictureOptions, check_options, check_picture
 from .recorder import Recorder, RunStopped, can_show_persist, recorded_rows
 from .trajectory import degrees_between
 from .verification import Verification, Verifier
@@ -89,6 +90,10 @@ def run_scene(
     with_events = has_page or contacts is not None
     if persist and not with_events:
         raise InputError("unused-option", "lasting contacts need a contact log or an .html output")
+    pictures = [path for path in outputs if Path(path).suffix.lower() in SUFFIXES]
+    drawing = {"options": picture, "progress": progress}
+    for path in pictures:
+        check_picture(path)
     if picture:
         check_options(picture, scene)
     rows = recorded_rows(scene, settings.bodies)
@@ -106,7 +111,8 @@ def run_scene(
     with _Outputs() as files:
         log = files.open(contact_writer(contacts)) if contacts else None
         writers = [
-            files.open(trajectory_writer(path, findings, picture, progress)) for path in outputs
+            files.open(trajectory_writer(path, findings, **(drawing if path in pictures else {})))
+            for path in outputs
         ]
         try:
             for batch in recorder:

@@ -55,7 +55,11 @@ def text_size(size: tuple[int, int]) -> int:
 def legend(annotations: Annotations, has_ghost: bool, size: tuple[int, int]) -> Image.Image | None:
     """Returns the panel for the right side of a picture, or None if there is nothing to say."""
     kinds = {area.kind for area in annotations.areas if len(area.triangles)}
-    keys = [(colours.for_pillow(c), kind) for kind, c in colours.AREAS.items() if kind in kinds]
+    keys: list[tuple[str, str]] = [
+        (colours.for_pillow(colour), kind)
+        for kind, colour in colours.AREAS.items()
+        if kind in kinds
+    ]
     for arrives in sorted({route.arrives for route in annotations.routes}, reverse=True):
         keys.append((colours.ROUTES[arrives], "route" if arrives else "blocked route"))
     if has_ghost:

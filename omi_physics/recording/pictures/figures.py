@@ -121,6 +121,14 @@ class Figures:
             return np.asarray(rest)
         return np.asarray(pose.bodies[row] @ self._to_rest[self._nodes[row]] @ rest)
 
+    def wholes(self) -> NDArray[np.intp]:
+        """Returns each body's row, or for all the bones of one skin, the same one of their rows."""
+        whole = np.arange(len(self.start))
+        for skin in self._skins:
+            if len(rows := np.setdiff1d(self.row_of[skin.bones], [-1])):
+                whole[np.isin(whole, whole[rows])] = whole[rows].min()
+        return whole
+
     def at_start(self) -> Pose:
         """Returns the pose that the scene starts in."""
         return Pose(self.start, np.ones(len(self.start), bool), {})
@@ -191,7 +199,7 @@ class Playback:
         self.columns = np.array([i for i, name in enumerate(names) if name in rows], np.intp)
         self.rows = np.array([rows[name] for name in names if name in rows], np.intp)
         self._hubs = hub_poses(run) if run.scene else {}
-        self._last_step = np.array([-1 if body.moves else np.inf for body in bodies])
+        self._last_step = np.array([-1 if body.moves else np.inf for body in bodies], float)
         self._last_step[self.rows] = np.inf
         for name in run.removed.keys() & rows.keys():
             self._last_step[rows[name]] = run.removed[name]
