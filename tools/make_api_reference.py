@@ -36,12 +36,8 @@ PAGES = {
         "cookery": "cooking", "cookery.folders": "cooking-folders", "diagnostics": "diagnostics"}),
     "recording": ("Recording and regression tests", {
         "recording": "output-formats", "recording.settle": "settling",
-<<<<<<< HEAD
         "recording.page": "watching", "recording.pictures": "pictures",
-        "recording.pictures.sheets": "pictures", "regression": "baselines"}),
-=======
-        "recording.page": "watching", "regression": "baselines", "audit": "audit"}),
->>>>>>> props
+        "recording.pictures.sheets": "pictures", "regression": "baselines", "audit": "audit"}),
     "game": ("Characters and vehicles", {
         "kinematic": "bodies", "character": "characters", "sliding": "characters",
         "vehicle": "vehicles"}),
