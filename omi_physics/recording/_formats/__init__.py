@@ -15,8 +15,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..._util.files import PathLike, check_writable, suffix_of
 from ...diagnostics import Diagnostic, InputError
-from ..pictures import SUFFIXES as PICTURES
-from ..pictures import PictureOptions, check_picture, write_picture
 
 if TYPE_CHECKING:
     from ..trajectory import Trajectory
@@ -28,9 +26,10 @@ _REPLAY_FORMATS = {  # suffix -> (module, function)
     ".glb": ("..bake", "write_baked"),
     ".gltf": ("..bake", "write_baked"),
     ".html": ("..page", "write_page"),
+    **dict.fromkeys((".png", ".gif", ".mp4"), ("..pictures", "write_picture")),
 }
 READABLE = tuple(_DATA_FORMATS)  # suffixes
-WRITABLE = (*_DATA_FORMATS, *_REPLAY_FORMATS, *PICTURES)
+WRITABLE = (*_DATA_FORMATS, *_REPLAY_FORMATS)
 
 
 def _output_suffix(path: PathLike) -> str:
@@ -43,25 +42,18 @@ def shows_events(path: PathLike) -> bool:
 
 
 def trajectory_writer(
-    path: PathLike,
-    warnings: list[Diagnostic],
-    picture: PictureOptions | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    path: PathLike, warnings: list[Diagnostic], **how: Any
 ) -> AbstractContextManager[Write]:
     """Returns a context that yields `write(batch)`, to call with consecutive parts of a run.
 
     The file appears when the block ends without an exception. Warnings are appended to `warnings`.
-    `picture` and `progress` are for `write_picture`.
+    `how` has further arguments for the function of a replay format.
     """
     suffix = _output_suffix(path)
-    if suffix in PICTURES:
-        check_picture(path)
-        draw = partial(write_picture, options=picture, progress=progress)
-        return _replay_writer(path, warnings, draw)
     if suffix in _REPLAY_FORMATS:
         name, function = _REPLAY_FORMATS[suffix]
         write = getattr(importlib.import_module(name, __package__), function)
-        return _replay_writer(path, warnings, write)
+        return _replay_writer(path, warnings, partial(write, **how))
     module = importlib.import_module(_DATA_FORMATS[suffix], __package__)
     writer: AbstractContextManager[Write] = module.writer(path)
     return writer
