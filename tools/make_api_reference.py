@@ -37,7 +37,7 @@ PAGES = {
     "recording": ("Recording and regression tests", {
         "recording": "output-formats", "recording.settle": "settling",
         "recording.page": "watching", "recording.pictures": "pictures",
-        "recording.pictures.sheets": "pictures", "regression": "baselines"}),
+        "recording.pictures.sheets": "pictures", "regression": "baselines", "audit": "audit"}),
     "game": ("Characters and vehicles", {
         "kinematic": "bodies", "character": "characters", "sliding": "characters",
         "vehicle": "vehicles"}),

@@ -30,7 +30,7 @@ ROUTES = {True: "#1463e6", False: "#d6212b"}  # by whether it arrives
 def to_linear(encoded: ArrayLike) -> Floats:
     """Decodes sRGB values from 0 to 1."""
     c = np.asarray(encoded, float)
-    return np.where(c <= 0.04045, c / 12.92, ((c + 0.055) / 1.055) ** 2.4)
+    return np.asarray(np.where(c <= 0.04045, c / 12.92, ((c + 0.055) / 1.055) ** 2.4))
 
 
 def to_bytes(linear: ArrayLike) -> np.typing.NDArray[np.uint8]:

@@ -35,7 +35,7 @@ def write_frames(
 
     def images() -> Iterator[tuple[Image.Image, int]]:
         for done, (frame, repeats) in enumerate(spans, 1):
-            yield early.pop(frame, None) or draw(frame), repeats
+            yield early.pop(frame) if frame in early else draw(frame), repeats
             if progress:
                 progress(done, len(spans))
 
