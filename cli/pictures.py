@@ -23,9 +23,8 @@ class _Size(click.ParamType):  # type: ignore[type-arg]
         return int(found[1]), int(found[2])
 
 
-size_option = click.option("--size", type=_Size(), metavar="WxH", help="Of a picture, in pixels.")
 _OPTIONS = (
-    size_option,
+    click.option("--size", type=_Size(), metavar="WxH", help="Of a picture, in pixels."),
     click.option(
         "--camera",
         metavar="VIEW",

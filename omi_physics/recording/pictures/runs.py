@@ -143,16 +143,16 @@ class _Shot:
         middles = action.mean(axis=1, keepdims=True)
         self.subject = (middles + 0.4 * (action - middles)).reshape(-1, 3)
         self.points = action.reshape(-1, 3)
+        room = subject.CLOSE_UP * sphere_around(action[0])[1] if len(action) else 0.0
         from_above = close is None and bool(notes.areas or notes.routes)
         if close is not None:
             centre, radius = sphere_around(self.points)
-            room = subject.CLOSE_UP * sphere_around(action[0])[1]
             self.points = centre + max(1.2 * radius, room) * np.r_[np.eye(3), -np.eye(3)]
         else:
             places = [m.position for m in notes.markers if m.position is not None]
             marked = np.reshape(places[: captions.MOST_MARKERS], (-1, 3))
             points = np.concatenate([self.points, subject.annotated(notes), marked])
-            self.points = subject.with_setting(points, scenery)
+            self.points = subject.with_setting(points, scenery, room)
             self.subject = np.concatenate([self.subject, subject.floor_points(notes)])
         view = self.options.camera
         direction = direction_of(view) if view else subject.best_direction(self.points, from_above)

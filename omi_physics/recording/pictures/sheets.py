@@ -38,7 +38,6 @@ def write_sheet(
     path: PathLike,
     scenes: Iterable[tuple[str, SceneSpec]],
     *,
-    size: tuple[int, int] | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> list[Diagnostic]:
     """Draws the props of named scenes, as a .png or as a turntable in a .gif or .mp4.
@@ -57,8 +56,8 @@ def write_sheet(
     columns = max(1, math.ceil(math.sqrt(len(props) * 0.7) - 0.2))
     rows = max(1, math.ceil(len(props) / columns))
     wide = max(360, 1100 // columns) if suffix == ".png" else max(220, 640 // columns)
-    size = size or (columns * wide, rows * round(wide * 0.62))
-    cell = size[0] // columns, size[1] // rows
+    cell = wide, round(wide * 0.62)
+    size = columns * cell[0], rows * cell[1]
     turns = 1 if suffix == ".png" else TURN_SECONDS * DEFAULT_FPS[suffix]
 
     def draw(frame: int) -> Image.Image:

@@ -37,11 +37,15 @@ def action(boxes: Floats, rows: NDArray[np.intp], scenery: Floats) -> Floats:
     return np.asarray(boxes[~strays])
 
 
-def with_setting(points: Floats, scenery: Floats) -> Floats:
-    """Adds the corners of the scenery near the points, and the floor below them if it is near."""
+def with_setting(points: Floats, scenery: Floats, least_radius: float) -> Floats:
+    """Adds the corners of the scenery near the points, and the floor below them if it is near.
+
+    The points count as at least `least_radius` wide, so that a lone body gets its surroundings.
+    """
     if not len(points):
         return scenery.reshape(-1, 3) if len(scenery) else BOX_CORNERS - 0.5
     centre, radius = sphere_around(points)
+    radius = max(radius, least_radius)
     near = mathutil.length(scenery - centre).max(axis=1, initial=0) < SETTING * radius
     nearest = centre.clip(scenery.min(axis=1), scenery.max(axis=1))
     nearest = nearest[mathutil.length(nearest - centre) < FLOOR * radius]
