@@ -293,3 +293,22 @@ def test_a_contact_sheet_of_a_file_and_of_a_folder(tmp_path):
     pixels = np.asarray(Image.open("file.png")).astype(int)[5:600, 3:-3]
     mesh, pieces = ((half != SKY).any(axis=2) for half in np.split(pixels, 2, axis=1))
     assert mesh.mean() > 0.1 and (mesh != pieces).mean() < 0.02  # a wedge is its own hull
+
+
+def test_a_draco_mesh_keeps_its_texture():
+    draco = pytest.importorskip("DracoPy")
+    studio = Studio()
+    primitive = studio.square(material=studio.textured([[RED, GREEN], [BLUE, WHITE]]))
+    uv = np.array([[0, 0], [0, 1], [1, 1], [1, 0]], float)
+    points = np.insert((uv - 0.5) * 4, 1, 0, axis=1)
+    data = draco.encode(points, np.array([[0, 1, 2], [0, 2, 3]]), tex_coord=uv)
+    ids = {each["num_components"]: each["unique_id"] for each in draco.decode(data).attributes}
+    stream = {
+        "bufferView": studio.asset.add_view(data),
+        "attributes": {"POSITION": ids[3], "TEXCOORD_0": ids[2]},
+    }
+    primitive["extensions"] = {"KHR_draco_mesh_compression": stream}
+    for accessor in studio.asset.json["accessors"]:
+        del accessor["bufferView"]
+    pixels = studio.shot()
+    assert [tuple(pixels[y, x]) for y in (40, 60) for x in (40, 60)] == [RED, GREEN, BLUE, WHITE]
