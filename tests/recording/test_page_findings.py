@@ -40,7 +40,7 @@ def test_a_failed_check_opens_at_its_first_finding_and_lists_the_others(browser,
     with opened(browser, tmp_path / "failure.html") as page:
         assert page.input_value("#find") == "Crate" and ghost_is_drawn(page, "Crate")
         assert "m away" in values(page)["Baseline"]
-        assert "allowed 0.005 m" in text(page, "#findings [aria-selected=true] .amount")
+        assert "allowed 0.005 m" in text(page, "#findings [aria-selected=true] .allowance")
         assert {"event", "stays_within"} < {*page.locator("#findings .title").all_inner_texts()}
 
 
@@ -78,7 +78,7 @@ class TestCheck:
 
     def test_each_finding_is_listed_as_text(self, page):
         rows = [row.split("\n") for row in page.locator("#findings button").all_inner_texts()]
-        assert rows[0] == ["1", "orientation", "Slab · step 40", "26.9° · allowed 1°", "off"]
+        assert rows[0] == ["1", "orientation", "Slab · step 40", "26.9°", "allowed 1°", "off"]
         assert rows[2] == ["3", "missing body", ODD_TEXT, ODD_TEXT]
         assert rows[3][-1] == "The state hash differs" and not page.locator("img").count()
         assert text(page, "#report h2") == "Check failed · 3 findings, 1 note"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from math import inf, isfinite
+from math import inf
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from ..._util.checks import Floats
 from ...model import Joint
 from ...model.joints import bounds_each_axis, locked_axes
 from ...scene.spec import JointSpec
+
+_UNLIMITED = 1e9  # m or rad: files write a huge number for no limit, as JSON has no infinity
 
 
 def joints_header(joints: Sequence[JointSpec], origin: Floats) -> list[Json]:
@@ -37,7 +39,7 @@ def coordinates(joint: Joint) -> list[Json]:
     """
     ranges: dict[tuple[str, tuple[int, ...]], set[float]] = {}
     for kind, axes, ends in _limited(joint):
-        ranges.setdefault((kind, axes), set()).update(filter(isfinite, ends))
+        ranges.setdefault((kind, axes), set()).update(end for end in ends if abs(end) < _UNLIMITED)
     for kind in ("angular", "linear"):
         free = {0, 1, 2}.difference(*(axes for each, axes in ranges if each == kind))
         if kind == "angular" and len(free) == 3:

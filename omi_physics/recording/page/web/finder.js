@@ -24,7 +24,9 @@ class Finder {
     for (const { name } of this.choices) byId("names").append(new Option("", name));
     // Not on "change": that comes as a click elsewhere begins, and would move what is clicked.
     this.field.oninput = () => this.#typed();
-    this.field.onkeydown = ({ key }) => key === "Enter" && this.#entered();
+    this.field.onkeydown = ({ key }) => {
+      if (key === "Enter") this.#entered();
+    };
   }
 
   /** Returns the choice with exactly this name, or undefined. */

@@ -42,7 +42,8 @@ class FindingList {
       element("span", index + 1, `number ${severity}`),
       line("title", title, severity !== "error" && severity),
       line("where", name, step !== null && `step ${step}`),
-      line("amount", amount, allowance && `allowed ${allowance}`),
+      line("amount", amount),
+      line("allowance", allowance && `allowed ${allowance}`),
       line("message", message),
     );
     return row;

@@ -11,9 +11,9 @@ function skinPieces(followers, rest) {
   return skins.flatMap((skin) =>
     [...cornersByBody(skin, bodyOf)].map(([body, numbers]) => {
       const geometry = geometryOf(numbers);
+      if (body >= 0) geometry.applyMatrix4(rest[body].clone().invert());
       geometry.computeVertexNormals();
-      const offset = body < 0 ? new THREE.Matrix4() : rest[body].clone().invert();
-      return { body, offset, geometry, material: skin.material };
+      return { body, offset: new THREE.Matrix4(), geometry, material: skin.material };
     }),
   );
 }
