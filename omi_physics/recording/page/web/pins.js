@@ -3,9 +3,13 @@
 const MOST_PINS = 150; // at once
 const PIN_SIZE = 24; // px: of two pins that are nearer, the later is left out
 
-/** Returns where a finding is at the time shown, or undefined if it has no place. */
-function placeOfMarker(figures, { position, body, joint }) {
-  if (position) return new THREE.Vector3(...position);
+/**
+ * Returns where a finding is at the time shown, or undefined if it has no place. One about a moving
+ * body has its own position only at its step, and otherwise goes with the body.
+ */
+function placeOfMarker(figures, { position, step, body, joint }) {
+  const carried = figures.run.tracks.of[body] >= 0 && step !== null && step !== figures.step;
+  if (position && !carried) return new THREE.Vector3(...position);
   if (joint >= 0) return figures.anchorsOf(joint)[0];
   return body >= 0 && figures.isPresent(body) ? figures.centreOf(body) : undefined;
 }

@@ -152,7 +152,7 @@ class Player {
     const marker = run.annotations.markers[this.findings.current];
     const place = placeOfMarker(figures, marker ?? { body: selected, joint });
     // A place on the floor is looked for a little above it, or the rim of a hole would hide it.
-    if (marker?.position) place.y += stage.controls.getDistance() / 100;
+    if (place && marker?.position) place.y += stage.controls.getDistance() / 100;
     if (place && (marker || this.plot.series.length)) return [place];
     const moving = [...run.bodies.keys()].filter(
       (body) => run.tracks.of[body] >= 0 && figures.isPresent(body),
