@@ -6,6 +6,8 @@ a pixel averages four times the taps and has no noise.
 """
 from libc.math cimport sqrt
 
+from ..api.guard cimport guard_module
+
 cdef struct Lights:
     float focal, shadow_focal  # in samples
     float softness  # the radius of a shadow's blur, in texels
@@ -187,3 +189,6 @@ def resolve(
                             total += image[side * y + i, side * x + j, k]
                     total = total * scale + <float>0.5
                     pixels[y, x, k] = encoding[<int>min(total, last) if total > 0 else 0]
+
+
+guard_module(globals())

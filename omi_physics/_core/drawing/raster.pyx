@@ -8,6 +8,7 @@ from libc.math cimport fabs, sqrt
 
 import numpy as np
 
+from ..api.guard cimport guard_module
 from ..maths.linear cimport V3, cross, dot
 
 cpdef enum Output:
@@ -359,3 +360,6 @@ def draw_lines(
                         if z * depth[row, column] <= 1:
                             for k in range(3):
                                 image[row, column, k] = colour[k]
+
+
+guard_module(globals())

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 __all__ = ["SUFFIXES", "PictureOptions", "check_options", "check_picture", "write_picture"]
 
-SUFFIXES = (".png", ".gif", ".mp4")
+SUFFIXES = (".png", ".gif", ".mp4")  # of the files that `write_picture` writes
 
 
 def check_picture(path: PathLike) -> str:
