@@ -14,7 +14,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Generator, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import islice
 from multiprocessing.connection import Connection, wait
 from typing import Any, NamedTuple
@@ -96,7 +96,8 @@ class _Worker:
     def __init__(self) -> None:
         self.connection, child_end = multiprocessing.Pipe()
         self._process = multiprocessing.Process(target=_serve, args=(child_end,), daemon=True)
-        self._process.start()
+        with _signals_held():
+            self._process.start()
         child_end.close()  # so that the worker's death closes the pipe
 
     def send(self, message: Any) -> None:
@@ -112,11 +113,33 @@ class _Worker:
         return self._process.exitcode
 
 
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """Holds signals back from this thread, and from a worker that it starts until `_serve` runs.
+
+    Until then the worker has its parent's handlers, and would print what they raise.
+    """
+    if sys.platform == "win32":  # a new process inherits no handlers there
+        yield
+    else:
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, _stop_signals())
+        try:
+            yield
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _stop_signals() -> list[int]:
+    return [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
+
+
 def _serve(connection: Connection) -> None:
     """Runs in a worker: receives the function, and then answers each task with its result."""
     global _to_parent
     _to_parent = connection
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C, and kills its workers
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _stop_signals())
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with suppress(EOFError, ConnectionError):
         function = connection.recv()
