@@ -108,6 +108,37 @@ def test_which_faces_show(node, material, expected):
     assert tuple(studio.shot()[45, 50]) == expected
 
 
+@pytest.mark.parametrize(("mode", "order"), [(5, [0, 1, 3, 2]), (6, [0, 1, 2, 3])])
+def test_a_strip_and_a_fan_cover_the_square_with_their_fronts(mode, order):
+    studio = Studio()
+    indices = add_accessor(studio.asset, np.array(order, np.uint16))
+    studio.square().update(mode=mode, indices=indices)
+    assert (studio.shot() == RED).all(axis=2).sum() == 1600
+
+
+def test_each_instance_is_drawn_at_its_own_place():
+    studio = Studio()
+    places = add_accessor(studio.asset, np.array([[-3.0, 0, 0], [2, 0, 1]]))
+    copies = {"EXT_mesh_gpu_instancing": {"attributes": {"TRANSLATION": places}}}
+    studio.square(side=2, extensions=copies)
+    pixels = studio.shot()
+    assert where(pixels, RED) == (10, 40, 80, 70) and (pixels == RED).all(axis=2).sum() == 800
+
+
+def test_vertex_colours_multiply_the_base_colour():
+    studio = Studio()
+    cyan = add_accessor(studio.asset, np.tile([0.0, 1, 1], (4, 1)))
+    studio.square(colour=(1, 1, 0, 1))["attributes"]["COLOR_0"] = cyan
+    assert tuple(studio.shot()[45, 50]) == GREEN
+
+
+def test_a_black_surface_shows_its_emission():
+    studio = Studio()
+    studio.square(colour=(0, 0, 0, 1), material={"emissiveFactor": [0, 0, 1]}, unlit=False)
+    red, green, blue = studio.shot()[45, 50]
+    assert blue > 200 and max(red, green) < blue / 2
+
+
 def test_blending_is_in_linear_light_and_has_no_seam():
     studio = Studio()
     studio.square(colour=(0, 0, 1, 1))
