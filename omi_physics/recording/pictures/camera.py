@@ -108,15 +108,23 @@ def camera_node(figures: Figures, name: str) -> int:
 
 
 def file_camera(figures: Figures, node: int, pose: Pose, subject: Floats) -> Camera:
-    """Returns the view of a file's camera, which moves with the body that it is part of."""
+    """Returns the view of a file's camera, which moves with the body that it is part of.
+
+    It need not look at the subject. So its sphere of interest, beyond which surfaces fade into the
+    background, also holds what it sees at the subject's distance.
+    """
     asset, matrix = figures.asset, figures.frame_of(node, pose)
     lens = asset.entry("cameras", figures.tree.nodes[node]["camera"])
     eye, rows = matrix[:3, 3], matrix[:3, :3].T * [[1], [-1], [-1]]
     focus, radius = sphere_around(subject)
+    ahead = abs(float(mathutil.dot(focus - eye, rows[2])))
     if "orthographic" in lens:  # a long lens, which has the right scale at the focus
         half = abs(lens.child("orthographic").get("ymag", values.number)) or 1.0
-        back = half * FAR_AWAY - float(mathutil.dot(focus - eye, rows[2]))
-        camera = looking_from(eye - rows[2] * back, rows, FAR_AWAY / 2, focus, radius)
-        return camera._replace(near=back)
-    angle = min(max(lens.child("perspective").get("yfov", values.number, 0.8), 0.01), 3) / 2
-    return looking_from(eye, rows, mathutil.cos(angle) / mathutil.sin(angle) / 2, focus, radius)
+        zoom, back = FAR_AWAY / 2, half * FAR_AWAY - ahead
+    else:
+        angle = min(max(lens.child("perspective").get("yfov", values.number, 0.8), 0.01), 3) / 2
+        zoom, back = mathutil.cos(angle) / mathutil.sin(angle) / 2, 0.0
+        half = ahead / (2 * zoom)
+    aside = float(mathutil.length(eye + rows[2] * ahead - focus))
+    camera = looking_from(eye - rows[2] * back, rows, zoom, focus, max(radius, aside + half))
+    return camera._replace(near=back)
