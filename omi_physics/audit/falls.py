@@ -20,8 +20,10 @@ from .openings import Gap, Hole, Openings, exact_clearance, likely_floors
 from .walker import passage_width, walk
 
 _FINEST = 1 / 10  # the narrowest crack that is looked for, over the character's radius
+_WIDE = 1 / 2  # the same, for a hole that is reported even if nothing in the level fits it
 _SMALLEST_FLOOR = 10.0  # its area, over the square of the character's radius
 _SMALLEST_ROOM = 40.0  # the same, for a floor whose walls are checked when there is no start
+_MOST_NAMES = 4  # of the bodies at a hole's rim
 
 
 class _Prop(NamedTuple):
@@ -49,14 +51,13 @@ class Falls:
         rooms = likely_floors(plan, _SMALLEST_ROOM * self._unit**2) if reached is None else reached
         self.floors = floors = floors | rooms
         self._check_character(plan, floors, rooms)
-        if prop := _smallest_prop(obstacles):
-            self._check_prop(prop, plan, floors, rooms)
+        self._check_cracks(_smallest_prop(obstacles), plan, floors, rooms)
 
     def _check_character(self, plan: FloorPlan, floors: Mask, rooms: Mask) -> None:
         obstacles, openings = self._obstacles, Openings(plan, floors, self._unit)
         for hole in openings.holes():
             if clearance := exact_clearance(plan, hole, 2 * self._unit):
-                self._add_hole(plan, openings, hole, clearance, "the character")
+                self._add_hole(plan, openings, hole, clearance, "the character falls through it")
         obstacles.show(obstacles.fixed)
         explained = np.zeros(len(floors), bool)
         for gap in openings.gaps(rooms):
@@ -75,7 +76,7 @@ class Falls:
                     "there is no floor beyond it"), place, self._unit, (door,)))
             else:
                 self._add_gap(width, place, sides, "the character", "error")
-        edges = openings.edges(rooms)
+        edges = openings.edges(plan.without_ledges(rooms))
         near, _ = plan.backwards.search(np.flatnonzero(explained), plan.solid, 20 * self._unit)
         if len(edges := edges[np.isinf(near[edges])]):
             lowest = edges[np.argmin(plan.nodes["touch"][edges])]
@@ -85,21 +86,26 @@ class Falls:
                 f"the level's outer edge has no wall, as at {spelled(place)}, so what goes over it "
                 "falls"), place, self._unit, (int(plan.nodes["body"][lowest]),)))
 
-    def _check_prop(self, prop: _Prop, coarse: FloorPlan, floors: Mask, rooms: Mask) -> None:
-        """Looks for the cracks and slits that are too narrow for the character."""
+    def _check_cracks(
+        self, prop: _Prop | None, coarse: FloorPlan, floors: Mask, rooms: Mask
+    ) -> None:
+        """Looks for the holes, cracks and slits that are too narrow for the character."""
         obstacles, solids = self._obstacles, self._obstacles.solids
-        least = max(prop.thickness, _FINEST * self._unit)
-        collider = obstacles.scene.spec.bodies[prop.row].colliders[0]
-        filter = obstacles.world.filter_for(collider.filter)
-        rows = obstacles.fixed | obstacles.doors
+        wide = _WIDE * self._unit
+        thickness, filter, name = wide, UNFILTERED, ""
+        if prop:
+            thickness = max(prop.thickness, _FINEST * self._unit)
+            collider = obstacles.scene.spec.bodies[prop.row].colliders[0]
+            filter = obstacles.world.filter_for(collider.filter)
+            name = f"the prop {obstacles.name(prop.row)}"
+        rows, least = obstacles.fixed | obstacles.doors, min(thickness, wide)
         ball = Capsule(least / 2, least, least / 4, coarse.capsule.slope)
-        name = f"the prop {obstacles.name(prop.row)}"
         try:
             plan = FloorPlan(solids.triangles(rows, filter), ball, solids.low, solids.high,
                              min(ball.radius, coarse.cell))
         except InputError:
             self.findings.append(Finding("ground-skipped", "info", "", (
-                f"the level is too large to search for cracks as thin as {name} ({least:.2f} m)")))
+                f"the level is too large to search for cracks as thin as {least:.2f} m")))
             return
         nodes = np.flatnonzero(plan.on_floor)
         above = coarse.nodes_at(plan.position[nodes], self._unit)
@@ -111,9 +117,15 @@ class Falls:
         openings = Openings(plan, floors, self._unit)
         known = plan.nodes_at(np.array(self._holes).reshape(-1, 3), 0)
         for hole in openings.holes():
-            if not np.isin(plan.nodes["column"][known], hole.nodes).any() and (
-                    clearance := exact_clearance(plan, hole, least, prop.breadth)):
-                self._add_hole(plan, openings, hole, clearance, name)
+            if np.isin(plan.nodes["column"][known], hole.nodes).any():
+                continue
+            if prop and (clearance := exact_clearance(plan, hole, thickness, prop.breadth)):
+                self._add_hole(plan, openings, hole, clearance, f"{name} falls through it")
+            elif clearance := exact_clearance(plan, hole, wide):
+                self._add_hole(plan, openings, hole, clearance, (
+                    "the character and the props are too large to fall through it"), "warning")
+        if not prop:
+            return
         obstacles.show(rows)
         for gap in openings.gaps(rooms):
             points = plan.position[gap.path]
@@ -125,19 +137,28 @@ class Falls:
                 self._add_gap(width, place, sides, name, "warning")
 
     def _add_hole(
-        self, plan: FloorPlan, openings: Openings, hole: Hole, clearance: float, faller: str
+        self, plan: FloorPlan, openings: Openings, hole: Hole, clearance: float, effect: str,
+        severity: Severity = "error",
     ) -> None:
         self._holes.append(hole.widest)
+        obstacles, level = self._obstacles, hole.position[1]
         size = f"a hole of {hole.length:.1f} m by {hole.width:.1f} m"
-        if clearance < hole.width / 2 or clearance < 3 * self._unit:
-            size = f"a gap {clearance:.2f} m wide and {max(hole.length, clearance):.1f} m long"
+        if clearance < max(hole.width / 2, 3 * self._unit):
+            size = f"a gap {clearance:.2f} m wide and {hole.length:.1f} m long"
+            if hole.length < 1.5 * clearance:
+                size = f"a hole {clearance:.2f} m across"
+        # The floor beside it says more about what is missing than a wall does.
+        step, bounds = max(obstacles.capsule.step, self._unit), obstacles.solids.bounds
+        rows = sorted(hole.rows, key=lambda row: row in bounds and bounds[row][1][1] > level + step)
         message = (f"the floor has {size} at {spelled(hole.position)}, next to "
-                   f"{self._obstacles.name(hole.rows[0])}; {faller} falls through it")
-        self.findings.append(self._obstacles.finding(
-            "floor-hole", "error", message, hole.position, hole.length / 2, hole.rows))
+                   f"{obstacles.name(rows[0])}; {effect}")
+        self.findings.append(obstacles.finding(
+            "floor-hole", severity, message, hole.position, hole.length / 2, rows[:_MOST_NAMES]))
         chosen = np.zeros(len(plan.solid), bool)
         chosen[hole.nodes] = True
-        self.areas.append(Area("hole", plan.surface(chosen, openings.heights)))
+        # A rim that is nearly level gives one flat patch, and not a terrace for each part of it.
+        heights = np.where(np.abs(openings.heights - level) <= step, level, openings.heights)
+        self.areas.append(Area("hole", plan.surface(chosen, heights)))
 
     def _add_gap(
         self, width: float, place: Floats, sides: tuple[int, ...], faller: str, severity: Severity

@@ -79,7 +79,7 @@ class FloorPlan:
         self.side: Floats = self.nodes["side"].astype(float)
         self.solid: Mask = np.isfinite(self.position[:, 1])  # it is not the void
         self.stands: Mask = self.nodes["stands"].copy()
-        # Not the rim from which it hangs, but the seams between tiles.
+        # A seam between tiles is floor, but an edge from which the capsule hangs is not.
         self.on_floor: Mask = self.nodes["level"] & (
             self.nodes["on_face"] | (np.abs(self.nodes["slope"]).sum(axis=1) < 0.5))
         self.rides: set[tuple[int, int]] = set()  # the links that a lift makes
@@ -105,6 +105,17 @@ class FloorPlan:
     def area(self, nodes: Mask | Nodes) -> float:
         """Returns the area of floor, seen from above, among some nodes."""
         return float((self.side[nodes] ** 2 * self.on_floor[nodes]).sum())
+
+    def without_ledges(self, nodes: Mask) -> Mask:
+        """Returns some nodes, less the ledges that the capsule's axis cannot be over.
+
+        The plinth outside a wall is one. The capsule could hang on it, but a character falls off.
+        """
+        brinks = np.flatnonzero(self.nodes["brink"] & nodes)
+        from_brink, _ = self.graph.search(brinks, nodes, self.radius - self.cell / 2)
+        firm = np.flatnonzero(nodes & self.on_floor & np.isinf(from_brink))
+        from_firm, _ = self.graph.search(firm, nodes, 2 * self.capsule.radius)
+        return np.isfinite(from_firm)
 
     def nodes_at(self, points: Floats, slack: float) -> Nodes:
         """Returns the node that holds feet at each point or up to `slack` above it, or -1."""

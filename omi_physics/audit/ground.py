@@ -72,7 +72,7 @@ def _add_floors(survey: GroundSurvey, routes: Routes, goals: Sequence[Place]) ->
     for finding, nodes in routes.pits(goals):
         survey.findings.append(finding)
         in_pit[nodes] = True
-    walkable = routes.pushing.walkable() & plan.on_floor
+    walkable = plan.without_ledges(routes.pushing.walkable()) & plan.on_floor
     survey.walkable_area = plan.area(walkable)
     others = likely_floors(plan, plan.capsule.height**2) & plan.on_floor & ~routes.pushing.reached
     if in_pit.any():

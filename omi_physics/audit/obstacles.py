@@ -96,9 +96,9 @@ class Obstacles:
         """Returns the props that are jointed to something that is no prop, and those welded so."""
         held: set[int] = set()
         welds: dict[int, set[int]] = {}
-        for joint in self.scene.spec.joints:
-            if self.scene.joints[joint.name]._world() is None:  # it has broken
-                continue
+        joints = [each for each in self.scene.spec.joints
+                  if self.scene.joints[each.name]._world() is not None]  # those that still hold
+        for joint in joints:
             for own, other in ((joint.a, joint.b), (joint.b, joint.a)):
                 if own in props and len(locked_axes(joint.definition)) == 6:
                     welds.setdefault(other if other in props else -1, set()).add(own)
@@ -109,7 +109,7 @@ class Obstacles:
             found = welds.pop(pending.pop(), set())
             welded |= found
             pending += found
-        held |= {own for joint in self.scene.spec.joints
+        held |= {own for joint in joints
                  for own, other in ((joint.a, joint.b), (joint.b, joint.a))
                  if own in props and other in welded}
         return held | welded, welded

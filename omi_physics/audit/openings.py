@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import mathutil
 from .._core.navigation.graph import Graph
@@ -33,7 +34,7 @@ class Hole(NamedTuple):
     length: float  # of the smallest rectangle round it
     width: float
     clearance: float  # about the diameter of the largest ball that falls through
-    rows: list[int]  # the bodies at its rim
+    rows: list[int]  # the bodies at its rim, that with the most of it first
 
 
 class Gap(NamedTuple):
@@ -44,15 +45,34 @@ class Gap(NamedTuple):
 
 
 def likely_floors(plan: FloorPlan, least_area: float) -> Mask:
-    """Returns the nodes reached from any surface that is wide and large enough for a floor."""
+    """Returns the nodes reached from any surface that is wide and large enough for a floor.
+
+    Roofs are left out. If no surface is wide enough, the lowest that is large enough is the floor.
+    """
     brinks = np.flatnonzero(plan.nodes["brink"] & plan.solid)
     distance, _ = plan.graph.search(brinks, plan.solid, (_NARROWEST_FLOOR / 2 + 1)
                                     * plan.capsule.radius)
-    inner = np.isinf(distance) & plan.on_floor
-    labels = plan.graph.components(plan.stands & ~plan.nodes["brink"])
-    areas = np.bincount(labels + 1, plan.side**2 * plan.on_floor)
-    seeds = np.flatnonzero(inner & (areas[labels + 1] >= least_area))
+    surfaces = plan.graph.components(plan.stands & ~plan.nodes["brink"]) + 1
+    areas = np.bincount(surfaces, plan.side**2 * plan.on_floor)
+    is_floor = (areas >= least_area) & ~_are_roofs(plan, surfaces, areas)
+    is_floor[0] = False  # the nodes that are on no surface
+    large = plan.on_floor & is_floor[surfaces]
+    seeds = np.flatnonzero(large & np.isinf(distance))
+    if not len(seeds) and large.any():
+        seeds = np.flatnonzero(large)[[np.argmin(plan.position[large, 1])]]
     return plan.graph.flood(seeds, plan.solid)
+
+
+def _are_roofs(plan: FloorPlan, surfaces: NDArray[np.int32], areas: Floats) -> Mask:
+    """Tells which surfaces lie mostly between a floor and the sky, with more edge than wall."""
+    above_floor = np.roll(plan.on_floor, 1)  # a column's nodes follow each other, lowest first
+    covering = plan.on_floor & above_floor & np.isinf(plan.nodes["top"])
+    a, b = plan.links.T
+    at_edge = np.zeros(len(surfaces), bool)
+    at_edge[a[plan.nodes["brink"][b]]] = True
+    edge, wall = (np.bincount(surfaces, plan.side * each)
+                  for each in (at_edge, plan.nodes["walled"]))
+    return (np.bincount(surfaces, plan.side**2 * covering) > areas / 2) & (edge > 2 * wall)
 
 
 class Openings:
@@ -108,7 +128,7 @@ class Openings:
                 nodes, np.insert(middle, 1, np.median(self.heights[rim])),
                 np.insert(places[widest], 1, self.heights[nodes[widest]]), length, width,
                 min(2 * (depth.max() + plan.radius) + plan.cell, width),
-                bodies[np.argsort(-counts, kind="stable")][:4].tolist())
+                bodies[np.argsort(-counts, kind="stable")].tolist())
 
     def edges(self, floors: Mask) -> Nodes:
         """Returns the nodes among some floors from which one falls to the outside."""

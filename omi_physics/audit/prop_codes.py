@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..diagnostics import Severity
 
 _ERRORS = "prop-falls-out prop-inside prop-floating prop-moves prop-restless prop-escapes"
-_ERRORS += " prop-tunnels over-budget"
+_ERRORS += " prop-tunnels joint-breaks over-budget"
 _WARNINGS = "mesh-without-collider invisible-collider meshes-unread audit-unused"
 
 SEVERITY: dict[str, Severity] = {

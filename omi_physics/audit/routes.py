@@ -20,10 +20,12 @@ from .findings import Finding
 from .floor_plan import FLAT, Capsule, Mask, Nodes, groups_of, path_to
 from .obstacles import UNFILTERED, Obstacles, spelled
 from .places import Footing, Place, find_footing
-from .walker import Blocker, Walk, find_blocker, find_gap, walk
+from .walker import COMPASS, Blocker, Walk, find_blocker, find_gap, walk
 
 _MOST_TRIES = 16  # routes to one goal that the controller may refute
+_APPROACH = 12  # nodes of the way to a pit's rim, along which the controller walks into it
 _REFUTED = 1e4  # the factor on the cost of a place where the controller stopped
+_MOST_REMOVED = 16  # bodies between two floors that are taken away, one at a time, to test them
 _SAMPLES = 1000  # of each of two floors, among which their nearest points are first looked for
 
 
@@ -187,10 +189,11 @@ class Routes:
     def _traps(self, place: Floats, path: Nodes, safe: Mask) -> bool:
         """Tells whether the controller gets into a pit, and neither props nor its own legs help."""
         bare, plan, radius = self.bare, self.bare.plan, self._obstacles.capsule.radius
-        among_props = self.pushing.plan.nodes_at(plan.position[path[safe[path]][-12:]], radius)
+        among_props = self.pushing.plan.nodes_at(plan.position[path[safe[path]][-_APPROACH:]],
+                                                 radius)
         if not self.pushing.reached[among_props].any():
             return False
-        entry = path[max(int(safe[path].sum()) - 12, 0):]
+        entry = path[max(int(safe[path].sum()) - _APPROACH, 0):]
         if bare.follow(entry, place).toward is not None:
             return False
         careful, spot = self._careful, Place("", tuple(place))
@@ -198,8 +201,8 @@ class Routes:
         if careful.plan.graph.flood(inside, careful.plan.solid)[careful.source].any():
             return False
         self._obstacles.show(bare.rows)
-        for dx, dz in ((1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1)):
-            far = place + np.array((dx, 0, dz)) * 20 * radius
+        for direction in COMPASS[::2]:
+            far = place + direction * 30 * radius
             passed = plan.nodes_at(walk(self._obstacles, np.array([place, far])).trail, radius / 3)
             if (safe & plan.on_floor)[passed[passed >= 0]].any():
                 return False
@@ -236,8 +239,8 @@ class Routes:
     ) -> tuple[Floats, Blocker | None]:
         """Walks as near to a goal as it can. Returns the trail and what ends it, if anything does.
 
-        The way is that which an easier level or an abler character would take, or else a straight
-        line between the nearest points of the two floors.
+        The way is that which an easier level or an abler character would take, or that which one
+        fixed body closes, or else a straight line between the nearest points of the two floors.
         """
         obstacles, reach, end = self._obstacles, self.pushing, np.array(goal.position, float)
         if refuted and refuted.toward is not None:
@@ -256,8 +259,10 @@ class Routes:
                     return trail, None
                 ahead = points[shared[-1]:][done.passed:]
                 return trail, self._explain(trail, ahead[min(1, len(ahead) - 1)], ahead[-1])
-        near, far = self._nearest_pair(ends, end)
-        start = reach.plan.nearest_points(np.array([near]), far)[0]
+        plan = reach.plan
+        beyond = (plan.graph.flood(ends, plan.solid) & plan.backwards.flood(ends, plan.solid)
+                  & plan.on_floor)
+        near, start, far = self._closed_way(beyond) or self._nearest_pair(beyond, end)
         trail, _ = self._walk_on(near, np.array([start, far]))
         return trail, self._explain(trail, far, far, start)
 
@@ -287,13 +292,45 @@ class Routes:
             f"the character reaches, at {spelled(feet)}" if abs(rise) > obstacles.capsule.step
             else f"the character is stuck at {spelled(feet)}", feet, ())
 
-    def _nearest_pair(self, ends: Nodes, end: Floats) -> tuple[int, Floats]:
-        """Returns the reached node and the point of the goal's floor that are nearest."""
+    def _closed_way(self, beyond: Mask) -> tuple[int, Floats, Floats] | None:
+        """Returns a straight way to the floor `beyond` that only one fixed body closes.
+
+        It is the reached node at which the way starts, and the way's two ends. The lowest such body
+        is chosen, and then the narrowest, so a crate in a doorway comes before the wall beside it.
+        """
+        obstacles, plan = self._obstacles, self.pushing.plan
+        rows = sorted(obstacles.fixed & obstacles.solids.bounds.keys())
+        low, high = np.array([obstacles.solids.bounds[row] for row in rows]).reshape(
+            -1, 2, 3).swapaxes(0, 1)
+        # Points all round each body, just clear of its bounding box.
+        reach = ((high - low)[:, None] / 2 * np.abs(COMPASS)).sum(axis=2) + 1.5 * plan.capsule.radius
+        points = (low + high)[:, None] / 2 + reach[..., None] * COMPASS
+        nodes = plan.nodes_at(points.reshape(-1, 3), 0).reshape(reach.shape)
+        points[..., 1] = 0
+        points[..., 1] = plan.height_at(nodes, points)
+        opposite = np.roll(np.arange(len(COMPASS)), len(COMPASS) // 2)
+        crosses = ((nodes >= 0) & (self.pushing.reached & plan.on_floor)[nodes]
+                   & ((nodes >= 0) & beyond[nodes])[:, opposite]
+                   & (low[:, 1:2] < points[..., 1] + plan.capsule.height))
+        found = np.flatnonzero(crosses.any(axis=1))
+        rises = high[found, 1] - np.where(crosses, points[..., 1], np.inf)[found].min(axis=1)
+        order = np.lexsort((mathutil.length((high - low)[found] * FLAT), rises.round(2)))
+        for index in found[order][:_MOST_REMOVED]:
+            obstacles.show(self.pushing.rows - {rows[index]})
+            sides = np.flatnonzero(crosses[index])
+            for side in sides[np.argsort(reach[index, sides], kind="stable")]:
+                way = points[index, [side, opposite[side]]]
+                if walk(obstacles, way).arrives:
+                    return int(nodes[index, side]), way[0], way[1]
+        return None
+
+    def _nearest_pair(self, beyond: Mask, end: Floats) -> tuple[int, Floats, Floats]:
+        """Returns the same for the shortest way to the floor `beyond`, or to `end` if it has none.
+        """
         plan = self.pushing.plan
         own = np.flatnonzero(self.pushing.reached & plan.on_floor)
         own = own if len(own) else self.pushing.source
-        other = np.flatnonzero(plan.graph.flood(ends, plan.solid) & plan.on_floor
-                               & plan.backwards.flood(ends, plan.solid))
+        other = np.flatnonzero(beyond)
         targets = plan.nearest_points(other, end) if len(other) else end[None]
         some = targets[:: len(targets) // _SAMPLES + 1]
         apart = mathutil.length(plan.position[own[:: len(own) // _SAMPLES + 1], None] - some)
@@ -302,7 +339,7 @@ class Routes:
             places = plan.nearest_points(own, far)
             near = int(np.argmin(mathutil.length(places - far)))
             far = targets[np.argmin(mathutil.length(targets - places[near]))]
-        return int(own[near]), far
+        return int(own[near]), plan.nearest_points(own[[near]], far)[0], far
 
 
 def _thinned(trail: Floats) -> Floats:

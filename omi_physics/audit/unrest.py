@@ -71,6 +71,7 @@ def watch_start(
         restless = (run.stirring & at_fault & {*props.loose}) - _kept_moving(scene, props)
         for row in sorted({min(restless.intersection(props.assembly[row])) for row in restless}):
             findings.append(_restless(scene, props, row))
+    findings += _broken_joints(scene, props, settings, run)
     return Start(findings, run.trajectory, sorted(run.fallen))
 
 
@@ -83,6 +84,41 @@ def _overlaps(scene: Scene, props: Props) -> dict[int, tuple[float, int]]:
             row = min(reversed(ends), key=lambda row: props.radius[row])
             deepest[row] = max(deepest.get(row, (0.0, -1)), (depth, a + b - row))
     return deepest
+
+
+def _broken_joints(scene: Scene, props: Props, settings: Settings, run: _Run) -> list[Finding]:
+    """Returns a finding for each joint that broke, if it breaks with nothing knocking it too."""
+    joints = [
+        joint
+        for joint in props.spec.joints
+        if scene.joints[joint.name].broken and props.driven.isdisjoint((joint.a, joint.b))
+    ]
+    ends = {row for joint in joints for row in (joint.a, joint.b) if row in props.assembly}
+    if not ends:
+        return []
+    quiet = Scene(props.spec)
+    world, free = quiet.world, {each for row in ends for each in props.assembly[row]}
+    world.sleep_enabled = True
+    for row, body in enumerate(props.spec.bodies):
+        if body.moves and row not in free:
+            world.set_motion_type(row, STATIC)
+    broke: dict[str, int] = {}
+    while len(broke) < len(joints) and world.step_count < run.steps and not world.at_rest:
+        world.step(settings.dt)
+        for joint in joints:
+            if quiet.joints[joint.name].broken:
+                broke.setdefault(joint.name, world.step_count)
+    return [
+        props.finding(
+            "joint-breaks",
+            joint.a if joint.a in props.assembly else joint.b,
+            f"breaks its joint {joint.name!r} {broke[joint.name] * settings.dt:.2g} s after the"
+            " level starts; raise the joint's break force or torque, or lighten its load",
+            step=0,
+        )
+        for joint in joints
+        if joint.name in broke
+    ]
 
 
 def _is_fast(world: PhysicsWorld, linear: Floats, angular: Floats) -> NDArray[np.bool_]:
@@ -100,7 +136,7 @@ class _Run:
         self, scene: Scene, props: Props, settings: Settings, progress: Callable[[int, int], None]
     ) -> None:
         self._world, self._props = scene.world, props
-        self._free = [row for row in props.rows if row not in props.anchored]
+        self._joints = [(scene.joints[each.name], each) for each in props.spec.joints]
         self.fallen: set[int] = set()
         recorder = Recorder(scene, settings, rows=scene.recorded, after_step=self._stop_fallen)
         batches = []
@@ -127,14 +163,25 @@ class _Run:
         self.stirring = {*np.compress(fast & path.awake[-1], rows).tolist()} - self.fallen
 
     def _stop_fallen(self) -> None:
-        world, rows = self._world, self._free
+        world, rows = self._world, self._props.rows
         if world.step_count % _FALL_CHECK_STEPS or not rows:
             return
         centers = self._props.centers(rows, world.position[rows], world.orientation[rows])
         out = self._props.is_out(rows, centers) & world.awake[rows].astype(bool)
         for row in np.compress(out, rows).tolist():
-            self.fallen.add(row)
-            world.sleep(row)
+            if row not in self._props.anchored or not self._is_held(row):
+                self.fallen.add(row)
+                world.sleep(row)
+
+    def _is_held(self, row: int) -> bool:
+        """Tells whether joints still tie a prop to the level, below which it may then hang."""
+        own = self._props.assembly[row]
+        links = [
+            (spec.a if spec.a in own else -1, spec.b if spec.b in own else -1)
+            for joint, spec in self._joints
+            if not joint.broken
+        ]
+        return -1 in connected([-1, *own], links)[row]
 
 
 class _QuietRun:

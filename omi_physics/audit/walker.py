@@ -22,6 +22,9 @@ _PATIENCE = 12  # updates on the ground that may bring it no nearer
 _LONGEST_FALL = 600  # updates
 _UP = np.array((0.0, 1.0, 0.0))
 _FAN = mathutil.quat_from_rotation_vector(np.outer(np.arange(16) * math.pi / 16, _UP))
+# Sixteen level directions, in order round the circle.
+COMPASS = mathutil.quat_rotate(
+    mathutil.quat_from_rotation_vector(np.outer(np.arange(16) * math.pi / 8, _UP)), (1, 0, 0))
 
 
 class Walk(NamedTuple):

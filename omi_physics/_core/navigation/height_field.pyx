@@ -295,18 +295,21 @@ cdef class HeightField:
 
     cdef int destination(self, const Node* a, const Cell* cell, double x, double z) noexcept:
         """Returns the node of a cell that the capsule comes to from `a` by way of (x, z), or -1."""
-        cdef double lift_a = rise_to(a, x, z), lift_b, rise, allowed
+        cdef double lift_a = rise_to(a, x, z), lift_b, rise, allowed, jump
         cdef const Node* b
         for index in range(cell.first + cell.count - 1, cell.first - 1, -1):
             b = &self.nodes[index]
             lift_b = rise_to(b, x, z)
             if max(a.y + lift_a, b.y + lift_b) > min(a.top + lift_a, b.top + lift_b):
                 continue
-            rise = b.touch + lift_b - a.touch - lift_a
+            # The point of contact follows the capsule along a face, but stays on an edge.
+            rise = b.touch + lift_b * b.on_face - a.touch - lift_a * a.on_face
             allowed = self.step + STEP_SLOP
             if a.level and b.level:  # the slope changes somewhere between the two samples
-                rise = min(rise, b.y + lift_b - a.y - lift_a - self.cell * sqrt(
-                    (a.slope_x - b.slope_x) ** 2 + (a.slope_z - b.slope_z) ** 2))
+                jump = b.y + lift_b - a.y - lift_a - self.cell * sqrt(
+                    (a.slope_x - b.slope_x) ** 2 + (a.slope_z - b.slope_z) ** 2)
+                if b.on_face or jump <= STEP_SLOP:  # else it hangs below the edge of a step
+                    rise = min(rise, jump)
             elif not a.stands and b.stands:  # over the bevel of a step
                 allowed = min(allowed, self.cell)
             elif not a.stands:  # it can only slide down
