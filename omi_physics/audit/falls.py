@@ -20,7 +20,7 @@ from .openings import Gap, Hole, Openings, exact_clearance, likely_floors
 from .walker import passage_width, walk
 
 _FINEST = 1 / 10  # the narrowest crack that is looked for, over the character's radius
-_WIDE = 1 / 2  # the same, for a hole that is reported even if nothing in the level fits it
+_WIDE = 0.6  # the same, for a hole that is reported even if nothing in the level fits it
 _SMALLEST_FLOOR = 10.0  # its area, over the square of the character's radius
 _SMALLEST_ROOM = 40.0  # the same, for a floor whose walls are checked when there is no start
 _MOST_NAMES = 4  # of the bodies at a hole's rim
@@ -102,7 +102,7 @@ class Falls:
         ball = Capsule(least / 2, least, least / 4, coarse.capsule.slope)
         try:
             plan = FloorPlan(solids.triangles(rows, filter), ball, solids.low, solids.high,
-                             min(ball.radius, coarse.cell))
+                             coarse.cell)
         except InputError:
             self.findings.append(Finding("ground-skipped", "info", "", (
                 f"the level is too large to search for cracks as thin as {least:.2f} m")))
@@ -112,6 +112,8 @@ class Falls:
         same = (above >= 0) & coarse.on_floor[above] & (
             np.abs(coarse.height_at(above, plan.position[nodes]) - plan.position[nodes, 1])
             < self._unit)
+        # What lies under the character's floor, such as the hollow in a plinth, is not that floor.
+        same &= plan.nodes["top"][nodes] - plan.position[nodes, 1] > 2 * self._unit - least
         floors, rooms = (plan.graph.flood(nodes[same & each[above]], plan.solid)
                          for each in (floors, rooms))
         openings = Openings(plan, floors, self._unit)
@@ -123,7 +125,7 @@ class Falls:
                 self._add_hole(plan, openings, hole, clearance, f"{name} falls through it")
             elif clearance := exact_clearance(plan, hole, wide):
                 self._add_hole(plan, openings, hole, clearance, (
-                    "the character and the props are too large to fall through it"), "warning")
+                    "neither the character nor any prop of the level fits through it"), "warning")
         if not prop:
             return
         obstacles.show(rows)

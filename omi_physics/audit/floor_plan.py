@@ -21,6 +21,9 @@ Mask: TypeAlias = NDArray[np.bool_]  # a flag for each node
 Nodes: TypeAlias = NDArray[np.intp]
 
 MOST_NODES = 6_000_000  # of one plan, which then needs over 1 GB
+# The widest cell, in radii. The thinned capsule is then wider than a cell's diagonal, so no link
+# passes through a wall that has no thickness.
+_COARSEST = 0.8
 PLAN = [0, 2]  # the horizontal axes
 FLAT = (1, 0, 1)  # the factors that keep the horizontal part of a vector
 
@@ -52,7 +55,7 @@ class FloorPlan:
 
     Unless it is `exact`, the capsule is half a cell thinner than asked, so that no way that it fits
     through falls between two samples. What the plan finds must therefore be confirmed. Cells grow
-    from `cell` up to the capsule's radius if the level would need too many.
+    from `cell` up to nearly the capsule's radius if the level would need too many.
     """
 
     def __init__(
@@ -60,6 +63,8 @@ class FloorPlan:
         lifts: Iterable[Lift] = (), exact: bool = False,
     ) -> None:
         self.triangles, self.capsule = triangles, capsule
+        coarsest = cell if exact else _COARSEST * capsule.radius
+        cell = min(cell, coarsest)
         while True:
             self.cell, self.radius = cell, capsule.radius - (0 if exact else cell / 2)
             self._field = HeightField(self.radius, capsule.height, capsule.step, capsule.cosine,
@@ -69,11 +74,11 @@ class FloorPlan:
                 *triangles, low[PLAN], high[PLAN], MOST_NODES)
             if built:
                 break
-            if cell >= capsule.radius:
+            if cell >= coarsest:
                 raise InputError("too-large", (
                     f"the level needs more than {MOST_NODES:,} samples at {cell:.3g} m apart; "
                     "audit it in parts, or with a wider character"))
-            cell = min(2 * cell, capsule.radius)
+            cell = min(2 * cell, coarsest)
         self.nodes, self.links = built
         self.position: Floats = self.nodes["position"]
         self.side: Floats = self.nodes["side"].astype(float)

@@ -58,7 +58,7 @@ class Obstacles:
         for row in props - self.heavy:
             world.set_motion_type(row, STATIC)
         self.solids = Solids(scene, rows, places, 8 * capsule.radius)
-        self._shown, self._homes = set(rows), np.array(world.position)
+        self._shown, self.homes = set(rows), np.array(world.position)
         self._plans: dict[tuple[frozenset[int], Capsule], FloorPlan] = {}
 
     def plan(self, rows: Collection[int], capsule: Capsule | None = None) -> FloorPlan:
@@ -74,7 +74,7 @@ class Obstacles:
         """Leaves only these bodies in the level, for queries. The rest wait far above it."""
         away = (0, 2 * (self.solids.high[1] - self.solids.low[1]) + 1000, 0)
         for row in sorted(rows ^ self._shown):
-            self.world.place_body(row, self._homes[row] + (0 if row in rows else away))
+            self.world.place_body(row, self.homes[row] + (0 if row in rows else away))
         self._shown = set(rows)
 
     def name(self, row: int) -> str:

@@ -87,8 +87,8 @@ class Openings:
         # The air is the void at the height of the nearest rim. It does not pass under that floor.
         self.heights = np.full(len(void), math.inf)
         np.minimum.at(self.heights, rim, np.minimum(plan.nodes["touch"][edge], tops[rim]))
-        self._depth, _ = plan.graph.search(np.unique(rim).astype(np.intp), void,
-                                           heights=self.heights, tops=tops)
+        self._depth, parents = plan.graph.search(np.unique(rim).astype(np.intp), void,
+                                                 heights=self.heights, tops=tops)
         air = np.isfinite(self._depth)
         links = plan.links[air[a] & air[b]]
         links = links[tops[links[:, 1]] >= self.heights[links[:, 0]]]
@@ -96,7 +96,8 @@ class Openings:
         # A morphological opening: the outside is the wide air that reaches the border, grown back.
         reach = _WIDEST_CRACK * unit / 2 - plan.radius
         border = np.flatnonzero(air & plan.nodes["border"])
-        outside = inwards.flood(border, air & (self._depth >= reach))
+        wide = _wide_air(plan, links, self._depth, parents, reach - plan.cell / 2)
+        outside = inwards.flood(border, wide)
         outside[links[outside[links[:, 1]], 0]] = True
         distance, _ = inwards.search(np.flatnonzero(outside), air, 2 * reach + 3 * plan.cell)
         self._outside = np.isfinite(distance)
@@ -179,6 +180,26 @@ class Openings:
             across = (places - places[np.argmax(offsets)]) * FLAT
             yield Gap(path_to(nodes[np.argmin(offsets)], parents)[::-1],
                       across[np.argmax(mathutil.length(across))])
+
+
+def _wide_air(
+    plan: FloorPlan, links: NDArray[np.int32], depth: Floats, parents: NDArray[np.int32],
+    reach: float,
+) -> Mask:
+    """Returns the nodes whose cells have a point at least `reach` from the nearest rim.
+
+    The middle of a channel may lie between two large cells. It is then as wide as their nearest
+    rims are apart.
+    """
+    wide = np.isfinite(depth) & (depth >= reach)
+    unsure = ~wide & (depth + plan.side / 2 >= reach)
+    links = links[unsure[links[:, 0]]]
+    rims = links
+    while (parents[rims] >= 0).any():
+        rims = np.where(parents[rims] >= 0, parents[rims], rims)
+    first, second = (plan.position[each][:, PLAN] for each in rims.T)
+    wide[links[((first - second) ** 2).sum(axis=1) >= (2 * reach) ** 2].ravel()] = True
+    return wide
 
 
 def exact_clearance(plan: FloorPlan, hole: Hole, least: float, length: float = 0.0) -> float:

@@ -16,16 +16,16 @@ from ..diagnostics import InputError
 from ..model import Shape
 from ..queries import overlap_shape
 from ..recording.annotations import Route
+from .barriers import Crossing, find_crossing
 from .findings import Finding
 from .floor_plan import FLAT, Capsule, Mask, Nodes, groups_of, path_to
 from .obstacles import UNFILTERED, Obstacles, spelled
 from .places import Footing, Place, find_footing
-from .walker import COMPASS, Blocker, Walk, find_blocker, find_gap, walk
+from .walker import COMPASS, Blocker, Walk, can_slide, find_blocker, find_gap, walk
 
 _MOST_TRIES = 16  # routes to one goal that the controller may refute
 _APPROACH = 12  # nodes of the way to a pit's rim, along which the controller walks into it
 _REFUTED = 1e4  # the factor on the cost of a place where the controller stopped
-_MOST_REMOVED = 16  # bodies between two floors that are taken away, one at a time, to test them
 _SAMPLES = 1000  # of each of two floors, among which their nearest points are first looked for
 
 
@@ -213,14 +213,19 @@ class Routes:
         obstacles, (radius, height, step, _) = self._obstacles, self._obstacles.capsule
         obstacles.show(self._careful.rows)
         body = Shape.box((radius, max(height - step, radius), radius))
-        for feet in trail[::2]:
+        for index, feet in list(enumerate(trail))[::2]:
             touched = overlap_shape(obstacles.world, body, feet + (0, (height + step) / 2, 0),
                                     filter=UNFILTERED)
             for row in sorted(set(touched) & obstacles.light - {goal.body}):
-                return obstacles.finding("pushed-aside", "info", (
-                    f"the way to {goal.name!r} is free only if the character pushes "
-                    f"{obstacles.name(row)} ({obstacles.masses[row]:.3g} kg) aside at "
-                    f"{spelled(feet)}"), feet, radius, (row,))
+                message = (f"the way to {goal.name!r} is free only if the character pushes "
+                           f"{obstacles.name(row)} ({obstacles.masses[row]:.3g} kg) aside at "
+                           f"{spelled(feet)}")
+                obstacles.show(self.pushing.rows)
+                if can_slide(obstacles, row, trail[min(index + 3, len(trail) - 1)]
+                             - trail[max(index - 3, 0)]):
+                    return obstacles.finding("pushed-aside", "info", message, feet, radius, (row,))
+                return obstacles.finding("pushed-aside", "warning", (
+                    f"{message}, where it has no room to slide"), feet, radius, (row,))
         return None
 
     def _easier(self) -> Iterator[Reach]:
@@ -229,6 +234,7 @@ class Routes:
         yield self.bare
         rows = self._obstacles.fixed - self._obstacles.welded
         for capsule in (Capsule(radius / 2.5, max(height / 3, radius), step, slope),
+                        Capsule(radius, height, 2 * max(step, radius), slope),
                         Capsule(radius, height, max(step, height), 85)):
             if capsule not in self._abler:
                 self._abler[capsule] = Reach(self._obstacles, rows, self._start, capsule)
@@ -239,8 +245,8 @@ class Routes:
     ) -> tuple[Floats, Blocker | None]:
         """Walks as near to a goal as it can. Returns the trail and what ends it, if anything does.
 
-        The way is that which an easier level or an abler character would take, or that which one
-        fixed body closes, or else a straight line between the nearest points of the two floors.
+        The way is that which an easier level or an abler character would take, or that which the
+        lowest bodies close, or else a straight line between the nearest points of the two floors.
         """
         obstacles, reach, end = self._obstacles, self.pushing, np.array(goal.position, float)
         if refuted and refuted.toward is not None:
@@ -262,7 +268,9 @@ class Routes:
         plan = reach.plan
         beyond = (plan.graph.flood(ends, plan.solid) & plan.backwards.flood(ends, plan.solid)
                   & plan.on_floor)
-        near, start, far = self._closed_way(beyond) or self._nearest_pair(beyond, end)
+        near, start, far = (
+            find_crossing(obstacles, plan, reach.rows, reach.reached & plan.on_floor, beyond)
+            or self._nearest_pair(beyond, end))
         trail, _ = self._walk_on(near, np.array([start, far]))
         return trail, self._explain(trail, far, far, start)
 
@@ -292,41 +300,8 @@ class Routes:
             f"the character reaches, at {spelled(feet)}" if abs(rise) > obstacles.capsule.step
             else f"the character is stuck at {spelled(feet)}", feet, ())
 
-    def _closed_way(self, beyond: Mask) -> tuple[int, Floats, Floats] | None:
-        """Returns a straight way to the floor `beyond` that only one fixed body closes.
-
-        It is the reached node at which the way starts, and the way's two ends. The lowest such body
-        is chosen, and then the narrowest, so a crate in a doorway comes before the wall beside it.
-        """
-        obstacles, plan = self._obstacles, self.pushing.plan
-        rows = sorted(obstacles.fixed & obstacles.solids.bounds.keys())
-        low, high = np.array([obstacles.solids.bounds[row] for row in rows]).reshape(
-            -1, 2, 3).swapaxes(0, 1)
-        # Points all round each body, just clear of its bounding box.
-        reach = ((high - low)[:, None] / 2 * np.abs(COMPASS)).sum(axis=2) + 1.5 * plan.capsule.radius
-        points = (low + high)[:, None] / 2 + reach[..., None] * COMPASS
-        nodes = plan.nodes_at(points.reshape(-1, 3), 0).reshape(reach.shape)
-        points[..., 1] = 0
-        points[..., 1] = plan.height_at(nodes, points)
-        opposite = np.roll(np.arange(len(COMPASS)), len(COMPASS) // 2)
-        crosses = ((nodes >= 0) & (self.pushing.reached & plan.on_floor)[nodes]
-                   & ((nodes >= 0) & beyond[nodes])[:, opposite]
-                   & (low[:, 1:2] < points[..., 1] + plan.capsule.height))
-        found = np.flatnonzero(crosses.any(axis=1))
-        rises = high[found, 1] - np.where(crosses, points[..., 1], np.inf)[found].min(axis=1)
-        order = np.lexsort((mathutil.length((high - low)[found] * FLAT), rises.round(2)))
-        for index in found[order][:_MOST_REMOVED]:
-            obstacles.show(self.pushing.rows - {rows[index]})
-            sides = np.flatnonzero(crosses[index])
-            for side in sides[np.argsort(reach[index, sides], kind="stable")]:
-                way = points[index, [side, opposite[side]]]
-                if walk(obstacles, way).arrives:
-                    return int(nodes[index, side]), way[0], way[1]
-        return None
-
-    def _nearest_pair(self, beyond: Mask, end: Floats) -> tuple[int, Floats, Floats]:
-        """Returns the same for the shortest way to the floor `beyond`, or to `end` if it has none.
-        """
+    def _nearest_pair(self, beyond: Mask, end: Floats) -> Crossing:
+        """Returns the shortest straight way to the floor `beyond`, or to `end` if it is empty."""
         plan = self.pushing.plan
         own = np.flatnonzero(self.pushing.reached & plan.on_floor)
         own = own if len(own) else self.pushing.source
@@ -339,7 +314,7 @@ class Routes:
             places = plan.nearest_points(own, far)
             near = int(np.argmin(mathutil.length(places - far)))
             far = targets[np.argmin(mathutil.length(targets - places[near]))]
-        return int(own[near]), plan.nearest_points(own[[near]], far)[0], far
+        return Crossing(int(own[near]), plan.nearest_points(own[[near]], far)[0], far)
 
 
 def _thinned(trail: Floats) -> Floats:

@@ -266,7 +266,7 @@ def _kept_moving(scene: Scene, props: Props) -> set[int]:
 
 
 def _falls_out(props: Props, row: int) -> Finding:
-    text = "falls out of the level when it starts; put a solid that it collides with in its way"
+    text = "falls out of the level when it starts; put a floor under it, or check its filter"
     return props.finding("prop-falls-out", row, text, step=0)
 
 

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import mathutil
+from .._geometry.shape_types import operations
+from .._interchange.frames import compose_frames
 from .._util.checks import Floats
 from ..character import CharacterCapabilities, CharacterController
 from ..model import KINEMATIC, CollisionFilter, Shape
@@ -167,10 +169,31 @@ def find_blocker(obstacles: Obstacles, feet: Floats, toward: Floats) -> Blocker 
     return Blocker(text, place, (row,))
 
 
+def can_slide(obstacles: Obstacles, row: int, heading: Floats) -> bool:
+    """Tells whether a prop that is not shown has room to move by the character's width.
+
+    It is pushed along `heading` or to either side of it, lifted clear of the floor's bumps.
+    """
+    world, radius = obstacles.world, obstacles.capsule.radius
+    frame = obstacles.homes[row] + _UP * radius / 6, world.orientation[row]
+    parts = [(part.shape, *compose_frames(frame, (part.position, part.orientation)))
+             for part in obstacles.scene.spec.bodies[row].colliders
+             if not operations(part.shape).is_concave]
+    ahead = mathutil.dot(COMPASS, heading) >= -0.3 * mathutil.length(heading)
+    return any(
+        not any(shape_cast(world, shape, position + direction * radius / 30, direction, 2 * radius,
+                           orientation=orientation, filter=UNFILTERED)
+                for shape, position, orientation in parts)
+        for direction in COMPASS[ahead])
+
+
 def find_gap(obstacles: Obstacles, start: Floats, end: Floats) -> Blocker | None:
     """Measures the first stretch of a straight line that has no floor within a step of it."""
     radius, _, step, _ = obstacles.capsule
     length, reach = float(mathutil.length((end - start) * FLAT)), max(step, radius) + radius
+    if length:  # the character's axis may already be beyond the edge that it stands on
+        margin = (end - start) * radius / 2 / length
+        start, end, length = start - margin, end + margin, length + radius
     count = int(min(length / radius * 30, 2000)) + 2
     points = np.linspace(start, end, count)
     missing = np.array([not raycast(obstacles.world, point + _UP * reach, -_UP, 2 * reach,

@@ -112,6 +112,24 @@ def test_what_is_meant_to_move_is_no_alarm():
     ]
 
 
+@pytest.mark.parametrize("floor", [True, False])
+@pytest.mark.parametrize(
+    "strength, knocked, breaks", [(50, False, True), (150, False, False), (150, True, False)]
+)
+def test_a_joint_that_cannot_bear_its_prop_is_found(strength, knocked, breaks, floor):
+    extras = {"omiSim": {"version": 2, "breakForce": strength}}
+    nodes = [
+        prop("Lamp", (0, 2, 0), CUBE, {"mass": 10}, children=[2]),  # which weighs 98 N
+        node("Hook", (0, 3, 0)),
+        node("Chain", (0, 1, 0), joint={"connectedNode": 1, "joint": 0, "extras": extras}),
+        *[prop("Brick", (0, 5, 0), CUBE, {"mass": 50})] * knocked,
+    ]
+    report = audit(level(*nodes, floor=floor, joints=[BALL_JOINT]))
+    about_lamp = [each.code for each in report.findings if each.bodies[:1] == ("Lamp",)]
+    assert about_lamp == ["joint-breaks"] * breaks
+    assert report.trajectory.time[-1] < 10  # the run does not follow a lamp that has fallen out
+
+
 def island(gap):
     """Returns a marble on a floor of nine slabs, which are `gap` apart."""
     pitch = 3 + gap

@@ -58,6 +58,56 @@ def test_a_crack_is_reported_for_what_fits(walled, width, faller):
         assert float(each.message.split("a gap ")[1].split()[0]) == pytest.approx(width, abs=0.015)
 
 
+def tiled(side, count, missing, y=0.0, level=None):
+    """Returns a square of tiles with its corner at the origin, less the one that is `missing`."""
+    level = level or LevelBuilder()
+    for i, j in sorted(set(np.ndindex(count, count)) - {missing}):
+        level.box("Tile", ((i + 0.5) * side, y - 0.1, (j + 0.5) * side), (side, 0.2, side))
+    return level
+
+
+def add_walls(level, low, high):
+    """Walls a square. The walls meet only along their inner edges."""
+    for at in (low - 0.1, high + 0.1):
+        level.box("Wall", (at, 1.5, (low + high) / 2), (0.2, 3, high - low))
+        level.box("Wall", ((low + high) / 2, 1.5, at), (high - low, 3, 0.2))
+    return level
+
+
+@pytest.mark.parametrize("missing", [(1, 1), (2, 1), (2, 2)])
+@pytest.mark.parametrize("side, severity", [(0.5, "warning"), (1, "error"), (2, "error")])
+def test_a_missing_tile_is_found_beside_a_tile_in_the_smallest_room(side, severity, missing):
+    start = (0.4, 0, 0.4) if side < 1 else None
+    (hole,) = survey(add_walls(tiled(side, 3, missing), 0, 3 * side), start).findings
+    assert (hole.code, hole.severity, hole.bodies[0][:4]) == ("floor-hole", severity, "Tile")
+    assert hole.position[::2] == pytest.approx(np.add(missing, 0.5) * side, abs=0.1)
+
+
+def test_a_roof_round_a_courtyard_is_no_floor():
+    level = add_walls(add_walls(tiled(2, 5, (2, 2)), 0, 10), 4, 6)
+    tiled(2, 5, (2, 2), 3.2, level)
+    assert survey(level).findings == survey(level, (1, 0, 1)).findings == []
+    assert [each.code for each in faults(survey(level, (1, 4, 1)))] == ["floor-hole"]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_space_between_platforms_is_no_hole_however_thin_the_props(seed):
+    rng = random.Random(seed)
+    level, width, size = LevelBuilder(seed % 2 * 30), rng.uniform(1.2, 2.2), rng.uniform(0.04, 0.3)
+    for sign in (-1, 1):
+        level.box("Platform", (0, -0.1, (2 + width / 2) * sign), (6, 0.2, 4))
+    level.box("Die", (0, size / 2, 3), (size,) * 3, 1)
+    assert faults(survey(level)) == []
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_prop_passes_between_walls_that_only_touch(seed):
+    size = random.Random(seed).uniform(0.04, 0.2)
+    level = add_walls(tiled(2, 2, None, level=LevelBuilder(seed % 2 * 11 * seed)), 0, 4)
+    level.box("Die", (1, size / 2, 1), (size,) * 3, 1)
+    assert survey(level, (2, 0, 2)).findings == []
+
+
 def test_a_hole_under_a_prop_counts():
     level = seeded_level(1, faults=["hole"])
     builder = level.builder
@@ -121,8 +171,12 @@ def test_a_trigger_is_no_floor():
 
 
 def test_the_dungeon_has_one_hole():
-    (hole,) = [each for each in faults(survey(real_file("levels/dungeon.glb"), (0, 1, 0)))
-               if each.code != "pit"]
+    found = survey(real_file("levels/dungeon.glb"), (0, 1, 0))
+    hole, door = [each for each in found.findings if each.code != "pit"]
+    assert hole.bodies[0].startswith("Floor") and door.bodies == ("Door-rigid",)
+    areas = {area.kind: area.triangles for area in found.areas}
+    assert np.ptp(areas["hole"][..., 1]) == 0
+    assert areas["walkable"][..., 2].max() < 8.5  # the plinth outside the wall is no floor
     # The tile's square is 4 m wide, and walls cover 0.5 m of it on two sides.
     assert hole.code == "floor-hole"
     assert hole.position == pytest.approx((5.75, 0, -5.75), abs=0.1)

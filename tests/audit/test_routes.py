@@ -82,6 +82,39 @@ def test_only_a_heavy_prop_jams_a_door(mass, words):
     assert_blocked(blocker(level), words)
 
 
+@pytest.mark.parametrize("degrees", [0, 20])
+@pytest.mark.parametrize("boxes", [
+    [((0, 0.5, 0), (1, 1, 1))],
+    [((0, 1.09, 0), (0.1, 2.18, 1.2))],
+    [((0, 0.5, 0), (1, 1, 1)), ((0, 1.5, 0), (1, 1, 1))],
+    [((0, 1, 0), (1, 2, 1.1)), ((-1, 1, 0), (1, 2, 1.1))],
+])
+def test_what_is_fixed_in_a_doorway_is_named_and_not_the_wall(boxes, degrees):
+    level = divided_hall(degrees=degrees)
+    level.box("Bench", (-0.4, 0.3, 2), (0.5, 0.6, 1.5))
+    for center, size in boxes:
+        level.box("Crate", center, size)
+    assert "'Crate" in blocker(level, (4, 0, 2.5))
+
+
+@pytest.mark.parametrize("room, severity", [(0.05, "warning"), (1.0, "info")])
+def test_a_light_prop_needs_room_to_slide(room, severity):
+    level = divided_hall()
+    level.box("Crate", (-0.4, 0.6, 0), (0.5, 1.2, 1.6), 20)
+    for sign in (-1, 1):
+        level.box("Post", (-0.6, 1, (0.9 + room) * sign), (1, 2, 0.2))
+    (finding,) = survey(level, WEST, EAST).findings
+    assert (finding.code, finding.severity) == ("pushed-aside", severity)
+
+
+@pytest.mark.parametrize("rise", [0.33, 0.38, 0.45, 0.5])
+def test_the_walkable_area_ends_at_a_step_that_is_just_too_high(rise):
+    level = hall(degrees=20)
+    level.box("Stage", (3, rise / 2, 0), (6, rise, 6))
+    length = 11.4 if rise < 0.35 else 5.4
+    assert survey(level, WEST).walkable_area == pytest.approx(length * 5.4, rel=0.06)
+
+
 @pytest.mark.parametrize("mass, code", [(10, "pushed-aside"), (200, "unreachable")])
 def test_only_a_light_prop_is_pushed_out_of_a_doorway(mass, code):
     level = divided_hall()
