@@ -89,7 +89,7 @@ def _bodies_on(obstacles: Obstacles, way: Crossing) -> set[int]:
     """Returns the shown bodies that stand in the middle of a way, above the character's step."""
     radius, height, step, _ = obstacles.capsule
     probe = Shape.capsule(max(height - step - radius, 0), radius / 2)
-    count = int(min(2 * mathutil.length(way.end - way.start) / radius, 200)) + 2
+    count = min(int(2 * mathutil.length(way.end - way.start) / radius), 200) + 2
     points = np.linspace(way.start, way.end, count) + (0, (height + step) / 2, 0)
     return obstacles.solids.bounds.keys() & {
         row for point in points

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ _WIDE = 0.6  # the same, for a hole that is reported even if nothing in the leve
 _SMALLEST_FLOOR = 10.0  # its area, over the square of the character's radius
 _SMALLEST_ROOM = 40.0  # the same, for a floor whose walls are checked when there is no start
 _MOST_NAMES = 4  # of the bodies at a hole's rim
+_AXES = np.vstack([np.eye(3), -np.eye(3)])
 
 
 class _Prop(NamedTuple):
@@ -46,6 +48,7 @@ class Falls:
         self.areas: list[Area] = []
         self._holes: list[Floats] = []
         self._gaps: list[tuple[Floats, float]] = []
+        self._door_boxes = list(_door_boxes(obstacles))
         plan = obstacles.plan(obstacles.fixed)
         floors = likely_floors(plan, _SMALLEST_FLOOR * self._unit**2)
         rooms = likely_floors(plan, _SMALLEST_ROOM * self._unit**2) if reached is None else reached
@@ -188,23 +191,30 @@ class Falls:
         return width, middle - (0, lift, 0), sides
 
     def _door_on(self, points: Floats, reach: float) -> int:
-        """Returns the row of a door that is within `reach` of the points, or -1."""
-        bounds = self._obstacles.solids.bounds
-        for row in sorted(self._obstacles.doors & bounds.keys()):
-            low, high = bounds[row]
+        """Returns the row of a door that is, or began, within `reach` of the points, or -1."""
+        for row, low, high in self._door_boxes:
             if ((points >= low - reach) & (points <= high + reach)).all(axis=1).any():
                 return row
         return -1
 
 
+def _door_boxes(obstacles: Obstacles) -> Iterator[tuple[int, Floats, Floats]]:
+    """Yields each door's row and bounding box, as it is and as it was before props swung it."""
+    for row in sorted(obstacles.doors & obstacles.solids.bounds.keys()):
+        yield row, *obstacles.solids.bounds[row]
+        body = obstacles.scene.spec.bodies[row]
+        reach = support_distances(body.colliders, [body.frame] * len(body.colliders), _AXES)
+        yield row, -reach[3:], reach[:3]
+
+
 def _smallest_prop(obstacles: Obstacles) -> _Prop | None:
     """Returns the thinnest loose prop, if it is thinner than the character."""
-    bodies, axes = obstacles.scene.spec.bodies, np.vstack([np.eye(3), -np.eye(3)])
+    bodies = obstacles.scene.spec.bodies
     kinds = {colliders_key(bodies[row].colliders): row for row in sorted(obstacles.loose)[::-1]}
     best = _Prop(2 * obstacles.capsule.radius, -math.inf, -1)
     for row in kinds.values():
         parts = bodies[row].colliders
-        reach = support_distances(parts, [((0, 0, 0), (0, 0, 0, 1))] * len(parts), axes)
+        reach = support_distances(parts, [((0, 0, 0), (0, 0, 0, 1))] * len(parts), _AXES)
         thickness, breadth, _ = sorted((reach[:3] + reach[3:]).tolist())
         best = min(best, _Prop(thickness, breadth, row))
     return best if best.row >= 0 else None

@@ -105,7 +105,7 @@ class FloorPlan:
         risky = self.solid & (self.nodes["walled"] | self.nodes["brink"] | ~self.stands)
         room = 2 * self.capsule.radius
         distance, _ = self.graph.search(np.flatnonzero(risky), self.solid, room)
-        return 1 + 4 * np.maximum(1 - distance / room, 0)
+        return np.asarray(1 + 4 * np.maximum(1 - distance / room, 0))
 
     def area(self, nodes: Mask | Nodes) -> float:
         """Returns the area of floor, seen from above, among some nodes."""

@@ -53,7 +53,7 @@ def likely_floors(plan: FloorPlan, least_area: float) -> Mask:
     distance, _ = plan.graph.search(brinks, plan.solid, (_NARROWEST_FLOOR / 2 + 1)
                                     * plan.capsule.radius)
     surfaces = plan.graph.components(plan.stands & ~plan.nodes["brink"]) + 1
-    areas = np.bincount(surfaces, plan.side**2 * plan.on_floor)
+    areas = np.bincount(surfaces, plan.side**2 * plan.on_floor).astype(float)
     is_floor = (areas >= least_area) & ~_are_roofs(plan, surfaces, areas)
     is_floor[0] = False  # the nodes that are on no surface
     large = plan.on_floor & is_floor[surfaces]
@@ -242,4 +242,4 @@ def _rectangle(places: Floats, sides: Floats) -> Floats:
     along = (places[ends, None] * _TURNS).sum(axis=2)
     half = sides[ends, None] / 2 * np.abs(_TURNS).sum(axis=1)
     extents = ((along + half).max(axis=0) - (along - half).min(axis=0)).reshape(2, -1)
-    return np.sort(extents[:, np.argmin(extents.sum(axis=0))])[::-1]
+    return np.asarray(np.sort(extents[:, np.argmin(extents.sum(axis=0))])[::-1])

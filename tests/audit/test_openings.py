@@ -11,6 +11,8 @@ from support.real_files import real_file
 from support.shapes import sheet
 from support.surveys import faults, hall, survey
 
+from omi_physics.audit import audit
+
 CODES = {"hole": "floor-hole", "rim-hole": "floor-hole", "wall-gap": "wall-gap", "pit": "pit",
          "blocked-door": "unreachable"}
 
@@ -106,6 +108,16 @@ def test_no_prop_passes_between_walls_that_only_touch(seed):
     level = add_walls(tiled(2, 2, None, level=LevelBuilder(seed % 2 * 11 * seed)), 0, 4)
     level.box("Die", (1, size / 2, 1), (size,) * 3, 1)
     assert survey(level, (2, 0, 2)).findings == []
+
+
+@pytest.mark.parametrize("spin", [0, 2])
+def test_a_doorway_is_no_gap_even_if_its_door_has_swung_open(spin):
+    level = hall(gap=2.4, offset=(5, 1, 7))
+    door = level.door((0, 0, 3.1), width=2.4)
+    motion = level.nodes[door]["extensions"]["KHR_physics_rigid_bodies"]["motion"]
+    motion["angularVelocity"] = [0, spin, 0]
+    report = audit(level.asset(), start=level.placed((0, 0, 0)))
+    assert [(each.code, each.bodies) for each in report.findings] == [("open-edge", ("Door",))]
 
 
 def test_a_hole_under_a_prop_counts():
