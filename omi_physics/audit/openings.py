@@ -216,7 +216,8 @@ def exact_clearance(plan: FloorPlan, hole: Hole, least: float, length: float = 0
         ball, reach = Capsule(diameter / 2, diameter, 0, 45), max(reach, 1.5 * plan.cell)
         fine = FloorPlan(near, ball, middle - reach, middle + reach, min(reach / 24, diameter),
                          exact=True)
-        return fine.position[~fine.solid & (fine.nodes["top"] >= hole.widest[1])][:, PLAN]
+        free = ~fine.solid & (fine.nodes["top"] >= hole.widest[1])
+        return np.asarray(fine.position[free][:, PLAN])
 
     low, high, middle = least, hole.clearance + 3 * plan.cell, hole.widest.copy()
     if not len(free_places(least, middle, 0)):
