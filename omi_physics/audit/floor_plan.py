@@ -21,6 +21,9 @@ Mask: TypeAlias = NDArray[np.bool_]  # a flag for each node
 Nodes: TypeAlias = NDArray[np.intp]
 
 MOST_NODES = 6_000_000  # of one plan, which then needs over 1 GB
+# The widest cell, in radii. The thinned capsule is then wider than a cell's diagonal, so no link
+# passes through a wall that has no thickness.
+_COARSEST = 0.8
 PLAN = [0, 2]  # the horizontal axes
 FLAT = (1, 0, 1)  # the factors that keep the horizontal part of a vector
 
@@ -52,7 +55,7 @@ class FloorPlan:
 
     Unless it is `exact`, the capsule is half a cell thinner than asked, so that no way that it fits
     through falls between two samples. What the plan finds must therefore be confirmed. Cells grow
-    from `cell` up to the capsule's radius if the level would need too many.
+    from `cell` up to nearly the capsule's radius if the level would need too many.
     """
 
     def __init__(
@@ -60,6 +63,8 @@ class FloorPlan:
         lifts: Iterable[Lift] = (), exact: bool = False,
     ) -> None:
         self.triangles, self.capsule = triangles, capsule
+        coarsest = cell if exact else _COARSEST * capsule.radius
+        cell = min(cell, coarsest)
         while True:
             self.cell, self.radius = cell, capsule.radius - (0 if exact else cell / 2)
             self._field = HeightField(self.radius, capsule.height, capsule.step, capsule.cosine,
@@ -69,17 +74,17 @@ class FloorPlan:
                 *triangles, low[PLAN], high[PLAN], MOST_NODES)
             if built:
                 break
-            if cell >= capsule.radius:
+            if cell >= coarsest:
                 raise InputError("too-large", (
                     f"the level needs more than {MOST_NODES:,} samples at {cell:.3g} m apart; "
                     "audit it in parts, or with a wider character"))
-            cell = min(2 * cell, capsule.radius)
+            cell = min(2 * cell, coarsest)
         self.nodes, self.links = built
         self.position: Floats = self.nodes["position"]
         self.side: Floats = self.nodes["side"].astype(float)
         self.solid: Mask = np.isfinite(self.position[:, 1])  # it is not the void
         self.stands: Mask = self.nodes["stands"].copy()
-        # Not the rim from which it hangs, but the seams between tiles.
+        # A seam between tiles is floor, but an edge from which the capsule hangs is not.
         self.on_floor: Mask = self.nodes["level"] & (
             self.nodes["on_face"] | (np.abs(self.nodes["slope"]).sum(axis=1) < 0.5))
         self.rides: set[tuple[int, int]] = set()  # the links that a lift makes
@@ -100,11 +105,22 @@ class FloorPlan:
         risky = self.solid & (self.nodes["walled"] | self.nodes["brink"] | ~self.stands)
         room = 2 * self.capsule.radius
         distance, _ = self.graph.search(np.flatnonzero(risky), self.solid, room)
-        return 1 + 4 * np.maximum(1 - distance / room, 0)
+        return np.asarray(1 + 4 * np.maximum(1 - distance / room, 0))
 
     def area(self, nodes: Mask | Nodes) -> float:
         """Returns the area of floor, seen from above, among some nodes."""
         return float((self.side[nodes] ** 2 * self.on_floor[nodes]).sum())
+
+    def without_ledges(self, nodes: Mask) -> Mask:
+        """Returns some nodes, less the ledges that the capsule's axis cannot be over.
+
+        The plinth outside a wall is one. The capsule could hang on it, but a character falls off.
+        """
+        brinks = np.flatnonzero(self.nodes["brink"] & nodes)
+        from_brink, _ = self.graph.search(brinks, nodes, self.radius - self.cell / 2)
+        firm = np.flatnonzero(nodes & self.on_floor & np.isinf(from_brink))
+        from_firm, _ = self.graph.search(firm, nodes, 2 * self.capsule.radius)
+        return np.isfinite(from_firm)
 
     def nodes_at(self, points: Floats, slack: float) -> Nodes:
         """Returns the node that holds feet at each point or up to `slack` above it, or -1."""

@@ -58,7 +58,7 @@ class Obstacles:
         for row in props - self.heavy:
             world.set_motion_type(row, STATIC)
         self.solids = Solids(scene, rows, places, 8 * capsule.radius)
-        self._shown, self._homes = set(rows), np.array(world.position)
+        self._shown, self.homes = set(rows), np.array(world.position)
         self._plans: dict[tuple[frozenset[int], Capsule], FloorPlan] = {}
 
     def plan(self, rows: Collection[int], capsule: Capsule | None = None) -> FloorPlan:
@@ -74,7 +74,7 @@ class Obstacles:
         """Leaves only these bodies in the level, for queries. The rest wait far above it."""
         away = (0, 2 * (self.solids.high[1] - self.solids.low[1]) + 1000, 0)
         for row in sorted(rows ^ self._shown):
-            self.world.place_body(row, self._homes[row] + (0 if row in rows else away))
+            self.world.place_body(row, self.homes[row] + (0 if row in rows else away))
         self._shown = set(rows)
 
     def name(self, row: int) -> str:
@@ -96,9 +96,9 @@ class Obstacles:
         """Returns the props that are jointed to something that is no prop, and those welded so."""
         held: set[int] = set()
         welds: dict[int, set[int]] = {}
-        for joint in self.scene.spec.joints:
-            if self.scene.joints[joint.name]._world() is None:  # it has broken
-                continue
+        joints = [each for each in self.scene.spec.joints
+                  if self.scene.joints[each.name]._world() is not None]  # those that still hold
+        for joint in joints:
             for own, other in ((joint.a, joint.b), (joint.b, joint.a)):
                 if own in props and len(locked_axes(joint.definition)) == 6:
                     welds.setdefault(other if other in props else -1, set()).add(own)
@@ -109,7 +109,7 @@ class Obstacles:
             found = welds.pop(pending.pop(), set())
             welded |= found
             pending += found
-        held |= {own for joint in self.scene.spec.joints
+        held |= {own for joint in joints
                  for own, other in ((joint.a, joint.b), (joint.b, joint.a))
                  if own in props and other in welded}
         return held | welded, welded

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import mathutil
 from .._core.navigation.graph import Graph
@@ -33,7 +34,7 @@ class Hole(NamedTuple):
     length: float  # of the smallest rectangle round it
     width: float
     clearance: float  # about the diameter of the largest ball that falls through
-    rows: list[int]  # the bodies at its rim
+    rows: list[int]  # the bodies at its rim, that with the most of it first
 
 
 class Gap(NamedTuple):
@@ -44,15 +45,34 @@ class Gap(NamedTuple):
 
 
 def likely_floors(plan: FloorPlan, least_area: float) -> Mask:
-    """Returns the nodes reached from any surface that is wide and large enough for a floor."""
+    """Returns the nodes reached from any surface that is wide and large enough for a floor.
+
+    Roofs are left out. If no surface is wide enough, the lowest that is large enough is the floor.
+    """
     brinks = np.flatnonzero(plan.nodes["brink"] & plan.solid)
     distance, _ = plan.graph.search(brinks, plan.solid, (_NARROWEST_FLOOR / 2 + 1)
                                     * plan.capsule.radius)
-    inner = np.isinf(distance) & plan.on_floor
-    labels = plan.graph.components(plan.stands & ~plan.nodes["brink"])
-    areas = np.bincount(labels + 1, plan.side**2 * plan.on_floor)
-    seeds = np.flatnonzero(inner & (areas[labels + 1] >= least_area))
+    surfaces = plan.graph.components(plan.stands & ~plan.nodes["brink"]) + 1
+    areas = np.bincount(surfaces, plan.side**2 * plan.on_floor).astype(float)
+    is_floor = (areas >= least_area) & ~_are_roofs(plan, surfaces, areas)
+    is_floor[0] = False  # the nodes that are on no surface
+    large = plan.on_floor & is_floor[surfaces]
+    seeds = np.flatnonzero(large & np.isinf(distance))
+    if not len(seeds) and large.any():
+        seeds = np.flatnonzero(large)[[np.argmin(plan.position[large, 1])]]
     return plan.graph.flood(seeds, plan.solid)
+
+
+def _are_roofs(plan: FloorPlan, surfaces: NDArray[np.int32], areas: Floats) -> Mask:
+    """Tells which surfaces lie mostly between a floor and the sky, with more edge than wall."""
+    above_floor = np.roll(plan.on_floor, 1)  # a column's nodes follow each other, lowest first
+    covering = plan.on_floor & above_floor & np.isinf(plan.nodes["top"])
+    a, b = plan.links.T
+    at_edge = np.zeros(len(surfaces), bool)
+    at_edge[a[plan.nodes["brink"][b]]] = True
+    edge, wall = (np.bincount(surfaces, plan.side * each)
+                  for each in (at_edge, plan.nodes["walled"]))
+    return (np.bincount(surfaces, plan.side**2 * covering) > areas / 2) & (edge > 2 * wall)
 
 
 class Openings:
@@ -67,8 +87,8 @@ class Openings:
         # The air is the void at the height of the nearest rim. It does not pass under that floor.
         self.heights = np.full(len(void), math.inf)
         np.minimum.at(self.heights, rim, np.minimum(plan.nodes["touch"][edge], tops[rim]))
-        self._depth, _ = plan.graph.search(np.unique(rim).astype(np.intp), void,
-                                           heights=self.heights, tops=tops)
+        self._depth, parents = plan.graph.search(np.unique(rim).astype(np.intp), void,
+                                                 heights=self.heights, tops=tops)
         air = np.isfinite(self._depth)
         links = plan.links[air[a] & air[b]]
         links = links[tops[links[:, 1]] >= self.heights[links[:, 0]]]
@@ -76,7 +96,8 @@ class Openings:
         # A morphological opening: the outside is the wide air that reaches the border, grown back.
         reach = _WIDEST_CRACK * unit / 2 - plan.radius
         border = np.flatnonzero(air & plan.nodes["border"])
-        outside = inwards.flood(border, air & (self._depth >= reach))
+        wide = _wide_air(plan, links, self._depth, parents, reach - plan.cell / 2)
+        outside = inwards.flood(border, wide)
         outside[links[outside[links[:, 1]], 0]] = True
         distance, _ = inwards.search(np.flatnonzero(outside), air, 2 * reach + 3 * plan.cell)
         self._outside = np.isfinite(distance)
@@ -108,7 +129,7 @@ class Openings:
                 nodes, np.insert(middle, 1, np.median(self.heights[rim])),
                 np.insert(places[widest], 1, self.heights[nodes[widest]]), length, width,
                 min(2 * (depth.max() + plan.radius) + plan.cell, width),
-                bodies[np.argsort(-counts, kind="stable")][:4].tolist())
+                bodies[np.argsort(-counts, kind="stable")].tolist())
 
     def edges(self, floors: Mask) -> Nodes:
         """Returns the nodes among some floors from which one falls to the outside."""
@@ -161,6 +182,26 @@ class Openings:
                       across[np.argmax(mathutil.length(across))])
 
 
+def _wide_air(
+    plan: FloorPlan, links: NDArray[np.int32], depth: Floats, parents: NDArray[np.int32],
+    reach: float,
+) -> Mask:
+    """Returns the nodes whose cells have a point at least `reach` from the nearest rim.
+
+    The middle of a channel may lie between two large cells. It is then as wide as their nearest
+    rims are apart.
+    """
+    wide = np.isfinite(depth) & (depth >= reach)
+    unsure = ~wide & (depth + plan.side / 2 >= reach)
+    links = links[unsure[links[:, 0]]]
+    rims = links
+    while (parents[rims] >= 0).any():
+        rims = np.where(parents[rims] >= 0, parents[rims], rims)
+    first, second = (plan.position[each][:, PLAN] for each in rims.T)
+    wide[links[((first - second) ** 2).sum(axis=1) >= (2 * reach) ** 2].ravel()] = True
+    return wide
+
+
 def exact_clearance(plan: FloorPlan, hole: Hole, least: float, length: float = 0.0) -> float:
     """Returns the diameter of the largest ball that falls through a hole, or 0 if below `least`.
 
@@ -175,7 +216,8 @@ def exact_clearance(plan: FloorPlan, hole: Hole, least: float, length: float = 0
         ball, reach = Capsule(diameter / 2, diameter, 0, 45), max(reach, 1.5 * plan.cell)
         fine = FloorPlan(near, ball, middle - reach, middle + reach, min(reach / 24, diameter),
                          exact=True)
-        return fine.position[~fine.solid & (fine.nodes["top"] >= hole.widest[1])][:, PLAN]
+        free = ~fine.solid & (fine.nodes["top"] >= hole.widest[1])
+        return np.asarray(fine.position[free][:, PLAN])
 
     low, high, middle = least, hole.clearance + 3 * plan.cell, hole.widest.copy()
     if not len(free_places(least, middle, 0)):
@@ -201,4 +243,4 @@ def _rectangle(places: Floats, sides: Floats) -> Floats:
     along = (places[ends, None] * _TURNS).sum(axis=2)
     half = sides[ends, None] / 2 * np.abs(_TURNS).sum(axis=1)
     extents = ((along + half).max(axis=0) - (along - half).min(axis=0)).reshape(2, -1)
-    return np.sort(extents[:, np.argmin(extents.sum(axis=0))])[::-1]
+    return np.asarray(np.sort(extents[:, np.argmin(extents.sum(axis=0))])[::-1])

@@ -16,13 +16,15 @@ from ..diagnostics import InputError
 from ..model import Shape
 from ..queries import overlap_shape
 from ..recording.annotations import Route
+from .barriers import Crossing, find_crossing
 from .findings import Finding
 from .floor_plan import FLAT, Capsule, Mask, Nodes, groups_of, path_to
 from .obstacles import UNFILTERED, Obstacles, spelled
 from .places import Footing, Place, find_footing
-from .walker import Blocker, Walk, find_blocker, find_gap, walk
+from .walker import COMPASS, Blocker, Walk, can_slide, find_blocker, find_gap, walk
 
 _MOST_TRIES = 16  # routes to one goal that the controller may refute
+_APPROACH = 12  # nodes of the way to a pit's rim, along which the controller walks into it
 _REFUTED = 1e4  # the factor on the cost of a place where the controller stopped
 _SAMPLES = 1000  # of each of two floors, among which their nearest points are first looked for
 
@@ -187,10 +189,11 @@ class Routes:
     def _traps(self, place: Floats, path: Nodes, safe: Mask) -> bool:
         """Tells whether the controller gets into a pit, and neither props nor its own legs help."""
         bare, plan, radius = self.bare, self.bare.plan, self._obstacles.capsule.radius
-        among_props = self.pushing.plan.nodes_at(plan.position[path[safe[path]][-12:]], radius)
+        among_props = self.pushing.plan.nodes_at(plan.position[path[safe[path]][-_APPROACH:]],
+                                                 radius)
         if not self.pushing.reached[among_props].any():
             return False
-        entry = path[max(int(safe[path].sum()) - 12, 0):]
+        entry = path[max(int(safe[path].sum()) - _APPROACH, 0):]
         if bare.follow(entry, place).toward is not None:
             return False
         careful, spot = self._careful, Place("", tuple(place))
@@ -198,8 +201,8 @@ class Routes:
         if careful.plan.graph.flood(inside, careful.plan.solid)[careful.source].any():
             return False
         self._obstacles.show(bare.rows)
-        for dx, dz in ((1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1)):
-            far = place + np.array((dx, 0, dz)) * 20 * radius
+        for direction in COMPASS[::2]:
+            far = place + direction * 30 * radius
             passed = plan.nodes_at(walk(self._obstacles, np.array([place, far])).trail, radius / 3)
             if (safe & plan.on_floor)[passed[passed >= 0]].any():
                 return False
@@ -210,14 +213,19 @@ class Routes:
         obstacles, (radius, height, step, _) = self._obstacles, self._obstacles.capsule
         obstacles.show(self._careful.rows)
         body = Shape.box((radius, max(height - step, radius), radius))
-        for feet in trail[::2]:
+        for index, feet in list(enumerate(trail))[::2]:
             touched = overlap_shape(obstacles.world, body, feet + (0, (height + step) / 2, 0),
                                     filter=UNFILTERED)
             for row in sorted(set(touched) & obstacles.light - {goal.body}):
-                return obstacles.finding("pushed-aside", "info", (
-                    f"the way to {goal.name!r} is free only if the character pushes "
-                    f"{obstacles.name(row)} ({obstacles.masses[row]:.3g} kg) aside at "
-                    f"{spelled(feet)}"), feet, radius, (row,))
+                message = (f"the way to {goal.name!r} is free only if the character pushes "
+                           f"{obstacles.name(row)} ({obstacles.masses[row]:.3g} kg) aside at "
+                           f"{spelled(feet)}")
+                obstacles.show(self.pushing.rows)
+                if can_slide(obstacles, row, trail[min(index + 3, len(trail) - 1)]
+                             - trail[max(index - 3, 0)]):
+                    return obstacles.finding("pushed-aside", "info", message, feet, radius, (row,))
+                return obstacles.finding("pushed-aside", "warning", (
+                    f"{message}, where it has no room to slide"), feet, radius, (row,))
         return None
 
     def _easier(self) -> Iterator[Reach]:
@@ -226,6 +234,7 @@ class Routes:
         yield self.bare
         rows = self._obstacles.fixed - self._obstacles.welded
         for capsule in (Capsule(radius / 2.5, max(height / 3, radius), step, slope),
+                        Capsule(radius, height, 2 * max(step, radius), slope),
                         Capsule(radius, height, max(step, height), 85)):
             if capsule not in self._abler:
                 self._abler[capsule] = Reach(self._obstacles, rows, self._start, capsule)
@@ -236,8 +245,8 @@ class Routes:
     ) -> tuple[Floats, Blocker | None]:
         """Walks as near to a goal as it can. Returns the trail and what ends it, if anything does.
 
-        The way is that which an easier level or an abler character would take, or else a straight
-        line between the nearest points of the two floors.
+        The way is that which an easier level or an abler character would take, or that which the
+        lowest bodies close, or else a straight line between the nearest points of the two floors.
         """
         obstacles, reach, end = self._obstacles, self.pushing, np.array(goal.position, float)
         if refuted and refuted.toward is not None:
@@ -256,8 +265,12 @@ class Routes:
                     return trail, None
                 ahead = points[shared[-1]:][done.passed:]
                 return trail, self._explain(trail, ahead[min(1, len(ahead) - 1)], ahead[-1])
-        near, far = self._nearest_pair(ends, end)
-        start = reach.plan.nearest_points(np.array([near]), far)[0]
+        plan = reach.plan
+        beyond = (plan.graph.flood(ends, plan.solid) & plan.backwards.flood(ends, plan.solid)
+                  & plan.on_floor)
+        near, start, far = (
+            find_crossing(obstacles, plan, reach.rows, reach.reached & plan.on_floor, beyond)
+            or self._nearest_pair(beyond, end))
         trail, _ = self._walk_on(near, np.array([start, far]))
         return trail, self._explain(trail, far, far, start)
 
@@ -287,13 +300,12 @@ class Routes:
             f"the character reaches, at {spelled(feet)}" if abs(rise) > obstacles.capsule.step
             else f"the character is stuck at {spelled(feet)}", feet, ())
 
-    def _nearest_pair(self, ends: Nodes, end: Floats) -> tuple[int, Floats]:
-        """Returns the reached node and the point of the goal's floor that are nearest."""
+    def _nearest_pair(self, beyond: Mask, end: Floats) -> Crossing:
+        """Returns the shortest straight way to the floor `beyond`, or to `end` if it is empty."""
         plan = self.pushing.plan
         own = np.flatnonzero(self.pushing.reached & plan.on_floor)
         own = own if len(own) else self.pushing.source
-        other = np.flatnonzero(plan.graph.flood(ends, plan.solid) & plan.on_floor
-                               & plan.backwards.flood(ends, plan.solid))
+        other = np.flatnonzero(beyond)
         targets = plan.nearest_points(other, end) if len(other) else end[None]
         some = targets[:: len(targets) // _SAMPLES + 1]
         apart = mathutil.length(plan.position[own[:: len(own) // _SAMPLES + 1], None] - some)
@@ -302,7 +314,7 @@ class Routes:
             places = plan.nearest_points(own, far)
             near = int(np.argmin(mathutil.length(places - far)))
             far = targets[np.argmin(mathutil.length(targets - places[near]))]
-        return int(own[near]), far
+        return Crossing(int(own[near]), plan.nearest_points(own[[near]], far)[0], far)
 
 
 def _thinned(trail: Floats) -> Floats:
