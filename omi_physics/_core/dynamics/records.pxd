@@ -78,7 +78,7 @@ cdef struct Body "Body":  # a rigid body; ten cache lines
     # next step's first sub-step from it.
     double row_rotation_rate
     int first_accuracy_limit  # one more than the index of its first AccuracyLimit; 0 if it has none
-    int padding
+    int rotor_count  # of the ROTOR rows with armature in its joints
     double sleep_speed, sleep_angular_speed, sleep_time  # m/s, rad/s and s
     V3 gravity  # m/s² where the body is; used only in a world with gravity fields
     V3 axis_damping  # 1/s, of its angular velocity about its own axes
@@ -199,11 +199,14 @@ cdef enum Coordinate:  # what a joint's row measures; solver/joint_coordinates.p
 
 # What a row does with its coordinate. A LOCK holds it at `low`. A LIMIT keeps it between `low` and
 # `high`. A SPRING is a spring towards that range and a damper, so it serves as a motor too.
+# FRICTION and ROTOR are the joint's own resistance, and are solved as springs that have no
+# stiffness. FRICTION is a rigid damper that gives up to `max_force`. A ROTOR is a damper together
+# with an inertia.
 cdef enum RowType:
-    LOCK, LIMIT, SPRING
+    LOCK, LIMIT, SPRING, FRICTION, ROTOR
 
 cdef enum:
-    MAX_JOINT_ROWS = 24
+    MAX_JOINT_ROWS = 36
 
 # One scalar constraint of a joint. Its units are m and N for a length, or rad and N·m for an angle.
 cdef struct JointRow:
@@ -216,6 +219,9 @@ cdef struct JointRow:
     RowType type
     float stiffness, damping, target_velocity, max_force  # of a SPRING
     float acceleration_mode  # 1 if stiffness and damping give accelerations, 0 if forces
+    # kg or kg·m² of inertia on its coordinate. A ROTOR applies it; a SPRING or FRICTION on the same
+    # coordinate has a copy, as part of the mass that it moves.
+    float armature
     float restitution  # of a LIMIT
     float correction_rate  # 1/s at which a LIMIT takes out an overshoot; 0 for the default
 

@@ -7,52 +7,84 @@
 from ..base.containers cimport Array, prefetch
 from ..maths.linear cimport M3, V3, from_columns
 from .bvh cimport Aabb, RayVisitor, bvh_cast_ray, bvh_clearance, bvh_query
-from .shape cimport Shape
+from .height_field cimport (GRID_NEIGHBOURS, GridIndex, corner_sample, grid_bend, grid_cast_ray,
+                            grid_clearance, grid_first_triangle, grid_neighbour, grid_normal,
+                            grid_opposite_vertex, grid_query, sample_of, sample_position)
+from .shape cimport HEIGHT_FIELD, Shape
 
 
 cdef inline void query_triangles(Shape* shape, const Aabb* box, Array[int]* found) noexcept nogil:
-    """Appends the triangles whose bounds overlap the box. It leaves out those with no area."""
-    bvh_query(&shape.bvh, box, found)
+    """Appends the triangles that may overlap the box. It leaves out those with no area."""
+    if shape.kind == HEIGHT_FIELD:
+        grid_query(&shape.grid, box, found)
+    else:
+        bvh_query(&shape.bvh, box, found)
 
 
 cdef inline double triangle_clearance(Shape* shape, const Aabb* box) noexcept nogil:
     """Returns a lower bound, in m, on the distance from the box to any triangle."""
+    if shape.kind == HEIGHT_FIELD:
+        return grid_clearance(&shape.grid, box)
     return bvh_clearance(&shape.bvh, box)
 
 
 cdef inline void cast_ray_at_triangles(Shape* shape, V3 start, V3 path, RayVisitor visit,
                                        void* context) noexcept nogil:
     """Visits each triangle that a ray may cross, roughly from the nearest to the farthest."""
-    bvh_cast_ray(&shape.bvh, start, path, visit, context)
+    if shape.kind == HEIGHT_FIELD:
+        grid_cast_ray(&shape.grid, start, path, visit, context)
+    else:
+        bvh_cast_ray(&shape.bvh, start, path, visit, context)
 
 
 cdef inline void prefetch_triangle(Shape* shape, int triangle) noexcept nogil:
     """Asks the processor to load a triangle that is about to be read."""
-    prefetch(&shape.triangles[triangle])
-    prefetch(&shape.triangles[triangle].bend)
+    if shape.kind != HEIGHT_FIELD:  # whose query has just read the heights
+        prefetch(&shape.triangles[triangle])
+        prefetch(&shape.triangles[triangle].bend)
+
+
+cdef inline int first_triangle(Shape* shape) noexcept nogil:
+    """Returns the lowest index of a triangle, or -1 for a height field that is all holes."""
+    return grid_first_triangle(&shape.grid) if shape.kind == HEIGHT_FIELD else 0
 
 
 cdef inline int vertex_count(Shape* shape) noexcept nogil:
+    if shape.kind == HEIGHT_FIELD:
+        return shape.grid.nx * shape.grid.nz
     return shape.vertices.size()
 
 
 cdef inline V3 vertex_at(Shape* shape, int vertex) noexcept nogil:
-    """Returns a vertex's position: the same bits for every triangle that shares it."""
+    """Returns a vertex's position: the same bits for every triangle that shares it.
+
+    Its y is NaN at a hole in a height field.
+    """
+    if shape.kind == HEIGHT_FIELD:
+        return sample_position(&shape.grid, sample_of(&shape.grid, vertex))
     return shape.vertices[vertex]
 
 
 cdef inline int neighbour_count(Shape* shape, int vertex) noexcept nogil:
-    """Returns how many vertices share an edge with this one."""
+    """Returns how many vertices may share an edge with this one."""
+    if shape.kind == HEIGHT_FIELD:
+        return GRID_NEIGHBOURS
     return shape.neighbours.start[vertex + 1] - shape.neighbours.start[vertex]
 
 
 cdef inline int neighbour_at(Shape* shape, int vertex, int i) noexcept nogil:
-    """Returns the i-th of the vertices that share an edge with this one."""
+    """Returns the i-th of the vertices that share an edge with this one, or else the vertex itself."""
+    if shape.kind == HEIGHT_FIELD:
+        return grid_neighbour(&shape.grid, vertex, i)
     return shape.neighbours.entries[shape.neighbours.start[vertex] + i]
 
 
 cdef inline int corner_vertex(Shape* shape, int triangle, int corner) noexcept nogil:
     """Returns the vertex at corner 0, 1 or 2 of a triangle."""
+    cdef GridIndex at
+    if shape.kind == HEIGHT_FIELD:
+        at = corner_sample(&shape.grid, triangle, corner)
+        return at.i * shape.grid.nz + at.k
     return shape.triangles[triangle].corner[corner]
 
 
@@ -61,12 +93,16 @@ cdef inline int opposite_vertex(Shape* shape, int triangle, int edge) noexcept n
 
     Edge k runs from corner k to the next corner.
     """
+    if shape.kind == HEIGHT_FIELD:
+        return grid_opposite_vertex(&shape.grid, triangle, edge)
     return shape.triangles[triangle].opposite[edge]
 
 
 cdef inline V3 corner_at(Shape* shape, int triangle, int corner) noexcept nogil:
     """Returns the position of corner 0, 1 or 2 of a triangle."""
-    return vertex_at(shape, corner_vertex(shape, triangle, corner))
+    if shape.kind == HEIGHT_FIELD:
+        return sample_position(&shape.grid, corner_sample(&shape.grid, triangle, corner))
+    return shape.vertices[shape.triangles[triangle].corner[corner]]
 
 
 cdef inline M3 triangle_corners(Shape* shape, int triangle) noexcept nogil:
@@ -77,6 +113,8 @@ cdef inline M3 triangle_corners(Shape* shape, int triangle) noexcept nogil:
 
 cdef inline V3 face_normal(Shape* shape, int triangle) noexcept nogil:
     """Returns the unit normal of the side from which the corners run anticlockwise."""
+    if shape.kind == HEIGHT_FIELD:
+        return grid_normal(&shape.grid, triangle)
     return shape.triangles[triangle].normal
 
 
@@ -87,4 +125,6 @@ cdef inline double triangle_bend(Shape* shape, int triangle) noexcept nogil:
     an edge from one of its corners. It is 1 if a corner lies on a boundary. Too large a value only
     costs time, as the triangle then takes the general path in place of the one for smooth ground.
     """
+    if shape.kind == HEIGHT_FIELD:
+        return grid_bend(&shape.grid, triangle)
     return shape.triangles[triangle].bend

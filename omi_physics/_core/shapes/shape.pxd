@@ -11,7 +11,7 @@ from .bvh cimport Bvh
 # Capsules and cylinders lie along Y, and may taper. A PLANE is the half-space y ≤ 0. No Shape is a
 # TRIANGLE: that is the kind of a PosedShape for one triangle of a concave shape.
 cdef enum ShapeKind:
-    SPHERE, CAPSULE, BOX, HULL, CYLINDER, TRIANGLE, PLANE, MESH
+    SPHERE, CAPSULE, BOX, HULL, CYLINDER, TRIANGLE, PLANE, MESH, HEIGHT_FIELD
 
 cdef enum:
     # A hull's face is thinned to this many vertices for clipping. The support function uses all.
@@ -31,6 +31,26 @@ cdef struct Triangle:
 
 cdef struct Adjacency:  # a list for each vertex v: entries[start[v]] to entries[start[v + 1] - 1]
     Array[int] start, entries
+
+cdef struct HeightRow:  # the samples at one x, in memory that edited copies of the field may share
+    const double* heights  # m, by z; NaN at a hole
+    float* bends  # of the triangles between this row and the next; 0 until it is measured
+
+cdef struct HeightRange:  # m, rounded outward; `low` is above `high` if it holds no height
+    float low, high
+
+cdef struct PyramidLevel:  # the ranges of height of square blocks of cells, by x and then by z
+    int first  # in `HeightGrid.ranges`
+    int nx, nz  # blocks
+
+cdef struct HeightGrid:  # see `height_field.pxd`
+    int nx, nz  # samples
+    unsigned long long reciprocal, cell_reciprocal  # of nz and of nz - 1, in fixed point
+    double cells_per_x, cells_per_z  # 1/m
+    Array[double] x, z  # m, of each row and of each column
+    Array[HeightRow] rows
+    Array[HeightRange] ranges
+    Array[PyramidLevel] levels  # each has blocks twice as wide as the one before; the last has one
 
 cdef struct Shape:  # lengths are in metres
     ShapeKind kind
@@ -60,10 +80,12 @@ cdef struct Shape:  # lengths are in metres
     bint closed  # it has no boundary edge, and so has an inside
     bint inside_out  # its signed volume is negative: if it is closed, its normals point inwards
 
+    HeightGrid grid  # height fields
+
 
 cdef inline bint is_concave(ShapeKind kind) noexcept nogil:
     """Whether the shape is a set of triangles, which are read through `concave.pxd`."""
-    return kind == MESH
+    return kind == MESH or kind == HEIGHT_FIELD
 
 
 cdef inline bint is_round(ShapeKind kind) noexcept nogil:
