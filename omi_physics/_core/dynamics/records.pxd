@@ -64,7 +64,8 @@ cdef struct Body "Body":  # a rigid body; ten cache lines
     int locks  # bits 0 to 2 lock translation along the world's axes, bits 3 to 5 rotation
     bint gyroscopic  # its moments are finite and unequal
     bint has_locks_or_axis_damping
-    bint discrete  # it has no continuous collision detection
+    bool discrete  # it has no continuous collision detection
+    bool in_water  # water acts on it; set only within a step
     bint has_sleep_thresholds  # it uses the three sleep thresholds below, not the world's
     bool sensor  # its contacts are reported, but never solved
     bool alive  # False once it is removed, until its index is used again
@@ -285,6 +286,15 @@ cdef struct GravityField:
     Region region
     V3 region_center, region_half  # the half extents of a box, or in x the radius of a sphere
     int body  # the trigger in whose frame `direction` and `center` are, or -1 for the world
+
+cdef struct Water:  # a sea or a pool; model/water.py describes the settings
+    int body  # the trigger that bounds it, or -1 for a sea
+    bint changed  # the bodies in it have yet to be woken
+    double level  # m of its surface above the origin of the trigger or the world; may be infinite
+    double density, drag, linear_drag, damping  # kg/m³; a factor; m/s; a damping ratio
+    V3 current  # m/s, in the trigger's axes
+    V3 position  # of the trigger, when the bodies in it were last woken
+    Quat orientation
 
 cdef struct Attachment:  # the pose at which a body is carried by its `Body.parent`
     int body

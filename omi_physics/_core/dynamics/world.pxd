@@ -14,7 +14,7 @@ from ..shapes.bvh cimport Bvh, BvhLeaf
 from ..shapes.shape cimport Shape
 from .records cimport (AccuracyCause, AccuracyLimit, Attachment, Body, Collider, ExternalImpulse,
                        Filter, GravityField, Joint, JointBreak, JointRow, LastTouch, Manifold,
-                       Material, Pair, PairFriction, SurfaceOverride, TouchEvent, Wrench)
+                       Material, Pair, PairFriction, SurfaceOverride, TouchEvent, Water, Wrench)
 
 
 cdef extern from "pool.h" nogil:
@@ -191,6 +191,7 @@ cdef struct Worker:  # one thread's scratch and output
 
     Array[AccuracyNote] accuracy_notes
     Scratch impact_scratch, direct_scratch  # of the impact queue and the direct solver
+    Scratch water_scratch
     char padding[64]  # keeps neighbouring workers off each other's cache lines
 
 cdef struct Columns:  # the NumPy arrays, by body index, that each step keeps up to date
@@ -223,6 +224,7 @@ cdef struct World:
     Array[int] systems  # the filters' lists
     Array[GravityField] fields  # in the order that they apply
     Array[V3] field_points
+    Array[Water] waters  # where two overlap, the earlier one counts
     Array[int] collider_free_list, pair_free_list, manifold_free_list
     Array[ExternalImpulse] external_impulses
     Array[TouchEvent] ended_touches  # reported pairs that were destroyed since the last events
@@ -263,6 +265,7 @@ cdef struct World:
     Array[Key] keys  # scratch for any stage that sorts
     Array[BvhLeaf] leaves  # scratch for building a BVH
     Scratch constraint_scratch  # of islands/constraint_list.pyx
+    Scratch water_scratch  # of water/buoyancy.pyx
     Array[TouchEvent] events
     Array[JointBreak] joint_breaks
     int diverged_body  # the lowest body whose state stopped being finite in this step, or -1

@@ -31,7 +31,7 @@ cdef inline bint can_sleep(World* w, Body* body, bint supported, bint balanced) 
     """Advances a body's rest timer by one step, and returns whether it has reached the sleep time.
 
     The timer runs while the body is slow, `balanced` and stationary. A body with thresholds of its
-    own need only be slow. `supported` says that it has constraints.
+    own need only be slow. `supported` says that it has constraints; water supports it too.
     """
     cdef double speed = w.settings.sleep_speed, angular_speed = w.settings.sleep_angular_speed
     cdef double delay = w.settings.sleep_time
@@ -43,7 +43,7 @@ cdef inline bint can_sleep(World* w, Body* body, bint supported, bint balanced) 
     cdef bint slow = (length_sq(body.velocity) <= speed * speed
                       and length_sq(body.angular_velocity) <= angular_speed * angular_speed)
     if slow and body.rest_time > 0 and not body.has_sleep_thresholds:
-        slow = balanced and is_stationary(w, body, speed, delay, supported)
+        slow = balanced and is_stationary(w, body, speed, delay, supported or body.in_water)
     if not slow:
         body.rest_time = 0
         return False
