@@ -219,12 +219,27 @@ cdef struct JointRow:
     int axis, other_axis  # 0 to 2
     RowType type
     float stiffness, damping, target_velocity, max_force  # of a SPRING
+    float feedforward  # a force that a SPRING adds to its own, within `max_force`
+    float mean_force  # in the last step, of any row but a LOCK
     float acceleration_mode  # 1 if stiffness and damping give accelerations, 0 if forces
     # kg or kg·m² of inertia on its coordinate. A ROTOR applies it; a SPRING or FRICTION on the same
     # coordinate has a copy, as part of the mass that it moves.
     float armature
     float restitution  # of a LIMIT
     float correction_rate  # 1/s at which a LIMIT takes out an overshoot; 0 for the default
+
+cdef enum DriveRole:  # what a JointRow is to the caller
+    NO_DRIVE
+    AXIS_DRIVE  # the drive that takes the targets of its axis
+    EXTRA_DRIVE  # another drive on that axis, which only adds to its effort
+
+cdef enum DriveField:  # indices into `Drive.values`
+    POSITION_TARGET, VELOCITY_TARGET, STIFFNESS, DAMPING, FEEDFORWARD, MAX_EFFORT, DRIVE_FIELDS
+
+cdef struct Drive:  # a drive's settings as the caller gave them; its JointRow has them in float32
+    double values[<int>DRIVE_FIELDS]
+    DriveRole role
+    int padding
 
 cdef struct Wrench:  # a force and a torque, or their impulses
     V3 force  # N
@@ -248,6 +263,23 @@ cdef struct Joint:  # rows between a frame on each of two bodies; every type of 
     # Of its locks: 1/s at which an error is taken out, and m/s that they yield for each newton.
     # 0 is the default.
     float correction_rate, compliance
+    int serial  # tells apart the joints that have had this index
+    # A hinge with no TWIST row counts its revolutions here: its axis, or else -1, and its angle.
+    int counted_axis
+    float counted_angle
+    int padding
+
+# Holds the coordinates of two hinges or sliders at  follower = ratio·leader + offset. It acts while
+# both joints are alive. Each array has the leader's entry and then the follower's.
+cdef struct Coupling:
+    int joint[2]
+    int axis[2]  # of the joint's frames, 0 to 2
+    bint linear[2]  # it slides along that axis; otherwise it rotates about it
+    bint alive
+    int padding
+    double ratio, offset
+    double position[2]  # m or rad when last measured; an angle counts its revolutions from this
+    double force, mean  # N or N·m on the follower: in the last sub-step, and over the last step
 
 cdef enum CombineRule:  # each value is a priority: of two materials' rules, the lower wins
     AVERAGE = 0
@@ -300,6 +332,11 @@ cdef struct Attachment:  # the pose at which a body is carried by its `Body.pare
     int body
     V3 position  # in the parent's frame
     Quat orientation
+
+cdef struct Placement:  # the last time that the caller set a body's pose
+    long long step  # one more than the steps taken by then; 0 for never
+    int generation  # of the body
+    bint pending  # it is in `World.placed_bodies`
 
 cdef struct ExternalImpulse:  # an impulse that is spread evenly over the next step
     int body, generation  # it is ignored if the body has been removed since

@@ -12,9 +12,11 @@ from ..collision.pair_query cimport PairResult
 from ..maths.linear cimport V3
 from ..shapes.bvh cimport Bvh, BvhLeaf
 from ..shapes.shape cimport Shape
-from .records cimport (AccuracyCause, AccuracyLimit, Attachment, Body, Collider, ExternalImpulse,
-                       Filter, GravityField, Joint, JointBreak, JointRow, LastTouch, Manifold,
-                       Material, Pair, PairFriction, SurfaceOverride, TouchEvent, Water, Wrench)
+from .records cimport Drive, Placement
+from .records cimport (AccuracyCause, AccuracyLimit, Attachment, Body, Collider, Coupling,
+                       ExternalImpulse, Filter, GravityField, Joint, JointBreak, JointRow,
+                       LastTouch, Manifold, Material, Pair, PairFriction, SurfaceOverride,
+                       TouchEvent, Water, Wrench)
 
 
 cdef extern from "pool.h" nogil:
@@ -84,6 +86,12 @@ cdef struct TreeJoint:
     int count  # of the mechanism's joints
     int parent  # the number of the next joint towards the root; `count` if there is none
     int child  # the side, 0 or 1, whose body is further from the root
+
+cdef struct JointLink:  # how couplings tie a joint to others (see islands/couplings.pyx)
+    int mechanism  # the same for all joints of a coupled mechanism; -1 for any other joint
+    int first_coupling, coupling_count  # in `World.coupling_order`: those that are solved with it
+    bint closes_loop  # one of those closes a loop of couplings
+    int entry  # its place among the joints of the last ConstraintSystem that held it
 
 cdef struct BodySlot:  # what one step keeps for an awake body
     int island  # -1 if the body is kinematic
@@ -192,6 +200,7 @@ cdef struct Worker:  # one thread's scratch and output
     Array[AccuracyNote] accuracy_notes
     Scratch impact_scratch, direct_scratch  # of the impact queue and the direct solver
     Scratch water_scratch
+    Scratch coupled_scratch  # of the soft step's coupled mechanisms
     char padding[64]  # keeps neighbouring workers off each other's cache lines
 
 cdef struct Columns:  # the NumPy arrays, by body index, that each step keeps up to date
@@ -217,6 +226,10 @@ cdef struct World:
     Array[Manifold] manifolds
     Array[Joint] joints
     Array[JointRow] joint_rows
+    Array[Coupling] couplings
+    Array[Drive] drives  # by row; it may end after the last row that is a drive
+    Array[Placement] placements  # by body; it may end after the last body that was placed
+    Array[int] placed_bodies  # those whose past the next step must forget
     Array[Attachment] attachments
     Array[Material] materials
     Array[PairFriction] pair_frictions
@@ -236,8 +249,11 @@ cdef struct World:
     long long bvh_visits[2]  # a measure of the nodes searched since each was built
     int bvh_sizes[2]  # in colliders
     bint joints_changed, has_breakable_joints  # the first makes `index_joints` rebuild the rest
+    Array[int] counted_joints  # those that have a `counted_axis`
     Array[OrderedJoint] joint_order  # the trees by topology, then the other joints by layout
     Array[TreeJoint] tree_joints  # by joint
+    Array[int] coupling_order  # the couplings that act, by the joint that each is solved with
+    Array[JointLink] joint_links  # by joint; empty if no coupling acts
     Array[int] first_joint, body_joints  # each body's joints, as places in `joint_order`
     Array[Key] no_collide_pairs  # pairs of bodies that a joint keeps from colliding, sorted
     Columns columns
@@ -277,6 +293,11 @@ cdef struct World:
 
 cdef inline bint is_joint(const ConstraintRef* constraint) noexcept nogil:
     return constraint.point_count == 0
+
+
+cdef inline int coupled_mechanism(World* w, int joint) noexcept nogil:
+    """Returns the number of a joint's mechanism if that has a coupling, and otherwise -1."""
+    return -1 if w.joint_links.empty() else w.joint_links[joint].mechanism
 
 
 cdef inline int kinematic_end(int slot) noexcept nogil:

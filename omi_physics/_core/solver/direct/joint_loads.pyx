@@ -97,6 +97,8 @@ cdef void store_joint_loads(World* w, ConstraintSystem* s, int worker) noexcept 
         for r in range(joint.row_count):
             source = &w.joint_rows[joint.first_row + r]
             source.steady_error = 0
+            source.mean_force = <float>((row.total_impulse - (
+                row[1].total_impulse if source.type == LIMIT else 0)) / w.clock.dt)
             source.force = <float>(row.force - row[1].force if source.type == LIMIT else row.force)
             if w.settings.sleep_enabled and row.kind == FORCE and is_creeping(source,
                                                                               speed_of(s, row)):

@@ -294,6 +294,8 @@ cdef void set_force_equations(World* w, ConstraintSystem* s, double h) noexcept 
             elif limit and target > 0 and not limit[1].arriving:
                 target = min(target, max(limit[1].value, 0) / h)
             set_spring_equation(row, &spring, target, h)
+            if source.feedforward != 0:
+                row.preload += h / 2 * source.feedforward
 
 
 cdef void set_impact_equations(World* w, ConstraintSystem* s) noexcept nogil:
@@ -339,6 +341,6 @@ cdef double fastest_spring(World* w, ConstraintSystem* s) noexcept nogil:
                 frequency = min(frequency, spring.stiffness / spring.damping)
             if frequency > fastest and (spring.pushes or spring.pulls):
                 amplitude = fabs(speed_of(s, row)) / frequency + fabs(
-                    row.value + row.force / spring.stiffness)
+                    row.value + (row.force - source.feedforward) / spring.stiffness)
                 fastest = frequency if amplitude > row.slop else fastest
     return fastest

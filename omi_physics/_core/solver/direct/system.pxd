@@ -7,6 +7,7 @@
 #
 # Vectors are in the world's axes. Units are given for a linear row: an angular row has rad for m.
 from libc.math cimport INFINITY, sqrt
+from libcpp cimport bool
 
 from ...base.containers cimport Array
 from ...dynamics.records cimport Wrench
@@ -54,7 +55,9 @@ cdef struct ConstraintRow:  # one scalar constraint between two bodies
     Spatial scaled_a, scaled_b  # the scaled Jacobian j, for each body
     int a, b  # indices in the system's `bodies`
     RowKind kind
-    bint sticking  # of the first tangent: whether to try static friction first
+    bool sticking  # of the first tangent: whether to try static friction first
+    # The next row, which is IDLE, holds the rest of its Jacobian, for two more bodies.
+    bool continued
     double inverse_mass  # 1/kg, the inverse effective mass |scaled_a|² + |scaled_b|²
     double free_speed  # m/s with no impulses, less the target speed
     double low, high, preload, compliance, friction  # N·s, N·s, N·s, 1/kg, a coefficient
@@ -99,12 +102,18 @@ cdef struct JointRows:  # one joint's rows in a system, and its load on body b
     Wrench total, recent  # impulses: in this step, and since the last `update_joint_loads`
     Wrench steady, peak  # forces: in the last sub-step with no impact, and the maximum in this step
 
+cdef struct CouplingRows:  # one coupling's rows in a system: the follower's, continued by the next
+    int index, first  # in the world's `couplings`, and in the system's `rows`
+    double position[2]  # m or rad, of the leader and the follower
+    double start_position[2]  # the same at the start of the sub-step
+
 cdef struct ConstraintSystem:  # an island, or the bodies that take part in one impact
     Array[RigidBody] bodies  # the dynamic ones come first
     int dynamic_count
     Array[ConstraintRow] rows  # the joints' come first
     Array[JointRows] joints
-    int joint_row_count
+    Array[CouplingRows] couplings
+    int joint_row_count  # with the rows of the couplings, which follow those of the joints
     double mass, extent  # kg and m: the dynamic bodies' total mass and rough size, for penalties
     bint has_loops  # of joints, counting those that close through the ground
     double support_speed  # m/s: a contact's impulse over this is about the mass that it carries
@@ -120,6 +129,7 @@ cdef inline void clear_system(ConstraintSystem* s) noexcept nogil:
     s.bodies.clear()
     s.rows.clear()
     s.joints.clear()
+    s.couplings.clear()
     s.dynamic_count = s.joint_row_count = 0
     s.mass = s.extent = s.work = 0
     s.tolerance_scale = 1
@@ -166,12 +176,38 @@ cdef inline double speed_along(const Jacobian* j, const Velocity* a,
 
 cdef inline double speed_of(ConstraintSystem* s, ConstraintRow* row) noexcept nogil:
     """Returns J·v for the row's present Jacobian and its bodies' present velocities."""
-    return speed_along(&row.jacobian, &s.bodies[row.a].velocity, &s.bodies[row.b].velocity)
+    cdef double speed = speed_along(&row.jacobian, &s.bodies[row.a].velocity,
+                                    &s.bodies[row.b].velocity)
+    if row.continued:
+        row += 1
+        speed += speed_along(&row.jacobian, &s.bodies[row.a].velocity, &s.bodies[row.b].velocity)
+    return speed
+
+
+cdef inline double free_speed_of(ConstraintSystem* s, ConstraintRow* row,
+                                 bint at_start) noexcept nogil:
+    """Returns J·v for the bodies' free velocities, and the row's present or start Jacobian."""
+    cdef double speed = speed_along(&row.start_jacobian if at_start else &row.jacobian,
+                                    &s.bodies[row.a].free_velocity, &s.bodies[row.b].free_velocity)
+    if row.continued:
+        row += 1
+        speed += speed_along(&row.start_jacobian if at_start else &row.jacobian,
+                             &s.bodies[row.a].free_velocity, &s.bodies[row.b].free_velocity)
+    return speed
+
+
+cdef inline double speed_from(ConstraintRow* row, Spatial* y) noexcept nogil:
+    """Returns j·y, for a `y` that has an entry for each body."""
+    cdef double speed = row.scaled_a.dot(y[row.a]) + row.scaled_b.dot(y[row.b])
+    if row.continued:
+        row += 1
+        speed += row.scaled_a.dot(y[row.a]) + row.scaled_b.dot(y[row.b])
+    return speed
 
 
 cdef inline double speed_gained(ConstraintSystem* s, ConstraintRow* row) noexcept nogil:
     """Returns j·y, which the solution adds to the row's speed."""
-    return row.scaled_a.dot(s.solution[row.a]) + row.scaled_b.dot(s.solution[row.b])
+    return speed_from(row, s.solution.data())
 
 
 cdef inline void scale_row(ConstraintSystem* s, ConstraintRow* row) noexcept nogil:
@@ -189,6 +225,8 @@ cdef inline void scale_row(ConstraintSystem* s, ConstraintRow* row) noexcept nog
 cdef inline void scale_rows(ConstraintSystem* s) noexcept nogil:
     for i in range(s.rows.size()):
         scale_row(s, &s.rows[i])
+    for c in range(s.couplings.size()):  # as if the two joints had no body in common
+        s.rows[s.couplings[c].first].inverse_mass += s.rows[s.couplings[c].first + 1].inverse_mass
     s.factored = False
 
 
@@ -246,9 +284,13 @@ cdef inline void set_penalty(ConstraintRow* row, double penalty) noexcept nogil:
 
 
 cdef inline void add_impulse(Spatial* y, ConstraintRow* row, double impulse) noexcept nogil:
-    """Adds j·impulse to the entries of `y` for the row's two bodies."""
+    """Adds j·impulse to the entries of `y` for the row's bodies."""
     y[row.a] = y[row.a] + row.scaled_a * impulse
     y[row.b] = y[row.b] + row.scaled_b * impulse
+    if row.continued:
+        row += 1
+        y[row.a] = y[row.a] + row.scaled_a * impulse
+        y[row.b] = y[row.b] + row.scaled_b * impulse
 
 
 cdef inline bint is_disabled(ConstraintRow* row) noexcept nogil:

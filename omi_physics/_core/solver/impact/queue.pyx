@@ -377,6 +377,14 @@ cdef void accumulate_impulses(ImpactContext* c, ImpactScratch* s) noexcept nogil
         joint.mean.force = joint.mean.force + entry.total.force * (1 / c.w.clock.dt)
         joint.mean.torque = joint.mean.torque + entry.total.torque * (1 / c.w.clock.dt)
         keep_peak(&joint.peak, entry.peak)
+        row = &system.rows[entry.first]
+        for r in range(joint.first_row, joint.first_row + joint.row_count):
+            source = &c.w.joint_rows[r]
+            source.mean_force += <float>(row.total_impulse / c.w.clock.dt)
+            if source.type == LIMIT:  # its upper side is a second row
+                row += 1
+                source.mean_force -= <float>(row.total_impulse / c.w.clock.dt)
+            row += 1
 
 
 cdef void resolve_queued_impact(ImpactContext* c, ImpactScratch* s, int constraint,

@@ -12,6 +12,7 @@ from .kernel_types cimport DELTA_POSE, BodyPointers, gather_rotation, gather_spa
 cdef struct RangeLanes:  # what a limit or a spring needs besides its RowLanes
     # As in JointRow. In a tree, `set_spring_compliance` scales the stiffness and the damping.
     Lanes high, stiffness, damping, target_velocity, max_impulse, acceleration_mode, restitution
+    Lanes feedforward, total_impulse  # impulses: a spring's in one solve, and the row's in the step
     Lanes bias_rate  # 1/s at which a limit takes out an overshoot
     Lanes error  # how far a spring is outside its range, in m or rad, times the row's weight
     # In a tree: the row's speed after the last solve, and the weight that a damper gives to it.

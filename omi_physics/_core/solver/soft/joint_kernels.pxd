@@ -107,6 +107,8 @@ cdef inline void prepare_joints(World* w, JointBundle* j, const SolverConstraint
                 set_lane(&span.stiffness, i, record.stiffness)
                 set_lane(&span.damping, i, record.damping)
                 set_lane(&span.target_velocity, i, record.target_velocity)
+                set_lane(&span.feedforward, i, record.feedforward * params.force_time)
+                record.mean_force = 0  # impacts add to it
                 set_lane(&span.max_impulse, i, record.max_force * params.force_time)
                 set_lane(&span.acceleration_mode, i, record.acceleration_mode)
                 set_lane(&span.restitution, i, record.restitution)
@@ -291,9 +293,10 @@ cdef inline Lanes spring_impulse(RowLanes* row, RangeLanes* span, Lanes speed, L
                                  const SubstepParams* params, bint use_bias) noexcept nogil:
     """Returns the new impulse of a spring and damper, which may be a drive.
 
-    With stiffness k, damping c, the target speed v* and the distance C outside the range:
+    With stiffness k, damping c, the target speed v*, the distance C outside the range and the
+    feed-forward force f:
 
-        λ + Δλ = h·(c·(v* − v′) − k·(C + θ·h·v′)),    v′ = v + Δλ/m
+        λ + Δλ = h·(f + c·(v* − v′) − k·(C + θ·h·v′)),    v′ = v + Δλ/m
         θ = x/(1 + x),    x = h²·k/m
 
     So a gentle spring is explicit, which keeps its energy, and a stiff one is implicit, which is
@@ -310,7 +313,7 @@ cdef inline Lanes spring_impulse(RowLanes* row, RangeLanes* span, Lanes speed, L
     if use_bias:
         span.error = (row.value - wclamp(row.value, row.low, span.high)) * row.weight
     cdef Lanes wanted = (damping * (span.target_velocity * row.weight - speed)
-                         - stiffness * span.error - implicit * speed)
+                         - stiffness * span.error - implicit * speed + span.feedforward)
     return wclamp(row.impulse + (wanted - row.impulse)
                   / (one + (damping + implicit) * inverse_mass),
                   -masked(two_sided | less(zero, span.error), span.max_impulse),
@@ -355,6 +358,9 @@ cdef inline void add_to_loads(JointBundle* j, int count, bint point_locked) noex
     j.total_force, j.peak_force = j.total_force + force, larger(j.peak_force, force)
     if point_locked and count == 3:
         return
+    for r in range(j.lock_count, count):
+        span = ranges_of(j, count) + (r - j.lock_count)
+        span.total_impulse = span.total_impulse + rows_of(j)[r].impulse
     for r in range(3 if point_locked else 0, count):
         if not is_linear(j.layout[r].coordinate):
             torque = torque + rows_of(j)[r].angular_b * rows_of(j)[r].impulse
@@ -509,6 +515,9 @@ cdef inline void store_joints(World* w, JointBundle* j, const SolverConstraint* 
         for r in range(j.count):
             record = &w.joint_rows[joint.first_row + r]
             record.force, record.position = lane(forces[r], i), lane(rows[r].value, i)
+            if r >= j.lock_count:
+                record.mean_force += <float>(
+                    lane(ranges_of(j, j.count)[r - j.lock_count].total_impulse, i) * inv_dt)
             if (r >= j.lock_count and j.in_tree and w.settings.sleep_enabled
                     and is_creeping(record,
                                     lane(ranges_of(j, j.count)[r - j.lock_count].speed, i))):

@@ -64,11 +64,11 @@ cdef inline void set_spring_compliance(TreeRow* row, RangeLanes* span, Lanes mas
     the distance C outside the range, the target speed v* and the speed v₀ after the last solve, the
     spring's law is
 
-        λ′ = −k·(C + θ·h·v′) − c·((1 − e)·v′ + e·v₀ − v*)
+        λ′ = f − k·(C + θ·h·v′) − c·((1 − e)·v′ + e·v₀ − v*)
 
-    which is the row's equation with
+    for a feed-forward impulse f. That is the row's equation with
 
-        softness = 1/(c·(1 − e) + θ·h·k),    bias = softness·(k·C + c·(e·v₀ − v*))
+        softness = 1/(c·(1 − e) + θ·h·k),    bias = softness·(k·C + c·(e·v₀ − v*) − f)
 
     θ = x/(1 + x) for x = h·k/m. So a gentle spring is explicit, which keeps its energy, and a stiff
     one is implicit. The damper's explicit fraction e is 0, except in a symmetric sub-step. There it
@@ -178,7 +178,7 @@ cdef inline void set_spring_equation(TreeNode* node, int r, const SubstepParams*
     if use_bias or params.symmetric:
         span.error = (state.value - wclamp(state.value, state.low, span.high)) * state.weight
     row.bias = row.softness * (span.stiffness * span.error + span.damping * (
-        span.explicit_fraction * span.speed - reachable_target(j, r, params)))
+        span.explicit_fraction * span.speed - reachable_target(j, r, params)) - span.feedforward)
     row.low = -masked(two_sided | less(splat(0), span.error), span.max_impulse)
     row.high = masked(two_sided | less(span.error, splat(0)), span.max_impulse)
 
