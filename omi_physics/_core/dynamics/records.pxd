@@ -197,6 +197,7 @@ cdef enum Coordinate:  # what a joint's row measures; solver/joint_coordinates.p
     CONE  # the angle between the two frames' copies of an axis
     ANGLE  # the angle of the whole rotation between the frames
     SWING  # a hinge's error: how far `other_axis` of b's frame leans towards `axis` of a's
+    SPIN  # no value, only a speed: of the relative rotation about `axis` of frame `other_axis`
 
 # What a row does with its coordinate. A LOCK holds it at `low`. A LIMIT keeps it between `low` and
 # `high`. A SPRING is a spring towards that range and a damper, so it serves as a motor too.

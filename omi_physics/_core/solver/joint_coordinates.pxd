@@ -3,8 +3,8 @@
 # Both solvers inline these: the soft step in float32 lanes, and the direct solver with a single
 # float64 for a lane. All vectors are in the world's axes. In the comments, ra and rb are the
 # anchors from the centres of mass, and d is the gap from a's anchor to b's.
-from ..dynamics.records cimport (CONE, COSINE, LOCK, OFFSET, POINT, RADIUS, SWING, TWIST, JointRow,
-                                 is_linear)
+from ..dynamics.records cimport (CONE, COSINE, LOCK, OFFSET, POINT, RADIUS, SPIN, SWING, TWIST,
+                                 JointRow, is_linear)
 from ..maths.lanes cimport (ROUNDER, W3, Lanes, Mask, WQuat, less, masked, reciprocal, select,
                             splat, wabs, watan2, waxis, wcomponent, wcompose, wconjugate, wcross,
                             wdot, wmax, wrotate, wsqrt, wzero)
@@ -101,7 +101,12 @@ cdef inline void measure_angular(JointFrames* frames, const JointRow* layout,
 
     A TWIST that counts whole revolutions needs its last value in `row.value`.
     """
-    cdef W3 on_a = wrotate(frames.frame_a, waxis(layout.axis)), axis, across
+    cdef W3 axis, across
+    if layout.coordinate == SPIN:
+        axis = wrotate(frames.frame_b if layout.other_axis else frames.frame_a, waxis(layout.axis))
+        row.value, row.linear, row.angular_a, row.angular_b = splat(0), wzero(), axis, axis
+        return
+    cdef W3 on_a = wrotate(frames.frame_a, waxis(layout.axis))
     cdef W3 on_b = wrotate(frames.frame_b, waxis(layout.other_axis))
     cdef Lanes cosine = wdot(on_a, on_b), sine
     cdef WQuat q

@@ -84,6 +84,7 @@ cdef struct ConstraintRow:  # one scalar constraint between two bodies
     double inverse_lever_a, inverse_lever_b  # 1/m, which makes a change of `angular_a` an angle
     double restitution, bounce_speed  # it bounces only above this closing speed, in m/s
     double target_speed  # m/s, of a drive or of a moving surface
+    double armature  # kg, of a FORCE row that is a rotor; otherwise 0
     double surface_compliance, correction_rate  # m/s for each newton; 1/s, or 0 for the default
     double static_friction, dynamic_friction  # kept on the normal row
     bint arriving  # it closes as an impact: it is off in the sub-step, which ends where it touches
