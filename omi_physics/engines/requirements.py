@@ -27,7 +27,9 @@ _DESCRIPTIONS = {
     Capability.LEAST_ANGLE: "joint limit on how narrow a cone may become",
     Capability.TOTAL_ANGLE: "joint limit on three angular axes together",
     Capability.WHOLE_TURNS: "joint limits or targets beyond half a turn",
-    Capability.FULL_API: "sensors, free-turning motors, or joints that break, give or bounce",
+    Capability.FULL_API: (
+        "sensors, free-turning motors, or joints that break, give, bounce or have friction, "
+        "passive damping or armature"),
 }
 _APPROXIMATIONS = {
     Capability.STATIC_FRICTION: "the dynamic coefficient is used for both",

@@ -17,6 +17,7 @@ from ..model.options import (
 )
 from .interface import World
 from .motors import AngularMotor, MotorJoint, heading_rows, motor_rows
+from .resistance import with_resistance
 from .rows import Coordinate, RowSet
 from .sixaxis import SixAxisJoint, SolverParams
 from .twoaxis import UniversalJoint, universal_rows
@@ -58,7 +59,8 @@ def new_joint(
     is_plain = (options.form, options.stopBounce, options.stopErp) == (SIX_AXIS, 0, None)
     joint = (SixAxisJoint if is_plain else TunedJoint)(a, b, description, *frames, collide)
     joint.break_force, joint.break_torque = options.breakForce, options.breakTorque
-    joint.cfm = options.cfm
+    joint.cfm, joint.friction = options.cfm, options.friction
+    joint.passive_damping, joint.armature = options.passiveDamping, options.armature
     if options.erp is not None:
         joint.erp = options.erp
     if isinstance(joint, TunedJoint):
@@ -88,9 +90,11 @@ def describe_joint(world: World, joint: SixAxisJoint) -> tuple[Joint, JointOptio
     options = JointOptions(
         breakForce=params.break_force, breakTorque=params.break_torque, erp=params.erp,
         cfm=params.cfm, stopBounce=params.stop_bounce, stopErp=params.stop_erp,
+        friction=params.resistance.friction, passiveDamping=params.resistance.damping,
+        armature=params.resistance.armature,
         form=getattr(joint, "_form", form), axisCosine=getattr(joint, "_cosine", 0.0))
     twin = new_joint(joint.a, joint.b, description, (joint.frame_a, joint.frame_b), False, options)
-    twin_rows = twin._rows().rows
+    twin_rows = with_resistance(twin._rows(), params.resistance).rows
     is_exact = [row[:-1] for row in twin_rows] == [row[:-1] for row in rows.rows]  # but `start`
     # A twist is first read within half a turn of its start, so only one further away must be told.
     angles = {axis: angle for axis, angle in world._internals.joints.twists(joint).items()

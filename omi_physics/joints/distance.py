@@ -14,6 +14,8 @@ from .presets import ALL_AXES, Preset
 class _BetweenPoints(Preset):
     """The base of joints between two anchors. One that is left out is the centre of mass."""
 
+    _RESISTED_AXES = ()
+
     def __init__(self, a: int, b: int, anchor_a: Vec | None, anchor_b: Vec | None) -> None:
         super().__init__(a, b)
         self._anchors: list[Vec | None] = []

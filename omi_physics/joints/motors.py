@@ -36,6 +36,8 @@ class MotorJoint(Preset):
     The axes are given in world coordinates, and then turn with a.
     """
 
+    _RESISTED_AXES = (3, 4, 5)
+
     def __init__(self, a: int, b: int, axes: Sequence[Vec], torques: Sequence[float]) -> None:
         super().__init__(a, b)
         if not 1 <= len(axes) <= 3:
@@ -92,6 +94,7 @@ class AngularMotor(Preset):
     """Spins a body about an axis of the world at `target` rad/s, with at most `max_force` N·m."""
 
     _FIXED = (*Preset._FIXED, "axis")
+    _RESISTED_AXES = (3 + Z,)
 
     def __init__(self, body: int, axis: Vec, target: float, max_force: float = inf) -> None:
         super().__init__(-1, body)

@@ -12,7 +12,7 @@ from .._util.checks import FieldError
 from ..model import Joint, JointDrive, JointLimit
 from ..model.joints import bounds_each_axis
 
-MAX_ROWS = 24  # the most that the core takes for one joint
+MAX_ROWS = 36  # the most that the core takes for one joint
 
 
 class Coordinate(IntEnum):
@@ -26,6 +26,7 @@ class Coordinate(IntEnum):
     CONE = 5  # the angle between a's and b's `axis`
     ANGLE = 6  # the whole angle between the two frames
     SWING = 7  # a hinge's error: how far b's `other_axis` leans towards a's `axis`
+    SPIN = 8  # no value, only the speed of rotation about `axis` of a (`other_axis` 0) or b (1)
 
 
 class RowType(IntEnum):
@@ -34,6 +35,8 @@ class RowType(IntEnum):
     LOCK = 0  # holds it at `low`
     LIMIT = 1  # keeps it between `low` and `high`
     SPRING = 2  # pulls it back to that range, and towards `target_velocity`
+    FRICTION = 3  # stops it with at most `max_force`
+    ROTOR = 4  # adds `damping` and the inertia `armature`
 
 
 class JointRow(NamedTuple):
@@ -50,13 +53,14 @@ class JointRow(NamedTuple):
     target_velocity: float = 0.0
     max_force: float = inf
     acceleration_mode: bool = False  # whether stiffness and damping give an acceleration
+    armature: float = 0.0  # kg or kg·m²
     start: float = 0.0  # a twist is first read as the angle nearest this
 
 
 class RowSet(NamedTuple):
     """All the rows of one joint, in the order in which the solver takes them."""
 
-    rows: tuple[JointRow, ...]  # locks, then springs and drives, then limits
+    rows: tuple[JointRow, ...]  # locks, rotors, friction, springs and drives, and limits
     locks: int  # how many of them are locks
     layout: tuple[tuple[int, ...], ...]  # each row's first four fields, without its values
     fields: tuple[Any, ...] = ()  # those of the limits and the drives that `rows_of` was given

@@ -14,8 +14,12 @@ from .._interchange.frames import Frame
 from .._util import checks
 from .._util.checks import FieldError, Floats
 from ..model import IDENTITY, ORIGIN, Joint
+from ..model.options import PerAxis, per_axis
 from .interface import World
+from .resistance import NO_RESISTANCE, SIX_AXES, Resistance, checked_per_axis
 from .rows import Coordinate, RowSet, RowType, rows_of
+
+_RESISTANCES = ("friction", "passive_damping", "armature")  # as in a Resistance
 
 
 class SolverParams(NamedTuple):
@@ -27,6 +31,7 @@ class SolverParams(NamedTuple):
     break_torque: float
     stop_bounce: float = 0.0
     stop_erp: float | None = None
+    resistance: Resistance = NO_RESISTANCE
 
 
 class JointLoad(NamedTuple):
@@ -57,6 +62,9 @@ class SixAxisJoint:
     Assigning an attribute while the joint is in a world takes effect at once, and wakes the bodies.
     The bodies and the frames cannot be changed then. The joint breaks if its peak load exceeds
     `break_force` or `break_torque`; `broken` is then true.
+
+    `friction`, `passive_damping` and `armature` resist the motion of the free axes, apart from any
+    drive. Each is one number for all of them, or six: along X, Y and Z, and then about them.
     """
 
     a: int
@@ -70,9 +78,14 @@ class SixAxisJoint:
     break_force = inf  # N
     break_torque = inf  # N·m
     broken = False
+    friction: PerAxis = 0.0  # N or N·m with which it holds, and brakes once it slips
+    passive_damping: PerAxis = 0.0  # N·s/m or N·m·s/rad
+    armature: PerAxis = 0.0  # kg or kg·m²: a rotor's inertia, times the square of its gear ratio
 
     # The attributes that cannot be assigned while the joint is in a world.
     _FIXED: ClassVar[tuple[str, ...]] = ("a", "b", "frame_a", "frame_b", "anchor")
+    # Of the six axes, those that one number of `friction` and the like stands for, if free.
+    _RESISTED_AXES: ClassVar[tuple[int, ...]] = SIX_AXES
     _serial = 0  # the world sets this and `_owner` when the joint is added
     _owner: weakref.ref[World] | None = None
 
@@ -84,6 +97,8 @@ class SixAxisJoint:
                           collide_connected=collide_connected)  # skips __setattr__, for speed
 
     def __setattr__(self, name: str, value: Any) -> None:
+        if name in _RESISTANCES:  # copied, so that a later edit of a list cannot reach it
+            value = per_axis(name, value)
         world = None if self._owner is None or name.startswith("_") else self._world()
         if world is None:
             super().__setattr__(name, value)
@@ -171,7 +186,13 @@ class SixAxisJoint:
         return SolverParams(checks.amount("erp", self.erp, 0, 1) if "erp" in vars(self) else None,
                             checks.amount("cfm", self.cfm, 0),
                             checks.positive("break_force", self.break_force, infinite=True),
-                            checks.positive("break_torque", self.break_torque, infinite=True))
+                            checks.positive("break_torque", self.break_torque, infinite=True),
+                            resistance=self._resistance())
+
+    def _resistance(self) -> Resistance:
+        """Returns the joint's friction, passive damping and armature, checked."""
+        return Resistance._make(checked_per_axis(name, getattr(self, name), self._RESISTED_AXES)
+                                for name in _RESISTANCES)
 
     def _world_frame(self, world: World, side: int) -> tuple[Floats, Floats]:
         """Returns the frame on a (side 0) or on b (side 1), in world coordinates."""

@@ -32,6 +32,8 @@ class UniversalJoint(Preset):
     `axis1` is fixed to a and `axis2` to b, so the spin of one shaft is carried to the other.
     """
 
+    _RESISTED_AXES = (3 + X, 3 + Y)
+
     def __init__(self, a: int, b: int, anchor: Vec, axis1: Vec, axis2: Vec) -> None:
         super().__init__(a, b)
         self.anchor = checks.place("anchor", anchor)

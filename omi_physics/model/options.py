@@ -25,6 +25,9 @@ GRAVITY_REGIONS = OVERLAP, CENTER_OF_MASS, EVERYWHERE = "overlap", "centerOfMass
 JOINT_FORMS = SIX_AXIS, ANGULAR_MOTOR, MOTOR, UNIVERSAL = (
     "sixAxis", "angularMotor", "motor", "universal")
 
+# One number for each free axis of a joint, or six: along its X, Y and Z, and then about them.
+PerAxis = float | tuple[float, ...]
+
 _FREE = (False, False, False)
 _FRACTION = between(0, 1)
 _STRENGTH = partial(checks.positive, infinite=True)
@@ -46,6 +49,16 @@ def _flags(field: str, value: Any) -> tuple[bool, ...]:
 
 def _rates(field: str, value: Any) -> tuple[float, ...]:
     return tuple(within(field, each) for each in checks.vector(field, value))
+
+
+def per_axis(field: str, value: Any) -> PerAxis:
+    """Checks for one number from 0 up, or for six. Six zeros are returned as one."""
+    if not isinstance(value, list | tuple) and not getattr(value, "ndim", 0):
+        return within(field, value)
+    if len(value) != 6:
+        raise FieldError(field, "must be one number, or six: along X, Y and Z, and then about them")
+    six = tuple(within(field, each) for each in value)
+    return six if any(six) else 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +91,9 @@ class JointOptions(Table):
     cfm: float = key(within, 0.0)
     stopBounce: float = key(_FRACTION, 0.0)
     stopErp: float | None = key(_FRACTION)
+    friction: PerAxis = key(per_axis, 0.0)  # N or N·m
+    passiveDamping: PerAxis = key(per_axis, 0.0)  # N·s/m or N·m·s/rad, apart from any drive's
+    armature: PerAxis = key(per_axis, 0.0)  # kg or kg·m²
     # rad: each twist is first read as the angle nearest this, which says how many turns it has made
     startAngles: Vec3 | None = key(checks.bounded)
     form: str = key(_choice(JOINT_FORMS), SIX_AXIS)

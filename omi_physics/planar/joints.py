@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from math import inf
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from .._util import checks
 from .._util.checks import FieldError, Floats, Vec, pair
 from ..joints.interface import World
 from ..joints.presets import Preset, X, Y, Z, lock
+from ..joints.resistance import NO_RESISTANCE, Resistance, on_each_axis
 from ..joints.sixaxis import JointLoad, SolverParams
 from ..model import IDENTITY, Joint, JointLimit
 from .plane import quat_of, to_3d
@@ -29,6 +30,7 @@ class Joint2D(Preset):
     """
 
     _unit = 1.0  # given by the world
+    _RESISTED_AXES: ClassVar[tuple[int, ...]] = (X, Y, 3 + Z)
 
     def __init__(self, a: int, b: int, collide_connected: bool) -> None:
         super().__init__(a, b)
@@ -65,6 +67,16 @@ class Joint2D(Preset):
         params, unit = super()._solver_params(), self._unit
         return params._replace(break_force=params.break_force / unit,
                                break_torque=params.break_torque / (unit * unit))
+
+    def _resistance(self) -> Resistance:
+        given, unit = super()._resistance(), self._unit
+        if given == NO_RESISTANCE:
+            return given
+        # Along an axis, only a force has a length in its unit. About one, all have its square.
+        return Resistance._make(
+            tuple(each / (linear if axis < 3 else unit * unit)
+                  for axis, each in enumerate(on_each_axis(value)))
+            for value, linear in zip(given, (unit, 1, 1), strict=True))
 
     def _frame(self, world: World, body: int, anchor: Vec | None, axes: Vec = IDENTITY) -> Frame:
         """Returns a 3D frame at the anchor, or at the body's centre of mass if there is none."""
@@ -128,6 +140,8 @@ class SpringJoint(Joint2D):
     `damping` force per speed, so neither depends on the length unit. Infinite stiffness makes a
     rod.
     """
+
+    _RESISTED_AXES = ()
 
     def __init__(
         self, a: int, b: int, anchor_a: Vec | None = None, anchor_b: Vec | None = None, *,

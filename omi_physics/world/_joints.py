@@ -13,6 +13,7 @@ from .._util import checks
 from .._util.checks import FieldError, Vec3
 from ..joints import SixAxisJoint
 from ..joints.interface import World
+from ..joints.resistance import with_resistance
 from ..joints.rows import RowSet
 from ..joints.sixaxis import SolverParams
 from ._bodies import BodySet
@@ -85,7 +86,7 @@ class JointSet:
     ) -> None:
         """Adds a joint that has been checked and bound. Like joints may share rows and params."""
         serial = self._last_serial + 1
-        self._allocate_joint(serial, joint, rows, params)
+        self._allocate_joint(serial, joint, with_resistance(rows, params.resistance), params)
         self._last_serial, self.by_serial[serial] = serial, joint
         vars(joint).update(_serial=serial, _owner=weakref.ref(world))
         for end in (joint.a, joint.b):
@@ -95,6 +96,7 @@ class JointSet:
     def update(self, world: World, joint: SixAxisJoint) -> None:
         """Sends a joint's present attributes to the core. If one is refused, nothing changes."""
         serial, rows, params = joint._serial, joint._rows(), joint._solver_params()
+        rows = with_resistance(rows, params.resistance)
         slot, old, collide = self._allocations[serial]
         if rows.layout == old.layout and collide == bool(joint.collide_connected):
             joint_editing.update_joint(self._engine, slot, rows.rows, params)

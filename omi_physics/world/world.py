@@ -509,7 +509,8 @@ class PhysicsWorld:
         """Applies an impulse, in N·s, to a dynamic body, at its centre of mass or at `point`.
 
         The point and the vector are in world coordinates. With `local`, both are in the body's
-        frame, and the point is measured from its origin.
+        frame, and the point is measured from its origin. If a joint of the body has `armature`,
+        the impulse is spread over the next step, in which the rotor takes its share.
         """
         with self._internals.lock:
             self._internals.forces.apply_impulse(i, impulse, point, local)

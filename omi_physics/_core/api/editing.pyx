@@ -302,7 +302,11 @@ def apply_impulse(Engine engine, int index, impulse, angular_impulse):
     """Applies N·s and N·m·s, in the world's axes, to a body's centre of mass if it is dynamic."""
     cdef Body* body = &engine.w.bodies[index]
     engine.read_body(index)
-    if body.motion_type == DYNAMIC:
+    if body.motion_type == DYNAMIC and body.rotor_count:  # only a step can share it with a rotor
+        changes.add_external_impulse(&engine.w, index, as_vector(impulse),
+                                     as_vector(angular_impulse))
+        wake(&engine.w, index)
+    elif body.motion_type == DYNAMIC:
         set_velocities(&engine.w, index, "impulse", body.velocity
                        + vmul(as_vector(impulse), free_axes(body.locks)) * body.inverse_mass,
                        body.angular_velocity + angular_response(body, as_vector(angular_impulse)))

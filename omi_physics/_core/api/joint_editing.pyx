@@ -13,6 +13,7 @@ from ..dynamics.records cimport (LIMIT, NEVER_SOLVED, TWIST, Coordinate, Joint, 
                                  Wrench)
 from ..dynamics.world cimport World
 from ..maths.linear cimport clamp
+from ..solver.joint_dampers cimport count_rotors, rotor_of
 from .engine cimport Engine, as_quat, as_tuple, as_vector
 from .guard cimport guard_module
 
@@ -47,6 +48,13 @@ cdef int set_rows(World* w, Joint* joint, rows, params) except -1:
         row.target_velocity = clamp(given.target_velocity, -1e15, 1e15)
         row.max_force, row.restitution = clamp(given.max_force, 0, 1e25), params.stop_bounce
         row.correction_rate = correction_rate_of(w, params.stop_erp) if row.type == LIMIT else 0
+        row.armature = clamp(given.armature, 0, 1e18)
+    for r in range(joint.lock_count, joint.row_count):
+        row = &w.joint_rows[joint.first_row + r]
+        rotor = rotor_of(w, joint, row)
+        if rotor:
+            row.armature = rotor.armature
+    count_rotors(w, joint, 1)
     joint.correction_rate, joint.compliance = correction_rate_of(w, params.erp), params.cfm
     old_strength = joint.break_force, joint.break_torque
     joint.break_force = params.break_force if params.break_force < 1e30 else 0  # 0 is never
@@ -88,6 +96,7 @@ def add_joint(Engine engine, int index, bodies, frames, rows, int lock_count, in
 def update_joint(Engine engine, int index, rows, params):
     """Sets a joint's rows and parameters, and wakes its bodies. The layout must be the same."""
     cdef Joint* joint = &engine.w.joints[index]
+    count_rotors(&engine.w, joint, -1)
     set_rows(&engine.w, joint, rows, params)
     for side in range(2):
         if joint.body[side] >= 0:
@@ -96,6 +105,8 @@ def update_joint(Engine engine, int index, rows, params):
 
 def remove_joint(Engine engine, int index):
     engine.read_columns()
+    if engine.w.joints[index].alive:
+        count_rotors(&engine.w, &engine.w.joints[index], -1)
     engine.w.joints[index].alive = False
     joint_changed(&engine.w, &engine.w.joints[index])
 

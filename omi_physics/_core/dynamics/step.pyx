@@ -18,6 +18,7 @@ docs/solver.md describes the solvers.
 from ..base.clock cimport now
 from ..base.containers cimport sort_ints
 from ..maths.linear cimport length
+from ..solver.joint_dampers cimport count_rotors
 from .bodies.ccd cimport solve_continuous
 from .bodies.gravity_fields cimport apply_fields, wake_in_fields
 from .bodies.integration cimport integrate_free_bodies, move_attached_bodies
@@ -139,6 +140,7 @@ cdef void break_joints(World* w) noexcept nogil:
         joint = &w.joints[w.constraints[i].index]
         if is_overloaded(joint):
             joint.alive = False
+            count_rotors(w, joint, -1)
             joint_changed(w, joint)
             w.joint_breaks.push_back(JointBreak(
                 w.constraints[i].index, w.events.size(), w.clock.step, w.clock.time,

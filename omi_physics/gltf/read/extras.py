@@ -30,6 +30,8 @@ _BY_TYPE: dict[Any, Converter[Any]] = {
     "float": values.bound,
     "str": values.text,
     "Vec3": values.vector,
+    "PerAxis": lambda given: (
+        values.each(values.bound) if type(given) is list else values.bound)(given),
     "tuple[bool, ...]": lambda given: _three(values.each(values.boolean)(given)),
     "tuple[PairFriction, ...]": values.array,
 }

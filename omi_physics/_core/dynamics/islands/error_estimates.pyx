@@ -15,7 +15,7 @@ from ...tuning cimport (ACTIVE_ROTATION, ARRIVAL_SPEED, BASE_SUBSTEP, BOUNCE_SPE
                         JOINT_SAG_FRACTION, JOINT_OMEGA_H, MAX_DIRECT_COST, MAX_SAG,
                         ROTATION_ACTIVITY, SAG_FRACTION, SMOOTH_BEND, STALE_CONTACT_WEIGHT,
                         STANDARD_GRAVITY)
-from ..records cimport SPRING, Collider, Manifold
+from ..records cimport LIMIT, Collider, Manifold
 from ..world cimport BodySlot, ConstraintRef, is_joint, is_kinematic_end
 from .tree_accuracy cimport arm_rotation_rate_sq, measure_tree_joint
 
@@ -168,7 +168,8 @@ cdef double error_of_joint(World* w, ConstraintRef* constraint, Island* island) 
 
     A joint that rotates at ω loses about ω²·h of its speed each second. A tree that touches nothing
     is stepped symmetrically, and loses nothing. The error is the maximum for a joint that can
-    break, a joint limit that bounces, and a spring on a loop, which the soft step would damp.
+    break, a joint limit that bounces, and a spring or a rotor on a loop, which the soft step would
+    damp.
     """
     cdef bint in_tree = is_in_tree(w, constraint)
     joint = &w.joints[constraint.index]
@@ -176,7 +177,8 @@ cdef double error_of_joint(World* w, ConstraintRef* constraint, Island* island) 
         return MAX_DIRECT_COST
     for r in range(joint.first_row + joint.lock_count, joint.first_row + joint.row_count):
         row = &w.joint_rows[r]
-        if (row.stiffness > 0 and not in_tree) if row.type == SPRING else row.restitution > 0:
+        if row.restitution > 0 if row.type == LIMIT else (
+                not in_tree and (row.stiffness > 0 or row.armature > 0)):
             return MAX_DIRECT_COST
     # With no contact to take energy from the island, any loss would show.
     if island.joint_count == island.constraint_count:

@@ -7,6 +7,7 @@ from libc.math cimport INFINITY, sqrt
 
 from ...maths.linear cimport (V3, cross, dot, inverse_or_zero, inverse_rotate, length, length_sq,
                               uniform, vmul, zero)
+from ...solver.joint_dampers cimport damping_of
 from ...tuning cimport (BASE_SUBSTEP, BUDGET_CONSTRAINTS, FREE_TREE_ROTATION_LIMIT,
                         GYROSCOPIC_FRACTION, MAX_SAG, MAX_SPRING_MULTIPLIER, STANDARD_GRAVITY,
                         SUBSTEP_ANGLE, TREE_FLUTTER, TREE_MASS_RATIO, TREE_ROTATION_LIMIT)
@@ -84,13 +85,17 @@ cdef double spring_multiplier(World* w, Joint* joint) noexcept nogil:
     """Returns the multiplier at which the joint's fastest spring advances SUBSTEP_ANGLE a sub-step.
 
     The rate is taken as stiffness / damping, which needs no mass. An overdamped spring creeps at
-    about that rate, and an underdamped one oscillates at less than twice it.
+    about that rate, and an underdamped one oscillates at less than twice it. A rotor's inertia
+    bounds it too.
     """
-    cdef double rate = 0
+    cdef double rate = 0, damping
     for r in range(joint.first_row + joint.lock_count, joint.first_row + joint.row_count):
         row = &w.joint_rows[r]
         if row.type == SPRING and row.stiffness > 0:
-            rate = max(rate, row.stiffness / row.damping if row.damping > 0 else INFINITY)
+            damping = damping_of(w, joint, row)
+            if not row.acceleration_mode:
+                damping = max(damping, sqrt(<double>row.stiffness * row.armature))
+            rate = max(rate, row.stiffness / <float>damping if damping > 0 else INFINITY)
     return rate * BASE_SUBSTEP / SUBSTEP_ANGLE
 
 

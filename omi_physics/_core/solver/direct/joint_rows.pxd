@@ -17,7 +17,8 @@ cdef void set_relaxed_values(World* w, ConstraintSystem* s, double h) noexcept n
 # `free_speed` and `start_speed` must be set.
 cdef void set_force_equations(World* w, ConstraintSystem* s, double h) noexcept nogil
 # Sets up the problem of each spring, damper and drive for an impact. It resists a change of its
-# speed as far as it can within IMPACT_DURATION, unless its axis is at a joint limit.
+# speed as far as it can within IMPACT_DURATION, unless its axis is at a joint limit. A rotor
+# resists with its inertia alone, and a joint's friction takes no part.
 cdef void set_impact_equations(World* w, ConstraintSystem* s) noexcept nogil
 # Returns a lock's compliance, in m/s for each N·s, for half of a sub-step `h`. It is 0 in a system
 # with no loops. A loop can be redundant or pass through a dead centre, where rigid locks would take

@@ -6,7 +6,8 @@ one float64 for a lane.
 from libc.math cimport INFINITY, fabs, sqrt
 
 from ...base.containers cimport Array, find_root
-from ...dynamics.records cimport LIMIT, LOCK, POINT, SPRING, Joint, JointRow, is_limit_of, is_linear
+from ...dynamics.records cimport (FRICTION, LIMIT, LOCK, POINT, ROTOR, SPRING, Joint, JointRow,
+                                  is_limit_of, is_linear)
 from ...maths.lanes cimport W3, Lanes, wquat
 from ...maths.linear cimport (V3, Quat, clamp, compose, cross, dot, inverse_or_zero, inverse_rotate,
                               length, length_sq, rotate, zero)
@@ -14,6 +15,7 @@ from ...maths.spatial cimport Spatial
 from ...tuning cimport (DRIFT_RATE, IMPACT_DURATION, JOINT_PENALTY, JOINT_SLOP,
                         LIMIT_BOUNCE_SPEED, LOOP_FREQUENCY, RIGID_DAMPING, SOFT_CORRECTION_RATE)
 from ..joint_coordinates cimport JointFrames, RowLanes, measure_row
+from ..joint_dampers cimport damping_of
 from .system cimport (EQUALITY, FORCE, IDLE, INEQUALITY, ConstraintRow, Jacobian, Pose, RigidBody,
                       add_row, disable_row, speed_of)
 
@@ -29,7 +31,7 @@ cdef const double UNBOUNDED = 1e14  # m or rad: a joint limit beyond this is no 
 cdef struct Spring:  # the force law of a FORCE row
     double stiffness, damping, max_force  # N/m, N·s/m and N, or their angular counterparts
     bint pushes, pulls  # whether its impulse may be positive, and negative
-    double inverse_mass  # 1/kg along its row; for a spring, with the joint's own locks holding
+    double inverse_mass  # 1/kg along its row; for a spring, with its joint's locks and rotor
 
 
 cdef inline V3 arm_of(World* w, Joint* joint, int side) noexcept nogil:
@@ -69,7 +71,8 @@ cdef void add_joint_rows(World* w, ConstraintSystem* s, int index, int a, int b)
                 row.force = max(-source.force if side else source.force, 0)
                 row.restitution, row.bounce_speed = source.restitution, LIMIT_BOUNCE_SPEED
                 row.correction_rate = source.correction_rate
-            elif source.type == SPRING or joint.compliance > 0:
+            elif source.type != LOCK or joint.compliance > 0:
+                row.armature = source.armature if source.type == ROTOR else 0
                 row.kind = FORCE if source.type == LOCK or source.max_force > 0 else IDLE
     entry.count, s.joint_row_count = s.rows.size() - entry.first, s.rows.size()
 
@@ -232,6 +235,7 @@ cdef Spring spring_of(Joint* joint, JointRow* source, ConstraintRow* locks,
                                 row.inverse_mass)
     if source.acceleration_mode or source.stiffness > 0 or source.damping < RIGID_DAMPING:
         spring.inverse_mass = free_inverse_mass(joint, locks, row)
+        spring.inverse_mass /= 1 + source.armature * spring.inverse_mass
     if source.acceleration_mode:
         spring.stiffness *= inverse_or_zero(spring.inverse_mass)
         spring.damping *= inverse_or_zero(spring.inverse_mass)
@@ -262,15 +266,20 @@ cdef void set_spring_equation(ConstraintRow* row, Spring* spring, double target,
     β = (ωh)⁴ / (1 + (ωh)⁴) makes the spring implicit. It is near 0 while the sub-step resolves the
     spring, which then keeps its energy, and nears 1 if the spring is too stiff. θ goes from the
     trapezoidal rule's 1/2 to 1 as the damper stiffens, so that it never rings.
+
+    A rotor of inertia I adds −I·(v − v₀), where v₀ is the rotor's own speed.
     """
     cdef double half = h / 2, phase_sq = spring.stiffness * spring.inverse_mass * h * h
     cdef double beta = phase_sq * phase_sq / (1 + phase_sq * phase_sq)
     cdef double explicit = 1 / (2 + spring.damping * spring.inverse_mass * half)  # 1 − θ
     cdef double resistance = spring.stiffness * beta * h + spring.damping * (1 - explicit)
+    resistance += row.armature / half
     row.preload, row.compliance = -half * spring.stiffness * row.value, INFINITY
     if resistance > 0:
         row.compliance = 1 / (half * resistance)
         row.free_speed += spring.damping * (explicit * row.start_speed - target) / resistance
+        if row.armature > 0:
+            row.free_speed -= row.armature * row.start_speed * row.compliance
     row.low = -half * spring.max_force if spring.pulls else 0
     row.high = half * spring.max_force if spring.pushes else 0
 
@@ -309,6 +318,10 @@ cdef void set_impact_equations(World* w, ConstraintSystem* s) noexcept nogil:
             if row.kind != FORCE:
                 continue
             disable_row(row)
+            if row.armature > 0:
+                row.compliance, row.low, row.high = 1 / row.armature, -INFINITY, INFINITY
+            if source.type == ROTOR or source.type == FRICTION:
+                continue
             spring, limit = spring_of(joint, source, locks, row), limit_of(w, joint, r, row)
             resistance = IMPACT_DURATION * (spring.damping + spring.stiffness * IMPACT_DURATION)
             if resistance > 0 and not (limit and min(limit.value, limit[1].value) <= limit.slop):
@@ -322,7 +335,7 @@ cdef double fastest_spring(World* w, ConstraintSystem* s) noexcept nogil:
 
     A spring whose amplitude about its loaded equilibrium is within its slop does not count.
     """
-    cdef double fastest = 0, frequency, amplitude
+    cdef double fastest = 0, frequency, amplitude, damping
     cdef Spring spring
     for j in range(s.joints.size()):
         joint, locks = &w.joints[s.joints[j].index], &s.rows[s.joints[j].first]
@@ -337,8 +350,9 @@ cdef double fastest_spring(World* w, ConstraintSystem* s) noexcept nogil:
                     source.low < source.position + w.clock.dt * speed_of(s, row) < source.high):
                 spring.pushes = True  # a soft limit that is about to be met
             frequency = sqrt(spring.stiffness * spring.inverse_mass)
-            if spring.damping > 0:
-                frequency = min(frequency, spring.stiffness / spring.damping)
+            damping = spring.damping if source.acceleration_mode else damping_of(w, joint, source)
+            if damping > 0:
+                frequency = min(frequency, spring.stiffness / damping)
             if frequency > fastest and (spring.pushes or spring.pulls):
                 amplitude = fabs(speed_of(s, row)) / frequency + fabs(
                     row.value + (row.force - source.feedforward) / spring.stiffness)

@@ -93,9 +93,10 @@ cdef void compress(World* w, ConstraintSystem* s, bint defer) noexcept nogil:
 cdef double energy_gained(ConstraintSystem* s, Array[Spatial]* compression) noexcept nogil:
     """Returns the kinetic energy, in J, that both phases add, less the work of moving surfaces.
 
-    That is |y|²/2 + Σ λ·u, for the total y, the total impulses λ and the rows' speeds u before.
+    That is |y|²/2 + Σ λ·u, for the total y, the total impulses λ and the rows' speeds u before. A
+    rotor of inertia I gains λ²/(2·I) − λ·u.
     """
-    cdef double gained = 0
+    cdef double gained = 0, impulse
     cdef Spatial total
     for body in range(s.dynamic_count):
         total = compression[0][body] + s.solution[body]
@@ -105,6 +106,9 @@ cdef double energy_gained(ConstraintSystem* s, Array[Spatial]* compression) noex
         if row.kind != FORCE:
             gained += (row.impact_impulse + row.impulse) * (
                 row.start_speed - (row.target_speed if row.kind == TANGENT else 0))
+        elif row.armature > 0:
+            impulse = row.impact_impulse + row.impulse
+            gained += impulse * impulse / (2 * row.armature)
     return gained
 
 
@@ -119,7 +123,8 @@ cdef void expand(ConstraintSystem* s, Array[Spatial]* compression) noexcept nogi
     for body in range(s.dynamic_count):
         absorbed += s.solution[body].dot(s.solution[body]) / 2
     for i in range(s.rows.size()):
-        s.rows[i].free_speed += speed_gained(s, &s.rows[i])
+        if s.rows[i].armature == 0:  # a rotor resists only the change of speed in each phase
+            s.rows[i].free_speed += speed_gained(s, &s.rows[i])
     for remaining in range(MAX_RESTITUTION_REDUCTIONS, -1, -1):
         for i in range(s.rows.size()):
             row = &s.rows[i]

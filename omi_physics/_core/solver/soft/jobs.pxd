@@ -27,6 +27,7 @@ from .joint_bundle cimport JointBundle
 from .joint_kernels cimport (detach_broken_joints, factor_joints, prepare_joints, solve_joints,
                              store_joints, warm_start_joints)
 from .kernel_types cimport SubstepParams, set_vector
+from .rotors cimport measure_rotors
 
 
 cdef enum SolvePass:
@@ -148,6 +149,7 @@ cdef inline void prepare_job(void* context, int first, int last, int worker) noe
         prepare_joints(ctx.w, <JointBundle*>bundle_at(ctx, b), constraints_at(ctx, b),
                        lanes_at(ctx, b), &ctx.params, False)
         run_joint_bundles(ctx, FACTOR, b, b + 1)
+        measure_rotors(<JointBundle*>bundle_at(ctx, b), True)
     for b in range(max(first, ctx.joint_bundles), last):
         constraints = constraints_at(ctx, b)
         prefetch_manifolds(ctx, b + 1, last)
@@ -212,6 +214,8 @@ cdef inline void prepare_trees_job(void* context, int first, int last, int worke
             prepare_joints(ctx.w, j, constraints_at(ctx, b), lanes_at(ctx, b), &ctx.params, True)
             prepare_node(ctx.w, &trees, place, j, constraints_at(ctx, b), &ctx.params)
         measure_trees(&trees)
+        for place in range(trees.count):
+            measure_rotors(trees.nodes[place].joint, True)
         load_node_velocities(&trees)
         measure_speeds(&trees)
 
@@ -256,6 +260,17 @@ cdef inline void measure_contacts_job(void* context, int first, int last,
     """Updates the contacts' separations, after impacts have changed the bodies' displacements."""
     for b in range(first, last):
         measure_contacts(<ContactBundle*>bundle_at(<BatchContext*>context, b), False)
+
+
+cdef inline void measure_rotors_job(void* context, int first, int last, int worker) noexcept nogil:
+    for b in range(first, last):
+        measure_rotors(<JointBundle*>bundle_at(<BatchContext*>context, b), False)
+
+
+cdef inline void follow_rotors_job(void* context, int first, int last, int worker) noexcept nogil:
+    """Gives the rotors the change of speed that impacts have made since `measure_rotors_job`."""
+    for b in range(first, last):
+        measure_rotors(<JointBundle*>bundle_at(<BatchContext*>context, b), True)
 
 
 cdef inline void detach_broken_joints_job(void* context, int first, int last,

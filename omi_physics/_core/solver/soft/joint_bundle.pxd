@@ -20,11 +20,12 @@ cdef struct RangeLanes:  # what a limit or a spring needs besides its RowLanes
     # The speed at which a limit bounces in this sub-step, or 0. In a tree it is positive, and
     # otherwise it has the sign of the row's speed after the bounce.
     Lanes rebound
+    Lanes armature, rotor_speed  # as in JointRow; the speed u of rotors.pxd
 
 cdef struct JointBundle:
     BodyPointers a, b
     const JointRow* layout  # the first lane's rows, for their coordinates, axes and types
-    int count, lock_count  # of rows
+    int count, lock_count, rotor_count  # of rows
     bint gyroscopic  # whether any body's inertia changes as it rotates
     # Its first three rows lock the POINTs and the others are angular, as in most joints. Those
     # three then keep no Jacobian, and the others use only `angular_b`. Never set in a tree.

@@ -10,15 +10,16 @@
 #
 # D is diagonal, and Lll is unit lower triangular. The Schur complement S is the inverse mass that
 # the springs and limits meet while the locks hold. `solve_joints` solves the locks exactly, and
-# makes one projected Gauss-Seidel sweep over S.
+# makes one projected Gauss-Seidel sweep over S. Rotors have no bounds, so they are eliminated after
+# the locks, and S includes their inertia.
 #
 # Joints of trees are prepared, detached and stored here too, but ../trees solves them. `count`,
 # `locks` and `point_locked` repeat fields of the bundle, so that a caller can pass constants and
 # the compiler can unroll the common layouts.
 from libc.string cimport memset
 
-from ...dynamics.records cimport (DYNAMIC, JOINT_OPEN, LIMIT, MAX_JOINT_ROWS, Joint, JointRow,
-                                  Wrench, is_limit_of, is_linear, is_overloaded)
+from ...dynamics.records cimport (DYNAMIC, JOINT_OPEN, LIMIT, MAX_JOINT_ROWS, ROTOR, Joint,
+                                  JointRow, Wrench, is_limit_of, is_linear, is_overloaded)
 from ...dynamics.world cimport SolverConstraint, Worker, World, note_accuracy_limit
 from ...maths.lanes cimport (LANES, W3, Lanes, Mask, Symmetric, WQuat, lane, less, less_equal,
                              masked, reciprocal, select, select3, set_lane, splat, wclamp,
@@ -33,6 +34,7 @@ from .joint_bundle cimport (JointBundle, RangeLanes, frames_of, is_point_locked,
 from .kernel_types cimport (VELOCITY, SpatialLanes, SubstepParams, gather_inverse_inertia,
                             gather_inverse_mass, gather_spatial, scatter_velocities,
                             set_body_pointers, set_quat, set_vector, vector_at)
+from .rotors cimport measure_rotors, rotor_bias, rotor_softness
 
 
 cdef struct JointImpulse:  # Jᵀ·λ: b gets `linear` and `angular_b`; a gets −linear and −angular_a
@@ -112,6 +114,11 @@ cdef inline void prepare_joints(World* w, JointBundle* j, const SolverConstraint
                 set_lane(&span.max_impulse, i, record.max_force * params.force_time)
                 set_lane(&span.acceleration_mode, i, record.acceleration_mode)
                 set_lane(&span.restitution, i, record.restitution)
+                set_lane(&span.armature, i, record.armature)
+                set_lane(&span.rotor_speed, i, record.steady_error)
+    while locks + j.rotor_count < count and j.layout[locks + j.rotor_count].type == ROTOR:
+        span, j.rotor_count = ranges_of(j, count) + j.rotor_count, j.rotor_count + 1
+        span.damping = span.damping * splat(params.force_time)
 
 
 cdef inline void fill_matrix(JointBundle* j, JointFrames* frames, Lanes* k,
@@ -175,12 +182,14 @@ cdef inline void factor_joints(JointBundle* j, int count, int locks,
     The locks' compliance is added to K's diagonal first. In the lower triangle, the locks' columns
     are left with D on the diagonal and L below it, and the other columns with S. Each row's `mass`
     is one over its diagonal entry. That entry is kept above a fraction of its first value, as a row
-    that the locks make redundant would be left with only rounding.
+    that the locks make redundant would be left with only rounding. Outside a tree, the rotors are
+    treated as the locks are, with their softness as their compliance.
     """
     cdef JointFrames frames = frames_of(j, count > 3 or not point_locked)
     cdef RowLanes* rows = rows_of(j)
     cdef Lanes* k = matrix_of(j, count, locks)
     cdef Lanes factor
+    cdef int eliminated = locks if j.in_tree or count == locks else locks + j.rotor_count
     if j.gyroscopic:
         gather_inverse_inertia(&j.a, &j.inverse_inertia_a)
         gather_inverse_inertia(&j.b, &j.inverse_inertia_b)
@@ -192,12 +201,14 @@ cdef inline void factor_joints(JointBundle* j, int count, int locks,
         if r < locks:
             k[r * count + r] = k[r * count + r] + j.compliance
         rows[r].mass = k[r * count + r] * splat(FLOAT_RESOLUTION)  # the minimum pivot
+    for r in range(locks, eliminated):
+        k[r * count + r] = k[r * count + r] + rotor_softness(ranges_of(j, count) + (r - locks))
     # Eliminate each lock's column. The rows go from the last up, as each needs the column's
     # undivided entries above it.
     for c in range(count):
         k[c * count + c] = wmax(k[c * count + c], rows[c].mass)
         rows[c].mass = reciprocal(k[c * count + c])
-        if c >= locks:
+        if c >= eliminated:
             continue
         for r in range(count - 1, c, -1):
             factor = k[r * count + c] * rows[c].mass
@@ -380,7 +391,8 @@ cdef inline void solve_joints(JointBundle* j, const SubstepParams* params, bint 
     1. The locks' residuals are e = vl + compliance·λl + bias_rate·C.
     2. y = −mass_scale·D⁻¹·Lll⁻¹·e − impulse_scale·(Lllᵀ·λl + Lflᵀ·λf). That is the soft constraint
        of kernel_types.pxd, with the masses D⁻¹. The relax takes the scales as 1 and 0.
-    3. Each spring and limit in turn finds its Δλ from its speed so far and its diagonal entry of S.
+    3. The rotors are solved in the same way. Then each spring and limit in turn finds its Δλ from
+       its speed so far and its diagonal entry of S.
     4. Δλl = Lll⁻ᵀ·(y − Lflᵀ·Δλf), so the locks also take up what the other rows add.
     """
     cdef Lanes speeds[<int>MAX_JOINT_ROWS]
@@ -390,7 +402,8 @@ cdef inline void solve_joints(JointBundle* j, const SubstepParams* params, bint 
     cdef SpatialLanes a = gather_spatial(j.a.source, VELOCITY)
     cdef SpatialLanes b = gather_spatial(j.b.source, VELOCITY)
     cdef W3 relative = b.linear - a.linear
-    cdef Lanes rate = j.bias_rate, accumulated, impulse
+    cdef Lanes rate = j.bias_rate, accumulated, impulse, softness
+    cdef int eliminated = locks if count == locks else locks + j.rotor_count
     cdef Lanes max_bias = select(less(splat(0), j.compliance), splat(1e30), splat(PUSH_OUT_SPEED))
     if not use_bias:  # only a compliant lock keeps its bias in the relax
         rate = masked(less(splat(0), j.compliance), rate)
@@ -422,9 +435,16 @@ cdef inline void solve_joints(JointBundle* j, const SubstepParams* params, bint 
             deltas[c] = deltas[c] - accumulated * j.impulse_scale
         for r in range(locks, count):
             speeds[r] = speeds[r] + k[r * count + c] * (deltas[c] * k[c * count + c])
-    # 3. Gauss-Seidel on S. Springs come before limits, so the limits win.
-    for r in range(locks, count):
-        for c in range(locks, r):
+    # 3. The rotors, and then Gauss-Seidel on S. Springs come before limits, so the limits win.
+    for c in range(locks, eliminated):
+        span = ranges_of(j, count) + (c - locks)
+        softness = rotor_softness(span)
+        speeds[c] = speeds[c] + rotor_bias(span, softness) + softness * rows[c].impulse
+        deltas[c] = -speeds[c] * rows[c].mass
+        for r in range(c + 1, count):
+            speeds[r] = speeds[r] - k[r * count + c] * speeds[c]
+    for r in range(eliminated, count):
+        for c in range(eliminated, r):
             speeds[r] = speeds[r] + k[r * count + c] * deltas[c]
         span = ranges_of(j, count) + (r - locks)
         if j.layout[r].type == LIMIT:
@@ -436,8 +456,8 @@ cdef inline void solve_joints(JointBundle* j, const SubstepParams* params, bint 
                     impulse = clamp_drive_to_limit(impulse, rows + r, rows + c, ranges_of(j, count)
                                                    + (c - locks), speeds[r], params)
         deltas[r] = impulse - rows[r].impulse
-    # 4. Back substitution, which turns y into the locks' Δλ.
-    for c in range(locks - 1, -1, -1):
+    # 4. Back substitution, which turns y into the Δλ of the locks and the rotors.
+    for c in range(eliminated - 1, -1, -1):
         for r in range(c + 1, count):
             deltas[c] = deltas[c] - k[r * count + c] * deltas[r]
     for r in range(count):
@@ -445,6 +465,10 @@ cdef inline void solve_joints(JointBundle* j, const SubstepParams* params, bint 
     apply_impulses(j, a, b, deltas, count, point_locked)
     if not use_bias:
         add_to_loads(j, count, point_locked)
+        for r in range(locks, eliminated):  # the speed v′ that meets the row's equation
+            span = ranges_of(j, count) + (r - locks)
+            softness = rotor_softness(span)
+            span.rotor_speed = -(rotor_bias(span, softness) + softness * rows[r].impulse)
 
 
 cdef inline V3 longer(V3 a, V3 b) noexcept nogil:
@@ -504,6 +528,8 @@ cdef inline void store_joints(World* w, JointBundle* j, const SolverConstraint* 
                          + wdot(wtransform(&j.inverse_inertia_b, total.angular_b), total.angular_b))
     cdef int body
     cdef double opening, error, inv_dt = 1 / <double>params.dt
+    if not j.in_tree:
+        measure_rotors(j, False)
     for i in range(lanes):
         joint = &w.joints[constraints[i].index]
         joint.load, joint.elastic_energy, opening = lane(load, i), lane(energy, i), 0
@@ -522,6 +548,9 @@ cdef inline void store_joints(World* w, JointBundle* j, const SolverConstraint* 
                     and is_creeping(record,
                                     lane(ranges_of(j, j.count)[r - j.lock_count].speed, i))):
                 w.body_slots[w.slot_of[dynamic_body_of(w, joint)]].unbalanced = True
+            if record.type == ROTOR:  # what later constraints have left it ahead of its row
+                span = ranges_of(j, j.count) + (r - j.lock_count)
+                record.steady_error = lane(span.rotor_speed - span.speed, i)
             if r >= j.lock_count or joint.compliance > 0 or joint.correction_rate > 0:
                 continue
             # The steady error integrates a default lock's error, so that in time no sag is left.

@@ -27,10 +27,11 @@ from ..direct.direct_step cimport step_island_directly
 from ..impact.queue cimport ImpactContext, finish_impacts, list_impacts, resolve_impacts
 from .batch cimport BatchContext, allocate_batch
 from .jobs cimport (detach_broken_joints_job, detach_broken_nodes_job, finalize_bodies_job,
-                    integrate_positions_job, integrate_velocities_job, load_bodies_job,
-                    measure_contacts_job, prepare_job, prepare_trees_job, relax_job,
-                    relax_trees_job, solve_biased_job, solve_trees_biased_job, store_joints_job,
-                    store_trees_job, warm_start_job, warm_start_trees_job)
+                    follow_rotors_job, integrate_positions_job, integrate_velocities_job,
+                    load_bodies_job, measure_contacts_job, measure_rotors_job, prepare_job,
+                    prepare_trees_job, relax_job, relax_trees_job, solve_biased_job,
+                    solve_trees_biased_job, store_joints_job, store_trees_job, warm_start_job,
+                    warm_start_trees_job)
 from .kernel_types cimport SubstepParams, make_softness
 
 cdef enum:
@@ -142,7 +143,10 @@ cdef void solve_batch(World* w, Batch* batch, int worker, bint shared) noexcept 
     ctx.params.rotates_inertia = impacts.has_restitution or batch.jointed
     # Sub-step. Impacts are resolved first, so that no warm start repeats their impulses.
     for substep in range(batch.substeps):
+        if has_impacts:
+            run_range(&ctx, measure_rotors_job, 0, ctx.joint_bundles)
         if has_impacts and resolve_impacts(&impacts):
+            run_range(&ctx, follow_rotors_job, 0, ctx.joint_bundles)
             run_range(&ctx, measure_contacts_job, ctx.joint_bundles, ctx.bundles)
         if w.has_breakable_joints:
             run_range(&ctx, detach_broken_joints_job, 0, ctx.joint_bundles)

@@ -122,4 +122,8 @@ cdef inline void solve_trees(TreeGroup* trees, const SubstepParams* params,
         lanes = held | release_rows(trees, lanes) if attempts < MAX_ACTIVE_SET_RELEASES else held
     # A symmetric sub-step has an impulse for each half. Any other has one, final after the relax.
     for i in range(trees.count if params.symmetric or not use_bias else 0):
-        add_to_loads(trees.nodes[i].joint, trees.nodes[i].joint.count, trees.nodes[i].point_locked)
+        j = trees.nodes[i].joint
+        add_to_loads(j, j.count, trees.nodes[i].point_locked)
+        for r in range(j.rotor_count):
+            span = ranges_of(j, j.count) + r
+            span.rotor_speed = span.speed + span.error if use_bias else span.speed

@@ -10,7 +10,7 @@ from ..soft.kernel_types cimport (VELOCITY, SubstepParams, gather_inverse_inerti
                                   scatter_velocities)
 from .factorization cimport row_speed, sign_of
 from .nodes cimport TreeGroup, TreeNode, TreeRow, apply_impulse
-from .row_equations cimport set_compliances
+from .row_equations cimport rotor_curvature, set_compliances
 
 
 cdef inline void set_body(TreeNode* node, JointBundle* j, int side) noexcept nogil:
@@ -101,6 +101,10 @@ cdef inline void warm_start_trees(TreeGroup* trees, const SubstepParams* params)
         omega_a, omega_b = end_of(node, 0).velocity.angular, end_of(node, 1).velocity.angular
         node.curvature = (wcross(omega_b, wcross(omega_b, j.arm_b))
                           - wcross(omega_a, wcross(omega_a, j.arm_a))) * splat(params.h / 2)
+        for r in range(j.rotor_count if params.symmetric else 0):
+            ranges_of(j, j.count)[r].error = rotor_curvature(
+                node, j.lock_count + r, &end_of(node, 0).velocity, &end_of(node, 1).velocity,
+                params)
     for i in range(trees.count):
         j = trees.nodes[i].joint
         for r in range(j.count):

@@ -5,14 +5,16 @@
 # Locks have no bounds. The matrix has the row's `compliance` on its diagonal, so what a solve
 # really meets is v′ + bias + softness·λ + compliance·Δλ = 0. Compliance beyond the softness thus
 # only damps the change of the impulse, and does not let the row yield under a constant load.
-from ...dynamics.records cimport LIMIT, POINT, is_limit_of, is_linear
-from ...maths.lanes cimport (Lanes, Mask, Symmetric, less, less_equal, masked, reciprocal, select,
-                             splat, wabs, wclamp, wcomponent, wdot, wmax, wmul, wtransform)
+from ...dynamics.records cimport LIMIT, POINT, ROTOR, SPIN, is_limit_of, is_linear
+from ...maths.lanes cimport (W3, Lanes, Mask, Symmetric, less, less_equal, masked, reciprocal,
+                             select, splat, wabs, wclamp, wcomponent, wcross, wdot, wmax, wmul,
+                             wtransform)
 from ...tuning cimport (CLOSED_GAP, DRIFT_SPEED, LIMIT_BOUNCE_SPEED, LOOP_COMPLIANCE,
                         PUSH_OUT_SPEED, TREE_COMPLIANCE)
 from ..joint_coordinates cimport RowLanes
 from ..soft.joint_bundle cimport JointBundle, RangeLanes, ranges_of, rows_of
-from ..soft.kernel_types cimport SubstepParams
+from ..soft.kernel_types cimport SpatialLanes, SubstepParams
+from ..soft.rotors cimport rotor_bias, rotor_softness
 from .nodes cimport TreeNode, TreeRow
 
 
@@ -52,8 +54,19 @@ cdef inline void set_compliances(TreeNode* node, const SubstepParams* params) no
         if r < j.lock_count:
             row.compliance = row.compliance + j.compliance
         elif j.layout[r].type != LIMIT:
-            set_spring_compliance(row, ranges_of(j, j.count) + (r - j.lock_count),
-                                  rows_of(j)[r].mass, params)
+            span = ranges_of(j, j.count) + (r - j.lock_count)
+            if j.layout[r].type == ROTOR:
+                set_rotor_compliance(row, span, rows_of(j)[r].mass + span.armature, params)
+            else:
+                set_spring_compliance(row, span, rows_of(j)[r].mass + span.armature, params)
+
+
+cdef inline void set_rotor_compliance(TreeRow* row, RangeLanes* span, Lanes mass,
+                                      const SubstepParams* params) noexcept nogil:
+    """Sets a rotor's softness (see ../soft/rotors.pxd). Its damper is weighted as a spring's."""
+    span.explicit_fraction = splat(params.symmetric) / (splat(2) + span.damping * reciprocal(mass))
+    row.softness = rotor_softness(span)
+    row.compliance = row.compliance + row.softness
 
 
 cdef inline void set_spring_compliance(TreeRow* row, RangeLanes* span, Lanes mass,
@@ -183,6 +196,33 @@ cdef inline void set_spring_equation(TreeNode* node, int r, const SubstepParams*
     row.high = masked(two_sided | less(span.error, splat(0)), span.max_impulse)
 
 
+cdef inline Lanes rotor_curvature(TreeNode* node, int r, SpatialLanes* a, SpatialLanes* b,
+                                  const SubstepParams* params) noexcept nogil:
+    """Returns what the rotation of a rotor's Jacobian adds to its speed in half a sub-step.
+
+    A symmetric sub-step needs the speed at its middle, to be of second order. A SPIN about the
+    axis e of a body x gains (ωx × e)·(ωb − ωa) a second. An OFFSET n·d gains n̈·d + 2·ṅ·ḋ + n·d̈,
+    where the node's `curvature` has the last term.
+    """
+    cdef JointBundle* j = node.joint
+    row, half = rows_of(j) + r, splat(params.h / 2)
+    if j.layout[r].coordinate == SPIN:
+        return half * wdot(wcross(b.angular if j.layout[r].other_axis else a.angular,
+                                  row.angular_b), b.angular - a.angular)
+    cdef W3 turning = wcross(a.angular, row.linear)
+    cdef W3 parting = (b.linear + wcross(b.angular, j.arm_b)) - (a.linear
+                                                                 + wcross(a.angular, j.arm_a))
+    return wdot(row.linear, node.curvature) + half * (
+        splat(2) * wdot(turning, parting) - row.value * wdot(turning, turning))
+
+
+cdef inline void set_rotor_equation(TreeRow* row, RangeLanes* span, bint use_bias) noexcept nogil:
+    """Sets a rotor's bias. Its `error` is its curvature, or 0 if the sub-step is not symmetric."""
+    row.bias, row.low, row.high = rotor_bias(span, row.softness), splat(-1e30), splat(1e30)
+    if use_bias:
+        row.bias = row.bias + span.error
+
+
 cdef inline void set_row_equations(TreeNode* node, const SubstepParams* params,
                                    bint use_bias) noexcept nogil:
     """Sets the equations of all of a joint's rows. A detached joint's bounds are 0."""
@@ -194,6 +234,8 @@ cdef inline void set_row_equations(TreeNode* node, const SubstepParams* params,
         if j.layout[r].type == LIMIT:
             set_limit_equation(row, rows_of(j) + r, ranges_of(j, j.count) + (r - j.lock_count),
                                params, use_bias)
+        elif j.layout[r].type == ROTOR:
+            set_rotor_equation(row, ranges_of(j, j.count) + (r - j.lock_count), use_bias)
         else:
             set_spring_equation(node, r, params, use_bias)
         row.low, row.high = masked(node.joined, row.low), masked(node.joined, row.high)
