@@ -54,6 +54,23 @@ def random_robot(seed, count=5, friction=1.0, damping=(0.05, 10), armature=(0.01
     return links
 
 
+def panda_like():
+    """Returns an arm with about the sizes and gains of a Franka Panda, and two light fingers."""
+    x, y, z = np.eye(3)
+    anchors = np.array([(0, 0.33, 0), (0, 0.33, 0), (0, 0.65, 0), (0.08, 0.65, 0), (0.47, 0.73, 0),
+                        (0.47, 0.73, 0), (0.55, 0.64, 0), (0.55, 0.47, 0)])
+    gains = [(4500, 87)] * 2 + [(3500, 87)] * 2 + [(2000, 12)] * 3
+    links = [
+        Link(i - 1, anchors[i], axis, (anchors[i] + anchors[i + 1]) / 2 + 0.02 * z, mass,
+             mass * np.array([0.01, 0.008, 0.003]), False, 0, 1, 0.1, gains[i][0], gains[i][0] / 10,
+             0, gains[i][1])
+        for i, (axis, mass) in enumerate(zip((y, z, y, z, x, z, y),
+                                             (5, 0.65, 3.2, 3.6, 1.2, 1.7, 1.5), strict=True))]
+    return links + [Link(6, anchors[7], side * z, anchors[7] + 0.02 * side * z, 0.015,
+                         np.array([2.4e-6, 2.4e-6, 7.5e-7]), True, 0, 1, 0.1, 100, 10, 0, 100)
+                    for side in (-1, 1)]
+
+
 def add_robot(world, links, base=-1):
     """Adds the links, on a base whose frame is the world's. Returns the joints."""
     bodies, joints = [], []
@@ -112,6 +129,15 @@ def _mass_and_forces(links, q, speeds):
         forces -= link.mass * acceleration @ linear + (inertia @ alpha
                                                        + spin @ inertia @ omega) @ angular
     return mass, forces
+
+
+def static_coordinates(links):
+    """Returns where the springs of stiff drives balance gravity."""
+    q = rest = np.zeros(len(links))
+    for _ in range(10):
+        forces = _mass_and_forces(links, q, rest)[1]
+        q = [link.target + force / link.stiffness for link, force in zip(links, forces, strict=True)]
+    return q
 
 
 def exact_coordinates(links, duration, h=1e-3):
