@@ -18,7 +18,7 @@ modules = {
     'external_integrator', 'testing'],
   'base': [],
   'maths': [],
-  'shapes': ['bvh', 'quickhull', 'hull', 'mesh'],
+  'shapes': ['bvh', 'quickhull', 'hull', 'mesh', 'height_grid'],
   'collision': ['dispatch', 'shape_queries', 'ray_cast'],
   'collision/convex': ['gjk', 'separation', 'clipping'],
   'collision/mesh': ['internal_edges', 'against_convex', 'against_mesh'],

@@ -7,9 +7,9 @@
 from ..base.containers cimport Array, prefetch
 from ..maths.linear cimport M3, V3, from_columns
 from .bvh cimport Aabb, RayVisitor, bvh_cast_ray, bvh_clearance, bvh_query
-from .height_field cimport (GRID_NEIGHBOURS, GridIndex, corner_sample, grid_bend, grid_cast_ray,
-                            grid_clearance, grid_first_triangle, grid_neighbour, grid_normal,
-                            grid_opposite_vertex, grid_query, sample_of, sample_position)
+from .height_grid cimport (GRID_NEIGHBOURS, GridIndex, corner_sample, grid_bend, grid_cast_ray,
+                           grid_clearance, grid_first_triangle, grid_neighbour, grid_normal,
+                           grid_opposite_vertex, grid_query, sample_of, sample_position)
 from .shape cimport HEIGHT_FIELD, Shape
 
 
@@ -73,7 +73,7 @@ cdef inline int neighbour_count(Shape* shape, int vertex) noexcept nogil:
 
 
 cdef inline int neighbour_at(Shape* shape, int vertex, int i) noexcept nogil:
-    """Returns the i-th of the vertices that share an edge with this one, or else the vertex itself."""
+    """Returns the i-th of the vertices that share an edge with this one; itself if it is absent."""
     if shape.kind == HEIGHT_FIELD:
         return grid_neighbour(&shape.grid, vertex, i)
     return shape.neighbours.entries[shape.neighbours.start[vertex] + i]

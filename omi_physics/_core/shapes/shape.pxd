@@ -43,7 +43,7 @@ cdef struct PyramidLevel:  # the ranges of height of square blocks of cells, by 
     int first  # in `HeightGrid.ranges`
     int nx, nz  # blocks
 
-cdef struct HeightGrid:  # see `height_field.pxd`
+cdef struct HeightGrid:  # see `height_grid.pxd`
     int nx, nz  # samples
     unsigned long long reciprocal, cell_reciprocal  # of nz and of nz - 1, in fixed point
     double cells_per_x, cells_per_z  # 1/m

@@ -14,7 +14,7 @@ from libc.math cimport INFINITY, fabs, sqrt
 
 from ...base.containers cimport Array, Key, dequeue, enqueue, key_high, key_low, make_key
 from ...dynamics.bodies.forces cimport acceleration_of
-from ...dynamics.records cimport IMPACTS_DROPPED, Manifold, is_overloaded
+from ...dynamics.records cimport IMPACTS_DROPPED, LIMIT, Manifold, is_overloaded
 from ...dynamics.world cimport SolverConstraint, note_accuracy_limit, start_state
 from ...maths.linear cimport (V3, Quat, Velocity, clamp, compose, cross, dot, length, narrow,
                               normalized, perpendicular, quat, rotation_matrix, widen, zero)
