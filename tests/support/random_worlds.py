@@ -165,6 +165,8 @@ class RandomEdits:
     def _tune_joint(self, joint):
         given = self._some(break_force=self._number(20, 200), break_torque=self._number(5, 50),
                            erp=self._pick([0.2, 0.6]), cfm=1e-3, collide_connected=True)
+        if joint._RESISTED_AXES:
+            given |= self._some(friction=0.5, passive_damping=(1, 0, 0, 0.2, 0, 0.1), armature=0.05)
         for name, value in given.items():
             setattr(joint, name, value)
 

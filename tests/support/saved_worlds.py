@@ -4,6 +4,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 from omi_physics import mathutil
+from omi_physics.joints.resistance import on_each_axis
 from omi_physics.model import DYNAMIC
 
 TOLERANCE = 1e-9  # for what passing through a tree of nodes does to a number
@@ -48,7 +49,8 @@ def assert_same_state(world, other, rows, tolerance=TOLERANCE):
         found = [(row_of(j.a), row_of(j.b), *j.anchor_a(each).round(4), *j.anchor_b(each).round(4),
                   j.break_force, j.break_torque, j.erp, j.cfm, j.collide_connected,
                   getattr(j, "stop_bounce", 0) or getattr(j, "stop1_bounce", 0),
-                  len(j._rows().rows)) for j in each.joint_constraints]
+                  len(j._rows().rows), *np.concatenate([*map(on_each_axis, j._resistance())]))
+                 for j in each.joint_constraints]
         return np.array(sorted(found), float)
 
     assert_allclose(joints_of(other, lambda row: row), joints_of(world, (rows | {-1: -1}).get),
