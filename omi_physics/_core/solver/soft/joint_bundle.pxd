@@ -12,6 +12,7 @@ from .kernel_types cimport DELTA_POSE, BodyPointers, gather_rotation, gather_spa
 cdef struct RangeLanes:  # what a limit or a spring needs besides its RowLanes
     # As in JointRow. In a tree, `set_spring_compliance` scales the stiffness and the damping.
     Lanes high, stiffness, damping, target_velocity, max_impulse, acceleration_mode, restitution
+    Lanes feedforward, total_impulse  # impulses: a spring's in one solve, and the row's in the step
     Lanes bias_rate  # 1/s at which a limit takes out an overshoot
     Lanes error  # how far a spring is outside its range, in m or rad, times the row's weight
     # In a tree: the row's speed after the last solve, and the weight that a damper gives to it.
@@ -19,11 +20,12 @@ cdef struct RangeLanes:  # what a limit or a spring needs besides its RowLanes
     # The speed at which a limit bounces in this sub-step, or 0. In a tree it is positive, and
     # otherwise it has the sign of the row's speed after the bounce.
     Lanes rebound
+    Lanes armature, rotor_speed  # as in JointRow; the speed u of rotors.pxd
 
 cdef struct JointBundle:
     BodyPointers a, b
     const JointRow* layout  # the first lane's rows, for their coordinates, axes and types
-    int count, lock_count  # of rows
+    int count, lock_count, rotor_count  # of rows
     bint gyroscopic  # whether any body's inertia changes as it rotates
     # Its first three rows lock the POINTs and the others are angular, as in most joints. Those
     # three then keep no Jacobian, and the others use only `angular_b`. Never set in a tree.
