@@ -14,6 +14,7 @@ from omi_physics._util.checks import LARGEST, FieldError
 from ..dynamics.changes cimport pose_changed, velocity_changed
 from ..dynamics.contacts.broadphase cimport update_bvhs
 from ..dynamics.islands.sleep cimport sleep_body_now, wake, wake_touching
+from ..dynamics.placement cimport note_placement
 from ..dynamics.records cimport Body
 from ..maths.linear cimport Quat, length_sq, normalized, rotate
 from .guard cimport guard_module
@@ -90,6 +91,7 @@ cdef void commit_written_pose(World* w, int index) noexcept:
     cdef Body* body = &w.bodies[index]
     if fabs(norm_sq(body.orientation) - 1) > 1e-14:
         body.orientation = normalized(body.orientation)
+    note_placement(w, index)
     body.center = body.position + rotate(body.orientation, body.local_center)
     body.previous_center, body.previous_orientation = body.center, body.orientation
     wake_touching(w, index)

@@ -12,6 +12,7 @@ from ..dynamics cimport changes
 from ..dynamics.bodies.forces cimport angular_response, free_axes
 from ..dynamics.contacts.events cimport clear_unreported, emit_events, is_reported
 from ..dynamics.islands.sleep cimport sleep_body_now, wake
+from ..dynamics.placement cimport note_placement
 from ..dynamics.records cimport (DYNAMIC, KINEMATIC, REMOVED, STATIC, Attachment, Body, CombineRule,
                                  Filter, GravityField, GravityKind, Material, MotionType,
                                  PairFriction, Region, TouchEvent, expire_manifolds)
@@ -337,6 +338,11 @@ def move_kinematic_bodies(Engine engine, const Py_ssize_t[::1] indices,
         if indices[i] < engine.w.bodies.size() and engine.w.bodies[indices[i]].alive:
             aim_at_pose(engine, indices[i], (<V3*>&positions[i, 0])[0],
                         (<Quat*>&orientations[i, 0])[0], dt)
+
+
+def mark_placed(Engine engine, int index):
+    """Counts a body as placed, even if its pose is the one that it had."""
+    note_placement(&engine.w, index)
 
 
 def wake_body(Engine engine, int index):

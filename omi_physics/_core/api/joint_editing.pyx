@@ -9,10 +9,13 @@ from libc.string cimport memset
 from ..base.containers cimport make_room
 from ..dynamics.changes cimport joint_changed
 from ..dynamics.islands.sleep cimport wake
-from ..dynamics.records cimport (LIMIT, NEVER_SOLVED, TWIST, Coordinate, Joint, JointRow, RowType,
-                                 Wrench)
+from ..dynamics.joint_axes cimport axis_of, counted_angle
+from ..dynamics.records cimport (AXIS_DRIVE, FEEDFORWARD, LIMIT, NEVER_SOLVED, NO_DRIVE, TWIST,
+                                 Coordinate, Drive, DriveRole, Joint, JointRow, RowType, Wrench)
+from ..dynamics.turn_counts cimport choose_counted_axis
 from ..dynamics.world cimport World
 from ..maths.linear cimport clamp
+from .drive_records cimport copy_drive, release_idle_motor
 from .engine cimport Engine, as_quat, as_tuple, as_vector
 from .guard cimport guard_module
 
@@ -31,6 +34,25 @@ cdef double correction_rate_of(World* w, fraction):
     return max(4 * (1 - sqrt(sqrt(1 - <double>fraction))), 1e-9) / w.clock.dt
 
 
+cdef int set_drive(World* w, int r, given, feedforward) except -1:
+    """Keeps the settings of row `r` if it is a drive. `feedforward` has a force for each axis."""
+    cdef DriveRole role = <DriveRole><int>given.role
+    w.joint_rows[r].feedforward = 0
+    if r >= w.drives.size():
+        if role == NO_DRIVE:
+            return 0
+        w.drives.resize(w.joint_rows.size())
+    cdef Drive* drive = &w.drives[r]
+    drive.role, drive.padding = role, False
+    if role == AXIS_DRIVE:
+        drive.values[:] = [given.low, given.target_velocity, given.stiffness, given.damping,
+                           feedforward[axis_of(&w.joint_rows[r])], given.max_force]
+        release_idle_motor(drive)
+        if drive.values[<int>FEEDFORWARD] != 0:
+            copy_drive(drive, &w.joint_rows[r])
+    return 0
+
+
 cdef int set_rows(World* w, Joint* joint, rows, params) except -1:
     """Copies the rows' definitions and the joint's parameters, but none of the solver's state.
 
@@ -46,6 +68,7 @@ cdef int set_rows(World* w, Joint* joint, rows, params) except -1:
         row.stiffness, row.damping = clamp(given.stiffness, 0, 1e18), clamp(given.damping, 0, 1e18)
         row.target_velocity = clamp(given.target_velocity, -1e15, 1e15)
         row.max_force, row.restitution = clamp(given.max_force, 0, 1e25), params.stop_bounce
+        set_drive(w, joint.first_row + r, given, params.feedforward)
         row.correction_rate = correction_rate_of(w, params.stop_erp) if row.type == LIMIT else 0
     joint.correction_rate, joint.compliance = correction_rate_of(w, params.erp), params.cfm
     old_strength = joint.break_force, joint.break_torque
@@ -57,7 +80,7 @@ cdef int set_rows(World* w, Joint* joint, rows, params) except -1:
 
 
 def add_joint(Engine engine, int index, bodies, frames, rows, int lock_count, int layout,
-              bint collide, params):
+              bint collide, params, int serial):
     """Adds a joint at `index`, which is that of a removed joint with as many rows, or the next.
 
     `bodies` and `frames` have an entry for each side. A frame is an anchor and an orientation.
@@ -66,6 +89,7 @@ def add_joint(Engine engine, int index, bodies, frames, rows, int lock_count, in
     if index == w.joints.size():
         make_room(&w.joints, 1)
         make_room(&w.joint_rows, len(rows))
+        make_room(&w.drives, w.joint_rows.size() + len(rows) - w.drives.size())
         w.joints.emplace_back()
         w.joints.back().first_row = w.joint_rows.size()
         w.joint_rows.resize(w.joint_rows.size() + len(rows))
@@ -75,13 +99,14 @@ def add_joint(Engine engine, int index, bodies, frames, rows, int lock_count, in
         joint.anchor[side], joint.frame[side] = as_vector(frames[side][0]), as_quat(frames[side][1])
     joint.row_count, joint.lock_count, joint.layout = len(rows), lock_count, layout
     joint.alive, joint.collide, joint.load = True, collide, <int>NEVER_SOLVED
-    joint.elastic_energy = 0
+    joint.elastic_energy, joint.serial = 0, serial
     memset(&joint.mean, 0, sizeof(Wrench))
     joint.peak = joint.mean
     set_rows(w, joint, rows, params)
     for r in range(joint.row_count):
         row = &w.joint_rows[joint.first_row + r]
-        row.force, row.steady_error, row.position = 0, 0, rows[r].start
+        row.force, row.mean_force, row.steady_error, row.position = 0, 0, 0, rows[r].start
+    choose_counted_axis(w, joint)
     joint_changed(w, joint)
 
 
@@ -105,6 +130,11 @@ def joint_load(Engine engine, int index):
     cdef Joint* joint = &engine.w.joints[index]
     return (as_tuple(joint.mean.force), as_tuple(joint.mean.torque), as_tuple(joint.peak.force),
             as_tuple(joint.peak.torque))
+
+
+def last_angle(Engine engine, int index, int axis):
+    """Returns the angle about an axis, 0 to 2, as the last step counted it, or else 0."""
+    return counted_angle(&engine.w, &engine.w.joints[index], axis)
 
 
 def twist_angles(Engine engine, int index):

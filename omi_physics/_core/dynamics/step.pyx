@@ -28,7 +28,9 @@ from .contacts.narrowphase cimport commit_manifolds, update_pairs
 from .islands.builder cimport build_islands
 from .islands.constraint_list cimport collect_constraints
 from .islands.sleep cimport sleep_resting_islands
+from .placement cimport forget_placed_bodies
 from .records cimport END, AccuracyLimit, Body, JointBreak, Wrench, is_overloaded
+from .turn_counts cimport count_turns
 from .world cimport (BROADPHASE, EVENTS, FREE_BODIES, ISLANDS, NARROWPHASE, OFF, SLEEP, SOLVER,
                      AccuracyNote, StepStage, is_joint)
 
@@ -54,6 +56,7 @@ cdef void collide(World* w, double dt) noexcept nogil:
         w.clock.dt = dt
         for slot in range(w.awake.size()):
             velocity_changed(w, w.awake[slot])
+    forget_placed_bodies(w)
     find_pairs(w)  # of what was edited since the last step
     wake_in_fields(w)
     end_stage(w, BROADPHASE, &since)
@@ -168,6 +171,7 @@ cdef void solve_and_move(World* w, Solver solve) noexcept nogil:
     # The poses are final after the time-of-impact pass. The events below see the pairs that are
     # found here, so a trigger that a body was thrown into is reported in this step.
     solve_continuous(w)
+    count_turns(w)
     find_pairs(w)
     end_stage(w, BROADPHASE, &since)
 

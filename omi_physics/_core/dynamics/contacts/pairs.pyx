@@ -146,9 +146,12 @@ cdef void index_joints(World* w) noexcept nogil:
         return
     w.joints_changed = w.has_breakable_joints = False
     w.no_collide_pairs.clear()
+    w.counted_joints.clear()
     for j in range(w.joints.size()):
         joint = &w.joints[j]
         w.has_breakable_joints |= joint.alive and joint.break_force + joint.break_torque > 0
+        if joint.alive and joint.counted_axis >= 0:
+            w.counted_joints.push_back(j)
         if joint.alive and not joint.collide:
             w.no_collide_pairs.push_back(unordered_key(joint.body[0], joint.body[1]))
     sort_unique(&w.no_collide_pairs)

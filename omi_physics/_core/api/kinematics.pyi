@@ -1,0 +1,7 @@
+from ..._util.checks import Floats
+from .drives import DriveArrays, DriveSet
+
+def place(
+    drives: DriveSet, arrays: DriveArrays, positions: Floats, velocities: Floats,
+    bases: list[int],
+) -> tuple[int, float] | None: ...
