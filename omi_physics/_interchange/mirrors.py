@@ -46,7 +46,10 @@ def mirrored_joint(joint: Joint, signs: ArrayLike) -> Joint:
 
 
 def mirrored_options(options: JointOptions, signs: ArrayLike) -> JointOptions:
-    """Returns a joint's options with the starting angles and the `axisCosine` mirrored."""
+    """Returns a joint's options with those that have a sign mirrored."""
+    if options.feedforward:
+        both = np.concatenate([signs, axial(signs)])
+        options = options.replaced(feedforward=mirrored_vector(options.feedforward, both))
     if options.startAngles:
         options = options.replaced(startAngles=mirrored_vector(options.startAngles, axial(signs)))
     if options.axisCosine:  # between one frame's X and the other's Y

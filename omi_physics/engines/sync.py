@@ -12,6 +12,7 @@ from .._geometry import core_shapes
 from .._util.capability import Capability
 from ..diagnostics import InputError
 from ..joints import SixAxisJoint
+from ..joints.rows import RowSet
 from ..world import BodyRecord, PhysicsWorld
 from ..world._body_records import INPUT_COLUMNS
 from . import requirements
@@ -30,6 +31,7 @@ class EngineSync:
         self.bodies: dict[int, BodyRecord] = {}  # those that the engine has, by row
         self.triggers: dict[int, list[Piece]] = {}
         self._joints: dict[SixAxisJoint, Any] = {}
+        self._joint_rows: dict[SixAxisJoint, RowSet] = {}  # as each was sent
         self._settings: tuple[Any, ...] = ()
         self.mark_columns_sent()
 
@@ -47,16 +49,17 @@ class EngineSync:
 
         If something cannot be approximated, it raises InputError and sends nothing.
         """
+        self._drop_stale_joints()
         shortfalls = self.shortfalls()
         for shortfall in shortfalls:
             if shortfall.fatal:
                 raise InputError(shortfall.code, str(shortfall))
         self._send_settings()
         self._send_columns(self._send_bodies())
-        self._drop_stale_joints()
         for joint in self._new_joints():
             approximated = requirements.approximate_joint(joint, self._stepper.capabilities)
             self._joints[joint] = self._stepper.add_joint(approximated)
+            self._joint_rows[joint] = self._world._internals.joints.applied_rows(joint)
         return shortfalls
 
     def mark_columns_sent(self) -> None:
@@ -74,6 +77,7 @@ class EngineSync:
     def remove_joint(self, joint: SixAxisJoint) -> None:
         """Removes a joint from the engine. If the world still has it, `update` sends it afresh."""
         if joint in self._joints:
+            del self._joint_rows[joint]
             self._stepper.remove_joint(self._joints.pop(joint))
 
     def _requirements(self) -> Iterator[tuple[Capability, int | SixAxisJoint]]:
@@ -104,9 +108,11 @@ class EngineSync:
         return [joint for joint in self._world.joint_constraints if joint not in self._joints]
 
     def _drop_stale_joints(self) -> None:
-        present = set(self._world.joint_constraints)
-        for joint in [joint for joint in self._joints if joint not in present]:
-            self.remove_joint(joint)
+        """Removes the joints that have left the world, or whose drives have changed."""
+        joints = self._world._internals.joints
+        for joint, rows in list(self._joint_rows.items()):
+            if not joints.holds(joint) or joints.applied_rows(joint) is not rows:
+                self.remove_joint(joint)
 
     def _send_settings(self) -> None:
         world = self._world

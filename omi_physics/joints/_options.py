@@ -15,6 +15,7 @@ from ..model.options import (
     UNIVERSAL,
     JointOptions,
 )
+from .drives import drive_on, idle_drive, settings_of
 from .interface import World
 from .motors import AngularMotor, MotorJoint, heading_rows, motor_rows
 from .resistance import with_resistance
@@ -63,6 +64,10 @@ def new_joint(
     joint.passive_damping, joint.armature = options.passiveDamping, options.armature
     if options.erp is not None:
         joint.erp = options.erp
+    for axis, force in enumerate(options.feedforward or ()):
+        if force:
+            drive = drive_on(joint.joint, axis) or idle_drive(axis)
+            joint._adopt_drive(axis, settings_of(drive, force))
     if isinstance(joint, TunedJoint):
         joint.stop_bounce, joint.stop_erp = options.stopBounce, options.stopErp
         joint._form, joint._cosine = options.form, options.axisCosine
@@ -92,6 +97,7 @@ def describe_joint(world: World, joint: SixAxisJoint) -> tuple[Joint, JointOptio
         cfm=params.cfm, stopBounce=params.stop_bounce, stopErp=params.stop_erp,
         friction=params.resistance.friction, passiveDamping=params.resistance.damping,
         armature=params.resistance.armature,
+        feedforward=params.feedforward if any(params.feedforward) else None,
         form=getattr(joint, "_form", form), axisCosine=getattr(joint, "_cosine", 0.0))
     twin = new_joint(joint.a, joint.b, description, (joint.frame_a, joint.frame_b), False, options)
     twin_rows = with_resistance(twin._rows(), params.resistance).rows

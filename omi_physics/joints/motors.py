@@ -14,7 +14,7 @@ from .._util.checks import FieldError, Floats, Vec
 from ..model import Joint
 from .interface import World
 from .presets import ALL_AXES, Preset, Z, axes_with_z, constant_drive, perpendicular
-from .rows import RowSet, as_heading, rows_of
+from .rows import DriveRole, RowSet, as_heading, rows_of
 
 
 def heading_rows(joint: Joint) -> RowSet:
@@ -26,7 +26,7 @@ def motor_rows(joint: Joint) -> RowSet:
     """Returns the rows of a MotorJoint with this description."""
     rows = rows_of(joint).rows
     # A second row on each axis applies no torque, and only counts the turns.
-    counters = [row._replace(max_force=0.0) for row in rows]
+    counters = [row._replace(max_force=0.0, role=DriveRole.NONE) for row in rows]
     return RowSet.of([*map(as_heading, rows), *counters])
 
 
@@ -95,6 +95,7 @@ class AngularMotor(Preset):
 
     _FIXED = (*Preset._FIXED, "axis")
     _RESISTED_AXES = (3 + Z,)
+    _SOLE_AXIS = 3 + Z
 
     def __init__(self, body: int, axis: Vec, target: float, max_force: float = inf) -> None:
         super().__init__(-1, body)

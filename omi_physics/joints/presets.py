@@ -5,33 +5,41 @@ Angles and separations are b's relative to a's, and are 0 at that moment.
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from math import inf
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from .. import mathutil
+from .._core.api.drives import POSITION, VELOCITY
 from .._interchange.frames import Frame
 from .._util import checks
-from .._util.checks import FieldError, Floats, Vec
+from .._util.checks import FieldError, Floats, Vec, Vec3
 from ..model import IDENTITY, Joint, JointDrive, JointLimit
+from . import drives
+from .drives import ANGULAR, MAX_EFFORT, MOTOR_DAMPING, OUT_OF_REACH, VELOCITY_TARGET
 from .interface import World
 from .rows import RowSet, rows_of
 from .sixaxis import SixAxisJoint, SolverParams
 
 X, Y, Z = ALL_AXES = (0, 1, 2)
 
-# A motor is a drive with so much damping that only its maximum force matters. A constant force is
-# such a drive with a target speed that it never reaches.
-_MOTOR_DAMPING = 1e12  # N·s/m
-_OUT_OF_REACH = 1e6  # m/s
+# The attributes of a preset that say only where it is, and so do not affect its rows.
+_PLACEMENT = frozenset({"a", "b", "anchor", "axis", "frame_a", "frame_b"})
+_NUMBERS = frozenset({float, int, bool})
+_SHARED_ROWS: dict[tuple[Any, ...], tuple[RowSet, SolverParams]] = {}
+_MAX_SHARED_ROWS = 256
 
 
 def frame_on(world: World, body: int, anchor: Vec, axes: Vec = IDENTITY) -> Frame:
     """Converts a frame from world coordinates to a body's."""
+    # It works on plain floats, as NumPy's overhead would be most of the cost of adding a joint.
     position, orientation = world._internals.pose(body)
-    inverse = mathutil.quat_conjugate(orientation)
-    return mathutil.quat_rotate(inverse, anchor - position), mathutil.quat_mul(inverse, axes)
+    (px, py, pz), (x, y, z, w) = position.tolist(), orientation.tolist()
+    inverse, offset = (-x, -y, -z, w), (anchor[0] - px, anchor[1] - py, anchor[2] - pz)
+    return mathutil._rotated(inverse, offset), mathutil._product(inverse, axes)
 
 
 def perpendicular(axis: Vec, toward: Vec | None = None) -> Floats:
@@ -41,10 +49,11 @@ def perpendicular(axis: Vec, toward: Vec | None = None) -> Floats:
     return rest / mathutil.length(rest)
 
 
-def axes_with_z(axis: Vec) -> Floats:
+@lru_cache(maxsize=256)
+def axes_with_z(axis: Vec3) -> tuple[float, ...]:
     """Returns an orientation whose Z axis is the given unit vector."""
-    x = perpendicular(axis)
-    return mathutil.quat_from_axes(x, mathutil.cross(axis, x))
+    x = perpendicular(np.array(axis))
+    return tuple(mathutil.quat_from_axes(x, mathutil.cross(axis, x)).tolist())
 
 
 def lock(linear: tuple[int, ...] = (), angular: tuple[int, ...] = ()) -> JointLimit:
@@ -54,12 +63,48 @@ def lock(linear: tuple[int, ...] = (), angular: tuple[int, ...] = ()) -> JointLi
 
 def constant_drive(kind: str, axis: int, force: float) -> JointDrive:
     """Returns a drive that applies a constant force or torque. `kind` is linear or angular."""
-    return JointDrive(kind, axis=axis, maxForce=abs(force), damping=_MOTOR_DAMPING,
-                      velocityTarget=_OUT_OF_REACH if force > 0 else -_OUT_OF_REACH)
+    return JointDrive(kind, axis=axis, maxForce=abs(force), damping=MOTOR_DAMPING,
+                      velocityTarget=OUT_OF_REACH if force > 0 else -OUT_OF_REACH)
+
+
+class _MotorSetting:
+    """One of a preset's `_MOTORS`. In a world, it is read from the drive that the core has."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, joint: Preset | None, owner: type | None = None) -> Any:
+        if joint is None:  # looked up on the class, as by `help`
+            return self
+        if joint._owner and (world := joint._owner()):
+            with world._internals.lock:
+                value = world._internals.drives.motor_setting(joint, *joint._MOTORS[self._name])
+            if value is not None:
+                return value
+        return vars(joint)[self._name]
+
+    def __set__(self, joint: Preset, value: Any) -> None:
+        vars(joint)[self._name] = value
+
+
+def motor(axis: int, speed: str, effort: str) -> dict[str, tuple[int, int]]:
+    """Returns the entries of `_MOTORS` for the two attributes of the motor on one of six axes."""
+    return {speed: (axis, VELOCITY_TARGET), effort: (axis, MAX_EFFORT)}
 
 
 class Preset(SixAxisJoint):
     """The base of joints whose limits, drives and frames follow from their own attributes."""
+
+    # The drives that a joint group has set, which the attributes cannot express. By axis, each
+    # comes after the drive that the attributes gave then, and lasts until they give another.
+    _drives: Mapping[int, tuple[JointDrive | None, JointDrive]] = {}
+    # Whether its rows follow from its attributes alone, so that like joints can share them. It
+    # holds only for the class that sets it.
+    _SHARES_ROWS: ClassVar[bool] = False
+
+    def __init_subclass__(cls) -> None:
+        for name in vars(cls).get("_MOTORS", ()):
+            setattr(cls, name, _MotorSetting(name))
 
     def __init__(self, a: int, b: int) -> None:
         self.a, self.b = a, b
@@ -67,7 +112,11 @@ class Preset(SixAxisJoint):
     @property
     def joint(self) -> Joint:  # type: ignore[override]
         """The joint's limits and drives, as glTF describes them. It is read-only."""
-        return self._description()
+        self._take_in_drives()
+        description = self._description()
+        for _, drive in self._drives.values():
+            description = drives.with_drive(description, drive)
+        return description
 
     def set_drive(self, world: World, index: int, **fields: Any) -> None:
         """Raises TypeError. Drive this joint by assigning attributes, such as `motor_speed`."""
@@ -77,13 +126,43 @@ class Preset(SixAxisJoint):
         """Returns the limits and drives for the present attributes."""
         raise NotImplementedError
 
+    def _describe_drive(self, axis: int, settings: Sequence[float]) -> None:
+        is_motor = settings[drives.DAMPING] == MOTOR_DAMPING
+        for name, (own_axis, field) in self._MOTORS.items():
+            if own_axis == axis:
+                vars(self)[name] = settings[field] if is_motor or field != MAX_EFFORT else 0.0
+        own = drives.drive_on(self._description(), axis)
+        drive = drives.with_settings(own or drives.idle_drive(axis), settings)
+        others = {each: pair for each, pair in self._drives.items() if each != axis}
+        self._drives = others if drive == own else others | {axis: (own, drive)}
+
+    def _drop_stale_drives(self) -> None:
+        if self._drives:
+            description = self._description()
+            self._drives = {axis: pair for axis, pair in self._drives.items()
+                            if pair[0] == drives.drive_on(description, axis)}
+        super()._drop_stale_drives()
+
+    def _first_rows(self) -> tuple[RowSet, SolverParams]:
+        settings = {name: value for name, value in vars(self).items() if name not in _PLACEMENT}
+        key = (type(self), *settings.items())
+        if not (vars(type(self)).get("_SHARES_ROWS")
+                and _NUMBERS.issuperset(map(type, settings.values()))):
+            return super()._first_rows()
+        if (shared := _SHARED_ROWS.get(key)) is None:
+            if len(_SHARED_ROWS) >= _MAX_SHARED_ROWS:
+                _SHARED_ROWS.clear()
+            shared = _SHARED_ROWS[key] = super()._first_rows()
+        return shared
+
     def _placement(self, world: World) -> tuple[Frame, Frame]:
         """Returns the frames on a and on b, in world coordinates."""
         raise NotImplementedError
 
     def _bind(self, world: World) -> None:
         on_a, on_b = self._placement(world)
-        self.frame_a, self.frame_b = frame_on(world, self.a, *on_a), frame_on(world, self.b, *on_b)
+        vars(self).update(frame_a=frame_on(world, self.a, *on_a),
+                          frame_b=frame_on(world, self.b, *on_b))
         super()._bind(world)
 
     def _rows(self) -> RowSet:
@@ -107,9 +186,11 @@ class Preset(SixAxisJoint):
 
     def _motor(self, kind: str, axis: int, speed: str, force: str) -> JointDrive:
         """Returns a drive that reaches a speed with at most a force or torque."""
-        return JointDrive(
-            kind, axis=axis, maxForce=checks.number(force, getattr(self, force), 0, infinite=True),
-            velocityTarget=checks.amount(speed, getattr(self, speed)), damping=_MOTOR_DAMPING)
+        # The stored values are used, as one that was just assigned has yet to reach the core.
+        wanted, most = (vars(self)[name] if name in self._MOTORS else getattr(self, name)
+                        for name in (speed, force))
+        return JointDrive(kind, axis=axis, maxForce=checks.number(force, most, 0, infinite=True),
+                          velocityTarget=checks.amount(speed, wanted), damping=MOTOR_DAMPING)
 
     def _with_stops(self, bounce: str, erp: str) -> SolverParams:
         """Returns the solver's settings, with those of the stops."""
@@ -120,6 +201,8 @@ class Preset(SixAxisJoint):
 
 class BallJoint(Preset):
     """Makes two bodies share the point `anchor`, and leaves them free to turn."""
+
+    _SHARES_ROWS = True
 
     def __init__(self, a: int, b: int, anchor: Vec) -> None:
         super().__init__(a, b)
@@ -152,6 +235,8 @@ class PointConstraint(BallJoint):
 class FixedJoint(Preset):
     """Welds two bodies together. Its torque is measured about `anchor`, by default b's centre."""
 
+    _SHARES_ROWS = True
+
     def __init__(self, a: int, b: int, anchor: Vec | None = None) -> None:
         super().__init__(a, b)
         self.anchor = None if anchor is None else checks.place("anchor", anchor)
@@ -171,17 +256,27 @@ class HingeJoint(Preset):
     """
 
     _FIXED = (*Preset._FIXED, "axis")
+    _MOTORS = motor(ANGULAR + Z, "motor_speed", "motor_torque")
+    _SOLE_AXIS, _SHARES_ROWS = ANGULAR + Z, True
+
+    anchor: Vec3
+    axis: Vec3
+    lower: float
+    upper: float
+    stop_bounce: float
+    stop_erp: float
+    motor_speed: float
+    motor_torque: float
 
     def __init__(
         self, a: int, b: int, anchor: Vec, axis: Vec, lower: float = -inf, upper: float = inf,
         stop_bounce: float = 0.0, stop_erp: float = 0.2, motor_speed: float = 0.0,
         motor_torque: float = 0.0,
     ) -> None:
-        super().__init__(a, b)
-        self.anchor, self.axis = checks.place("anchor", anchor), checks.direction("axis", axis)
-        self.lower, self.upper = lower, upper
-        self.stop_bounce, self.stop_erp = stop_bounce, stop_erp
-        self.motor_speed, self.motor_torque = motor_speed, motor_torque
+        vars(self).update(  # skips __setattr__, for speed
+            a=a, b=b, anchor=checks.place("anchor", anchor), axis=checks.direction("axis", axis),
+            lower=lower, upper=upper, stop_bounce=stop_bounce, stop_erp=stop_erp,
+            motor_speed=motor_speed, motor_torque=motor_torque)
 
     def hinge_axis(self, world: World) -> Floats:
         """Returns the axis in world coordinates, as it now lies on `a`."""
@@ -189,11 +284,19 @@ class HingeJoint(Preset):
 
     def angle(self, world: World) -> float:
         """Returns b's angle relative to a, in radians, counted through whole turns."""
-        return self._twist(world, Z)
+        internals = world._internals
+        with internals.lock:
+            angle = internals.drives.read(self, ANGULAR + Z, POSITION)
+        return self._twist(world, Z) if angle is None else angle
 
     def angle_rate(self, world: World) -> float:
         """Returns the rate of change of the angle, in rad/s."""
-        return float(mathutil.dot(self._relative_spin(world), self.hinge_axis(world)))
+        internals = world._internals
+        with internals.lock:
+            rate = internals.drives.read(self, ANGULAR + Z, VELOCITY)
+        if rate is None:  # it has left the world
+            return float(mathutil.dot(self._relative_spin(world), self.hinge_axis(world)))
+        return rate
 
     def _description(self) -> Joint:
         # A motor with no torque is kept, as its row is what counts the turns.
@@ -215,6 +318,8 @@ class SliderJoint(Preset):
     """
 
     _FIXED = (*Preset._FIXED, "axis")
+    _MOTORS = motor(Z, "motor_speed", "motor_force")
+    _SOLE_AXIS, _SHARES_ROWS = Z, True
 
     def __init__(
         self, a: int, b: int, axis: Vec, lower: float = -inf, upper: float = inf,
@@ -233,19 +338,26 @@ class SliderJoint(Preset):
 
     def separation(self, world: World) -> float:
         """Returns how far `b` has slid along the axis since the joint was added, in m."""
-        return float(self._offset(world)[Z])
+        internals = world._internals
+        with internals.lock:
+            separation = internals.drives.read(self, Z, POSITION)
+        return float(self._offset(world)[Z]) if separation is None else separation
 
     def separation_rate(self, world: World) -> float:
         """Returns the rate of change of the separation, in m/s."""
-        point = self.anchor_b(world)
+        internals = world._internals
+        with internals.lock:
+            if (rate := internals.drives.read(self, Z, VELOCITY)) is not None:
+                return rate
+        point = self.anchor_b(world)  # it has left the world
         return float(mathutil.dot(self._relative_velocity(world, point, point),
                                   self.slide_axis(world)))
 
     def _description(self) -> Joint:
-        drives = (constant_drive("linear", Z, checks.amount("force", self.force)),
-                  self._motor("linear", Z, "motor_speed", "motor_force"))
+        both = (constant_drive("linear", Z, checks.amount("force", self.force)),
+                self._motor("linear", Z, "motor_speed", "motor_force"))
         return Joint([lock((X, Y), ALL_AXES), self._stops("linear", Z, "lower", "upper")],
-                     [drive for drive in drives if drive.maxForce])
+                     [drive for drive in both if drive.maxForce])
 
     def _placement(self, world: World) -> tuple[Frame, Frame]:
         return ((self._default_anchor(world), axes_with_z(self.axis)),) * 2

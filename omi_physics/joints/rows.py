@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from .._util.checks import FieldError
 from ..model import Joint, JointDrive, JointLimit
 from ..model.joints import bounds_each_axis
+from .drives import axis_number, drive_index, sole_axis
 
 MAX_ROWS = 36  # the most that the core takes for one joint
 
@@ -39,6 +40,14 @@ class RowType(IntEnum):
     ROTOR = 4  # adds `damping` and the inertia `armature`
 
 
+class DriveRole(IntEnum):
+    """What a row is to a joint group. The numbers are those of the core's enum."""
+
+    NONE = 0
+    AXIS = 1  # the drive that takes the targets of its axis
+    EXTRA = 2  # another drive on that axis, which only adds to its effort
+
+
 class JointRow(NamedTuple):
     """One scalar constraint of a joint. Units are m and N, or rad and N·m."""
 
@@ -54,6 +63,7 @@ class JointRow(NamedTuple):
     max_force: float = inf
     acceleration_mode: bool = False  # whether stiffness and damping give an acceleration
     armature: float = 0.0  # kg or kg·m²
+    role: DriveRole = DriveRole.NONE
     start: float = 0.0  # a twist is first read as the angle nearest this
 
 
@@ -103,11 +113,18 @@ def _build_rows(limits: tuple[tuple[Any, ...], ...], drives: tuple[tuple[Any, ..
     """Builds the rows from the fields of limits and drives. A locked axis gets no other row."""
     bounds = [row for values in limits for row in _limit_rows(JointLimit(*values))]
     locks = {(row.coordinate, row.axis): row for row in bounds if row.type == RowType.LOCK}
-    others = [row for row in (*(_drive_row(JointDrive(*values)) for values in drives), *bounds)
+    described = [JointDrive(*values) for values in drives]
+    others = [row for row in (*(_drive_row(described, i) for i in range(len(drives))), *bounds)
               if (row.coordinate, row.axis) not in locks]
     starts = {row.axis: _start_angle(row) for row in bounds if row.coordinate == Coordinate.TWIST}
     rows = (row._replace(start=starts.get(row.axis, 0.0)) for row in (*_merged(locks), *others))
     return RowSet.of(rows)._replace(fields=(limits, drives))
+
+
+@lru_cache(maxsize=256)
+def sole_axis_of(limits: tuple[tuple[Any, ...], ...]) -> int:
+    """Does what `drives.sole_axis` does, for the fields of a joint's limits."""
+    return sole_axis(Joint([JointLimit(*values) for values in limits]))
 
 
 def _start_angle(row: JointRow) -> float:
@@ -147,13 +164,16 @@ def _limit_rows(limit: JointLimit) -> Iterator[JointRow]:
                                limit.damping)
 
 
-def _drive_row(drive: JointDrive) -> JointRow:
-    """Returns a drive as a spring towards its target position and velocity."""
+def _drive_row(drives: list[JointDrive], index: int) -> JointRow:
+    """Returns one of the drives as a spring towards its target position and velocity."""
+    drive = drives[index]
+    takes_targets = index == drive_index(drives, axis_number(drive.type, drive.axis))
     target = drive.positionTarget or 0.0
     return JointRow(Coordinate.OFFSET if drive.type == "linear" else Coordinate.TWIST, drive.axis,
                     drive.axis, RowType.SPRING, target, target,
                     0.0 if drive.positionTarget is None else drive.stiffness, drive.damping,
-                    drive.velocityTarget or 0.0, drive.maxForce, drive.mode == "acceleration")
+                    drive.velocityTarget or 0.0, drive.maxForce, drive.mode == "acceleration",
+                    role=DriveRole.AXIS if takes_targets else DriveRole.EXTRA)
 
 
 def _merged(locks: dict[tuple[Coordinate, int], JointRow]) -> list[JointRow]:

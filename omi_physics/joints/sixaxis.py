@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import weakref
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import inf, sqrt, tau
 from typing import Any, ClassVar, NamedTuple
@@ -10,14 +11,16 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from .. import mathutil
+from .._core.api.drives import EFFORT, POSITION, VELOCITY
 from .._interchange.frames import Frame
 from .._util import checks
-from .._util.checks import FieldError, Floats
+from .._util.checks import FieldError, Floats, Vec
 from ..model import IDENTITY, ORIGIN, Joint
 from ..model.options import PerAxis, per_axis
+from . import drives
 from .interface import World
 from .resistance import NO_RESISTANCE, SIX_AXES, Resistance, checked_per_axis
-from .rows import Coordinate, RowSet, RowType, rows_of
+from .rows import Coordinate, RowSet, RowType, rows_of, sole_axis_of
 
 _RESISTANCES = ("friction", "passive_damping", "armature")  # as in a Resistance
 
@@ -32,6 +35,7 @@ class SolverParams(NamedTuple):
     stop_bounce: float = 0.0
     stop_erp: float | None = None
     resistance: Resistance = NO_RESISTANCE
+    feedforward: tuple[float, ...] = drives.NO_FEEDFORWARD  # N or N·m, by axis
 
 
 class JointLoad(NamedTuple):
@@ -69,7 +73,6 @@ class SixAxisJoint:
 
     a: int
     b: int
-    joint: Joint
     frame_a: Frame
     frame_b: Frame
     collide_connected = False
@@ -86,6 +89,10 @@ class SixAxisJoint:
     _FIXED: ClassVar[tuple[str, ...]] = ("a", "b", "frame_a", "frame_b", "anchor")
     # Of the six axes, those that one number of `friction` and the like stands for, if free.
     _RESISTED_AXES: ClassVar[tuple[int, ...]] = SIX_AXES
+    # The attributes that are a motor's settings, each with its axis and its field in `drives`.
+    _MOTORS: ClassVar[Mapping[str, tuple[int, int]]] = {}
+    _SOLE_AXIS: ClassVar[int | None] = None  # its free axis, if its kind always has just one
+    _feedforward = drives.NO_FEEDFORWARD
     _serial = 0  # the world sets this and `_owner` when the joint is added
     _owner: weakref.ref[World] | None = None
 
@@ -96,21 +103,41 @@ class SixAxisJoint:
         vars(self).update(a=a, b=b, joint=joint, frame_a=frame_a, frame_b=frame_b,
                           collide_connected=collide_connected)  # skips __setattr__, for speed
 
+    @property
+    def joint(self) -> Joint:
+        """The joint's limits and drives, with the targets and gains that they have at present."""
+        self._take_in_drives()
+        description: Joint = vars(self)["joint"]
+        return description
+
+    @joint.setter
+    def joint(self, description: Joint) -> None:
+        vars(self)["joint"] = description
+
     def __setattr__(self, name: str, value: Any) -> None:
+        if name in self._MOTORS and self._owner and (world := self._owner()):
+            internals, (axis, field) = world._internals, self._MOTORS[name]
+            with internals.lock:
+                if internals.drives.set_motor(self, axis, field, value):
+                    return
         if name in _RESISTANCES:  # copied, so that a later edit of a list cannot reach it
             value = per_axis(name, value)
         world = None if self._owner is None or name.startswith("_") else self._world()
         if world is None:
             super().__setattr__(name, value)
+            if self._serial and not name.startswith("_"):
+                self._drop_stale_drives()
             return
         if name in self._FIXED:
             raise AttributeError(f"{name} cannot change while the joint is in a world")
         with world._internals.lock:
+            self._take_in_drives()
             before = vars(self).copy()
             if isinstance(value, float | int) and value == before.get(name):
                 return  # so that a motor that is set each frame lets its bodies sleep
             super().__setattr__(name, value)
             try:
+                self._drop_stale_drives()
                 if self._world() is world:  # another thread's step may have broken it
                     world._internals.update_joint(world, self)
             except BaseException:
@@ -120,17 +147,40 @@ class SixAxisJoint:
 
     def __getstate__(self) -> dict[str, Any]:
         """Leaves out the link to the world, so that a copy of the joint is in none."""
+        self._take_in_drives()
+        return self._attributes()
+
+    def _attributes(self) -> dict[str, Any]:
+        """Returns the state for a snapshot, in which the core has the drives' latest settings."""
         return {name: value for name, value in vars(self).items() if name != "_owner"}
 
     def set_drive(self, world: World, index: int, **fields: Any) -> None:
         """Changes fields of one drive, such as `positionTarget`, and wakes the bodies."""
         with world._internals.lock:
+            if world._internals.drives.set_targets(self, index, fields):
+                return
             own = world._internals.joints.get(self)
-            drives = list(own.joint.drives)
-            if not 0 <= index < len(drives):
-                raise FieldError("index", f"is {index}, but the joint has {len(drives)} drives")
-            drives[index] = replace(drives[index], **fields)
-            own.joint = replace(own.joint, drives=drives)
+            changed = list(own.joint.drives)
+            if not 0 <= index < len(changed):
+                raise FieldError("index", f"is {index}, but the joint has {len(changed)} drives")
+            changed[index] = replace(changed[index], **fields)
+            own.joint = replace(own.joint, drives=changed)
+
+    def position(self, world: World, axis: str | None = None) -> float:
+        """Returns b's position on one axis, in m or rad. An angle counts whole turns.
+
+        `axis` is "x", "y" or "z" to slide along an axis of `frame_a`, or "rx", "ry" or "rz" to
+        rotate about it. A joint with one free axis needs none.
+        """
+        return self._read(world, axis, POSITION)
+
+    def velocity(self, world: World, axis: str | None = None) -> float:
+        """Returns the rate of change of `position`, in m/s or rad/s."""
+        return self._read(world, axis, VELOCITY)
+
+    def effort(self, world: World, axis: str | None = None) -> float:
+        """Returns the signed mean force or torque of the drives on one axis in the last step."""
+        return self._read(world, axis, EFFORT)
 
     def anchor_a(self, world: World) -> Floats:
         """Returns the joint's anchor on `a`, in world coordinates."""
@@ -150,9 +200,15 @@ class SixAxisJoint:
         """Returns the mean force, in N, that the joint applied to `b` in the last step."""
         return SixAxisJoint.load(self, world).mean_force
 
-    def reaction_torque(self, world: World) -> float:
-        """Returns the size of the last step's mean torque about the anchor on `b`, in N·m."""
-        return float(mathutil.length(SixAxisJoint.load(self, world).mean_torque))
+    def reaction_torque(self, world: World, axis: Vec | None = None) -> float:
+        """Returns the size of the last step's mean torque about the anchor on `b`, in N·m.
+
+        With `axis`, a direction in the world, it returns the signed torque on `b` about that.
+        """
+        torque = SixAxisJoint.load(self, world).mean_torque
+        if axis is None:
+            return float(mathutil.length(torque))
+        return float(mathutil.dot(torque, checks.direction("axis", axis)))
 
     def gap(self, world: World) -> float:
         """Returns how far the frames are outside the joint's hard linear limits, in m."""
@@ -172,6 +228,54 @@ class SixAxisJoint:
         world = self._owner and self._owner()
         return world if world and world._internals.joints.holds(self) else None
 
+    def _axis_number(self, name: str | None) -> int:
+        """Returns the number of a named axis, or with no name that of the one free axis."""
+        if name is not None:
+            return drives.named_axis(name)
+        if self._SOLE_AXIS is not None:
+            return self._SOLE_AXIS
+        world = self._world()  # whose rows have the limits that are in force
+        rows = world._internals.joints.applied_rows(self, current=False) if world else self._rows()
+        return sole_axis_of(rows.fields[0]) if rows.fields else drives.sole_axis(self.joint)
+
+    def _read(self, world: World, axis: str | None, reading: int) -> float:
+        internals = world._internals
+        with internals.lock:
+            value = internals.drives.read(self, self._axis_number(axis), reading)
+        if value is None:
+            raise FieldError("constraint", "is not in the world")
+        return value
+
+    def _take_in_drives(self) -> None:
+        """Brings the attributes up to date with the drives' settings in the core."""
+        if world := self._world():
+            with world._internals.lock:
+                world._internals.joints.take_in_drives(self)
+
+    def _adopt_drive(self, axis: int, settings: Sequence[float]) -> None:
+        """Gives the attributes the settings of the drive on an axis. It tells no world."""
+        forces = list(self._feedforward)
+        forces[axis] = settings[drives.FEEDFORWARD]
+        self._feedforward = tuple(forces)
+        self._describe_drive(axis, settings)
+
+    def _describe_drive(self, axis: int, settings: Sequence[float]) -> None:
+        """Does `_adopt_drive` for all but the feed-forward."""
+        description = vars(self)["joint"]
+        drive = drives.drive_on(description, axis) or drives.idle_drive(axis)
+        vars(self)["joint"] = drives.with_drive(description, drives.with_settings(drive, settings))
+
+    def _drop_stale_drives(self) -> None:
+        """Is called after an assignment. An axis that has lost its drive loses its feed-forward."""
+        if any(self._feedforward):
+            description = checks.instance("joint", self.joint, Joint)
+            self._feedforward = tuple(force if drives.drive_on(description, axis) else 0.0
+                                      for axis, force in enumerate(self._feedforward))
+
+    def _first_rows(self) -> tuple[RowSet, SolverParams]:
+        """Returns the rows and the other settings with which the joint is added to a world."""
+        return self._rows(), self._solver_params()
+
     def _bind(self, world: World) -> None:
         """Checks the frames, and fixes them to the bodies. It is called as the joint is added."""
         vars(self).update(frame_a=_checked_frame("frame_a", self.frame_a),
@@ -187,7 +291,7 @@ class SixAxisJoint:
                             checks.amount("cfm", self.cfm, 0),
                             checks.positive("break_force", self.break_force, infinite=True),
                             checks.positive("break_torque", self.break_torque, infinite=True),
-                            resistance=self._resistance())
+                            resistance=self._resistance(), feedforward=self._feedforward)
 
     def _resistance(self) -> Resistance:
         """Returns the joint's friction, passive damping and armature, checked."""
@@ -236,5 +340,5 @@ class SixAxisJoint:
     def _unwrap(self, world: World, axis: int, angle: float) -> float:
         """Adds to an angle the whole turns that the solver has counted about that axis."""
         with world._internals.lock:
-            near = world._internals.joints.twists(self).get(axis, 0.0)
+            near = world._internals.joints.last_angle(self, axis)
         return angle + tau * round((near - angle) / tau) if abs(near) < inf else angle

@@ -12,7 +12,7 @@ from .._util import checks
 from .._util.checks import FieldError, Floats, Vec
 from ..model import Joint, JointLimit
 from .interface import World
-from .presets import ALL_AXES, Preset, X, Y, Z, lock, perpendicular
+from .presets import ALL_AXES, Preset, X, Y, Z, lock, motor, perpendicular
 from .rows import Coordinate, JointRow, RowSet, RowType, as_heading, rows_of
 from .sixaxis import SolverParams
 
@@ -69,6 +69,9 @@ class TwoAxisHingeJoint(UniversalJoint):
     The stops and motors are as for HingeJoint, numbered by their axis. The suspension is in N/m and
     N·s/m; with neither stiffness nor damping it is rigid.
     """
+
+    _MOTORS = (motor(3 + X, "motor1_speed", "motor1_torque")
+               | motor(3 + Y, "motor2_speed", "motor2_torque"))
 
     def __init__(
         self, a: int, b: int, anchor: Vec, axis1: Vec, axis2: Vec, lower1: float = -inf,

@@ -51,6 +51,12 @@ def _rates(field: str, value: Any) -> tuple[float, ...]:
     return tuple(within(field, each) for each in checks.vector(field, value))
 
 
+def _wrench(field: str, value: Any) -> tuple[float, ...]:
+    if not isinstance(value, list | tuple) or len(value) != 6:
+        raise FieldError(field, "must be six numbers: along X, Y and Z, and then about them")
+    return tuple(checks.amount(field, each) for each in value)
+
+
 def per_axis(field: str, value: Any) -> PerAxis:
     """Checks for one number from 0 up, or for six. Six zeros are returned as one."""
     if not isinstance(value, list | tuple) and not getattr(value, "ndim", 0):
@@ -94,6 +100,8 @@ class JointOptions(Table):
     friction: PerAxis = key(per_axis, 0.0)  # N or N·m
     passiveDamping: PerAxis = key(per_axis, 0.0)  # N·s/m or N·m·s/rad, apart from any drive's
     armature: PerAxis = key(per_axis, 0.0)  # kg or kg·m²
+    # N and N·m that its drives add: along its X, Y and Z, and then about them
+    feedforward: tuple[float, ...] | None = key(_wrench)
     # rad: each twist is first read as the angle nearest this, which says how many turns it has made
     startAngles: Vec3 | None = key(checks.bounded)
     form: str = key(_choice(JOINT_FORMS), SIX_AXIS)

@@ -59,9 +59,12 @@ class Joint2D(Preset):
         """Returns the mean force that the joint applied to `b` in the last step."""
         return super().reaction_force(world.core)[:2] * self._unit
 
-    def reaction_torque(self, world: Any) -> float:
-        """Returns the size of the last step's mean torque about the anchor on `b`."""
-        return super().reaction_torque(world.core) * self._unit * self._unit
+    def reaction_torque(self, world: Any, axis: Vec | None = None) -> float:
+        """Returns the size of the last step's mean torque about the anchor on `b`.
+
+        With the `axis` (0, 0, 1) it has a sign, and is positive if anticlockwise.
+        """
+        return super().reaction_torque(world.core, axis) * self._unit * self._unit
 
     def _solver_params(self) -> SolverParams:
         params, unit = super()._solver_params(), self._unit
@@ -92,6 +95,8 @@ class PinJoint(Joint2D):
 
     The stops and the motor act on b's angle relative to a, which is 0 when the joint is added.
     """
+
+    _SOLE_AXIS = 3 + Z
 
     def __init__(
         self, a: int, b: int, anchor: Vec, *, lower: float = -inf, upper: float = inf,

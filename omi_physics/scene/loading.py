@@ -16,9 +16,11 @@ from ..accuracy import AccuracyLimit
 from ..diagnostics import Diagnostic
 from ..joints import SixAxisJoint
 from ..model import DYNAMIC
+from ..world import JointGroup
 from .building import build_world
 from .hierarchy import Hierarchy, Node
 from .importers import SceneSource, importer_for
+from .joint_axes import JointSelector, select_axes
 from .joint_names import resolve_joints
 from .origin import ORIGIN_ATTRIBUTE, Origin
 from .overrides import add_ground, add_probes, override, set_gravity
@@ -105,6 +107,16 @@ class Scene:
         name = name if other is None else f"{name}:{other}"
         (found,) = resolve_joints(self.spec, name, patterns=False)
         return self.joints[found.name]
+
+    def joint_group(self, joints: JointSelector | Iterable[JointSelector] = "*") -> JointGroup:
+        """Returns joints as arrays, to read, drive and place them together.
+
+        Give a name as `joint` takes it, a pattern such as "joint*", a name and an axis such as
+        ("Hip", "rx"), or a list of those. Entries come in the order given. A pattern gives the
+        joints with one free axis that it matches, in the order of the file's nodes. Raises
+        InputError if a name or a pattern gives none.
+        """
+        return self.world.joint_group(select_axes(self.spec, self.joints, joints))
 
     def node(self, node: str | int) -> Node:
         """Returns any node of the file, by name or index, to read its current pose or move it."""

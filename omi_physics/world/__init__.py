@@ -5,6 +5,7 @@ each; `_internals.py` lists them. The compiled core does the physics.
 """
 
 from ._body_records import BodyRecord, BodyState, BodyTuning
+from ._joint_groups import JointGroup
 from ._recording import Frames, RecordingStopped
 from ._settings import ContactSolver
 from ._snapshots import ENGINE_REVISION, Snapshot
@@ -17,6 +18,7 @@ __all__ = [
     "BodyTuning",
     "ContactSolver",
     "Frames",
+    "JointGroup",
     "PhysicsWorld",
     "RecordingStopped",
     "Snapshot",

@@ -55,6 +55,8 @@ class BodyEditor:
                 self._engine.write("position", row, point)
             if rotation:
                 self._engine.write("orientation", row, rotation)
+            if point or rotation:
+                editing.mark_placed(self._engine, row)
 
     def set_motion_type(self, i: int, type: str, wake: bool) -> None:
         with self._editing(i, wake) as row:

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 from .. import model
 from .._core.api import joint_editing
+from .._core.api.drives import DriveSet
 from .._core.api.engine import Engine
 from .._util import checks
 from .._util.checks import FieldError, Vec3
-from ..joints import SixAxisJoint
+from ..joints import SixAxisJoint, drives
 from ..joints.interface import World
 from ..joints.resistance import with_resistance
 from ..joints.rows import RowSet
@@ -45,10 +46,12 @@ class JointSet:
         self._serials_by_body: dict[int, tuple[int, ...]] = {}
         self._free_slots: dict[int, tuple[int, ...]] = {}  # by the number of rows that they hold
         self._layout_ids: dict[tuple[Any, ...], int] = {}  # the core batches joints of one layout
+        self.drives = DriveSet(engine, self)
+        self.drives.use_tables(self.by_serial, self._allocations)
         self._last_serial = 0
 
     def save(self) -> Saved:
-        joints = tuple((joint, joint.__getstate__()) for joint in self.by_serial.values())
+        joints = tuple((joint, joint._attributes()) for joint in self.by_serial.values())
         return (tuple(self.descriptions), joints, self._allocations.copy(),
                 self._serial_by_slot.copy(), self._serials_by_body.copy(), self._free_slots.copy(),
                 self._layout_ids.copy(), self._last_serial)
@@ -61,6 +64,7 @@ class JointSet:
         self._allocations, self._serial_by_slot = allocations.copy(), by_slot.copy()
         self._serials_by_body, self._free_slots = by_body.copy(), free_slots.copy()
         self._layout_ids = layout_ids.copy()
+        self.drives.use_tables(self.by_serial, self._allocations)
         # Numbers are never used twice, so a joint added after the snapshot matches no new one.
         self._last_serial = max(self._last_serial, last)
 
@@ -78,7 +82,7 @@ class JointSet:
         if ends[0] == ends[1]:
             raise FieldError("b", f"must differ from a, but both are {ends[0]}")
         joint._bind(world)
-        self.add_bound(world, joint, joint._rows(), joint._solver_params())
+        self.add_bound(world, joint, *joint._first_rows())
         joint.__dict__.pop("broken", None)
 
     def add_bound(
@@ -101,6 +105,7 @@ class JointSet:
         if rows.layout == old.layout and collide == bool(joint.collide_connected):
             joint_editing.update_joint(self._engine, slot, rows.rows, params)
             self._allocations[serial] = _Allocation(slot, rows, collide)
+            self.drives.joint_changed(serial)
             return
         # A new layout needs a new slot. The angles carry over, so whole turns stay counted.
         angles = [joint._twist(world, axis) for axis in range(3)]
@@ -108,6 +113,33 @@ class JointSet:
         self._free_joint(serial)
         continued = tuple(row._replace(start=angles[max(row.axis, 0)]) for row in rows.rows)
         self._allocate_joint(serial, joint, rows._replace(rows=continued), params)
+
+    def take_in_drives(self, joint: SixAxisJoint) -> None:
+        """Gives a joint's attributes the settings that its drives have been given in the core."""
+        serial = joint._serial
+        if not (self.holds(joint) and (edits := self.drives.take_edits(serial))):
+            return
+        allocation = self._allocations[serial]
+        if "joint" in vars(joint):  # an edit inside it has not reached the core
+            vars(joint)["joint"] = allocation.rows.description() or vars(joint)["joint"]
+        for axis, settings in edits:
+            joint._adopt_drive(axis, settings)
+        rows = with_resistance(joint._rows(), joint._resistance())
+        self._allocations[serial] = allocation._replace(rows=rows)
+
+    def add_drive(self, serial: int, axis: int, field: int, value: float) -> None:
+        """Sets one field of the drive on an axis for which the core has no drive yet."""
+        joint = self.by_serial[serial]
+        drive = drives.drive_on(joint.joint, axis) or drives.idle_drive(axis)
+        settings, before = drives.settings_of(drive, joint._feedforward[axis]), vars(joint).copy()
+        settings[field] = value
+        try:
+            joint._adopt_drive(axis, settings)
+            if world := joint._world():
+                self.update(world, joint)
+        except BaseException:
+            joint.__dict__ = before
+            raise
 
     def remove(self, world: World, joint: SixAxisJoint) -> None:
         """Removes a joint or its counterpart. Does nothing if it was here and has already left."""
@@ -154,9 +186,21 @@ class JointSet:
         """Returns the fields of the joint's JointLoad."""
         return joint_editing.joint_load(self._engine, self._slot_of(joint))
 
-    def applied_rows(self, joint: SixAxisJoint) -> RowSet:
-        """Returns the rows that the core has, which an edit inside `joint.joint` does not reach."""
-        return self._allocations[self.get(joint)._serial].rows
+    def applied_rows(self, joint: SixAxisJoint, current: bool = True) -> RowSet:
+        """Returns the rows that the core has, which an edit inside `joint.joint` does not reach.
+
+        Unless `current`, which is slower, the settings of the drives may be out of date.
+        """
+        own = self.get(joint)
+        if current:
+            self.take_in_drives(own)
+        return self._allocations[own._serial].rows
+
+    def last_angle(self, joint: SixAxisJoint, axis: int) -> float:
+        """Returns the angle about an axis as the last step counted it; 0 if it is not counted."""
+        if self.find(joint) is None:
+            return 0.0
+        return joint_editing.last_angle(self._engine, self._allocations[joint._serial].slot, axis)
 
     def twists(self, joint: SixAxisJoint) -> dict[int, float]:
         """Returns the angles that the solver tracks, by axis; none if the joint is not here."""
@@ -177,10 +221,11 @@ class JointSet:
         joint_editing.add_joint(
             self._engine, slot, (joint.a, joint.b), (joint.frame_a, joint.frame_b), rows.rows,
             rows.locks, self._layout_ids.setdefault(rows.layout, len(self._layout_ids)), collide,
-            params)
+            params, serial)
         self._free_slots[len(rows.rows)] = free[:-1]
         self._allocations[serial] = _Allocation(slot, rows, collide)
         self._serial_by_slot[slot] = serial
+        self.drives.joint_changed(serial)
 
     def _free_joint(self, serial: int) -> None:
         slot, rows, _ = self._allocations.pop(serial)
@@ -188,6 +233,7 @@ class JointSet:
 
     def _forget(self, serial: int) -> SixAxisJoint:
         """Drops a joint that has left the core, and returns it."""
+        self.take_in_drives(self.by_serial[serial])
         self._free_joint(serial)
         joint, by_body = self.by_serial.pop(serial), self._serials_by_body
         for end in {joint.a, joint.b} - {-1}:

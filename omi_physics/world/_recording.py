@@ -71,6 +71,7 @@ def record(
         simulation, events = internals.simulation, internals.events
         events.refuse_in_callback("record")
         internals.settings.apply()
+        internals.drives.send_writes()
         chosen, last = internals.bodies.check_rows(rows), simulation.step_count + steps
         frames = _empty_frames(simulation.step_count, last, every, len(chosen))
         taken, diverged_body = 0, -1

@@ -45,6 +45,7 @@ def save(internals: WorldInternals, participants: ParticipantRegistry) -> Snapsh
     """Returns a snapshot of the core, of each part that has state, and of the participants."""
     with internals.lock:
         internals.settings.apply()
+        internals.drives.send_writes()
         core, geometries = snapshots.save(internals.engine)
         parts = {name: getattr(internals, name).save() for name in _PARTS}
         return Snapshot(_BUILD, core, zlib.adler32(core), geometries, parts,

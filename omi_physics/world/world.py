@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, TypeVar
@@ -35,6 +35,7 @@ from . import _queries, _recording, _snapshots
 from ._body_records import MOTION_CODES, BodyRecord, BodyState
 from ._descriptors import Column, DerivedColumn, forwarded, index_column, inverse
 from ._internals import WorldInternals
+from ._joint_groups import JointGroup, JointOrAxis
 from ._participants import ParticipantRegistry
 from ._recording import Frames
 from ._settings import ContactSolver, Reporting
@@ -388,7 +389,10 @@ class PhysicsWorld:
         self, i: int, position: Vec | None = None, orientation: Vec | None = None,
         margin: float = 0.05, *, wake: bool = True,
     ) -> None:
-        """Teleports a body, keeping its velocity. `margin` is unused, as bounds need none."""
+        """Teleports a body, keeping its velocity. `margin` is unused, as bounds need none.
+
+        The body forgets its past, and its joints their whole turns, unless it is only nudged.
+        """
         with self._internals.lock:
             self._internals.editor.place(i, position, orientation, wake)
 
@@ -499,6 +503,7 @@ class PhysicsWorld:
     def at_rest(self) -> bool:
         """Whether every dynamic body is asleep."""
         with self._internals.lock:
+            self._internals.drives.send_writes()
             return self._internals.simulation.at_rest()
 
     # ---- Impulses, forces and kinematic moves ----
@@ -565,6 +570,14 @@ class PhysicsWorld:
         with self._internals.lock:
             self._internals.joints.add(self, constraint)
         return constraint
+
+    def joint_group(self, joints: Iterable[JointOrAxis] | Mapping[str, JointOrAxis]) -> JointGroup:
+        """Returns joints as arrays, in the given order, to read, drive and place them together.
+
+        Each entry is a joint with one free axis, or any joint and an axis, as in `(ball, "rx")`.
+        The keys of a mapping become the group's `names`.
+        """
+        return JointGroup(self, joints)
 
     def remove_joint_constraint(self, constraint: SixAxisJoint) -> None:
         """Removes a joint. Does nothing if it has broken, or was removed with one of its bodies."""
@@ -755,6 +768,7 @@ class PhysicsWorld:
         internals = self._internals
         with internals.lock:
             internals.events.refuse_in_callback("step")
+            internals.drives.send_writes()
             internals.simulation.step(dt, self.report_contact_events)
 
     def advance(self, real_dt: float) -> float:

@@ -31,7 +31,7 @@ FIELD_NAMES = ("position_target", "velocity_target", "stiffness", "damping", "fe
                "max_effort")
 
 cdef double largest = LARGEST
-cdef object empty = np.empty
+cdef object empty = np.empty, numpy_numbers = (np.floating, np.integer)
 
 
 cdef inline double least(int field) noexcept:
@@ -47,7 +47,8 @@ cdef inline bint is_valid(int field, double value) noexcept:
 
 
 cdef inline bint is_plain_number(value):
-    return isinstance(value, float) or type(value) is int and -largest <= value <= largest
+    return (isinstance(value, float) or type(value) is int and -largest <= value <= largest
+            or isinstance(value, numpy_numbers))
 
 
 cdef refusal(DriveArrays arrays, int field, int i, double value):

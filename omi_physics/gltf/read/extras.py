@@ -32,6 +32,7 @@ _BY_TYPE: dict[Any, Converter[Any]] = {
     "Vec3": values.vector,
     "PerAxis": lambda given: (
         values.each(values.bound) if type(given) is list else values.bound)(given),
+    "tuple[float, ...]": values.each(values.number),
     "tuple[bool, ...]": lambda given: _three(values.each(values.boolean)(given)),
     "tuple[PairFriction, ...]": values.array,
 }
