@@ -49,9 +49,13 @@ def perpendicular(axis: Vec, toward: Vec | None = None) -> Floats:
     return rest / mathutil.length(rest)
 
 
-@lru_cache(maxsize=256)
-def axes_with_z(axis: Vec3) -> tuple[float, ...]:
+def axes_with_z(axis: Vec) -> tuple[float, ...]:
     """Returns an orientation whose Z axis is the given unit vector."""
+    return _axes_with_z(axis[0] + 0.0, axis[1] + 0.0, axis[2] + 0.0)  # a key has no negative zero
+
+
+@lru_cache(maxsize=256)
+def _axes_with_z(*axis: float) -> tuple[float, ...]:
     x = perpendicular(np.array(axis))
     return tuple(mathutil.quat_from_axes(x, mathutil.cross(axis, x)).tolist())
 

@@ -83,12 +83,14 @@ class JointGroup:
     feedforward = _Setting("A force or torque that the drive adds to that of its gains.")
     max_effort = _Setting("The most that the drive applies, with its feed-forward.")
 
-    __slots__ = ("__dict__", "_members", "_names", "world")
+    world: _World
+    _members: tuple[tuple[int, int], ...]  # each joint's serial number, and the axis
+    _names: tuple[str, ...]
 
     def __init__(
         self, world: _World, joints: Iterable[JointOrAxis] | Mapping[str, JointOrAxis]
     ) -> None:
-        self.world = world
+        vars(self)["world"] = world
         if isinstance(joints, SixAxisJoint):
             joints = [joints]
         given = list(joints.values() if isinstance(joints, Mapping) else joints)
@@ -103,7 +105,7 @@ class JointGroup:
                 except FieldError as error:
                     raise FieldError(f"joints[{name or index!r}]:", str(error)) from None
                 members[member] = own_name if name is None else name
-        self._members, self._names = tuple(members), tuple(members.values())
+        vars(self).update(_members=tuple(members), _names=tuple(members.values()))
 
     def __len__(self) -> int:
         return len(self._members)
@@ -112,14 +114,14 @@ class JointGroup:
         return f"<JointGroup of {len(self)} joints>"
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if not hasattr(JointGroup, name):  # or a misspelt setting would do nothing
+        if name not in FIELD_NAMES:  # or a misspelt setting would do nothing
             raise AttributeError(f"a JointGroup has no setting {name!r}; "
                                  f"it has {', '.join(FIELD_NAMES)}")
         object.__setattr__(self, name, value)
 
-    def __getstate__(self) -> tuple[None, dict[str, Any]]:
+    def __getstate__(self) -> dict[str, Any]:
         """Leaves out the arrays. The world holds the settings, and a copy gets its own arrays."""
-        return None, {name: getattr(self, name) for name in ("world", "_members", "_names")}
+        return {name: value for name, value in vars(self).items() if name != "_storage"}
 
     @property
     def names(self) -> list[str]:

@@ -22,8 +22,10 @@ cdef inline const JointRow* rotor_of(World* w, const Joint* joint,
 
 cdef inline double damping_of(World* w, const Joint* joint, const JointRow* spring) noexcept nogil:
     """Returns a spring's own damping, and that of the rotor on its axis if their units agree."""
-    cdef const JointRow* rotor = NULL if spring.acceleration_mode else rotor_of(w, joint, spring)
-    return spring.damping + <double>rotor.damping if rotor else spring.damping
+    cdef const JointRow* rotor = rotor_of(w, joint, spring)
+    if rotor and not spring.acceleration_mode:
+        return spring.damping + <double>rotor.damping
+    return spring.damping
 
 
 cdef inline void count_rotors(World* w, const Joint* joint, int change) noexcept nogil:
