@@ -391,7 +391,9 @@ cdef Drive* own_drive(DriveSet drives, joint, int axis) except? NULL:
         drives.send_joint(member.serial)
     cdef Joint* record = drives.joint_of(&member)
     cdef int r = -1 if record == NULL else drive_row(&drives.engine.w, record, axis)
-    return NULL if r < 0 else &drives.engine.w.drives[r]
+    if r < 0:
+        return NULL
+    return &drives.engine.w.drives[r]
 
 
 cdef int set_values(DriveSet drives, int serial, int axis, Drive* drive, Drive* wanted) except -1:
