@@ -10,6 +10,7 @@ from ..dynamics.contacts.broadphase cimport rebuild_bvh
 from ..dynamics.records cimport (AccuracyLimit, Attachment, Body, Collider, ExternalImpulse,
                                  Filter, GravityField, Joint, JointRow, LastTouch, Manifold,
                                  Material, Pair, PairFriction, TouchEvent)
+from ..dynamics.records cimport Coupling
 from ..dynamics.world cimport Clock, Settings, World
 from .engine cimport Engine
 from .geometry cimport Geometry
@@ -32,7 +33,7 @@ RECORD_SIZES = (sizeof(Settings), sizeof(Clock), sizeof(Body), sizeof(Collider),
                 sizeof(Pair), sizeof(Manifold), sizeof(Joint), sizeof(JointRow), sizeof(Attachment),
                 sizeof(Material), sizeof(GravityField), sizeof(TouchEvent), sizeof(LastTouch),
                 sizeof(PairFriction), sizeof(Filter), sizeof(ExternalImpulse),
-                sizeof(AccuracyLimit))
+                sizeof(AccuracyLimit), sizeof(Coupling))
 
 
 cdef void transfer(World* w, Archive* archive) noexcept nogil:
@@ -51,6 +52,7 @@ cdef void transfer(World* w, Archive* archive) noexcept nogil:
     archive.array(w.manifolds)
     archive.array(w.joints)
     archive.array(w.joint_rows)
+    archive.array(w.couplings)
     archive.array(w.drives)
     archive.array(w.placements)
     archive.array(w.placed_bodies)

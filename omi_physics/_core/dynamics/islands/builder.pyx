@@ -12,6 +12,7 @@ from ...maths.linear cimport clamp, inverse_or_zero, length, narrow
 from ...tuning cimport BASE_SUBSTEP, MAX_MULTIPLIER, MAX_SUBSTEPS, TIME_TOLERANCE
 from ..records cimport BODY_MOTION_BYTES, DYNAMIC
 from ..world cimport DIRECT_SOLVER, Batch, Island, is_kinematic_end, kinematic_slot
+from .couplings cimport join_coupled_bodies
 from .solver_choice cimport choose_solvers
 
 cdef enum:
@@ -69,6 +70,7 @@ cdef void find_islands(World* w) noexcept nogil:
     """Creates an Island for each set of the union-find, and sums its bodies' state into it."""
     cdef Island* island
     join_bodies(w)
+    join_coupled_bodies(w)
     w.islands.clear()
     for slot in range(w.awake.size()):  # a parent comes before its children, so is numbered by now
         entry, parent = &w.body_slots[slot], w.union_parents[slot]

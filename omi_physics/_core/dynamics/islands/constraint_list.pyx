@@ -12,6 +12,7 @@ from ..contacts.pairs cimport index_joints
 from ..records cimport (DOMINATED, DYNAMIC, NON_DYNAMIC, ONE_POINT_MANIFOLD_BYTES, PASS_THROUGH,
                         SKIPPED, Manifold, Pair, expire_manifolds)
 from ..world cimport IMMOVABLE, ConstraintRef, OrderedJoint, kinematic_end
+from .couplings cimport dynamic_end
 from .joint_graph cimport first_joint_of
 from .sleep cimport wake
 
@@ -59,6 +60,22 @@ cdef void mark_joints(World* w, ConstraintScratch* scratch, int slot) noexcept n
             if is_asleep(w, other):
                 wake(w, other)
         slot += 1
+
+
+cdef void wake_coupled_bodies(World* w) noexcept nogil:
+    """Wakes the bodies of each coupling that has an awake one. A kinematic one keeps them so."""
+    cdef bint any_awake, is_driven
+    for i in range(w.coupling_order.size()):
+        coupling, any_awake, is_driven = &w.couplings[w.coupling_order[i]], False, False
+        for end in range(4):
+            body = w.joints[coupling.joint[end // 2]].body[end % 2]
+            if is_awake(w, body):
+                any_awake = True
+                is_driven |= w.bodies[body].motion_type != DYNAMIC
+        for side in range(2 if any_awake else 0):
+            body = dynamic_end(w, coupling.joint[side])
+            if body >= 0 and (is_driven or w.slot_of[body] < 0):
+                wake(w, body)
 
 
 cdef void add_joint(World* w, OrderedJoint entry) noexcept nogil:
@@ -226,6 +243,7 @@ cdef void collect_constraints(World* w) noexcept nogil:
     while checked < w.awake.size():
         mark_joints(w, scratch, checked)
         checked = w.awake.size()
+        wake_coupled_bodies(w)
         # The pairs of the bodies just woken. Those have not moved, so their manifolds still hold.
         while i < w.active_pairs.size():
             if w.pairs[w.active_pairs[i]].manifold >= 0:

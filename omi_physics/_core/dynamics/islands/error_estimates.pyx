@@ -16,7 +16,7 @@ from ...tuning cimport (ACTIVE_ROTATION, ARRIVAL_SPEED, BASE_SUBSTEP, BOUNCE_SPE
                         ROTATION_ACTIVITY, SAG_FRACTION, SMOOTH_BEND, STALE_CONTACT_WEIGHT,
                         STANDARD_GRAVITY)
 from ..records cimport SPRING, Collider, Manifold
-from ..world cimport BodySlot, ConstraintRef, is_joint, is_kinematic_end
+from ..world cimport BodySlot, ConstraintRef, coupled_mechanism, is_joint, is_kinematic_end
 from .tree_accuracy cimport arm_rotation_rate_sq, measure_tree_joint
 
 
@@ -41,6 +41,10 @@ cdef inline double sag_of(ConstraintRef* constraint, BodySlot* one, BodySlot* tw
 
 cdef inline bint is_in_tree(World* w, ConstraintRef* constraint) noexcept nogil:
     return is_joint(constraint) and w.tree_joints[constraint.index].topology >= 0
+
+
+cdef inline bint is_coupled(World* w, ConstraintRef* constraint) noexcept nogil:
+    return is_joint(constraint) and coupled_mechanism(w, constraint.index) >= 0
 
 
 cdef void measure_sag(World* w, const int* members, int count, Island* island) noexcept nogil:
@@ -68,6 +72,8 @@ cdef void measure_sag(World* w, const int* members, int count, Island* island) n
         if is_in_tree(w, constraint):
             island.tree_joint_count += 1
             island.largest_tree = max(island.largest_tree, w.tree_joints[constraint.index].count)
+            continue
+        if is_coupled(w, constraint):  # which is solved exactly, and so has no sag
             continue
         sag = sag_of(constraint, one, two, load)
         if is_joint(constraint) and constraint.load > 0:
@@ -182,6 +188,8 @@ cdef double error_of_joint(World* w, ConstraintRef* constraint, Island* island) 
     if island.joint_count == island.constraint_count:
         return 0 if in_tree else MAX_DIRECT_COST
     cdef double error = arm_rotation_rate_sq(w, joint) * BASE_SUBSTEP / JOINT_LOSS
+    if is_coupled(w, constraint):  # the soft step would solve it with the direct solver's rows
+        return max(error, INEXACT_CONTACT_ERROR)
     return min(error / error_allowance(island), INEXACT_CONTACT_ERROR) if in_tree else error
 
 
@@ -189,7 +197,7 @@ cdef void measure_motion(World* w, const int* members, int count, Island* island
     cdef double error
     for i in range(count):
         constraint = &w.constraints[members[i]]
-        if is_in_tree(w, constraint):
+        if is_in_tree(w, constraint) or is_coupled(w, constraint):
             measure_tree_joint(w, constraint, island)
         # No error could be worth the direct solver's cost.
         if base_direct_cost(island) >= MAX_DIRECT_COST:

@@ -3,18 +3,20 @@
 A mechanism is a connected set of joints and dynamic bodies. It is a tree if its dynamic bodies form
 no loop among themselves. Each joint to the world, or to a body that is not dynamic, counts as a
 leaf, so a bridge between two banks is a tree too. The soft step solves a tree exactly, and trees of
-one topology side by side in SIMD lanes. This runs only after joints have changed.
+one topology side by side in SIMD lanes. A mechanism with a coupling (couplings.pyx) is no tree, and
+its joints come last. This runs only after joints have changed.
 """
 from ...base.containers cimport Array, Key, key_high, key_low, make_key, sort_unique
 from ..records cimport DYNAMIC
-from ..world cimport OrderedJoint, TreeJoint
+from ..world cimport OrderedJoint, TreeJoint, coupled_mechanism
+from .couplings cimport link_couplings
 
 cdef struct GraphSearch:
     Array[int] order  # joints, mechanism by mechanism, as they were found
     Array[char] joint_seen, body_seen
     # Sort keys: (hash of topology, start in `order`) for each tree, and (layout, joint) for each
-    # joint of a mechanism with a loop.
-    Array[Key] trees, others
+    # joint of a mechanism with a loop, or (mechanism, joint) if that has a coupling.
+    Array[Key] trees, others, coupled
 
 
 cdef inline bint is_dynamic(World* w, int body) noexcept nogil:
@@ -63,14 +65,15 @@ cdef bint visit(World* w, GraphSearch* search, int body, int parent) noexcept no
 
 
 cdef void find_mechanism(World* w, GraphSearch* search, int root) noexcept nogil:
-    """Finds the mechanism of the joint `root`, and adds it to `search.trees` or `search.others`.
+    """Finds the mechanism of the joint `root`, and adds it to one of the lists of sort keys.
 
     The search is breadth first, from the joint's fixed end if it has one, or else from its first
     body.
     """
     cdef int first = search.order.size(), at = first, count
     cdef unsigned topology = 0
-    cdef bint is_tree = True
+    cdef int coupled = coupled_mechanism(w, root)
+    cdef bint is_tree = coupled < 0
     ends = w.joints[root].body
     if is_dynamic(w, ends[0]) and is_dynamic(w, ends[1]):
         visit(w, search, ends[0], -1)
@@ -88,7 +91,9 @@ cdef void find_mechanism(World* w, GraphSearch* search, int root) noexcept nogil
         node = &w.tree_joints[joint]
         node.count, node.parent = count, count - 1 - node.parent  # reversed: leaves first
         topology = (topology * 31 + w.joints[joint].layout) * 1009 + 2 * node.parent + node.child
-        if not is_tree:
+        if coupled >= 0:
+            search.coupled.push_back(make_key(coupled, joint))
+        elif not is_tree:
             search.others.push_back(make_key(w.joints[joint].layout, joint))
     if is_tree:
         search.trees.push_back(make_key(topology >> 1, first))
@@ -113,6 +118,7 @@ cdef void order_joints(World* w) noexcept nogil:
     cdef GraphSearch search
     cdef Array[int] places  # of each joint, in `joint_order`
     cdef int topology = -1
+    link_couplings(w)
     list_body_joints(w)
     w.tree_joints.resize(w.joints.size())
     search.joint_seen.assign(w.joints.size(), False)
@@ -126,6 +132,7 @@ cdef void order_joints(World* w) noexcept nogil:
     # compared.
     sort_unique(&search.trees)
     sort_unique(&search.others)
+    sort_unique(&search.coupled)
     w.joint_order.clear()
     for t in range(search.trees.size()):
         joints = search.order.data() + key_low(search.trees[t])
@@ -136,6 +143,8 @@ cdef void order_joints(World* w) noexcept nogil:
             append_joint(w, joints[i])
     for i in range(search.others.size()):
         append_joint(w, key_low(search.others[i]))
+    for i in range(search.coupled.size()):
+        append_joint(w, key_low(search.coupled[i]))
     # Turn the bodies' lists from joint indices into places in `joint_order`.
     places.resize(w.joints.size())
     for i in range(w.joint_order.size()):

@@ -7,6 +7,7 @@ from ...maths.linear cimport inverse_or_zero, length, length_sq, zero
 from ...maths.spatial cimport Spatial, spatial_zero
 from ...tuning cimport REPORTED_OPENING
 from ..joint_dampers cimport is_creeping
+from .coupling_rows cimport release_couplings, store_couplings
 from .system cimport EQUALITY, FORCE, IDLE, Jacobian, JointRows, keep_peak, speed_of
 
 
@@ -42,12 +43,13 @@ cdef inline double overload_of(Joint* joint, Wrench load) noexcept nogil:
                length(load.torque) * inverse_or_zero(joint.break_torque))
 
 
-cdef void break_joint(ConstraintSystem* s, JointRows* entry) noexcept nogil:
-    """Switches the joint's rows off for the rest of this step.
+cdef void break_joint(World* w, ConstraintSystem* s, JointRows* entry) noexcept nogil:
+    """Switches the joint's rows and couplings off for the rest of this step.
 
     The end of the step then removes the joint, as its peak load is over its strength.
     """
     entry.broken = True
+    release_couplings(w, s, entry.index)
     for i in range(entry.first, entry.first + entry.count):
         s.rows[i].kind, s.rows[i].force, s.rows[i].arriving = IDLE, 0, False
 
@@ -62,7 +64,7 @@ cdef void update_joint_loads(World* w, ConstraintSystem* s, double h) noexcept n
         keep_peak(&entry.peak, plus_scaled(entry.steady, entry.recent, 1 / w.clock.dt))
         entry.recent = none
         if not entry.broken and overload_of(&w.joints[entry.index], entry.peak) > 1:
-            break_joint(s, entry)
+            break_joint(w, s, entry)
 
 
 cdef bint break_weakest_joint(World* w, ConstraintSystem* s) noexcept nogil:
@@ -79,13 +81,14 @@ cdef bint break_weakest_joint(World* w, ConstraintSystem* s) noexcept nogil:
                                                  overload_of(&w.joints[entry.index], load))
     if weakest:
         keep_peak(&weakest.peak, worst_load)
-        break_joint(s, weakest)
+        break_joint(w, s, weakest)
     return weakest != NULL
 
 
 cdef void store_joint_loads(World* w, ConstraintSystem* s, int worker) noexcept nogil:
     cdef double opening
     cdef Spatial on_a, on_b
+    store_couplings(w, s)
     for j in range(s.joints.size()):
         entry = &s.joints[j]
         joint, row, opening = &w.joints[entry.index], &s.rows[entry.first], 0

@@ -14,6 +14,8 @@ from ...maths.spatial cimport Spatial
 from ...tuning cimport (DRIFT_RATE, IMPACT_DURATION, JOINT_PENALTY, JOINT_SLOP,
                         LIMIT_BOUNCE_SPEED, LOOP_FREQUENCY, RIGID_DAMPING, SOFT_CORRECTION_RATE)
 from ..joint_coordinates cimport JointFrames, RowLanes, measure_row
+from .coupling_rows cimport add_coupling_rows, measure_couplings
+from .joint_ends cimport arm_of, pose_of
 from .system cimport (EQUALITY, FORCE, IDLE, INEQUALITY, ConstraintRow, Jacobian, Pose, RigidBody,
                       add_row, disable_row, speed_of)
 
@@ -30,13 +32,6 @@ cdef struct Spring:  # the force law of a FORCE row
     double stiffness, damping, max_force  # N/m, N·s/m and N, or their angular counterparts
     bint pushes, pulls  # whether its impulse may be positive, and negative
     double inverse_mass  # 1/kg along its row; for a spring, with the joint's own locks holding
-
-
-cdef inline V3 arm_of(World* w, Joint* joint, int side) noexcept nogil:
-    """Returns the vector from the centre of mass to the anchor, in the body's frame."""
-    if joint.body[side] < 0:
-        return joint.anchor[side]
-    return joint.anchor[side] - w.bodies[joint.body[side]].local_center
 
 
 cdef inline double inverse_lever(World* w, Joint* joint, JointRow* source, int side) noexcept nogil:
@@ -93,6 +88,8 @@ cdef bint joints_have_loops(ConstraintSystem* s) noexcept nogil:
 cdef void finish_joints(World* w, ConstraintSystem* s) noexcept nogil:
     s.has_loops = s.joints.size() > 1 and joints_have_loops(s)
     cdef double penalty = s.mass * JOINT_PENALTY
+    if not w.joint_links.empty():
+        add_coupling_rows(w, s)
     measure_joints(w, s)
     for i in range(s.joint_row_count):
         row = &s.rows[i]
@@ -111,13 +108,6 @@ cdef double lock_compliance(ConstraintSystem* s, ConstraintRow* row, double h) n
     # 2/(k·h²) for a spring k = m·LOOP_FREQUENCY², where m = fixed_penalty / JOINT_PENALTY is the
     # system's mass or moment.
     return 2 * JOINT_PENALTY / (row.fixed_penalty * LOOP_FREQUENCY * LOOP_FREQUENCY * h * h)
-
-
-cdef inline Pose pose_of(World* w, int index, RigidBody* body) noexcept nogil:
-    """Returns the pose of a joint's end. For the ground it is that of the world's body `index`."""
-    if body.index < 0 <= index:
-        return Pose(w.bodies[index].center, w.bodies[index].orientation)
-    return body.pose
 
 
 cdef inline JointFrames frames_of(World* w, Joint* joint, RigidBody* end_a,
@@ -168,6 +158,8 @@ cdef void measure_joints(World* w, ConstraintSystem* s) noexcept nogil:
                                         -row[-1].jacobian.angular_b)
                 row.value = (source.high - value) * weight
             row += 1
+    if not s.couplings.empty():
+        measure_couplings(w, s)
 
 
 cdef void set_relaxed_values(World* w, ConstraintSystem* s, double h) noexcept nogil:
@@ -184,6 +176,9 @@ cdef void set_relaxed_values(World* w, ConstraintSystem* s, double h) noexcept n
         if row.kind == EQUALITY:
             slops = max(slops, fabs(row.start_value - row.stretch) / row.slop)
     kept = 1 - min(DRIFT_RATE * h, 1) / slops
+    for c in range(s.couplings.size()):
+        row = &s.rows[s.couplings[c].first]
+        row.relaxed_value = (row.start_value - row.stretch) * kept
     for j in range(s.joints.size()):
         joint, locks = &w.joints[s.joints[j].index], &s.rows[s.joints[j].first]
         sources, a, drift = &w.joint_rows[joint.first_row], &s.bodies[s.joints[j].a], zero()

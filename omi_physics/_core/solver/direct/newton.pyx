@@ -25,7 +25,7 @@ from .cholesky cimport (connect, edge_between, factor, order_nodes, set_identity
                         substitute)
 from .gauss_seidel cimport try_gauss_seidel
 from .system cimport (INEQUALITY, TANGENT, ConstraintRow, RigidBody, add_impulse, set_penalty,
-                      speed_gained)
+                      speed_from, speed_gained)
 
 cdef struct Progress:  # what one update of the multipliers found
     # m/s by which a row is off its target, at most: among the rows whose penalty the solver chooses
@@ -58,6 +58,10 @@ cdef double warm_start(ConstraintSystem* s) noexcept nogil:
     return s.tolerance_scale * (SPEED_TOLERANCE + relative)
 
 
+cdef inline int end_of(ConstraintRow* row, int side) noexcept nogil:
+    return row.b if side else row.a
+
+
 cdef void order_hessian(ConstraintSystem* s) noexcept nogil:
     """Builds the Hessian's sparsity pattern and elimination order, and sets each row's `edge`."""
     cdef ConstraintRow* rows = s.rows.data()
@@ -66,6 +70,12 @@ cdef void order_hessian(ConstraintSystem* s) noexcept nogil:
         if max(rows[i].a, rows[i].b) < s.dynamic_count and (i == 0 or rows[i].a != rows[i - 1].a
                                                             or rows[i].b != rows[i - 1].b):
             connect(&s.hessian, rows[i].a, rows[i].b)
+    for c in range(s.couplings.size()):
+        row = &rows[s.couplings[c].first]
+        for pair in range(4):
+            one, other = end_of(row, pair // 2), end_of(row + 1, pair % 2)
+            if max(one, other) < s.dynamic_count and one != other:
+                connect(&s.hessian, one, other)
     order_nodes(&s.hessian)
     for i in range(s.rows.size()):
         if max(rows[i].a, rows[i].b) >= s.dynamic_count:
@@ -91,6 +101,30 @@ cdef inline void add_to_hessian(ConstraintSystem* s, ConstraintRow* row, Spatial
         add_outer_product(&m.edges[row.edge], &on_a, on_b * row.stiffness)
     else:
         add_outer_product(&m.edges[row.edge], &on_b, on_a * row.stiffness)
+
+
+cdef void add_continuation(ConstraintSystem* s, ConstraintRow* row) noexcept nogil:
+    """Adds the terms of stiffness·j·jᵀ that a `continued` row has from the row after it.
+
+    Those are that row's own, and the products of the two. The rows may have bodies in common.
+    """
+    cdef ConstraintRow* rest = row + 1
+    cdef int one, other
+    m = &s.hessian
+    rest.stiffness = row.stiffness
+    add_to_hessian(s, rest, rest.scaled_a, rest.scaled_b)
+    rest.stiffness = 0
+    for pair in range(4):
+        one, other = end_of(row, pair // 2), end_of(rest, pair % 2)
+        if max(one, other) >= s.dynamic_count:
+            continue
+        on_one = &row.scaled_b if pair // 2 else &row.scaled_a
+        on_other = &rest.scaled_b if pair % 2 else &rest.scaled_a
+        block = &m.diagonal[one] if one == other else &m.edges[edge_between(m, one, other)]
+        if m.rank[one] <= m.rank[other]:
+            add_outer_product(block, on_one, on_other[0] * row.stiffness)
+        if m.rank[one] >= m.rank[other]:
+            add_outer_product(block, on_other, on_one[0] * row.stiffness)
 
 
 cdef bint is_factored(ConstraintSystem* s) noexcept nogil:
@@ -125,6 +159,8 @@ cdef void factor_hessian(ConstraintSystem* s) noexcept nogil:
                            row.scaled_b * u + row[1].scaled_b * v)
         else:
             add_to_hessian(s, row, row.scaled_a, row.scaled_b)
+            if row.continued:
+                add_continuation(s, row)
     s.work += factor(&s.hessian)
     s.factored = True
 
@@ -286,7 +322,7 @@ cdef double newton_step(ConstraintSystem* s, bint search) noexcept nogil:
     for i in range(s.rows.size()):
         row = &s.rows[i]
         row.previous_trial = row.trial
-        row.speed_change = row.scaled_a.dot(s.step[row.a]) + row.scaled_b.dot(s.step[row.b])
+        row.speed_change = speed_from(row, s.step.data())
         max_change = max(max_change, fabs(row.speed_change))
     if search:
         alpha = line_search(s)

@@ -21,6 +21,7 @@ from ...tuning cimport (ARRIVAL_SPEED, BASE_SUBSTEP, DRIFT_RATE, IMPACT_SPEED,
                         RATTLE_FAILURE_SLOPS, RATTLE_TOLERANCE, REJECTION_FACTOR, SETTLING_SPEED,
                         SETTLING_TOLERANCE, SOFT_CORRECTION_RATE, STANDARD_GRAVITY, STICKING_SPEED,
                         SUBSTEP_ANGLE, TIME_TOLERANCE)
+from .coupling_rows cimport predict_coupled_positions, save_coupled_positions
 from .error_control cimport (adds_energy, is_nearly_still, measure_path_deviation,
                              measure_row_rotation, time_to_arrival, time_to_overshoot)
 from .free_motion cimport integrate_pose, velocity_after_forces
@@ -31,8 +32,8 @@ from .joint_rows cimport lock_compliance, set_force_equations, set_relaxed_value
 from .newton cimport solve_rows
 from .position_correction cimport correct_positions
 from .system cimport (EQUALITY, FORCE, INEQUALITY, TANGENT, ConstraintRow, ConstraintSystem,
-                      disable_row, is_bouncing, make_rigid, speed_along, speed_gained, speed_of,
-                      velocity_change)
+                      disable_row, free_speed_of, is_bouncing, make_rigid, speed_along,
+                      speed_gained, speed_of, velocity_change)
 from .workspace cimport is_shortest
 
 
@@ -49,6 +50,7 @@ cdef void save_start(Workspace* ws) noexcept nogil:
         contact = &ws.contacts[c]
         if contact.first_row >= 0:
             contact.start_normal, contact.start_tangent = contact.normal, contact.tangent
+    save_coupled_positions(s)
     ws.start_positions.clear()
     for j in range(s.joints.size()):
         joint = &ws.w.joints[s.joints[j].index]
@@ -70,6 +72,8 @@ cdef void predict_joint_positions(Workspace* ws, double h) noexcept nogil:
                 &row.start_jacobian, &s.bodies[row.a].velocity, &s.bodies[row.b].velocity))
             row += 2 if ws.w.joint_rows[r].type == LIMIT else 1
             saved += 1
+    if not s.couplings.empty():
+        predict_coupled_positions(ws.w, s, h)
 
 
 cdef void restore_start(Workspace* ws) noexcept nogil:
@@ -95,9 +99,7 @@ cdef void apply_forces(Workspace* ws, double h) noexcept nogil:
         body.free_velocity = velocity_after_forces(ws.w, body, body.velocity,
                                                    h / 2) if b < s.dynamic_count else body.velocity
     for i in range(s.rows.size()):
-        row = &s.rows[i]
-        row.free_speed = speed_along(&row.jacobian, &s.bodies[row.a].free_velocity,
-                                     &s.bodies[row.b].free_velocity)
+        s.rows[i].free_speed = free_speed_of(s, &s.rows[i], False)
 
 
 cdef void set_half_step_equations(Workspace* ws, double h, bint at_end) noexcept nogil:
@@ -167,8 +169,7 @@ cdef double correct_row_targets(Workspace* ws, double h, bint solved) noexcept n
             continue
         speed = row.start_speed
         if solved:
-            speed = speed_along(&row.start_jacobian, &s.bodies[row.a].free_velocity,
-                                &s.bodies[row.b].free_velocity) + speed_gained(s, row)
+            speed = free_speed_of(s, row, True) + speed_gained(s, row)
         if row.kind == TANGENT:
             offset = (speed_of(s, row) - speed) / 2
         else:

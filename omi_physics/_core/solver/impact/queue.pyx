@@ -10,21 +10,21 @@ step's warm start, which would otherwise give them back as a bounce.
 A `solver_index` is a place in the batch's solver bodies, or negative for the ground. A `constraint`
 is a place in `worker.constraints`.
 """
-from libc.math cimport INFINITY, fabs, sqrt
+from libc.math cimport INFINITY, fabs
 
 from ...base.containers cimport Array, Key, dequeue, enqueue, key_high, key_low, make_key
 from ...dynamics.bodies.forces cimport acceleration_of
 from ...dynamics.records cimport IMPACTS_DROPPED, LIMIT, Manifold, is_overloaded
-from ...dynamics.world cimport SolverConstraint, note_accuracy_limit, start_state
+from ...dynamics.world cimport SolverConstraint, coupled_mechanism, note_accuracy_limit, start_state
 from ...maths.linear cimport (V3, Quat, Velocity, clamp, compose, cross, dot, length, narrow,
-                              normalized, perpendicular, quat, rotation_matrix, widen, zero)
+                              normalized, perpendicular, quat, widen, zero)
 from ...tuning cimport (BOUNCE_SPEED, FLAT_IMPACT_SPEED, IMPACTS_PER_CONTACT, IMPACT_CONSTRAINTS,
                         IMPACT_MASS_RATIO, IMPACT_SPEED, IMPACT_TOLERANCE, LINEAR_SLOP,
                         MAX_IMPACT_BODIES, MAX_IMPACT_TOLERANCE)
 from ..direct.joint_rows cimport add_joint_rows, finish_joints
-from ..direct.system cimport (INEQUALITY, TANGENT, ConstraintSystem, Pose, RigidBody, add_body,
-                              add_row, cholesky_factor, clear_system, keep_peak, scale_rows,
-                              set_jacobian)
+from ..direct.system cimport (INEQUALITY, TANGENT, ConstraintSystem, RigidBody, add_body, add_row,
+                              clear_system, keep_peak, scale_rows, set_jacobian)
+from ..soft.system_bodies cimport copy_mass_factors, copy_pose, rotation_of
 from .poisson cimport resolve_impact
 
 cdef enum:
@@ -219,6 +219,25 @@ cdef inline void add_constraint(ImpactContext* c, ImpactScratch* s, int constrai
             s.bodies.push_back(body)
 
 
+cdef inline int mechanism_of(ImpactContext* c, int constraint) noexcept nogil:
+    """Returns the number of the coupled mechanism that a constraint is a joint of, or -1."""
+    if not 0 <= constraint < c.first_contact:
+        return -1
+    return coupled_mechanism(c.w, c.worker.constraints[constraint].index)
+
+
+cdef void add_mechanism(ImpactContext* c, ImpactScratch* s, int constraint) noexcept nogil:
+    """Adds all the unbroken joints of a coupled mechanism. They are next to each other."""
+    cdef int mechanism = mechanism_of(c, constraint)
+    while mechanism_of(c, constraint - 1) == mechanism:
+        constraint -= 1
+    while mechanism_of(c, constraint) == mechanism:
+        if not is_overloaded(&c.w.joints[c.worker.constraints[constraint].index]):
+            add_constraint(c, s, constraint)
+        s.last_impact[constraint] = s.impact_count
+        constraint += 1
+
+
 cdef void collect_participants(ImpactContext* c, ImpactScratch* s, int seed,
                                double time) noexcept nogil:
     """Lists the bodies, joints and contacts that take part in the impact on the contact `seed`.
@@ -226,7 +245,8 @@ cdef void collect_participants(ImpactContext* c, ImpactScratch* s, int seed,
     It searches breadth first from that contact, until it has MAX_IMPACT_BODIES. It follows every
     unbroken joint, and the touching contacts of a crushed body: one that is much lighter than the
     heavier of the pair, or whose inner radius is less than a step's travel at the impact's speed.
-    Other joints and touching contacts between the pair's two bodies always take part.
+    Other joints and touching contacts between the pair's two bodies always take part, and so
+    does the whole of a coupled mechanism.
     """
     cdef SolverConstraint* constraints = c.worker.constraints.data()
     cdef double max_mass = 0, speed = -measure_impact_point(c, seed, 0).speed
@@ -252,13 +272,11 @@ cdef void collect_participants(ImpactContext* c, ImpactScratch* s, int seed,
             same_pair = ends.a == constraints[seed].a and ends.b == constraints[seed].b
             if not (same_pair or (s.bodies.size() < MAX_IMPACT_BODIES and (crushed or of_joint))):
                 continue
-            if (not is_overloaded(&c.w.joints[ends.index]) if of_joint
-                    else is_touching(c, constraint, time)):
+            if mechanism_of(c, constraint) >= 0:
+                add_mechanism(c, s, constraint)
+            elif (not is_overloaded(&c.w.joints[ends.index]) if of_joint
+                  else is_touching(c, constraint, time)):
                 add_constraint(c, s, constraint)
-
-
-cdef inline Quat rotation_of(SolverBody* body) noexcept nogil:
-    return quat(widen(body.delta_rotation), body.delta_rotation[3])
 
 
 cdef RigidBody* add_solver_body(ImpactContext* c, ImpactScratch* s, int solver_index,
@@ -273,9 +291,7 @@ cdef RigidBody* add_solver_body(ImpactContext* c, ImpactScratch* s, int solver_i
     if index >= 0 and not s.joints.empty():
         start = start_state(c.w,
                             c.w.slot_of[index]) if c.w.slot_of[index] >= 0 else &c.w.bodies[index]
-        body.pose = Pose(start.center + widen(source.delta_position),
-                         normalized(compose(rotation_of(source), start.orientation)))
-        body.rotation = rotation_matrix(body.pose.orientation)
+        copy_pose(body, source, start)
         s.system.extent = max(s.system.extent, start.outer_radius * is_dynamic(c, solver_index))
     return body
 
@@ -326,9 +342,7 @@ cdef void build_system(ImpactContext* c, ImpactScratch* s, double time) noexcept
     for i in range(s.bodies.size()):
         source = c.bodies + s.bodies[i]
         body = add_solver_body(c, s, s.bodies[i], c.w.awake[c.slots[s.bodies[i]]])
-        body.linear_factor = V3(sqrt(<double>source.inverse_mass[0]), sqrt(
-            <double>source.inverse_mass[1]), sqrt(<double>source.inverse_mass[2]))
-        body.angular_factor = cholesky_factor(source.inverse_inertia)
+        copy_mass_factors(body, source)
         system.mass += c.w.body_slots[c.slots[s.bodies[i]]].mass
     for i in range(s.joints.size()):
         ends = &c.worker.constraints[s.joints[i]]
@@ -371,6 +385,9 @@ cdef void accumulate_impulses(ImpactContext* c, ImpactScratch* s) noexcept nogil
             else:
                 candidate.impulse += row.total_impulse
         candidate.friction_impulse += length(friction)
+    for k in range(system.couplings.size()):
+        c.w.couplings[system.couplings[k].index].mean += (
+            system.rows[system.couplings[k].first].total_impulse / c.w.clock.dt)
     for j in range(system.joints.size()):
         entry = &system.joints[j]
         joint = &c.w.joints[entry.index]

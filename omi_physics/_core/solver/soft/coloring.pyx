@@ -3,7 +3,7 @@ from libc.string cimport memset
 
 from ...base.containers cimport Array, Key, key_high, key_low, lowest_bit, make_key, sort_unique
 from ...dynamics.records cimport MAX_MANIFOLD_POINTS
-from ...dynamics.world cimport ConstraintRef, TreeJoint, is_joint
+from ...dynamics.world cimport ConstraintRef, TreeJoint, coupled_mechanism, is_joint
 from .partition cimport MAX_PARTITIONS, partition_batch
 
 ctypedef unsigned long long Colors  # a bit for each colour
@@ -91,14 +91,29 @@ cdef inline TreeJoint* tree_joint_of(World* w, int constraint) noexcept nogil:
     return entry if entry.topology >= 0 else NULL
 
 
-cdef int bundle_trees(World* w, const int* members, int count, int width,
+cdef int list_coupled_joints(World* w, const int* members, int count,
+                             Worker* worker) noexcept nogil:
+    """Puts the joints of coupled mechanisms first, in no bundle, and returns their number.
+
+    `members` must list them last.
+    """
+    cdef int first = count
+    while (first > 0 and is_joint(&w.constraints[members[first - 1]])
+           and coupled_mechanism(w, w.constraints[members[first - 1]].index) >= 0):
+        first -= 1
+    for i in range(first, count):
+        worker.colored[i - first] = w.constraints[members[i]]
+    return count - first
+
+
+cdef int bundle_trees(World* w, const int* members, int count, int taken, int width,
                       Worker* worker) noexcept nogil:
     """Makes groups of up to `width` trees of one topology, with a bundle for each of their joints.
 
-    Returns how many joints that took. `members` must list the contacts first, then the trees one
-    after another, then the other joints.
+    They follow the first `taken` of `worker.colored`. Returns where they end. `members` must list
+    the contacts first, then the trees one after another, then the other joints.
     """
-    cdef int first = count, taken = 0, lanes
+    cdef int first = count, lanes
     while first > 0 and is_joint(&w.constraints[members[first - 1]]):
         first -= 1
     while first < count and tree_joint_of(w, members[first]):
@@ -168,9 +183,11 @@ cdef void color_constraints(World* w, Batch* batch, int width, Worker* worker) n
     worker.colors_used.assign(2 * min(sections, 2) * batch.body_count, 0)
     worker.sort_keys.resize(batch.constraint_count)
     worker.colored.resize(batch.constraint_count)
-    first = ends[0] = bundle_trees(w, members, batch.constraint_count, width, worker)
+    cdef int coupled = list_coupled_joints(w, members, batch.constraint_count, worker)
+    cdef int count = batch.constraint_count - coupled
+    first = ends[0] = bundle_trees(w, members, count, coupled, width, worker)
     # A counting sort, which is stable. It leaves in `ends` where each key's constraints end.
-    for i in range(batch.constraint_count):
+    for i in range(count):
         key = -1
         if not tree_joint_of(w, members[i]):
             key = sort_key(w, batch, &w.constraints[members[i]], sections,
@@ -179,7 +196,7 @@ cdef void color_constraints(World* w, Batch* batch, int width, Worker* worker) n
         worker.sort_keys[i] = key
     for key in range(keys):
         ends[key + 1] += ends[key]
-    for i in range(batch.constraint_count):
+    for i in range(count):
         key = worker.sort_keys[i]
         if key >= 0:
             worker.colored[ends[key]] = w.constraints[members[i]]

@@ -26,6 +26,9 @@ from ...tuning cimport (CCD_RADIUS_FRACTION, CONTACT_DAMPING, CONTACT_OMEGA_H, J
 from ..direct.direct_step cimport step_island_directly
 from ..impact.queue cimport ImpactContext, finish_impacts, list_impacts, resolve_impacts
 from .batch cimport BatchContext, allocate_batch
+from .coupled_mechanisms cimport (BEGIN_COUPLED_SUBSTEP, PREPARE_COUPLED, RELAX_COUPLED,
+                                  SOLVE_COUPLED_BIASED, STORE_COUPLED, WARM_START_COUPLED,
+                                  CoupledContext, CoupledPass, run_coupled_pass)
 from .jobs cimport (detach_broken_joints_job, detach_broken_nodes_job, finalize_bodies_job,
                     integrate_positions_job, integrate_velocities_job, load_bodies_job,
                     measure_contacts_job, prepare_job, prepare_trees_job, relax_job,
@@ -69,6 +72,16 @@ cdef inline void run_on_trees(BatchContext* ctx, Job job) noexcept nogil:
         job(ctx, 0, ctx.tree_groups, ctx.worker - ctx.w.workers.data())
 
 
+cdef inline void run_on_coupled(BatchContext* ctx, CoupledPass task) noexcept nogil:
+    """Runs a pass on the coupled mechanisms, whose joints come before those of the first bundle."""
+    cdef CoupledContext coupled
+    if ctx.worker.bundle_starts[0]:
+        coupled = CoupledContext(
+            ctx.w, ctx.worker, ctx.params.bodies, ctx.w.batch_bodies.data() + ctx.batch.first_body,
+            ctx.batch.body_count, ctx.worker.bundle_starts[0], ctx.shared, ctx.params.h, task)
+        run_coupled_pass(&coupled)
+
+
 cdef void run_partitions_job(void* context, int first, int last, int worker) noexcept nogil:
     """Runs a job on all the bundles of the sections from `first` to `last`, in order."""
     cdef PartitionTask* task = <PartitionTask*>context
@@ -105,17 +118,21 @@ cdef void run_substep(BatchContext* ctx) noexcept nogil:
     With `replay`, integrating the velocities does the warm start. In a symmetric sub-step each
     solve of the trees does its own.
     """
+    run_on_coupled(ctx, BEGIN_COUPLED_SUBSTEP)
     run_range(ctx, integrate_velocities_job, 0, ctx.body_bundles)
     if not (ctx.replay or ctx.params.symmetric):
         run_on_trees(ctx, warm_start_trees_job)
+        run_on_coupled(ctx, WARM_START_COUPLED)
         run_on_constraints(ctx, warm_start_job)
     run_on_constraints(ctx, solve_biased_job)
     run_on_trees(ctx, solve_trees_biased_job)
+    run_on_coupled(ctx, SOLVE_COUPLED_BIASED)
     run_range(ctx, integrate_positions_job, 0, ctx.body_bundles)
     if ctx.params.symmetric:
         run_range(ctx, integrate_velocities_job, 0, ctx.body_bundles)
     run_on_constraints(ctx, relax_job)
     run_on_trees(ctx, relax_trees_job)
+    run_on_coupled(ctx, RELAX_COUPLED)
 
 
 cdef void solve_batch(World* w, Batch* batch, int worker, bint shared) noexcept nogil:
@@ -134,6 +151,7 @@ cdef void solve_batch(World* w, Batch* batch, int worker, bint shared) noexcept 
     allocate_batch(&ctx)
     run_range(&ctx, load_bodies_job, 0, ctx.body_bundles)
     run_on_trees(&ctx, prepare_trees_job)
+    run_on_coupled(&ctx, PREPARE_COUPLED)
     run_on_constraints(&ctx, prepare_job)
     cdef ImpactContext impacts = ImpactContext(
         w, ctx.worker, ctx.params.bodies, ctx.params.ground, slots, batch.body_count,
@@ -153,6 +171,7 @@ cdef void solve_batch(World* w, Batch* batch, int worker, bint shared) noexcept 
         run_substep(&ctx)
     # Store. The contacts were stored by the last relax.
     run_on_trees(&ctx, store_trees_job)
+    run_on_coupled(&ctx, STORE_COUPLED)
     if ctx.joint_bundles > ctx.tree_bundles:
         run_on_constraints(&ctx, store_joints_job)
     if has_impacts:
