@@ -20,6 +20,7 @@ _WARNINGS = """
     godot-drive godot-clockwise infinite-number
     godot-stiffness godot-3-capsule godot-inertia blender-vectors capsule-too-short partial-inertia
     ignored-field zero-scale non-uniform-scale flat-hull deformed-mesh no-collider idle-joint
+    idle-coupling
     animation-ignored starts-overlapping joint-frames-apart center-of-mass-outside
     touches-nothing flat-shape unknown-extension inertia-kept
     impossible-inertia extreme-mass-ratio godot-misreads-capsule combine-overridden

@@ -7,6 +7,7 @@ axis. A rotation is an axial vector: an odd number of mirrors reverses it as wel
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +16,7 @@ from numpy.typing import ArrayLike
 from .. import mathutil
 from .._util.checks import Floats, Vec
 from ..model import Joint, JointDrive, JointLimit
-from ..model.joints import bounds_each_axis, single_axis_limits
+from ..model.joints import bounds_each_axis, only_free_axis, single_axis_limits
 from ..model.options import JointOptions
 
 
@@ -53,6 +54,25 @@ def mirrored_options(options: JointOptions, signs: ArrayLike) -> JointOptions:
         x, y, _ = np.asarray(signs).tolist()
         options = options.replaced(axisCosine=options.axisCosine * x * y)
     return options
+
+
+def position_sign(joint: Joint, signs: ArrayLike) -> float:
+    """Returns -1 if the mirror reverses the position of a hinge or a slider, and otherwise 1."""
+    if (free := only_free_axis(joint)) is None:
+        return 1.0
+    return float((np.asarray(signs) if free.type == "linear" else axial(signs))[free.axis])
+
+
+def mirrored_couplings(
+    options: JointOptions, sign: float, leaders: Mapping[str, float]
+) -> JointOptions:
+    """Mirrors a joint's couplings, given its `position_sign` and those of the leaders by name."""
+    if not options.couplings:
+        return options
+    return options.replaced(couplings=[
+        replace(each, ratio=each.ratio * sign * leaders.get(each.leader, 1) + 0.0,
+                offset=each.offset * sign + 0.0)
+        for each in options.couplings])
 
 
 def _mirrored_limit(limit: JointLimit, by_type: dict[str, list[float]]) -> list[JointLimit]:

@@ -8,7 +8,7 @@ from typing import Any
 from .._util.checks import Vec
 from .._util.schema import Table
 from ..model import DIRECTIONAL, CollisionFilter, Gravity, JointDrive, JointLimit, Material
-from ..model.options import PairFriction
+from ..model.options import Coupling, PairFriction
 from .values import Json
 
 DAMPINGS = (
@@ -81,7 +81,7 @@ def options(value: Table) -> Json:
 def _plain(value: Any) -> Any:
     if isinstance(value, tuple):
         return list(map(_plain, value))
-    if isinstance(value, PairFriction):
+    if isinstance(value, PairFriction | Coupling):
         return {key: _plain(given) for key, given in vars(value).items()}
     return 3e38 if value == inf else value  # JSON has no infinity, and `values.bound` reads this so
 

@@ -19,6 +19,7 @@ class Capability(StrEnum):
     LEAST_ANGLE = "least-angle"  # a cone that keeps two axes a minimum angle apart
     TOTAL_ANGLE = "total-angle"  # a limit on all three angular axes together
     WHOLE_TURNS = "whole-turns"  # joint limits and targets beyond half a turn
+    COUPLINGS = "couplings"  # joints that are tied together by a ratio
     FRICTION_IMPULSE = "friction-impulse"  # contact events report the friction impulse
     SWEPT_TRIGGERS = "swept-triggers"  # a body that crosses a trigger within one step is reported
     DETERMINISTIC = "deterministic"  # results have the same bits on every machine

@@ -27,6 +27,7 @@ _DESCRIPTIONS = {
     Capability.LEAST_ANGLE: "joint limit on how narrow a cone may become",
     Capability.TOTAL_ANGLE: "joint limit on three angular axes together",
     Capability.WHOLE_TURNS: "joint limits or targets beyond half a turn",
+    Capability.COUPLINGS: "couplings between joints",
     Capability.FULL_API: "sensors, free-turning motors, or joints that break, give or bounce",
 }
 _APPROXIMATIONS = {

@@ -93,6 +93,8 @@ class EngineSync:
                 yield from ((need, row) for need in requirements.required_by_piece(piece))
         for joint in self._new_joints():
             yield from ((need, joint) for need in requirements.required_by_joint(joint))
+        for coupling in world.couplings:
+            yield Capability.COUPLINGS, coupling.follower
 
     def _new_bodies(self) -> list[tuple[int, BodyRecord]]:
         if len(self.bodies) == self._world.live_body_count:

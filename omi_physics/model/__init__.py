@@ -18,7 +18,7 @@ from .contacts import (
 from .frames import IDENTITY, ORIGIN
 from .gravity import DIRECTIONAL, GRAVITY_TYPES, POINT, Gravity
 from .joints import Joint, JointAttach, JointDrive, JointLimit
-from .options import BodyOptions, JointOptions, PairFriction, WorldOptions
+from .options import BodyOptions, Coupling, JointOptions, PairFriction, WorldOptions
 from .shapes import SHAPE_TYPES, Shape, ShapePart
 
 __all__ = [
@@ -40,6 +40,7 @@ __all__ = [
     "BodyOptions",
     "Collider",
     "CollisionFilter",
+    "Coupling",
     "ContactParameters",
     "Gravity",
     "Joint",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from math import inf, isclose
+from typing import NamedTuple
 
 from .._util import checks
 from .._util.checks import FieldError
@@ -122,3 +123,23 @@ def locked_axes(joint: Joint) -> set[tuple[str, int]]:
         if (limit.min == limit.max if bounds_each_axis(limit, kind) else limit.max <= 0)
         for axis in axes
     }
+
+
+class JointAxis(NamedTuple):
+    """One of a joint's six axes."""
+
+    type: str  # "linear" or "angular"
+    axis: int
+
+
+def free_axes(joint: Joint) -> list[JointAxis]:
+    """Returns the axes that no hard limit holds at one value, the linear ones first."""
+    locked = locked_axes(joint)
+    return [JointAxis(kind, axis) for kind in ("linear", "angular") for axis in range(3)
+            if (kind, axis) not in locked]
+
+
+def only_free_axis(joint: Joint) -> JointAxis | None:
+    """Returns the axis of a hinge or a slider, or None for any other joint."""
+    free = free_axes(joint)
+    return free[0] if len(free) == 1 else None

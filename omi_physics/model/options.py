@@ -5,6 +5,7 @@ A file keeps them in `extras.omiSim`, under these names.
 
 from __future__ import annotations
 
+import unicodedata
 from dataclasses import dataclass
 from functools import partial
 from math import inf
@@ -68,6 +69,27 @@ class BodyOptions(Table):
     gravityRegion: str = key(_choice(GRAVITY_REGIONS), OVERLAP)  # of the volume on its trigger
 
 
+@dataclass(frozen=True)
+class Coupling:
+    """Holds a hinge or a slider at `ratio` times the position of another, plus `offset`.
+
+    `leader` is the other joint's name. Positions are in radians and metres.
+    """
+
+    leader: str
+    ratio: float = 1.0
+    offset: float = 0.0
+
+    def __post_init__(self) -> None:
+        name = unicodedata.normalize("NFC", checks.instance("leader", self.leader, str))
+        vars(self).update(leader=name, ratio=checks.amount("ratio", self.ratio),
+                          offset=checks.amount("offset", self.offset))
+
+
+def _couplings(field: str, value: Any) -> tuple[Coupling, ...]:
+    return tuple(checks.instance(field, each, Coupling) for each in value)
+
+
 @dataclass(frozen=True, kw_only=True)
 class JointOptions(Table):
     """A joint's settings. Most are attributes of the classes in `omi_physics.joints`."""
@@ -82,6 +104,7 @@ class JointOptions(Table):
     startAngles: Vec3 | None = key(checks.bounded)
     form: str = key(_choice(JOINT_FORMS), SIX_AXIS)
     axisCosine: float = key(between(-1, 1), 0.0)  # between the two axes of a universal joint
+    couplings: tuple[Coupling, ...] = key(_couplings, ())  # those in which it is the follower
 
 
 @dataclass(frozen=True)

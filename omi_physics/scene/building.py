@@ -8,6 +8,7 @@ from .._util import checks
 from .._util.capability import OWN_ENGINE
 from .._util.checks import FieldError
 from ..diagnostics import InputError
+from ..joints import JointCoupling
 from ..joints._options import new_joint, starting_rows
 from ..joints.rows import RowSet
 from ..joints.sixaxis import SolverParams
@@ -38,6 +39,7 @@ def build_world(spec: SceneSpec, engine: str = OWN_ENGINE) -> PhysicsWorld:
         if body.parent >= 0 and spec.bodies[body.parent].moves:
             world.attach(row, body.parent)
     _add_joints(world, spec)
+    _add_couplings(world, spec)
     for row, field in spec.volumes:
         try:
             world.add_gravity_volume(gravity_volume(spec, row, field))
@@ -96,6 +98,19 @@ def _add_joints(world: PhysicsWorld, spec: SceneSpec) -> None:
             world._internals.joints.add_bound(world, joint, *settings[key])
         except FieldError as error:
             raise _input_error(spec, each, "joint", error) from None
+
+
+def _add_couplings(world: PhysicsWorld, spec: SceneSpec) -> None:
+    built = dict(zip([each.name for each in spec.joints], world.joint_constraints, strict=True))
+    for each in spec.joints:
+        for coupling in each.options.couplings:
+            try:
+                if coupling.leader not in built:
+                    raise FieldError("leader", f"must name a joint, not {coupling.leader!r}")
+                world.add_coupling(JointCoupling(
+                    built[coupling.leader], built[each.name], coupling.ratio, coupling.offset))
+            except FieldError as error:
+                raise _input_error(spec, each, "joint", error) from None
 
 
 def _input_error(

@@ -52,6 +52,7 @@ class WorldInternals:
         self.shapes = ShapeTable(engine, self.materials, self.filters)
         self.bodies = bodies = BodySet(engine)
         self.joints = JointSet(engine, bodies)
+        self.couplings = self.joints.couplings
         self.forces = ForceAccumulator(engine, bodies)
         self.gravity_volumes = GravityVolumeSet(engine, bodies)
         self.settings = settings = WorldSettings(engine, self.gravity_volumes)

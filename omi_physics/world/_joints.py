@@ -16,6 +16,7 @@ from ..joints.interface import World
 from ..joints.rows import RowSet
 from ..joints.sixaxis import SolverParams
 from ._bodies import BodySet
+from ._couplings import CouplingSet
 from ._tables import ReadOnlyList, Saved
 
 
@@ -45,6 +46,7 @@ class JointSet:
         self._free_slots: dict[int, tuple[int, ...]] = {}  # by the number of rows that they hold
         self._layout_ids: dict[tuple[Any, ...], int] = {}  # the core batches joints of one layout
         self._last_serial = 0
+        self.couplings = CouplingSet(engine, self)
 
     def save(self) -> Saved:
         joints = tuple((joint, joint.__getstate__()) for joint in self.by_serial.values())
@@ -100,12 +102,14 @@ class JointSet:
             joint_editing.update_joint(self._engine, slot, rows.rows, params)
             self._allocations[serial] = _Allocation(slot, rows, collide)
             return
+        self.couplings.check_change(joint)
         # A new layout needs a new slot. The angles carry over, so whole turns stay counted.
         angles = [joint._twist(world, axis) for axis in range(3)]
         joint_editing.remove_joint(self._engine, slot)
         self._free_joint(serial)
         continued = tuple(row._replace(start=angles[max(row.axis, 0)]) for row in rows.rows)
         self._allocate_joint(serial, joint, rows._replace(rows=continued), params)
+        self.couplings.joint_moved(serial)
 
     def remove(self, world: World, joint: SixAxisJoint) -> None:
         """Removes a joint or its counterpart. Does nothing if it was here and has already left."""
@@ -186,6 +190,7 @@ class JointSet:
 
     def _forget(self, serial: int) -> SixAxisJoint:
         """Drops a joint that has left the core, and returns it."""
+        self.couplings.remove_of_joint(serial)
         self._free_joint(serial)
         joint, by_body = self.by_serial.pop(serial), self._serials_by_body
         for end in {joint.a, joint.b} - {-1}:

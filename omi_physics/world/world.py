@@ -28,7 +28,7 @@ from ..contactevents import (
     TriggerEvent,
 )
 from ..gravity import GravityVolume
-from ..joints import SixAxisJoint
+from ..joints import JointCoupling, SixAxisJoint
 from ..massprops import MassProperties
 from ..model.options import MAX_EXTRA_SUBSTEPS
 from . import _queries, _recording, _snapshots
@@ -575,6 +575,25 @@ class PhysicsWorld:
         """A new list of the joints that are in the world, in the order in which they were added."""
         with self._internals.lock:
             return list(self._internals.joints.by_serial.values())
+
+    def add_coupling(self, coupling: JointCoupling) -> JointCoupling:
+        """Ties two joints together, in place of any coupling that they have.
+
+        Returns the coupling with its offset. It lasts until either joint breaks or is removed.
+        """
+        with self._internals.lock:
+            return self._internals.couplings.add(self, coupling)
+
+    def remove_coupling(self, coupling: JointCoupling) -> None:
+        """Removes a coupling. Does nothing if it has gone already, as it does with either joint."""
+        with self._internals.lock:
+            self._internals.couplings.remove(coupling)
+
+    @property
+    def couplings(self) -> list[JointCoupling]:
+        """A new list of the couplings between joints, in the order in which they were added."""
+        with self._internals.lock:
+            return self._internals.couplings.listed()
 
     def add_joint(self, joint: model.Joint) -> int:
         """Lists a joint's description in `joints`, and returns its index.

@@ -16,6 +16,7 @@ from ...gltf.stand_ins import mark_joint_of
 from ...model import JointAttach
 from ...scene.spec import JointSpec
 from ..recipe.rule import RecipeContext
+from .couplings import couplings_of
 from .definitions import axes_of, definition_of, options_of
 from .ends import detach_parts
 from .links import Link, Linker
@@ -33,6 +34,9 @@ def add_joints(rules: Sequence[JointRule], context: RecipeContext) -> None:
     linker = Linker(reading := context.read())
     links = _in_force([linker.links(rule, f"/joint/{i}") for i, rule in enumerate(rules)])
     definitions = [definition_of(link, linker) for link in links]
+    by_name = {joint.name: joint.definition for joint in linker.spec.joints}
+    by_name.update(zip([link.name for link in links], definitions, strict=True))
+    couplings = {link: couplings_of(link, by_name) for link in links}
     frames = _Frames(reading, linker)
     nodes = [frames.place(link) for link in links]
     with context.editing() as reading:
@@ -43,7 +47,8 @@ def add_joints(rules: Sequence[JointRule], context: RecipeContext) -> None:
         for link, definition, (on_a, on_b) in zip(links, definitions, nodes, strict=True):
             if (key := repr(definition)) not in known:
                 known[key] = reading.add("joints", definition, "")
-            joint = JointAttach(known[key], on_b, link.rule.collide, options_of(link, linker))
+            options = options_of(link, linker).replaced(couplings=couplings[link])
+            joint = JointAttach(known[key], on_b, link.rule.collide, options)
             document.node_bodies.setdefault(on_a, NodeBody()).joint = joint
     context.diagnostics += linker.diagnostics + overload_warnings(context, links)
 

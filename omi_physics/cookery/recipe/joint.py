@@ -14,11 +14,12 @@ from .rule import RecipeContext, Rule
 
 # The keys that only some types of joint take.
 _SPRING = ("stiffness", "damping")
+_GEAR = ("follows", "ratio")
 _KEYS_OF_TYPE = {
     "fixed": (),
     "ball": ("axis", "limits", "cone", "twist", *_SPRING),
-    "hinge": ("axis", "limits", "motor_speed", "motor_torque", "target", *_SPRING),
-    "slider": ("axis", "limits", "motor_speed", "motor_force", "target", *_SPRING),
+    "hinge": ("axis", "limits", "motor_speed", "motor_torque", "target", *_SPRING, *_GEAR),
+    "slider": ("axis", "limits", "motor_speed", "motor_force", "target", *_SPRING, *_GEAR),
     "rope": ("to", "length", "limits"),
     "spring": ("to", "length", "limits", *_SPRING),
 }
@@ -64,6 +65,8 @@ class JointRule(Rule):
     target: float | None = key(signed)  # degrees or m, at which the spring is relaxed
     stiffness: float | None = key(amount)  # N/m or N·m/rad
     damping: float | None = key(amount)  # N·s/m or N·m·s/rad
+    follows: str | None = key(new_name)  # the joint that it is coupled to
+    ratio: float | None = key(signed)  # its degrees or m, for each of that joint's
     break_force: float | None = key(positive)  # N
     break_torque: float | None = key(positive)  # N·m
     collide: bool = key(checks.strict_flag, False)
@@ -90,6 +93,8 @@ class JointRule(Rule):
             raise FieldError(name, "needs touching = true")
         for name in self.given("at", "to", "chain") if self.touching else ():
             raise FieldError(name, "cannot go with touching, which joins bodies where they touch")
+        if self.ratio is not None and self.follows is None:
+            raise FieldError("ratio", "needs follows, the name of the joint that this one follows")
         if self.limits:
             self._check_limits(*self.limits)
 

@@ -13,6 +13,7 @@ from ..._util.schema import Table
 from ...model.options import (
     NO_JOINT_OPTIONS,
     BodyOptions,
+    Coupling,
     JointOptions,
     PairFriction,
     WorldOptions,
@@ -32,6 +33,7 @@ _BY_TYPE: dict[Any, Converter[Any]] = {
     "Vec3": values.vector,
     "tuple[bool, ...]": lambda given: _three(values.each(values.boolean)(given)),
     "tuple[PairFriction, ...]": values.array,
+    "tuple[Coupling, ...]": lambda given: values.each(_coupling)(given),
 }
 
 
@@ -39,6 +41,18 @@ def _three(flags: tuple[bool, ...]) -> tuple[bool, ...]:
     if len(flags) != 3:
         raise InvalidValue(f"must be true or false for each of 3 axes, not {values.quoted(flags)}")
     return flags
+
+
+def _coupling(raw: Any) -> Coupling:
+    """Converts one entry of `couplings`."""
+    schema: Schema = {"leader": values.text, "ratio": values.number, "offset": values.number}
+    if "leader" not in values.mapping(raw) or raw.keys() - schema.keys():
+        raise InvalidValue("must list objects that have a leader, and may have a ratio and an"
+                           f" offset, not {values.quoted(raw)}")
+    try:
+        return Coupling(**{key: schema[key](given) for key, given in raw.items()})
+    except FieldError as error:
+        raise InvalidValue(f"has an entry whose {error}") from None
 
 
 def _schema_of(kind: type[Any]) -> Schema:

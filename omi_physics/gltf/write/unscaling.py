@@ -20,6 +20,7 @@ from ..core import placing
 from ..core.nodes import NodeTree
 from ..document import NodeBody
 from ..read.scaling import ShapeScaler, scaled_field
+from ..stand_ins import joint_origin
 from .context import ExportContext
 from .node_contents import NodeContents, add_stretched_child
 
@@ -163,6 +164,7 @@ class _Baker:
 
 def _mirror_joints(context: ExportContext, before: NodeTree, unscaled: set[int]) -> None:
     """Keeps the meaning of each joint at one of whose ends a mirror has been removed."""
+    names, position_signs = {}, {}
     for node, body in list(context.bodies.items()):
         if not body.joint:
             continue
@@ -173,7 +175,13 @@ def _mirror_joints(context: ExportContext, before: NodeTree, unscaled: set[int])
         if (mirrored := mirrors.mirrored_joint(joint, old[0] * new[0])) is not joint:
             body.joint.joint = context.add_entry("joints", mirrored, body.joint.joint)
         body.joint.options = mirrors.mirrored_options(body.joint.options, old[0] * new[0])
+        names[node] = before.names[joint_origin(before, node)]
+        position_signs[names[node]] = mirrors.position_sign(joint, old[0] * new[0])
         scale = mirrors.matching_signs(rotations, old) * new[0] * new[1]
         if (old != new).any() and scale.min() < 0:
             name = context.name_for(ends[1], "B")
             body.joint.connectedNode = context.add_node(ends[1], name, scale=tuple(scale))
+    for node, name in names.items():
+        if attachment := context.bodies[node].joint:
+            attachment.options = mirrors.mirrored_couplings(
+                attachment.options, position_signs[name], position_signs)

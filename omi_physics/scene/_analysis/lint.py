@@ -35,6 +35,7 @@ def lint(scene: Scene, log: DiagnosticLog) -> None:
     """Adds warnings about a scene that has not been stepped yet."""
     _overlaps(scene, log)
     _joints(scene, log)
+    _couplings(scene, log)
     _masses(scene.spec, log)
     lint_filters(scene.spec, log)
 
@@ -67,6 +68,19 @@ def _joints(scene: Scene, log: DiagnosticLog) -> None:
         ends = [scene.spec.bodies[row] for row in (joint.a, joint.b) if row >= 0]
         if found := _mass_ratio(ends, _JOINT_RATIO, "joint"):
             log.add("extreme-mass-ratio", pointer, found[1])
+
+
+def _couplings(scene: Scene, log: DiagnosticLog) -> None:
+    specs = dict(zip(scene.joints.values(), scene.spec.joints, strict=True))
+    for coupling in scene.world.couplings:
+        if abs(error := coupling.error(scene.world)) > _GAP:
+            message = (
+                f"its joint does not start where its coupling to {specs[coupling.leader].name!r}"
+                " puts it, so the bodies will snap into place; move them, or set the offset to"
+                f" {(coupling.offset or 0) + error:.6g}"
+            )
+            pointer = scene.spec.source.pointer(specs[coupling.follower], "joint")
+            log.add("joint-frames-apart", pointer, message)
 
 
 def _mass_ratio(bodies: list[BodySpec], limit: int, coupling: str) -> tuple[BodySpec, str] | None:

@@ -23,6 +23,7 @@ from ...model import DYNAMIC, IDENTITY, ORIGIN, Gravity, Shape
 from ..animation import Animation
 from ..colliders import ColliderSpec
 from ..spec import BodySpec, GravityVolumeSpec, JointSpec, SceneSpec, pack_poses
+from .couplings import resolve_couplings
 from .filters import scene_filters
 from .motions import MotionResolver
 from .options import add_options
@@ -223,12 +224,14 @@ class _Assembly:
 
     def _add_joints_and_volumes(self) -> None:
         present = set(self.nodes)
+        self._position_signs: dict[int, float] = {}  # by the node of each joint that is scaled
         for node, written in self.physics.items():
             if written.joint and node in present:
                 self._add_joint(node, written, present)
             if written.gravity and node in present:
                 self._add_volume(node, written.gravity)
         self._restore_moved_joints()
+        resolve_couplings(self.context, self.spec.joints, self._position_signs)
 
     def _restore_moved_joints(self) -> None:
         """Gives each joint that a conversion moved to a new node its old name and place."""
@@ -273,6 +276,7 @@ class _Assembly:
             turn = mirrors.matching_signs(self.world.rotation[framed], signs)
             joint = mirrors.mirrored_joint(joint, signs[0])
             options = mirrors.mirrored_options(options, signs[0])
+            self._position_signs[node] = mirrors.position_sign(joint, signs[0])
             frame_b = frame_b[0], mirrors.half_turned(frame_b[1], turn)
         spec.joints.append(
             JointSpec(self.tree.names[node], joint, a, b, frame_a, frame_b, collide, node, options)

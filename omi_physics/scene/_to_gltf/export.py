@@ -12,6 +12,7 @@ from ...gltf.read.context import ReadContext
 from ...gltf.write.physics import TARGETS, Target, write_physics
 from ...model import DYNAMIC
 from ..spec import SceneSpec
+from .couplings import write_couplings
 from .proofreading import report_differences
 from .spec_writer import SpecWriter
 
@@ -44,6 +45,7 @@ def finish(
     for found in writer.spec.diagnostics:
         if found.code == "conversion-loss":
             writer.context.report_loss("", found.message)
+    write_couplings(writer)
     report_differences(writer)
     write_physics(writer.source, target, rearrange=rearrange, new_joints=new_joints)
     return writer.source.report

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...diagnostics import Diagnostic
 from ...joints._options import describe_joint
-from ...model.options import WorldOptions
+from ...model.options import Coupling, WorldOptions
 from ...world import PhysicsWorld
 from ..options import world_options
 from ..origin import Origin, origin_of
@@ -44,6 +44,7 @@ def spec_from_world(world: PhysicsWorld) -> SceneSpec:
             options=_options(world, origin),
         )
         losses = _add_joints(spec, world, origin, rows)
+        _add_couplings(spec, world)
         add_gravity(spec, world, origin, rows)
         losses += add_drivers(spec, world, origin, rows)
     spec.diagnostics = [Diagnostic("conversion-loss", "warning", "", each) for each in losses]
@@ -89,3 +90,13 @@ def _add_joints(
             kind = type(joint).__name__
             losses.append(f"joint {name!r}: a {kind} is saved as its limits and drives alone")
     return losses
+
+
+def _add_couplings(spec: SceneSpec, world: PhysicsWorld) -> None:
+    """Puts each coupling in the options of its follower."""
+    described = dict(zip(world.joint_constraints, spec.joints, strict=True))
+    for each in world.couplings:
+        follower = described[each.follower]
+        coupling = Coupling(described[each.leader].name, each.ratio, each.offset or 0.0)
+        follower.options = follower.options.replaced(
+            couplings=(*follower.options.couplings, coupling))
