@@ -15,6 +15,7 @@ from .._interchange.frames import Frame
 from .._util import checks
 from .._util.checks import FieldError, Floats, Vec
 from ..model import IDENTITY, Joint, JointDrive, JointLimit
+from ..model.joints import JointAxis
 from .interface import World
 from .rows import RowSet, rows_of
 from .sixaxis import SixAxisJoint, SolverParams
@@ -195,6 +196,9 @@ class HingeJoint(Preset):
         """Returns the rate of change of the angle, in rad/s."""
         return float(mathutil.dot(self._relative_spin(world), self.hinge_axis(world)))
 
+    def _free_axis(self) -> JointAxis:
+        return JointAxis("angular", Z)  # also while its stops lock it
+
     def _description(self) -> Joint:
         # A motor with no torque is kept, as its row is what counts the turns.
         return Joint([lock(ALL_AXES, (X, Y)), self._stops("angular", Z, "lower", "upper")],
@@ -240,6 +244,9 @@ class SliderJoint(Preset):
         point = self.anchor_b(world)
         return float(mathutil.dot(self._relative_velocity(world, point, point),
                                   self.slide_axis(world)))
+
+    def _free_axis(self) -> JointAxis:
+        return JointAxis("linear", Z)
 
     def _description(self) -> Joint:
         drives = (constant_drive("linear", Z, checks.amount("force", self.force)),

@@ -14,6 +14,7 @@ from .._interchange.frames import Frame
 from .._util import checks
 from .._util.checks import FieldError, Floats
 from ..model import IDENTITY, ORIGIN, Joint
+from ..model.joints import JointAxis, only_free_axis
 from .interface import World
 from .rows import Coordinate, RowSet, RowType, rows_of
 
@@ -165,6 +166,10 @@ class SixAxisJoint:
     def _rows(self) -> RowSet:
         """Returns the solver's rows for the joint's present attributes."""
         return rows_of(checks.instance("joint", self.joint, Joint))
+
+    def _free_axis(self) -> JointAxis | None:
+        """Returns the axis on which the joint can be coupled, if it leaves only one free."""
+        return only_free_axis(self.joint)
 
     def _solver_params(self) -> SolverParams:
         """Returns the joint's other settings, checked."""

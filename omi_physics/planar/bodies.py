@@ -14,6 +14,7 @@ from .._util import checks
 from .._util.checks import FieldError, Floats, Vec, Vec3
 from ..contactevents import BodyRef, PairPreview, Verdict
 from ..gravity import GravityVolume, TriggerRegion
+from ..joints import JointCoupling
 from ..world import PhysicsWorld
 from ..world._participants import SnapshotParticipant
 from .columns import Column, Columns
@@ -213,6 +214,16 @@ class Bodies2D(SnapshotParticipant):
         """Removes a joint. Does nothing if it has broken, or was removed with one of its bodies."""
         with self._in_core() as core:
             core.remove_joint_constraint(joint)
+
+    def add_coupling(self, coupling: JointCoupling) -> JointCoupling:
+        """Ties two pin joints together, as gears are. Returns the coupling with its offset."""
+        with self._in_core() as core:
+            return core.add_coupling(coupling)
+
+    def remove_coupling(self, coupling: JointCoupling) -> None:
+        """Removes a coupling. Does nothing if it has gone already, as it does with either joint."""
+        with self._in_core() as core:
+            core.remove_coupling(coupling)
 
     def ref(self, i: int) -> BodyRef:
         """Returns a reference to a body, which will not match a later body in the same row."""

@@ -19,6 +19,7 @@ from ..joints.interface import World
 from ..joints.presets import Preset, X, Y, Z, lock
 from ..joints.sixaxis import JointLoad, SolverParams
 from ..model import IDENTITY, Joint, JointLimit
+from ..model.joints import JointAxis
 from .plane import quat_of, to_3d
 
 
@@ -98,6 +99,9 @@ class PinJoint(Joint2D):
         """Returns the rate of change of the angle, in rad/s."""
         with world._in_core() as core:
             return float(self._relative_spin(core)[Z])
+
+    def _free_axis(self) -> JointAxis:
+        return JointAxis("angular", Z)
 
     def _description(self) -> Joint:
         motor = self._motor("angular", Z, "motor_speed", "motor_torque")

@@ -12,7 +12,7 @@ from .._util import checks
 from .._util.checks import FieldError
 from ..joints import JointCoupling, SixAxisJoint
 from ..joints.interface import World
-from ..model.joints import JointAxis, free_axes, only_free_axis
+from ..model.joints import JointAxis
 from ._tables import Saved
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class CouplingSet:
         joints = [self._own(role, getattr(coupling, role)) for role in _ROLES]
         if joints[0] is joints[1]:
             raise FieldError("follower", "must differ from the leader")
-        axes = tuple(map(self._axis_of, _ROLES, joints))
+        axes = tuple(map(_axis_of, _ROLES, joints))
         positions = [_position(world, *each) for each in zip(joints, axes, strict=True)]
         offset = coupling.offset
         if offset is None:
@@ -88,11 +88,11 @@ class CouplingSet:
             self._drop(frozenset((serial, partner)))
 
     def check_change(self, joint: SixAxisJoint) -> None:
-        """Raises FieldError if a coupled joint's description frees an axis but the coupled one."""
+        """Raises FieldError if a coupled joint's description has changed its free axis."""
         for partner in self._partners.get(joint._serial, ())[:1]:
             entry = self._entries[frozenset((joint._serial, partner))]
-            if set(free_axes(joint.joint)) - {entry.axes[entry.serials.index(joint._serial)]}:
-                raise FieldError("joint", "cannot free another axis while it has a coupling")
+            if joint._free_axis() != entry.axes[entry.serials.index(joint._serial)]:
+                raise FieldError("joint", "must keep its one free axis while it has a coupling")
 
     def joint_moved(self, serial: int) -> None:
         """Tells the core that a joint has another slot."""
@@ -120,12 +120,6 @@ class CouplingSet:
         if (own := self._joints.find(joint)) is None:
             raise FieldError(role, "is not in the world; add it with add_joint_constraint first")
         return own
-
-    def _axis_of(self, role: str, joint: SixAxisJoint) -> JointAxis:
-        axis = only_free_axis(self._joints.applied_rows(joint).description() or joint.joint)
-        if axis is None:
-            raise FieldError(role, "must be a hinge or a slider: a joint with one free axis")
-        return axis
 
     def _find(self, coupling: JointCoupling) -> _Entry | None:
         leader, follower = map(self._joints.find, (coupling.leader, coupling.follower))
@@ -161,6 +155,12 @@ class CouplingSet:
         for serial in serials:
             if others := tuple(each for each in self._partners.pop(serial) if each not in serials):
                 self._partners[serial] = others
+
+
+def _axis_of(role: str, joint: SixAxisJoint) -> JointAxis:
+    if (axis := joint._free_axis()) is None:
+        raise FieldError(role, "must be a hinge or a slider: a joint with one free axis")
+    return axis
 
 
 def _position(world: World, joint: SixAxisJoint, axis: JointAxis) -> float:

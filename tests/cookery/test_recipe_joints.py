@@ -264,3 +264,26 @@ def test_every_type_is_valid_and_runs_alike_in_each_dialect(tmp_path):
     )
     assert cli_json("validate", path)["files"][0]["diagnostics"] == []
     assert_other_tools_accept(*tmp_path.glob("*.glb"))
+
+
+def rack_and_pinion():
+    builder = AssetBuilder()
+    builder.add("Pinion", box((0.2, 0.2, 0.2)))
+    builder.add("Rack", box((1, 0.1, 0.1)), translation=[0, -1, 0])
+    return builder
+
+
+PINION = 'name = "Axle"; type = "hinge"; b = "Pinion"; motor_speed = 90; motor_torque = 1e4'
+RACK = 'type = "slider"; b = "Rack"; axis = [1, 0, 0]; ratio = 0.002'
+
+
+def test_a_rack_follows_its_pinion_by_metres_for_each_degree():
+    scene = scene_of(rack_and_pinion(), RACK + '; follows = "Axle"', PINION)
+    scene.run(60)
+    assert scene.world.position[scene.body("Rack")] == pytest.approx([0.18, -1, 0], abs=1e-3)
+
+
+@pytest.mark.parametrize("more, message", [("", "needs follows"), ('; follows = "Axel"', "'Axle'")])
+def test_a_ratio_needs_a_joint_to_follow(more, message):
+    with pytest.raises(InputError, match=message):
+        cooked(rack_and_pinion(), RACK + more, PINION)

@@ -10,6 +10,7 @@ from random import Random
 
 from omi_physics import massprops
 from omi_physics.gravity import GravityVolume, SphereRegion, TriggerRegion
+from omi_physics.joints import JointCoupling
 from omi_physics.model import KINEMATIC, POINT, Gravity, JointDrive, JointLimit, Shape
 
 from .shapes import KINDS, cube, random_rotation, random_shape, sheet, uniform
@@ -153,8 +154,25 @@ def chain_heap():
     return world
 
 
+def gearboxes():
+    """Makes pairs of geared wheels: on a pile, which the soft step solves, and beside it."""
+    world, cube_shape = new_world(), Shape.box((0.5, 0.5, 0.5))
+    add_floor(world)
+    for i, j, k in product(range(8), range(3), range(8)):
+        add(world, cube_shape, (0.5 * i, 0.25 + 0.5 * j, 0.5 * k))
+    for i, k in product(range(6), range(3)):
+        x, z, hinges = 1.2 * i, 1.2 * k, []
+        carrier = add(world, Shape.box((0.9, 0.2, 0.9)), (x, 1.7, z), velocity=(0, -2, 0))
+        for side in (-0.25, 0.25):
+            wheel = add(world, Shape.box((0.2, 0.1, 0.3)), (x + side, 2, z), mass=0.3,
+                        angular_velocity=(0, 3, 0))
+            hinges.append(join(world, carrier, wheel, lock(XYZ, (0, 2)), on_a=(side, 0.3, 0)))
+        world.add_coupling(JointCoupling(*hinges, ratio=k - 1.5))
+    return world
+
+
 SCENES = {build.__name__: build for build in (
-    pyramid, rubble, mechanisms, shooting_range, dormitory, crowd, chain_heap)}
+    pyramid, rubble, mechanisms, shooting_range, dormitory, crowd, chain_heap, gearboxes)}
 
 
 def hash_after(world, steps=STEPS):

@@ -1,4 +1,4 @@
-"""Sets, removes and reads couplings. Each pair of values is the leader's and then the follower's."""
+"""Sets, removes and reads couplings. A pair of values is the leader's and then the follower's."""
 from ..base.containers cimport make_room
 from ..dynamics.islands.sleep cimport wake
 from ..dynamics.records cimport Coupling

@@ -18,7 +18,8 @@ def update_start_angles(context: ReadContext, world: PhysicsWorld, spec: SceneSp
     """
     coupled = {joint for each in world.couplings for joint in (each.leader, each.follower)}
     for joint in world.joint_constraints:
-        if (loaded := Origin(spec).joint(joint)) and (joint in coupled or loaded.options.startAngles):
+        loaded = Origin(spec).joint(joint)
+        if loaded and (joint in coupled or loaded.options.startAngles):
             raw = context.asset.at(context.pointer(loaded.node, "joint"))
             angles = world._internals.joints.twists(joint)
             if angles and joint in coupled and type(raw.setdefault("extras", {})) is dict:

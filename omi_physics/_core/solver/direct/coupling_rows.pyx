@@ -30,7 +30,7 @@ cdef int add_undriven_body(World* w, ConstraintSystem* s, int index) noexcept no
 
 
 cdef bint find_ends(World* w, ConstraintSystem* s, int joint, int* ends) noexcept nogil:
-    """Finds a joint's two bodies in the system. Returns False if the system leaves the joint out."""
+    """Finds a joint's two bodies in the system. Returns False if the joint is not in it."""
     if dynamic_end(w, joint) < 0:
         for side in range(2):
             ends[side] = add_undriven_body(w, s, w.joints[joint].body[side])
