@@ -30,6 +30,7 @@ _DESCRIPTIONS = {
     Capability.FULL_API: (
         "sensors, free-turning motors, or joints that break, give, bounce or have friction, "
         "passive damping or armature"),
+    Capability.COUPLINGS: "couplings between joints",
 }
 _APPROXIMATIONS = {
     Capability.STATIC_FRICTION: "the dynamic coefficient is used for both",

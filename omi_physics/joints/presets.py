@@ -20,6 +20,7 @@ from .._util.checks import FieldError, Floats, Vec, Vec3
 from ..model import IDENTITY, Joint, JointDrive, JointLimit
 from . import drives
 from .drives import ANGULAR, MAX_EFFORT, MOTOR_DAMPING, OUT_OF_REACH, VELOCITY_TARGET
+from ..model.joints import JointAxis
 from .interface import World
 from .rows import RowSet, rows_of
 from .sixaxis import SixAxisJoint, SolverParams
@@ -302,6 +303,9 @@ class HingeJoint(Preset):
             return float(mathutil.dot(self._relative_spin(world), self.hinge_axis(world)))
         return rate
 
+    def _free_axis(self) -> JointAxis:
+        return JointAxis("angular", Z)  # also while its stops lock it
+
     def _description(self) -> Joint:
         # A motor with no torque is kept, as its row is what counts the turns.
         return Joint([lock(ALL_AXES, (X, Y)), self._stops("angular", Z, "lower", "upper")],
@@ -356,6 +360,9 @@ class SliderJoint(Preset):
         point = self.anchor_b(world)  # it has left the world
         return float(mathutil.dot(self._relative_velocity(world, point, point),
                                   self.slide_axis(world)))
+
+    def _free_axis(self) -> JointAxis:
+        return JointAxis("linear", Z)
 
     def _description(self) -> Joint:
         both = (constant_drive("linear", Z, checks.amount("force", self.force)),

@@ -53,6 +53,7 @@ class WorldInternals:
         self.bodies = bodies = BodySet(engine)
         self.joints = JointSet(engine, bodies)
         self.drives = self.joints.drives
+        self.couplings = self.joints.couplings
         self.forces = ForceAccumulator(engine, bodies)
         self.gravity_volumes = GravityVolumeSet(engine, bodies)
         self.settings = settings = WorldSettings(engine, self.gravity_volumes)

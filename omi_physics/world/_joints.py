@@ -18,6 +18,7 @@ from ..joints.resistance import with_resistance
 from ..joints.rows import RowSet
 from ..joints.sixaxis import SolverParams
 from ._bodies import BodySet
+from ._couplings import CouplingSet
 from ._tables import ReadOnlyList, Saved
 
 
@@ -49,6 +50,7 @@ class JointSet:
         self.drives = DriveSet(engine, self)
         self.drives.use_tables(self.by_serial, self._allocations)
         self._last_serial = 0
+        self.couplings = CouplingSet(engine, self)
 
     def save(self) -> Saved:
         joints = tuple((joint, joint._attributes()) for joint in self.by_serial.values())
@@ -107,12 +109,14 @@ class JointSet:
             self._allocations[serial] = _Allocation(slot, rows, collide)
             self.drives.joint_changed(serial)
             return
+        self.couplings.check_change(joint)
         # A new layout needs a new slot. The angles carry over, so whole turns stay counted.
         angles = [joint._twist(world, axis) for axis in range(3)]
         joint_editing.remove_joint(self._engine, slot)
         self._free_joint(serial)
         continued = tuple(row._replace(start=angles[max(row.axis, 0)]) for row in rows.rows)
         self._allocate_joint(serial, joint, rows._replace(rows=continued), params)
+        self.couplings.joint_moved(serial)
 
     def take_in_drives(self, joint: SixAxisJoint) -> None:
         """Gives a joint's attributes the settings that its drives have been given in the core."""
@@ -234,6 +238,7 @@ class JointSet:
     def _forget(self, serial: int) -> SixAxisJoint:
         """Drops a joint that has left the core, and returns it."""
         self.take_in_drives(self.by_serial[serial])
+        self.couplings.remove_of_joint(serial)
         self._free_joint(serial)
         joint, by_body = self.by_serial.pop(serial), self._serials_by_body
         for end in {joint.a, joint.b} - {-1}:
