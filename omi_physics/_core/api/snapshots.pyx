@@ -9,7 +9,8 @@ from ..base.containers cimport Array
 from ..dynamics.contacts.broadphase cimport rebuild_bvh
 from ..dynamics.records cimport (AccuracyLimit, Attachment, Body, Collider, ExternalImpulse,
                                  Filter, GravityField, Joint, JointRow, LastTouch, Manifold,
-                                 Material, Pair, PairFriction, TouchEvent)
+                                 Material, Pair, PairFriction, TouchEvent, Water)
+from ..dynamics.water.basins cimport forget_surfaces
 from ..dynamics.world cimport Clock, Settings, World
 from .engine cimport Engine
 from .geometry cimport Geometry
@@ -32,7 +33,7 @@ RECORD_SIZES = (sizeof(Settings), sizeof(Clock), sizeof(Body), sizeof(Collider),
                 sizeof(Pair), sizeof(Manifold), sizeof(Joint), sizeof(JointRow), sizeof(Attachment),
                 sizeof(Material), sizeof(GravityField), sizeof(TouchEvent), sizeof(LastTouch),
                 sizeof(PairFriction), sizeof(Filter), sizeof(ExternalImpulse),
-                sizeof(AccuracyLimit))
+                sizeof(AccuracyLimit), sizeof(Water))
 
 
 cdef void transfer(World* w, Archive* archive) noexcept nogil:
@@ -58,6 +59,7 @@ cdef void transfer(World* w, Archive* archive) noexcept nogil:
     archive.array(w.systems)
     archive.array(w.fields)
     archive.array(w.field_points)
+    archive.array(w.waters)
     archive.array(w.collider_free_list)
     archive.array(w.pair_free_list)
     archive.array(w.manifold_free_list)
@@ -91,6 +93,7 @@ def load(Engine engine, bytes state, geometries):
     for bvh in range(2):
         rebuild_bvh(w, bvh)
     w.joints_changed = True
+    forget_surfaces(w)
     w.events.clear()
     w.joint_breaks.clear()
     w.constraints.clear()

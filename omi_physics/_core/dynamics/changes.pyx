@@ -13,6 +13,7 @@ from .contacts.pairs cimport (activate_pair, destroy_pair, index_joints, next_pa
 from .islands.sleep cimport sleep_body_now, wake, wake_touching
 from .records cimport (DIRTY, EDITED, NO_BVH, STATIC, TRIGGER, UNMOVED, Body, Collider,
                        expire_manifolds)
+from .water.basins cimport colliders_changed
 
 
 cdef void list_as_edited(World* w, int collider) noexcept nogil:
@@ -65,6 +66,7 @@ cdef void add_collider(World* w, int index, int shape, V3 position, Quat orienta
     list_as_edited(w, c)
     update_bounds(w, body, c)
     add_to_bvh(w, c)
+    colliders_changed(w, index, trigger)
 
 
 cdef void destroy_pairs_of(World* w, int body) noexcept nogil:
@@ -76,6 +78,7 @@ cdef void destroy_pairs_of(World* w, int body) noexcept nogil:
 cdef void remove_colliders(World* w, int index) noexcept nogil:
     cdef Body* body = &w.bodies[index]
     destroy_pairs_of(w, index)
+    colliders_changed(w, index, False)
     while body.first_collider >= 0:
         remove_from_bvh(w, body.first_collider)
         w.collider_free_list.push_back(body.first_collider)

@@ -29,6 +29,8 @@ from .islands.builder cimport build_islands
 from .islands.constraint_list cimport collect_constraints
 from .islands.sleep cimport sleep_resting_islands
 from .records cimport END, AccuracyLimit, Body, JointBreak, Wrench, is_overloaded
+from .water.basins cimport wake_in_changed_waters
+from .water.buoyancy cimport apply_water, remove_water_forces
 from .world cimport (BROADPHASE, EVENTS, FREE_BODIES, ISLANDS, NARROWPHASE, OFF, SLEEP, SOLVER,
                      AccuracyNote, StepStage, is_joint)
 
@@ -56,6 +58,7 @@ cdef void collide(World* w, double dt) noexcept nogil:
             velocity_changed(w, w.awake[slot])
     find_pairs(w)  # of what was edited since the last step
     wake_in_fields(w)
+    wake_in_changed_waters(w)
     end_stage(w, BROADPHASE, &since)
     update_pairs(w)
     end_stage(w, NARROWPHASE, &since)
@@ -150,6 +153,7 @@ cdef void solve_and_move(World* w, Solver solve) noexcept nogil:
     collect_constraints(w)
     apply_fields(w)
     apply_external_impulses(w)
+    apply_water(w)
     build_islands(w)
     end_stage(w, ISLANDS, &since)
 
@@ -160,6 +164,7 @@ cdef void solve_and_move(World* w, Solver solve) noexcept nogil:
     if w.external_integrator:
         w.external_integrator(w)
     integrate_free_bodies(w)
+    remove_water_forces(w)
     remove_external_impulses(w)
     move_attached_bodies(w)
     merge_worker_lists(w)

@@ -30,8 +30,9 @@ cdef void wake(World* w, int body) noexcept nogil:
 
 cdef void wake_touching(World* w, int body) noexcept nogil:
     cdef int pair = w.bodies[body].first_pair
+    cdef bint triggers_act = w.fields.size() or w.waters.size()
     while pair >= 0:
-        if w.pairs[pair].manifold >= 0 or w.pairs[pair].flags & TRIGGER and w.fields.size():
+        if w.pairs[pair].manifold >= 0 or triggers_act and w.pairs[pair].flags & TRIGGER:
             wake(w, other_body(&w.pairs[pair], body))
         pair = next_pair(w, pair, body)
     if w.bodies[body].motion_type == DYNAMIC:
