@@ -81,6 +81,8 @@ def options(value: Table) -> Json:
 def _plain(value: Any) -> Any:
     if isinstance(value, tuple):
         return list(map(_plain, value))
+    if isinstance(value, Table):
+        return options(value)
     if isinstance(value, PairFriction):
         return {key: _plain(given) for key, given in vars(value).items()}
     return 3e38 if value == inf else value  # JSON has no infinity, and `values.bound` reads this so

@@ -22,5 +22,6 @@ class Capability(StrEnum):
     FRICTION_IMPULSE = "friction-impulse"  # contact events report the friction impulse
     SWEPT_TRIGGERS = "swept-triggers"  # a body that crosses a trigger within one step is reported
     DETERMINISTIC = "deterministic"  # results have the same bits on every machine
+    WATER = "water"
     VEHICLES = "vehicles"
     FULL_API = "full-api"  # snapshots, pair rules, sensors and the rest of PhysicsWorld

@@ -19,6 +19,7 @@ _HALF_TURN = pi + 1e-4  # files round π up
 
 _DESCRIPTIONS = {
     Capability.GRAVITY_VOLUMES: "gravity volumes or fields that pull towards a place",
+    Capability.WATER: "water",
     Capability.QUADRATIC_DRAG: "quadratic drag",
     Capability.STATIC_FRICTION: "static friction apart from the dynamic",
     Capability.TAPERED_SHAPES: "tapered capsules or cylinders",

@@ -83,6 +83,8 @@ class EngineSync:
             yield Capability.GRAVITY_VOLUMES, -1
         for volume in world.gravity_volumes:
             yield Capability.GRAVITY_VOLUMES, getattr(volume.region, "body", -1)
+        for pool in world.waters:
+            yield Capability.WATER, -1 if pool is None else pool
         for row in np.flatnonzero(world.quadratic_drag).tolist():
             if world.bodies[row]:
                 yield Capability.QUADRATIC_DRAG, row

@@ -20,6 +20,7 @@ from .gravity import DIRECTIONAL, GRAVITY_TYPES, POINT, Gravity
 from .joints import Joint, JointAttach, JointDrive, JointLimit
 from .options import BodyOptions, JointOptions, PairFriction, WorldOptions
 from .shapes import SHAPE_TYPES, Shape, ShapePart
+from .water import Water
 
 __all__ = [
     "AVERAGE",
@@ -53,6 +54,7 @@ __all__ = [
     "Shape",
     "ShapePart",
     "Trigger",
+    "Water",
     "WorldOptions",
     "combine",
 ]

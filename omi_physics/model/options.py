@@ -14,6 +14,7 @@ from .._util import checks
 from .._util.checks import FieldError, Rule, Vec3, between, flag, within
 from .._util.schema import Table, key
 from .frames import ORIGIN
+from .water import Water
 
 MAX_EXTRA_SUBSTEPS = 252
 MAX_ITERATIONS = 10000
@@ -48,6 +49,10 @@ def _rates(field: str, value: Any) -> tuple[float, ...]:
     return tuple(within(field, each) for each in checks.vector(field, value))
 
 
+def _water(field: str, value: Any) -> Water:
+    return checks.instance(field, value, Water)
+
+
 @dataclass(frozen=True, kw_only=True)
 class BodyOptions(Table):
     """A body's settings. Each is that of a `set_` method or a column of `PhysicsWorld`."""
@@ -66,6 +71,7 @@ class BodyOptions(Table):
     force: Vec3 = key(checks.bounded, ORIGIN)  # N in the world's axes, in every step
     torque: Vec3 = key(checks.bounded, ORIGIN)  # N·m
     gravityRegion: str = key(_choice(GRAVITY_REGIONS), OVERLAP)  # of the volume on its trigger
+    water: Water | None = key(_water)  # that its trigger holds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,6 +134,7 @@ class WorldOptions(Table):
 
     pairFriction: tuple[PairFriction, ...] = key(_pair_frictions, ())
     animationTime: float = key(within, 0.0)  # s of the file's animations that have been played
+    water: Water | None = key(_water)  # the sea
 
 
 # The options that change nothing. Items that have none share these.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from ..gltf.core.placing import add_node, add_nodes, affine, matrix_of
 from ..model import Shape
 from ..scene.colliders import ColliderSpec
 from ..scene.spec import BodySpec, SceneSpec
+from .water_surfaces import water_surfaces
 
 # Linear RGB. Neighbours in a stack get different colours, so that they can be told apart.
 MOVING_COLOURS = (
@@ -25,6 +27,7 @@ MOVING_COLOURS = (
     (0.12, 0.46, 0.22), (0.62, 0.11, 0.13), (0.33, 0.20, 0.58), (0.08, 0.48, 0.50),
 )  # fmt: skip
 STATIC_COLOUR = (0.17, 0.19, 0.22)
+WATER_COLOUR = (0.02, 0.22, 0.45, 0.55)  # with alpha
 MANY_BODIES = 500  # so many are seen from afar, so their round shapes get fewer segments
 
 
@@ -53,7 +56,7 @@ class DebugMeshes:
         self.nodes = [body.node if body.node >= 0 else self._add_root(body) for body in spec.bodies]
 
     def add_missing(self) -> None:
-        """Adds a mesh for each collider of each body that no mesh of the file shows."""
+        """Adds a mesh for each collider of each body that no mesh of the file shows, and water."""
         bodies, shown = self.spec.bodies, self._shown_nodes()
         stretches = np.r_[self.tree.world.stretch, [np.eye(3)]][[body.node for body in bodies]]
         visible = np.flatnonzero(determinant(stretches) != 0).tolist()
@@ -71,6 +74,36 @@ class DebugMeshes:
             affine(np.linalg.inv(stretches[rows])) @ matrices
         )  # the shapes are already scaled
         add_nodes(self.asset, nodes, [self.nodes[row] for row in rows], unscaled)
+        self._add_water(stretches)
+
+    def _add_water(self, stretches: Floats) -> None:
+        """Adds a see-through surface to the sea, and to each pool whose node has no mesh."""
+        hidden, nodes = invisible_meshes(self.asset), self.asset.table("nodes")
+        for row, points, triangles in water_surfaces(self.spec):
+            middle = points.mean(axis=0)  # the vertices are float32, so they stay near it
+            parent, matrix = -1, matrix_of(middle, (0, 0, 0, 1))
+            if row >= 0:
+                parent, shown = self.nodes[row], nodes[self.nodes[row]].get("mesh")
+                if (shown is not None and shown not in hidden) or not determinant(stretches[row]):
+                    continue
+                pose = matrix_of(*self.spec.bodies[row].frame) @ affine(stretches[row])
+                matrix = np.linalg.inv(pose) @ matrix
+            mesh = add_mesh(self.asset, points - middle, triangles)
+            self.asset.json["meshes"][mesh]["primitives"][0]["material"] = self._water_material
+            node = add_node(self.asset, {"name": "Water_surface", "mesh": mesh}, parent, matrix)
+            if parent < 0:
+                self._scene_roots().append(node)
+
+    @cached_property
+    def _water_material(self) -> int:
+        paint = {"baseColorFactor": [*WATER_COLOUR], "metallicFactor": 0, "roughnessFactor": 0.6}
+        material = {"name": "Water", "pbrMetallicRoughness": paint, "doubleSided": True}
+        return self.asset.append("materials", material | {"alphaMode": "BLEND"})
+
+    def _scene_roots(self) -> list[int]:
+        scene = self.asset.json["scenes"][self.asset.json["scene"]]
+        roots: list[int] = scene.setdefault("nodes", [])
+        return roots
 
     def mesh(self, shape: Shape, colour: tuple[float, float, float]) -> int:
         """Returns the index of the glTF mesh of a shape in a colour, adding it on first use."""
@@ -96,7 +129,7 @@ class DebugMeshes:
     def _add_root(self, body: BodySpec) -> int:
         pose = matrix_of(body.position, body.orientation)
         node = add_node(self.asset, {"name": body.name}, -1, pose)
-        self.asset.json["scenes"][self.asset.json["scene"]].setdefault("nodes", []).append(node)
+        self._scene_roots().append(node)
         return node
 
     def _shown_nodes(self) -> set[int]:

@@ -17,8 +17,10 @@ def hand_over(world: PhysicsWorld, spec: SceneSpec) -> list[Diagnostic]:
     def pointer(shortfall: Shortfall) -> str:
         if not isinstance(shortfall.owner, int):
             return spec.source.pointer(joints[shortfall.owner], "joint")
+        if shortfall.owner < 0:  # the sea
+            return ""
         body = spec.bodies[shortfall.owner]
-        is_field = shortfall.capability == Capability.GRAVITY_VOLUMES
+        is_field = shortfall.capability in (Capability.GRAVITY_VOLUMES, Capability.WATER)
         part = "trigger" if is_field or not body.colliders else "collider"
         return spec.source.pointer(body, part)
 

@@ -47,10 +47,15 @@ def apply_options(world: PhysicsWorld, spec: SceneSpec) -> None:
             setattr(world.contact_solver if is_solver else world, name, value)
     for rule in spec.options.pairFriction:
         world.set_pair_friction(*rule.materials, rule.staticFriction, rule.dynamicFriction)
+    if spec.options.water:
+        world.set_water(spec.options.water)
     bodies = enumerate(spec.bodies)
     given = {row: body.options for row, body in bodies if body.options is not NO_BODY_OPTIONS}
     for row, options in given.items():
         _apply_to_body(world, row, options)
+        if options.water and spec.bodies[row].triggers:
+            world.set_water(options.water, row)
+    world._internals.waters.settle()
     for row, options in given.items():  # last, as most changes wake bodies
         if options.asleep and spec.bodies[row].kind == DYNAMIC and world.engine == OWN_ENGINE:
             world.sleep(row)
@@ -78,7 +83,7 @@ def _apply_to_body(world: PhysicsWorld, row: int, options: BodyOptions) -> None:
 
 
 def world_options(world: PhysicsWorld) -> WorldOptions:
-    """Returns a world's settings that are not those of a new one, and its pair friction."""
+    """Returns a world's settings that are not those of a new one, its pair friction and sea."""
     changed = {
         option: getattr(owner, name)
         for (option, owner, name), (_, default, _) in zip(
@@ -87,7 +92,8 @@ def world_options(world: PhysicsWorld) -> WorldOptions:
         if getattr(owner, name) != getattr(default, name)
     }
     rules = world._internals.materials.pair_friction.items()
-    return WorldOptions(**changed, pairFriction=tuple(PairFriction(k, *v) for k, v in rules))
+    frictions = tuple(PairFriction(k, *v) for k, v in rules)
+    return WorldOptions(**changed, pairFriction=frictions, water=world.waters.get(None))
 
 
 def body_options(world: PhysicsWorld) -> dict[int, BodyOptions]:
@@ -95,9 +101,9 @@ def body_options(world: PhysicsWorld) -> dict[int, BodyOptions]:
     force, torque = np.array(world.force), np.array(world.torque)
     asleep = world.dynamic_mask() & ~np.array(world.awake)
     in_columns = (asleep | force.any(axis=1) | torque.any(axis=1)).tolist()
-    found = {}
+    found, waters = {}, world.waters
     for row, body in enumerate(world.bodies):
-        if body and (in_columns[row] or body.sensor or body.tuning != _NO_TUNING):
+        if body and (in_columns[row] or body.sensor or body.tuning != _NO_TUNING or row in waters):
             tuning = body.tuning
             linear, angular, time = tuning.sleep or (None, None, None)
             found[row] = BodyOptions(
@@ -106,7 +112,7 @@ def body_options(world: PhysicsWorld) -> dict[int, BodyOptions]:
                 dominance=tuning.dominance, continuous=tuning.continuous,
                 extraSubsteps=tuning.extra_substeps, sleepLinearSpeed=linear,
                 sleepAngularSpeed=angular, sleepTime=time, asleep=asleep[row], force=force[row],
-                torque=torque[row])
+                torque=torque[row], water=waters.get(row))
     return found
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -29,6 +30,7 @@ from ..model import (
     Joint,
     Motion,
     Shape,
+    Water,
 )
 from .colliders import ColliderSpec, support_distances
 from .joint_names import find_joints, no_joint_message
@@ -55,6 +57,8 @@ _SURFACE = {
 _JOINT = {"stiffness": values.bound, "damping": values.number, "enableCollision": values.boolean}
 _FIELDS: dict[str, Any] = {**_POSE, **_MOTION, **_SURFACE, **_JOINT}
 _VECTORS = ("position", "centerOfMass", "linearVelocity", "angularVelocity")
+# [NAME.]water.FIELD, or [NAME.]water.current.x
+_WATER_KEY = re.compile(rf"(?:(.+)\.)?water\.({'|'.join(Water._rules)})(?:(?<=current)\.([xyz]))?")
 
 
 def set_gravity(spec: SceneSpec, gravity: Vec) -> None:
@@ -124,9 +128,12 @@ def _vector(name: str, value: Any) -> Vec:
 def override(spec: SceneSpec, key: str, value: Any) -> None:
     """Sets the field that `key` names: NAME.FIELD, or NAME.FIELD.x for one axis of a vector.
 
-    NAME is a body or a joint, or a pattern such as `Crate*`. Raises InputError for a bad key or
-    value.
+    NAME is a body or a joint, or a pattern such as `Crate*`. NAME.water.FIELD sets the water in
+    a trigger, and water.FIELD the sea; either is added if there is none. Raises InputError for a
+    bad key or value.
     """
+    if (match := _WATER_KEY.fullmatch(key)) and not find_joints(spec, key.rpartition(".")[0]):
+        return _override_water(spec, key, match, value)
     target, _, field = key.rpartition(".")
     axis = None
     if field in ("x", "y", "z") and target.rpartition(".")[2] in _VECTORS:
@@ -152,6 +159,28 @@ def override(spec: SceneSpec, key: str, value: Any) -> None:
         raise InputError("bad-override", f"cannot set {key!r}: {field} {error.problem}") from None
 
 
+def _override_water(spec: SceneSpec, key: str, match: re.Match[str], value: Any) -> None:
+    target, field, axis = match.groups()
+
+    def changed(old: Water | None) -> Water:
+        water, given = old or Water(), np.asarray(value).tolist()
+        if axis:
+            given = [given if each == axis else water.current[i] for i, each in enumerate("xyz")]
+        convert = values.vector if field == "current" else values.number
+        return water.replaced(**{field: convert(given)})
+
+    try:
+        if target is None:
+            spec.options = spec.options.replaced(water=changed(spec.options.water))
+        for row in _rows(spec, target, "water") if target else ():
+            body = spec.bodies[row]
+            options = body.options.replaced(water=changed(body.options.water))
+            spec.bodies[row] = replace(body, options=options)
+    except (FieldError, values.InvalidValue) as error:
+        raise InputError("bad-override", f"cannot set {key!r}: {field} {error.problem}") from None
+    wake_all(spec)
+
+
 def _rows(spec: SceneSpec, target: str, field: str) -> list[int]:
     """Returns the rows that a name or a pattern selects. A pattern skips unsuitable bodies."""
     if spec.tree.find(target) or not any(mark in target for mark in "*?["):
@@ -172,6 +201,8 @@ def _why_inapplicable(body: BodySpec, field: str) -> str:
     """Says why setting the field would do nothing to the body, or returns "" if it would work."""
     if field in _SURFACE:
         return "" if body.colliders else "has no collider"
+    if field == "water":
+        return "" if body.triggers else "has no trigger"
     if body.animated:
         return "follows an animation"
     if field in _POSE or (field == "type" and body.kind != "trigger"):

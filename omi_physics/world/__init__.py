@@ -8,6 +8,7 @@ from ._body_records import BodyRecord, BodyState, BodyTuning
 from ._recording import Frames, RecordingStopped
 from ._settings import ContactSolver
 from ._snapshots import ENGINE_REVISION, Snapshot
+from ._water import Displacement, WaterSample
 from .world import PhysicsWorld
 
 __all__ = [
@@ -16,8 +17,10 @@ __all__ = [
     "BodyState",
     "BodyTuning",
     "ContactSolver",
+    "Displacement",
     "Frames",
     "PhysicsWorld",
     "RecordingStopped",
     "Snapshot",
+    "WaterSample",
 ]

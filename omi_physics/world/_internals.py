@@ -32,6 +32,7 @@ from ._shapes import ShapeTable
 from ._simulation import CoreSimulation, Simulation, query_filter
 from ._stepping import TimeAccumulator
 from ._tables import FilterTable, MaterialTable
+from ._water import WaterSet
 
 
 class WorldInternals:
@@ -54,6 +55,7 @@ class WorldInternals:
         self.joints = JointSet(engine, bodies)
         self.forces = ForceAccumulator(engine, bodies)
         self.gravity_volumes = GravityVolumeSet(engine, bodies)
+        self.waters = WaterSet(engine, bodies)
         self.settings = settings = WorldSettings(engine, self.gravity_volumes)
         self.accumulator = TimeAccumulator(settings)
         self.factory = BodyFactory(bodies, self.shapes, settings)
@@ -109,6 +111,7 @@ class WorldInternals:
             events = self.simulation.removal_events(row)
             self.joints.remove_of_body(row)
             self.gravity_volumes.remove_of_body(row)
+            self.waters.remove_of_body(row)
             self.bodies.remove(row)
             self.editor.forget(row)
             self.forces.forget(row)

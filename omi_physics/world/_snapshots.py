@@ -21,7 +21,7 @@ _BUILD = (ENGINE_REVISION, *snapshots.RECORD_SIZES)
 
 # The parts that save and restore their own state. The joints do too, but need the world for it.
 _PARTS = ("settings", "materials", "filters", "shapes", "bodies", "editor", "forces",
-          "gravity_volumes", "accumulator")
+          "gravity_volumes", "waters", "accumulator")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -40,6 +40,7 @@ from ._recording import Frames
 from ._settings import ContactSolver, Reporting
 from ._snapshots import Snapshot
 from ._stepping import LONGEST_STEP, SHORTEST_STEP, checked_dt
+from ._water import Displacement, WaterSample
 
 AnyJoint = TypeVar("AnyJoint", bound=SixAxisJoint)
 
@@ -596,6 +597,34 @@ class PhysicsWorld:
         """Adds a gravity field that acts in a region, and returns it."""
         with self._internals.lock:
             return self._internals.gravity_volumes.add(volume)
+
+    # ---- Water ----
+
+    def set_water(self, water: model.Water | None, body: int | None = None) -> None:
+        """Sets the sea, or with `body` fills that body's trigger as a pool. None takes it away.
+
+        A change wakes the bodies that were in the water, or will be.
+        """
+        with self._internals.lock:
+            self._internals.waters.set(water, body)
+
+    @property
+    def waters(self) -> dict[int | None, model.Water]:
+        """A copy of the waters: each pool by its body's row, and the sea by None."""
+        with self._internals.lock:
+            return self._internals.waters.items.copy()
+
+    def displacement(self, i: int) -> Displacement:
+        """Returns the volume of a body's colliders that is under water, and its centroid."""
+        with self._internals.lock:
+            self._internals.settings.apply()
+            return self._internals.waters.displacement(i)
+
+    def water_at(self, point: Vec) -> WaterSample | None:
+        """Returns the water at a point, with its depth and velocity there; None if it is dry."""
+        with self._internals.lock:
+            self._internals.settings.apply()
+            return self._internals.waters.sample(point)
 
     # ---- Contacts and overlaps ----
 

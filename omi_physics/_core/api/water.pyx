@@ -7,7 +7,8 @@ from libc.string cimport memset
 
 from ..base.containers cimport make_room
 from ..dynamics.records cimport Water
-from ..dynamics.water.basins cimport find_all_basins, flow_at, forget_surfaces, wake_in_water
+from ..dynamics.water.basins cimport (find_all_basins, flow_at, forget_surfaces, update_water,
+                                      wake_in_water)
 from ..dynamics.water.immersion cimport Immersion, WaterState, begin_immersion, immerse
 from ..dynamics.world cimport World
 from ..maths.linear cimport V3, dot, rotate, zero
@@ -44,6 +45,12 @@ def set_water(Engine engine, int body, water):
         w.waters[at] = w.waters[at - 1]
         at -= 1
     w.waters[at] = record
+
+
+def settle(Engine engine):
+    """Takes the bodies to be at rest in the waters as they are, so that none is woken for them."""
+    for i in range(engine.w.waters.size()):
+        update_water(&engine.w, &engine.w.waters[i])
 
 
 def displacement(Engine engine, int index):

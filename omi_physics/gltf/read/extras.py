@@ -17,6 +17,7 @@ from ...model.options import (
     PairFriction,
     WorldOptions,
 )
+from ...model.water import Water
 from .. import extensions
 from ..core.report import Schema
 from ..document import NodeBody
@@ -32,6 +33,7 @@ _BY_TYPE: dict[Any, Converter[Any]] = {
     "Vec3": values.vector,
     "tuple[bool, ...]": lambda given: _three(values.each(values.boolean)(given)),
     "tuple[PairFriction, ...]": values.array,
+    "Water": values.mapping,
 }
 
 
@@ -46,11 +48,15 @@ def _schema_of(kind: type[Any]) -> Schema:
     return {each.name: _BY_TYPE[str(each.type).removesuffix(" | None")] for each in fields(kind)}
 
 
-_BODY, _JOINT, _WORLD = map(_schema_of, (BodyOptions, JointOptions, WorldOptions))
+_BODY, _JOINT, _WORLD, _WATER = map(_schema_of, (BodyOptions, JointOptions, WorldOptions, Water))
 
 
 def _build(context: ReadContext, kind: type[Options], given: Json, pointer: str) -> Options:
-    return context.report.build(kind, given, f"{pointer}/extras/{extensions.EXTRAS_KEY}") or kind()
+    report, pointer = context.report, f"{pointer}/extras/{extensions.EXTRAS_KEY}"
+    if "water" in given:
+        settings = report.fields(given["water"], _WATER, f"{pointer}/water")
+        given["water"] = report.build(Water, settings, f"{pointer}/water")
+    return report.build(kind, given, pointer) or kind()
 
 
 def read_body_extras(context: ReadContext, raw: Any, pointer: str, body: NodeBody) -> bool:

@@ -158,7 +158,7 @@ def _group_triggers(context: ReadContext, trigger_bodies: set[int]) -> None:
     nearest = tree.nearest(groups.keys() | {node for node, body in bodies.items() if body.motion})
     for node, body in triggers.items():
         separate = node in groups or node in listed or body.trigger_nodes or body.gravity
-        if not separate and nearest[node] in groups:
+        if not (separate or body.options.water) and nearest[node] in groups:
             groups[nearest[node]].append(node)
     for node, members in groups.items():
         bodies[node] = replace(bodies[node], trigger_nodes=tuple(members))

@@ -20,6 +20,9 @@ def add_options(context: ReadContext, spec: SceneSpec, nodes: list[int]) -> None
             report.add_grouped("ignored-field", f"/nodes/{node}", message)
             continue
         body.options = physics[node].options
+        if body.options.water and not body.triggers:
+            message = "its water has no volume to fill; give the node a trigger of its own"
+            report.add_grouped("ignored-field", f"/nodes/{node}", message)
         if not can_bound_region(body, spec.bodies):
             message = (
                 "gravityRegion needs a trigger of one sphere or box that is neither turned nor"

@@ -9,7 +9,9 @@ cdef void find_visits(World* w) noexcept nogil
 cdef void find_all_basins(World* w) noexcept nogil
 # Wakes the bodies that may be in a water.
 cdef void wake_in_water(World* w, Water* water) noexcept nogil
-# Does that for each water that has changed or moved. Call it after the broadphase.
+# Returns whether a water has changed or moved since the last call.
+cdef bint update_water(World* w, Water* water) noexcept nogil
+# Wakes the bodies in each water that has changed or moved. Call it after the broadphase.
 cdef void wake_in_changed_waters(World* w) noexcept nogil
 # Call this when a body gains or loses a collider.
 cdef void colliders_changed(World* w, int body, bint trigger) noexcept nogil

@@ -120,17 +120,21 @@ cdef void wake_in_water(World* w, Water* water) noexcept nogil:
         index = next_pair(w, index, water.body)
 
 
+cdef bint update_water(World* w, Water* water) noexcept nogil:
+    cdef bint changed = water.changed
+    if water.body >= 0:
+        trigger = &w.bodies[water.body]
+        changed |= not (is_zero(trigger.position - water.position)
+                        and is_zero(trigger.orientation.v - water.orientation.v))
+        water.position, water.orientation = trigger.position, trigger.orientation
+    water.changed = False
+    return changed
+
+
 cdef void wake_in_changed_waters(World* w) noexcept nogil:
     for i in range(w.waters.size()):
-        water = &w.waters[i]
-        if water.body >= 0:
-            trigger = &w.bodies[water.body]
-            water.changed |= not (is_zero(trigger.position - water.position)
-                                  and is_zero(trigger.orientation.v - water.orientation.v))
-            water.position, water.orientation = trigger.position, trigger.orientation
-        if water.changed:
-            water.changed = False
-            wake_in_water(w, water)
+        if update_water(w, &w.waters[i]):
+            wake_in_water(w, &w.waters[i])
 
 
 cdef void colliders_changed(World* w, int body, bint trigger) noexcept nogil:

@@ -68,7 +68,7 @@ cdef void add_revolved(const PosedShape* posed, Array[Facet]* facets) noexcept n
     cdef double heights[2 * <int>BANDS + 2]
     cdef double radii[2 * <int>BANDS + 2]
     cdef V3 spokes[<int>SIDES]
-    cdef V3 low, high, here, there
+    cdef V3 low, high, here, there, a, b, c, d
     cdef double sine, cosine
     cdef int count = outline_of(posed.shape, heights, radii)
     for side in range(<int>SIDES):
