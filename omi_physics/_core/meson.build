@@ -37,7 +37,7 @@ modules = {
     'position_correction', 'rattle', 'equilibrium', 'direct_step'],
   'solver/impact': ['poisson', 'queue'],
   'game': ['shape_sweep', 'collide_and_slide', 'movers', 'characters', 'chassis', 'tyres',
-    'cars', 'crafts'],
+    'cars', 'crafts', 'solid_characters'],
   'cooking': ['distance_field', 'pieces', 'simplify'],
   'drawing': ['raster', 'lighting'],
   'navigation': ['height_field', 'graph'],

@@ -36,6 +36,8 @@ class CharacterCapabilities(Tunable):
     suppressOverVoid: bool = False  # Whether it hovers while there is nothing at all below it.
     coyoteTime: float = 0.12  # How long after leaving the ground it can still jump, in s.
     jumpBuffer: float = 0.12  # How long a jump that was asked for in the air is remembered, in s.
+    pushForce: float = 400.0  # The most, in N, that a character with a mass pushes or resists with.
+    swimInWater: bool = False  # Whether it swims by itself in the world's deep water.
 
     _rules = {
         "maxSlope": between(0, 90),

@@ -18,11 +18,14 @@ from ..world._participants import SnapshotParticipant
 from ..world._stepping import LONGEST_STEP
 from ._capabilities import CharacterCapabilities
 from ._sensor import Sensor, capsule_shape
+from ._solid import Motion, SolidBody
 
 MODES = ("walk", "run", "sprint", "crouch")
 _CEILING = 2  # the core's number for that kind of surface
 _VOID_DEPTH = 10000.0  # how far down `suppressOverVoid` looks for ground, in m
 _MIN_PUSH = 1e-3  # the speed, in m/s, below which a push is dropped
+# The fractions of its height that are under water when it stops swimming, starts to, and floats.
+_WADES, _SWIMS, _FLOATS = 0.6, 0.7, 0.8
 
 
 class CharacterController(SnapshotParticipant):
@@ -32,6 +35,9 @@ class CharacterController(SnapshotParticipant):
     and carry it, and dynamic ones pass through it. With `body=True` it has a sensor in the world,
     which enters triggers and has its contacts reported; the attribute `body` is then that sensor's
     row.
+
+    With a `mass`, in kg, it is solid: dynamic bodies block and carry it too, and it pushes them and
+    weighs on them. `body` is then the row of a dynamic body that stands for it.
     """
 
     TOUCH_SKIN = 0.02  # The distance, in m, within which a static body counts as touched.
@@ -40,7 +46,7 @@ class CharacterController(SnapshotParticipant):
         "caps", "gravity_mag", "position", "vy", "velocity", "grounded", "ground_normal",
         "crouching", "flying", "swimming", "buoyancy", "mode", "move_dir", "fly_dir", "push",
         "stuck", "body", "_last_position", "_ground_anchor", "_ground_velocity", "_walk_velocity",
-        "_coyote", "_buffered", "_size", "_capsule", "_sensor")
+        "_coyote", "_buffered", "_size", "_capsule", "_sensor", "_current")
 
     def __init__(
         self,
@@ -49,6 +55,8 @@ class CharacterController(SnapshotParticipant):
         position: Vec = (0, 0, 0),
         gravity: float = 9.81,
         body: bool = False,
+        *,
+        mass: float | None = None,
     ) -> None:
         start = checks.place("position", position)
         self.world = world
@@ -75,7 +83,12 @@ class CharacterController(SnapshotParticipant):
         self._coyote = self._buffered = -1.0  # the seconds left of each
         self._size = (self.height, self.caps.radius)
         self._capsule = _capsule_geometry(*self._size)
-        self._sensor = Sensor(world, self._size, start) if body else None
+        self._current = ORIGIN  # the velocity of the water that it swims in
+        self._sensor: Sensor | None = None
+        if mass is not None:
+            self._sensor = SolidBody(world, self._size, start, checks.positive("mass", mass))
+        elif body:
+            self._sensor = Sensor(world, self._size, start)
         self.body = self._sensor.ref.index if self._sensor else None
         self._register(world)
 
@@ -195,7 +208,8 @@ class CharacterController(SnapshotParticipant):
         with self.world._internals.lock:
             self._resize()
             spot = characters.find_placement(
-                self.world._internals.engine, self._capsule, place, search, self.caps.maxSlope
+                self.world._internals.engine, self._capsule, place, search, self.caps.maxSlope,
+                self._solidity(),
             )
             self._leave_ground()
             self.vy, self.push, self.velocity = 0.0, np.zeros(3), np.zeros(3)
@@ -206,7 +220,7 @@ class CharacterController(SnapshotParticipant):
         return not self.stuck
 
     def remove(self) -> None:
-        """Removes its sensor from the world. The character can go on walking without one."""
+        """Removes its body from the world. The character can go on walking without one."""
         sensor, self._sensor, self.body = self._sensor, None, None
         if sensor:
             with self.world._internals.lock:
@@ -223,8 +237,14 @@ class CharacterController(SnapshotParticipant):
             start = characters.checked_vector("position", self.position)
             if start != self._last_position:
                 self._ground_anchor = None
+            if caps.swimInWater:
+                self._follow_water(start)
+            if solid := self._solid():
+                braced = caps.pushForce * dt / solid.mass if self.grounded else 0.0
+                if knock := solid.knock(world, self._ground_velocity, braced):
+                    self.push = np.array(knock)
             vx, rise, vz = self._advance_velocity(start, dt)
-            listening = self._sensor is not None and world.contact_reporting != "off"
+            listening = not solid and self._sensor is not None and world.contact_reporting != "off"
             position, moved, self.stuck, ground, blocks, touches = characters.move(
                 world._internals.engine,
                 self._capsule,
@@ -235,9 +255,10 @@ class CharacterController(SnapshotParticipant):
                 caps.maxSlope,
                 caps.stepHeight,
                 self.TOUCH_SKIN if listening else 0,
+                solid.solidity() if solid else None,
             )
             arrival = vx, rise if self.flying or self.swimming else self.vy, vz
-            for kind, normal in blocks:
+            for kind, normal, _ in blocks:
                 self._stop_at(kind, normal)
             self._arrive(position, ground)
             if ground:
@@ -245,13 +266,46 @@ class CharacterController(SnapshotParticipant):
             else:
                 climb = moved[1] / dt if self.flying or self.swimming else self.vy
                 velocity = moved[0] / dt, climb, moved[2] / dt
+            if solid:
+                solid.follow(world, self._motion(ground, blocks, velocity[1]), dt)
             self.velocity = np.array(velocity)
             self._update_jump_timers(dt)
-            if self._move_sensor(velocity) and self._sensor:
+            if not solid and self._move_sensor(velocity) and self._sensor:
                 self._sensor.report(world, touches or {}, arrival)
 
     def _components(self) -> Iterable[object]:
         return filter(None, (self.caps, self._sensor))
+
+    def _solid(self) -> SolidBody | None:
+        """Returns its body if it is solid. A caller may have removed that."""
+        if isinstance(self._sensor, SolidBody) and self.world.alive(self._sensor.ref):
+            return self._sensor
+        return None
+
+    def _solidity(self) -> characters.Solidity | None:
+        solid = self._solid()
+        return solid.solidity() if solid else None
+
+    def _motion(
+        self, ground: characters.Ground | None, blocks: list[characters.Block], rise: float
+    ) -> Motion:
+        """Describes the update that has just moved it, for its solid body."""
+        speed, carried = self.speed(), self._ground_velocity
+        has_footing = ground or self.flying or self.swimming
+        x, _, z = self._walk_velocity if has_footing else (self.move_dir * speed).tolist()
+        push_x, _, push_z = self.push.tolist()
+        return Motion(
+            self._last_position, ground, blocks, (x, 0.0, z),
+            (carried[0] + push_x, rise, carried[2] + push_z),
+            characters.checked_vector("velocity", self.velocity),
+            self.caps.pushForce if has_footing else 0.0, self.gravity_mag)
+
+    def _follow_water(self, position: Vec3) -> None:
+        """Starts or stops swimming by the depth of the water, which then carries it."""
+        found = self.world.water_at(position)
+        under = min(found.depth / self.height + 0.5, 1.0) if found else 0.0
+        self.set_swim(under > (_WADES if self.swimming else _SWIMS), under / _FLOATS)
+        self._current = checks.vector("current", found.velocity) if found else ORIGIN
 
     def _advance_velocity(self, position: Vec3, dt: float) -> Vec3:
         """Applies input, gravity and drag for `dt`, and returns the mean velocity over it."""
@@ -270,7 +324,10 @@ class CharacterController(SnapshotParticipant):
             push_x, push_z = self._damp_push(
                 caps.pushFriction if self.flying else caps.swimDrag, dt
             )
-            return x * speed + push_x, y * speed + self.vy, z * speed + push_z
+            vx, vy, vz = x * speed + push_x, y * speed + self.vy, z * speed + push_z
+            if caps.swimInWater and not self.flying:
+                return vx + self._current[0], vy + self._current[1], vz + self._current[2]
+            return vx, vy, vz
 
         self.vy = max(vy - self.gravity_mag * dt, -self.terminal_velocity())
         if self.grounded:
@@ -279,7 +336,7 @@ class CharacterController(SnapshotParticipant):
             return x * speed + push_x, (vy + self.vy) / 2, z * speed + push_z
 
         if caps.suppressOverVoid and self.vy < 0 and not characters.has_ground(
-            self.world._internals.engine, self._capsule, position, _VOID_DEPTH
+            self.world._internals.engine, self._capsule, position, _VOID_DEPTH, self._solidity()
         ):
             self.vy = vy = 0.0
         steered, kept = speed * caps.airControl, 1 - caps.airControl
@@ -342,6 +399,7 @@ class CharacterController(SnapshotParticipant):
             self.world._internals.engine,
             _capsule_geometry(standing, caps.radius),
             (x, y + (standing - self.height) / 2, z),
+            self._solidity(),
         )
 
     def _resize(self) -> None:
@@ -361,7 +419,9 @@ class CharacterController(SnapshotParticipant):
         """Moves the sensor, and returns whether there is one. A caller may have removed it."""
         if self._sensor and not self.world.alive(self._sensor.ref):
             self._sensor = self.body = None
-        if self._sensor:
+        if isinstance(self._sensor, SolidBody):
+            self._sensor.place(self.world, characters.checked_vector("position", self.position))
+        elif self._sensor:
             characters.place_sensor(
                 self.world._internals.engine,
                 self._sensor.ref.index,

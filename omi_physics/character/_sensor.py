@@ -24,18 +24,22 @@ class Sensor:
     Each method is passed the world, so that a snapshot can hold a sensor without its world.
     """
 
+    _EXTRA = 2 * characters.SKIN  # m by which its capsule is larger than the character's
+
     def __init__(self, world: PhysicsWorld, size: tuple[float, float], position: Vec3) -> None:
         self._shapes: dict[tuple[float, float], int] = {}
         self._touching: dict[BodyRef, ContactEvent] = {}
-        motion, collider = model.Motion(model.KINEMATIC), model.Collider(self._shape(world, size))
-        self.ref = world.ref(world.add_body(motion, collider, position=position, sensor=True))
+        self.ref = world.ref(self._add_body(world, self._shape(world, size), position))
+
+    def _add_body(self, world: PhysicsWorld, shape: int, position: Vec3) -> int:
+        motion, collider = model.Motion(model.KINEMATIC), model.Collider(shape)
+        return world.add_body(motion, collider, position=position, sensor=True)
 
     def _shape(self, world: PhysicsWorld, size: tuple[float, float]) -> int:
         """Returns a capsule's index. It is a little larger, to reach what the character stands on.
         """
         if size not in self._shapes:
-            extra = 2 * characters.SKIN
-            larger = capsule_shape(size[0] + 2 * extra, size[1] + extra)
+            larger = capsule_shape(size[0] + 2 * self._EXTRA, size[1] + self._EXTRA)
             self._shapes[size] = world.add_shape(larger)
         return self._shapes[size]
 

@@ -1,10 +1,12 @@
 """Moves a character's upright capsule, for `omi_physics.character`, which checks the arguments.
 
-`position` is the capsule's centre. Static and kinematic bodies block it, and dynamic ones do not.
+`position` is the capsule's centre. Static and kinematic bodies block it. Dynamic ones do so only if
+it has a `solidity`: its own body, and the outer radius and the mass under which a body is debris.
 
 A ground anchor ties the capsule to what it stands on. It is that body, its generation, the
 capsule's centre in that body's frame, and the same point in the world. Comparing the last two later
-shows how far the ground has carried the capsule.
+shows how far the ground has carried the capsule. On a dynamic body, which may tilt, the point is
+that of contact.
 """
 from libc.math cimport ceil, fabs
 
@@ -17,7 +19,7 @@ from ..api.geometry cimport Geometry
 from ..api.guard cimport guard_module
 from ..collision.posed_shape cimport PosedShape, pose_shape
 from ..collision.shape_queries cimport shapes_overlap
-from ..dynamics.records cimport STATIC, Body
+from ..dynamics.records cimport DYNAMIC, STATIC, Body
 from ..dynamics.world cimport World
 from ..maths.linear cimport (V3, identity_matrix, inverse_rotate, is_zero, length, rotate,
                              unit_axis, zero)
@@ -31,6 +33,7 @@ cdef double FARTHEST = checks.FARTHEST
 
 SKIN = 0.001  # m that the capsule keeps from everything
 cdef const int MAX_SLIDES = 6
+cdef const double MAX_LEAN = 0.005  # m that a dynamic body may press into the side of the capsule
 cdef const int MAX_PLACEMENT_TRIES = 256  # heights that `find_placement` tries
 
 
@@ -44,13 +47,16 @@ def checked_vector(str name, value):
     return checks.place(name, value)
 
 
-cdef int load_mover(Mover* m, Engine engine, Geometry capsule, position) except -1:
+cdef int load_mover(Mover* m, Engine engine, Geometry capsule, position, tuple solidity) except -1:
     """Makes a Mover of the capsule, with no collision filter."""
     cdef MoverPart part
     part.posed = pose_shape(&capsule.shape, zero(), identity_matrix())
     part.filter = -1
     init_mover(m, engine.synced_world(), as_vector(position), SKIN)
-    m.hits_dynamic = False
+    m.hits_dynamic = solidity is not None
+    if solidity is not None:
+        m.skipped.push_back(<int>solidity[0])
+        m.debris_size, m.debris_mass = solidity[1:]
     m.parts.push_back(part)
     return 0
 
@@ -68,9 +74,42 @@ cdef int move_with_ground(Mover* m, tuple anchor) except -1:
         init_slide(&s, zero(), 0, 0, MAX_SLIDES)
         m.skipped.push_back(index)
         move_and_slide(m, &s, carried)
-        m.skipped.clear()
+        m.skipped.pop_back()
         m.search_radius = -1  # the cached obstacles leave out the ground
     return 0
+
+
+cdef void give_way(Mover* m) noexcept nogil:
+    """Slides the capsule out of the dynamic bodies that have moved into it.
+
+    Only static and kinematic bodies stop that slide, so nothing can press it through a wall.
+    """
+    cdef SlideState s
+    cdef V3 way
+    cdef double deepest, depth
+    for _ in range(MAX_SLIDES):
+        collect_obstacles(m, zero(), m.skin)
+        deepest = m.skin / 2
+        way = zero()
+        for i in range(m.obstacles.size()):
+            obstacle = &m.obstacles[i]
+            if (m.w.bodies[m.w.colliders[obstacle.collider].body].motion_type == DYNAMIC
+                    and is_within(m, obstacle, m.skin)):
+                depth = m.skin - obstacle.axis.separation - MAX_LEAN * (obstacle.axis.normal.y < 0.5)
+                if depth > deepest:
+                    deepest, way = depth, obstacle.axis.normal * depth
+        if is_zero(way):
+            return
+        m.hits_dynamic, m.search_radius = False, -1
+        init_slide(&s, zero(), 0, 0, MAX_SLIDES)
+        move_and_slide(m, &s, way)
+        m.hits_dynamic, m.search_radius = True, -1
+
+
+cdef inline int dynamic_body_of(World* w, int collider) noexcept nogil:
+    """Returns a collider's body if that is dynamic, or else -1."""
+    cdef int body = w.colliders[collider].body
+    return body if w.bodies[body].motion_type == DYNAMIC else -1
 
 
 cdef tuple ground_under(Mover* m, SlideState* s):
@@ -80,8 +119,9 @@ cdef tuple ground_under(Mover* m, SlideState* s):
         return None
     cdef int index = m.w.colliders[s.floor.collider].body
     cdef Body* ground = &m.w.bodies[index]
-    cdef V3 local = inverse_rotate(ground.orientation, m.position - ground.position)
-    return (as_tuple(s.floor.normal), as_tuple(velocity_at(ground, m.position)),
+    cdef V3 point = s.floor.point if ground.motion_type == DYNAMIC else m.position
+    cdef V3 local = inverse_rotate(ground.orientation, point - ground.position)
+    return (as_tuple(s.floor.normal), as_tuple(velocity_at(ground, point)),
             (index, ground.generation, as_tuple(local),
              as_tuple(ground.position + rotate(ground.orientation, local))))
 
@@ -101,7 +141,7 @@ cdef dict static_touches(Mover* m, double distance):
 
 
 def move(Engine engine, Geometry capsule, position, tuple anchor, motion, bint flying,
-         double slope_degrees, double step_height, double touch_distance):
+         double slope_degrees, double step_height, double touch_distance, tuple solidity):
     """Carries the capsule with its ground, depenetrates it, and slides it by `motion`.
 
     Returns:
@@ -110,23 +150,26 @@ def move(Engine engine, Geometry capsule, position, tuple anchor, motion, bint f
         the displacement of the slide alone;
         whether it is stuck in an overlap;
         the result of `ground_under`;
-        the SurfaceKind and normal of each wall and ceiling that it hit;
+        the SurfaceKind, normal and `dynamic_body_of` of each wall and ceiling that it hit;
         the result of `static_touches`, or None if `touch_distance` is 0.
     """
     cdef Mover m
     cdef SlideState s
     if not length(as_vector(position)) + length(as_vector(motion)) <= FARTHEST:
         raise checks.FieldError("velocity", f"cannot move a character by {motion}")
-    load_mover(&m, engine, capsule, position)
+    load_mover(&m, engine, capsule, position, solidity)
     if anchor is not None:
         move_with_ground(&m, anchor)
+    if solidity is not None:
+        give_way(&m)
     collect_obstacles(&m, as_vector(motion), max(touch_distance, 3 * m.skin))
     stuck = not depenetrate(&m)
     cdef V3 start = m.position
     init_slide(&s, zero() if flying else unit_axis(1), slope_degrees, step_height, MAX_SLIDES)
     s.may_stand_on_edge &= anchor is not None  # or a jump would catch on ledges above its feet
     move_and_slide(&m, &s, as_vector(motion))
-    blockers = [(<int>s.hits[i].kind, as_tuple(s.hits[i].normal))
+    blockers = [(<int>s.hits[i].kind, as_tuple(s.hits[i].normal),
+                 dynamic_body_of(m.w, s.hits[i].collider))
                 for i in range(s.hits.size()) if s.hits[i].kind != FLOOR]
     return (as_tuple(m.position), as_tuple(m.position - start), stuck, ground_under(&m, &s),
             blockers, static_touches(&m, touch_distance) if touch_distance > 0 else None)
@@ -145,22 +188,23 @@ cdef bint is_clear(Mover* m) noexcept nogil:
     return True
 
 
-def fits(Engine engine, Geometry capsule, position):
+def fits(Engine engine, Geometry capsule, position, tuple solidity):
     """Whether the capsule overlaps nothing at this position."""
     cdef Mover m
-    load_mover(&m, engine, capsule, position)
+    load_mover(&m, engine, capsule, position, solidity)
     return is_clear(&m)
 
 
-def has_ground(Engine engine, Geometry capsule, position, double depth):
+def has_ground(Engine engine, Geometry capsule, position, double depth, tuple solidity):
     """Whether the capsule would hit anything within `depth` m straight down."""
     cdef Mover m
     cdef SweepHit hit
-    load_mover(&m, engine, capsule, position)
+    load_mover(&m, engine, capsule, position, solidity)
     return sweep_mover(&m, V3(0, -depth, 0), &hit)
 
 
-def find_placement(Engine engine, Geometry capsule, position, double search, double slope_degrees):
+def find_placement(Engine engine, Geometry capsule, position, double search, double slope_degrees,
+                   tuple solidity):
     """Finds room for the capsule near a position, and lowers it on to any floor within `search`.
 
     It tries heights up to `search` above, about a radius apart. Returns the position and the result
@@ -168,7 +212,7 @@ def find_placement(Engine engine, Geometry capsule, position, double search, dou
     """
     cdef Mover m
     cdef SlideState s
-    load_mover(&m, engine, capsule, position)
+    load_mover(&m, engine, capsule, position, solidity)
     init_slide(&s, unit_axis(1), slope_degrees, 0, MAX_SLIDES)
     cdef V3 requested = m.position
     cdef int tries = <int>min(ceil(search / capsule.shape.radius), MAX_PLACEMENT_TRIES)

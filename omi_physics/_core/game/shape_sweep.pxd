@@ -31,6 +31,7 @@ cdef struct Mover:
     V3 position
     double skin  # m
     bint hits_dynamic  # whether dynamic bodies block it
+    double debris_size, debris_mass  # m and kg: a body that is under both does not
     Array[MoverPart] parts
     Array[int] skipped  # bodies that it passes through
     Array[OneWay] one_way

@@ -19,6 +19,7 @@ from ..maths.linear cimport dot, is_zero, length, uniform, vmax, vmin, zero
 from ..shapes.bvh cimport Aabb, bvh_query, make_aabb
 from ..shapes.shape cimport BOX, TRIANGLE
 from ..tuning cimport CONTACT_MARGIN, LINEAR_SLOP
+from .body_access cimport is_debris
 
 cdef const double GAP_TOLERANCE = 1e-7  # m by which a gap may miss its target
 cdef const double PARALLEL_ANGLE = 1e-6  # rad within which a path runs along a surface
@@ -33,6 +34,7 @@ cdef struct ObstacleCollector:  # the context of `add_obstacle`
 cdef void init_mover(Mover* m, World* w, V3 position, double skin) noexcept nogil:
     m.w, m.position, m.skin, m.hits_dynamic = w, position, skin, True
     m.start, m.end, m.search_radius = position, position, -1
+    m.debris_size = m.debris_mass = 0
 
 
 cdef bint add_obstacle(void* context, const PosedShape* posed,
@@ -55,6 +57,8 @@ cdef bint collides_with(Mover* m, int collider, int filter) noexcept nogil:
     other = &m.w.colliders[collider]
     body = &m.w.bodies[other.body]
     if other.trigger or body.sensor or (body.motion_type == DYNAMIC and not m.hits_dynamic):
+        return False
+    if is_debris(body, m.debris_size, m.debris_mass):
         return False
     for i in range(m.skipped.size()):
         if m.skipped[i] == other.body:
