@@ -60,12 +60,12 @@ def test_inspect_and_diff_show_water(tmp_path):
 
 def test_overrides_change_water_or_add_it(tmp_path):
     path = saved(harbour(), tmp_path / "dry.gltf")
-    assert resting_height(path, set={"Pool.water.level": 0.5}) == pytest.approx(1.6, abs=1e-3)
-    scene = load_scene(path, set={"water.level": 1, "water.current.z": 2})
+    assert resting_height(path, overrides={"Pool.water.level": 0.5}) == pytest.approx(1.6, abs=1e-3)
+    scene = load_scene(path, overrides={"water.level": 1, "water.current.z": 2})
     assert scene.world.waters == {None: Water(level=1, current=(0, 0, 2))}
     for key, value, cause in (("Raft.water.level", 1, "no trigger"), ("water.density", -1, "dens")):
         with pytest.raises(InputError, match=cause):
-            load_scene(path, set={key: value})
+            load_scene(path, overrides={key: value})
 
 
 def test_bad_water_in_a_file_is_reported():
@@ -113,7 +113,7 @@ def test_surfaces_are_drawn_at_their_levels():
 
 @pytest.mark.parametrize("name", ["barrel", "bowl", "plate", "stool"])
 def test_a_cooked_prop_floats_displacing_its_mass(name):
-    world = load_scene(real_file(f"cooked/{name}.glb"), set={"water.level": 50}).world
+    world = load_scene(real_file(f"cooked/{name}.glb"), overrides={"water.level": 50}).world
     body = int(np.flatnonzero(world.dynamic_mask())[0])
     world.set_mass(body, 400 * world.displacement(body).volume)
     world.set_water(Water())
