@@ -20,6 +20,7 @@ from .gravity import DIRECTIONAL, GRAVITY_TYPES, POINT, Gravity
 from .joints import Joint, JointAttach, JointDrive, JointLimit
 from .options import BodyOptions, Coupling, JointOptions, PairFriction, WorldOptions
 from .shapes import SHAPE_TYPES, Shape, ShapePart
+from .water import Water
 
 __all__ = [
     "AVERAGE",
@@ -54,6 +55,7 @@ __all__ = [
     "Shape",
     "ShapePart",
     "Trigger",
+    "Water",
     "WorldOptions",
     "combine",
 ]

@@ -15,6 +15,7 @@ from .._util import checks
 from .._util.checks import FieldError, Rule, Vec3, between, flag, within
 from .._util.schema import Table, key
 from .frames import ORIGIN
+from .water import Water
 
 MAX_EXTRA_SUBSTEPS = 252
 MAX_ITERATIONS = 10000
@@ -68,6 +69,10 @@ def per_axis(field: str, value: Any) -> PerAxis:
     return six if any(six) else 0.0
 
 
+def _water(field: str, value: Any) -> Water:
+    return checks.instance(field, value, Water)
+
+
 @dataclass(frozen=True, kw_only=True)
 class BodyOptions(Table):
     """A body's settings. Each is that of a `set_` method or a column of `PhysicsWorld`."""
@@ -86,6 +91,7 @@ class BodyOptions(Table):
     force: Vec3 = key(checks.bounded, ORIGIN)  # N in the world's axes, in every step
     torque: Vec3 = key(checks.bounded, ORIGIN)  # N·m
     gravityRegion: str = key(_choice(GRAVITY_REGIONS), OVERLAP)  # of the volume on its trigger
+    water: Water | None = key(_water)  # that its trigger holds
 
 
 @dataclass(frozen=True)
@@ -175,6 +181,7 @@ class WorldOptions(Table):
 
     pairFriction: tuple[PairFriction, ...] = key(_pair_frictions, ())
     animationTime: float = key(within, 0.0)  # s of the file's animations that have been played
+    water: Water | None = key(_water)  # the sea
 
 
 # The options that change nothing. Items that have none share these.

@@ -9,6 +9,7 @@ from ._joint_groups import JointGroup
 from ._recording import Frames, RecordingStopped
 from ._settings import ContactSolver
 from ._snapshots import ENGINE_REVISION, Snapshot
+from ._water import Displacement, WaterSample
 from .world import PhysicsWorld
 
 __all__ = [
@@ -17,9 +18,11 @@ __all__ = [
     "BodyState",
     "BodyTuning",
     "ContactSolver",
+    "Displacement",
     "Frames",
     "JointGroup",
     "PhysicsWorld",
     "RecordingStopped",
     "Snapshot",
+    "WaterSample",
 ]

@@ -32,6 +32,8 @@ from .islands.sleep cimport sleep_resting_islands
 from .placement cimport forget_placed_bodies
 from .records cimport END, AccuracyLimit, Body, JointBreak, Wrench, is_overloaded
 from .turn_counts cimport count_turns
+from .water.basins cimport wake_in_changed_waters
+from .water.buoyancy cimport apply_water, remove_water_forces
 from .world cimport (BROADPHASE, EVENTS, FREE_BODIES, ISLANDS, NARROWPHASE, OFF, SLEEP, SOLVER,
                      AccuracyNote, StepStage, is_joint)
 
@@ -60,6 +62,7 @@ cdef void collide(World* w, double dt) noexcept nogil:
     forget_placed_bodies(w)
     find_pairs(w)  # of what was edited since the last step
     wake_in_fields(w)
+    wake_in_changed_waters(w)
     end_stage(w, BROADPHASE, &since)
     update_pairs(w)
     end_stage(w, NARROWPHASE, &since)
@@ -155,6 +158,7 @@ cdef void solve_and_move(World* w, Solver solve) noexcept nogil:
     collect_constraints(w)
     apply_fields(w)
     apply_external_impulses(w)
+    apply_water(w)
     build_islands(w)
     end_stage(w, ISLANDS, &since)
 
@@ -165,6 +169,7 @@ cdef void solve_and_move(World* w, Solver solve) noexcept nogil:
     if w.external_integrator:
         w.external_integrator(w)
     integrate_free_bodies(w)
+    remove_water_forces(w)
     remove_external_impulses(w)
     move_attached_bodies(w)
     merge_worker_lists(w)
