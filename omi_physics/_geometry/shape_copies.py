@@ -28,7 +28,7 @@ def _copy(shape: Shape, depth: int, made: dict[Any, tuple[Shape, int]]) -> tuple
         return made[id(shape), depth]
     checks.instance("shape", shape, Shape)
     if any(array is not None and np.asarray(array).flags.writeable
-           for array in (shape.points, shape.indices)):
+           for array in (shape.points, shape.indices, shape.heights)):
         shape.__post_init__()
     copy, pieces = shape._private_copy(), 1
     if copy.type != "compound":

@@ -264,6 +264,22 @@ def points(field: str, value: ArrayLike | None) -> Floats:
     return array
 
 
+def heights(field: str, value: ArrayLike | None, most: int) -> Floats:
+    """Returns a copy of a 2D array of at most `most` heights, of which any may be NaN."""
+    try:
+        given = np.asarray(value)
+    except ValueError:
+        raise FieldError(field, "must have rows of equal length") from None
+    if given.ndim != 2 or given.dtype.kind not in "iuf":
+        raise FieldError(field, f"must be a 2D array of numbers, not {given.ndim}D of {given.dtype}")
+    if given.size > most:
+        raise FieldError(field, f"must have at most {most:,} samples, not {given.size:,}")
+    array = np.array(given, np.float64, order="C")
+    if (array > LARGEST).any() or (array < -LARGEST).any():
+        raise FieldError(field, f"must be from {-LARGEST:g} to {LARGEST:g}, or NaN for a hole")
+    return array
+
+
 def one_of(field: str, value: Any, choices: Collection[Any]) -> None:
     """Checks that the value is among `choices`."""
     if value not in choices:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from math import inf
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,7 +16,11 @@ from .._util.checks import Checked, FieldError, Floats, Vec
 from .frames import IDENTITY, ORIGIN
 
 # The values of `Shape.type`.
-SHAPE_TYPES = ("box", "sphere", "capsule", "cylinder", "convex", "trimesh", "plane", "compound")
+SHAPE_TYPES = ("box", "sphere", "capsule", "cylinder", "convex", "trimesh", "plane", "compound",
+               "heightfield")
+
+# The most samples that a height field may have along a side, and in all.
+MAX_SIDE_SAMPLES, MAX_SAMPLES = 2**16, 2**27
 
 
 @dataclass
@@ -25,7 +29,7 @@ class Shape(Checked):
 
     Capsules and cylinders lie along Y. A capsule's `height` is the distance between its two sphere
     centres, and a cylinder's is its full height. A plane faces +Y and spans `size[0]` by `size[2]`,
-    either of which may be infinite.
+    either of which may be infinite. A height field spans the same two sides.
     """
 
     type: str = "box"
@@ -39,6 +43,7 @@ class Shape(Checked):
     mesh: int = -1
     parts: list[ShapePart] | None = None
     doubleSided: bool = False
+    heights: Floats | None = None
 
     def __post_init__(self) -> None:
         checks.one_of("type", self.type, SHAPE_TYPES)
@@ -48,6 +53,8 @@ class Shape(Checked):
             self.radius = checks.positive("radius", self.radius)
         elif self.type in ("capsule", "cylinder"):
             self._check_round()
+        elif self.type == "heightfield":
+            self._check_height_field()
         elif self.type == "compound":
             given = self.parts or ()
             self.parts = [p if isinstance(p, ShapePart) else ShapePart(*p) for p in given]
@@ -73,6 +80,15 @@ class Shape(Checked):
         self.height = checks.number("height", self.height, 0)
         if self.type == "cylinder":
             checks.positive("height", self.height)
+
+    def _check_height_field(self) -> None:
+        x, _, z = checks.vector("size", self.size)
+        self.size = checks.positive("size", x), 0.0, checks.positive("size", z)
+        self.heights = checks.heights("heights", self.heights, MAX_SAMPLES)
+        self.heights.flags.writeable = False  # the core reads them in place
+        if not all(2 <= count <= MAX_SIDE_SAMPLES for count in self.heights.shape):
+            raise FieldError("heights", f"must have from 2 to {MAX_SIDE_SAMPLES:,} samples along "
+                                        f"each axis, not {self.heights.shape}")
 
     def _check_mesh(self) -> None:
         self.points = checks.points("points", self.points)
@@ -122,6 +138,17 @@ class Shape(Checked):
     def plane(cls, size_x: float = inf, size_z: float = inf, double_sided: bool = False) -> Shape:
         """Makes a plane that faces +Y. An infinite, single-sided one is solid below."""
         return cls("plane", size=(size_x, 0.0, size_z), doubleSided=double_sided)
+
+    @classmethod
+    def heightfield(cls, heights: ArrayLike, size: Vec) -> Shape:
+        """Makes a terrain from an (nx, nz) array of heights, in metres. NaN is a hole.
+
+        The samples are spread evenly over `size`, which is (x, z). `heights[0, 0]` is at the corner
+        (-x/2, -z/2), and `heights[-1, -1]` at the opposite one.
+        """
+        if np.shape(size) != (2,):
+            raise FieldError("size", f"must be two lengths, along x and z, not {size!r}")
+        return cls("heightfield", size=(size[0], 0.0, size[1]), heights=cast(Floats, heights))
 
     @classmethod
     def compound(cls, parts: Iterable[ShapePart | tuple[Any, ...]]) -> Shape:

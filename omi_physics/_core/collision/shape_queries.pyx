@@ -2,7 +2,7 @@
 from libc.math cimport INFINITY
 
 from ..maths.linear cimport M3, V3, cross, dot, length, unit
-from ..shapes.concave cimport triangle_corners
+from ..shapes.concave cimport first_triangle, triangle_corners
 from ..shapes.shape cimport Shape, is_concave
 from ..tuning cimport (MAX_TRIGGER_ITERATIONS, REVERSED_COSINE, TOUCH_DEPTH, TRIGGER_DEPTH_FRACTION,
                        VERTEX_INSET)
@@ -117,7 +117,7 @@ cdef V3 point_inside_mesh(Shape* mesh) noexcept nogil:
 
     It is near a corner of the first triangle. The corner itself could lie on a flush neighbour.
     """
-    cdef M3 corners = triangle_corners(mesh, 0)
+    cdef M3 corners = triangle_corners(mesh, first_triangle(mesh))
     cdef V3 first = corners.x, along = (corners.y + corners.z - first * 2) * (VERTEX_INSET / 3)
     cdef double depth = VERTEX_INSET * length(along) if mesh.closed else 0
     cdef V3 normal = unit(cross(corners.y - first, corners.z - first))
@@ -133,6 +133,8 @@ cdef inline bint mesh_contains(const PosedShape* mesh, const PosedShape* other) 
         return False
     cdef V3 point = center_of(other)
     if is_concave(other.kind):
+        if first_triangle(other.shape) < 0:
+            return False
         point = to_world(other, point_inside_mesh(other.shape))
     return mesh_contains_point(mesh, point)
 

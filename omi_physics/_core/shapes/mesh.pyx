@@ -6,7 +6,8 @@ bend.
 from libc.math cimport sqrt
 
 from ..base.containers cimport Array, Key, key_low, make_key, sort
-from ..maths.linear cimport V3, cross, dot, is_zero, length_sq, unit, vmax, vmin
+from ..maths.linear cimport V3, dot, is_zero, length_sq, unit, vmax, vmin
+from .bends cimport fold_sine_sq, slope_sine_sq
 from .bvh cimport BvhLeaf, bvh_build, make_aabb
 from .shape cimport MESH, Adjacency, Triangle
 from .topology cimport area_vector, find_vertex_neighbours, measure_bounds, measure_outer_radius
@@ -71,28 +72,20 @@ cdef void find_opposite_vertices(Shape* shape, Array[BvhLeaf]* leaves) noexcept 
 
 cdef double measure_bend(Shape* shape, Triangle* triangle, Array[char]* on_boundary) noexcept nogil:
     """Returns a triangle's bend, as `concave.triangle_bend` defines it."""
-    cdef double max_sine_sq = 0, height
-    cdef V3 corner, edge, inward
+    cdef double max_sine_sq = 0
+    cdef V3 corner, edge
     for k in range(3):
         vertex = triangle.corner[k]
         first, last = shape.neighbours.start[vertex], shape.neighbours.start[vertex + 1]
         if on_boundary[0][vertex] or last - first > MAX_NEIGHBOURS:
             return 1
         corner = shape.vertices[vertex]
-        # The slope of each edge that leaves this corner.
         for i in range(first, last):
             edge = shape.vertices[shape.neighbours.entries[i]] - corner
-            height = dot(edge, triangle.normal)
-            if height * height > max_sine_sq * length_sq(edge):
-                max_sine_sq = height * height / length_sq(edge)
-        # The dihedral angle at the edge from this corner to the next.
-        inward = unit(cross(triangle.normal, shape.vertices[triangle.corner[(k + 1) % 3]] - corner))
-        edge = shape.vertices[triangle.opposite[k]] - corner
-        height = dot(edge, triangle.normal)
-        if dot(edge, inward) >= 0:  # folded by a right angle or more
-            return 1
-        max_sine_sq = max(max_sine_sq,
-                          height * height / length_sq(V3(height, dot(edge, inward), 0)))
+            max_sine_sq = max(max_sine_sq, slope_sine_sq(triangle.normal, edge))
+        edge = shape.vertices[triangle.corner[(k + 1) % 3]] - corner
+        max_sine_sq = max(max_sine_sq, fold_sine_sq(triangle.normal, edge,
+                                                    shape.vertices[triangle.opposite[k]] - corner))
     return sqrt(max_sine_sq)
 
 

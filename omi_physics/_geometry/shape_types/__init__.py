@@ -7,6 +7,7 @@ docs/extending.md lists the steps for adding a shape.
 from ...model import Shape
 from .base import ShapeType
 from .box import Box
+from .height_field import HeightField
 from .meshes import ConvexHull, TriangleMesh
 from .plane import Plane
 from .round import Capsule, Cylinder, Sphere
@@ -19,6 +20,7 @@ SHAPE_OPERATIONS: dict[str, ShapeType] = {
     "convex": ConvexHull(),
     "trimesh": TriangleMesh(),
     "plane": Plane(),
+    "heightfield": HeightField(),
 }
 
 

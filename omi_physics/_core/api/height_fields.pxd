@@ -1,0 +1,9 @@
+from .geometry cimport Geometry
+
+
+cdef class HeightFieldGeometry(Geometry):
+    cdef list owners  # by row: what keeps its heights and its bends alive
+    cdef object whole  # the array of all the heights, or None once the field has been edited
+    # The samples in which it differs from the field that it was patched from: the first row, the
+    # first column, the last row and the last column.
+    cdef int changed[4]
