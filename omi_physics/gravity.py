@@ -6,6 +6,7 @@ own gravity. A field with `replace` discards the sum so far, and one with `stop`
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -14,6 +15,7 @@ import numpy as np
 from . import mathutil, model
 from ._core.api import body_queries, editing
 from ._core.api.engine import Engine
+from ._core.api.geometry import Geometry
 from ._geometry import core_shapes, shape_copies
 from ._util import checks
 from ._util.checks import FieldError, Floats, Vec
@@ -96,7 +98,7 @@ class GravityVolume:
     def field_at(self, pos: Vec) -> Floats:
         """Returns the field's acceleration, in m/s², at a point in the field's own frame."""
         engine = Engine()
-        GravityVolume(self.field)._add_to(engine)
+        GravityVolume(self.field)._add_to(engine, engine.add_geometry)
         return np.array(body_queries.gravity_at(engine, 0, checks.place("pos", pos)))
 
     def _fingerprint(self) -> tuple[Any, ...]:
@@ -106,13 +108,13 @@ class GravityVolume:
         return (self, field.type, field.gravity, *field.direction, field.priority, field.replace,
                 field.stop, *field.center, field.unitDistance, field.radius, *region)
 
-    def _add_to(self, engine: Engine) -> None:
-        """Adds the volume to an engine's gravity fields."""
+    def _add_to(self, engine: Engine, add_geometry: Callable[[Geometry], int]) -> None:
+        """Adds the volume to an engine's gravity fields. `add_geometry` gives it a shape."""
         field, region, shape = replace(self.field), self.region, -1
         GravityVolume(field, region)  # which checks what was assigned since
         if field.shape is not None:
             geometry = core_shapes.build_geometry(shape_copies.private_copy(field.shape))
-            shape = engine.add_geometry(geometry)
+            shape = add_geometry(geometry)
         kinds = (InfiniteRegion, SphereRegion, BoxRegion, TriggerRegion)
         half = (region.radius, 0, 0) if isinstance(region, SphereRegion) else model.ORIGIN
         editing.add_gravity_field(

@@ -83,8 +83,7 @@ def _placed_geometries(
 ) -> list[tuple[Any, ...]]:
     """Returns the core geometry, position and orientation of each part of a query's shape."""
     rotation = checks.quaternion("orientation", orientation)
-    if not isinstance(shape, model.Shape) and checks.table_index(
-            "shape", shape, len(world.shapes)) >= 0:
+    if not isinstance(shape, model.Shape) and world._internals.shapes.check("shape", shape) >= 0:
         frozen = world._internals.shapes.frozen(shape)
     else:
         frozen = shape_copies.private_copy(checks.instance("shape", shape, model.Shape))

@@ -15,7 +15,7 @@ modules = {
   '.': [],
   'api': ['guard', 'geometry', 'inertia', 'write_tracking', 'columns', 'event_records', 'engine',
     'snapshots', 'editing', 'joint_editing', 'contact_hooks', 'body_queries', 'spatial_queries',
-    'external_integrator', 'testing'],
+    'external_integrator', 'testing', 'tables'],
   'base': [],
   'maths': [],
   'shapes': ['bvh', 'quickhull', 'hull', 'mesh', 'height_grid'],

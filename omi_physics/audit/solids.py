@@ -95,7 +95,7 @@ class Solids:
 
     def triangles(self, rows: Iterable[int], filter: CollisionFilter) -> Triangles:
         """Returns the triangles of these bodies that stop a collider with this filter."""
-        filters = [*self._world.filters, CollisionFilter()]
+        filters = [each or CollisionFilter() for each in (*self._world.filters, None)]
         stops = [each.collides_with(filter) for each in filters]
         chosen = [(row, piece) for row in sorted(rows) for index, piece in self._pieces[row]
                   if stops[index]]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -18,6 +20,19 @@ def capsule_shape(height: float, radius: float) -> model.Shape:
     return model.Shape.capsule(max(height - 2 * radius, 0), radius)
 
 
+@contextmanager
+def _sensor_shape(world: PhysicsWorld, size: tuple[float, float]) -> Iterator[int]:
+    """Yields a capsule's index. It is a little larger, to reach what the character stands on."""
+    extra, shapes = 2 * characters.SKIN, world._internals.shapes
+    with world._internals.lock:
+        index = shapes.intern(
+            ("character", size), lambda: capsule_shape(size[0] + 2 * extra, size[1] + extra))
+        try:
+            yield index
+        finally:
+            shapes.drop_if_unused(index)
+
+
 class Sensor:
     """A character's body in the world, and the contacts that it has last reported.
 
@@ -25,23 +40,16 @@ class Sensor:
     """
 
     def __init__(self, world: PhysicsWorld, size: tuple[float, float], position: Vec3) -> None:
-        self._shapes: dict[tuple[float, float], int] = {}
         self._touching: dict[BodyRef, ContactEvent] = {}
-        motion, collider = model.Motion(model.KINEMATIC), model.Collider(self._shape(world, size))
-        self.ref = world.ref(world.add_body(motion, collider, position=position, sensor=True))
-
-    def _shape(self, world: PhysicsWorld, size: tuple[float, float]) -> int:
-        """Returns a capsule's index. It is a little larger, to reach what the character stands on.
-        """
-        if size not in self._shapes:
-            extra = 2 * characters.SKIN
-            larger = capsule_shape(size[0] + 2 * extra, size[1] + extra)
-            self._shapes[size] = world.add_shape(larger)
-        return self._shapes[size]
+        with _sensor_shape(world, size) as shape:
+            self.ref = world.ref(world.add_body(
+                model.Motion(model.KINEMATIC), model.Collider(shape), position=position,
+                sensor=True))
 
     def resize(self, world: PhysicsWorld, size: tuple[float, float]) -> None:
         """Gives the body the capsule for a height and a radius."""
-        world.set_shape(self.ref.index, self._shape(world, size))
+        with _sensor_shape(world, size) as shape:
+            world.set_shape(self.ref.index, shape)
 
     def report(self, world: PhysicsWorld, touches: characters.Touches, velocity: Vec3) -> None:
         """Reports the events that lead from the last call's contacts to these."""

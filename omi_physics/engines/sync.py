@@ -149,9 +149,9 @@ class EngineSync:
         """Flattens a collider or a trigger into pieces."""
         if holder is None or holder.shape < 0:
             return []
-        world, materials = self._world, self._world.materials
+        world = self._world
         whole = model.ShapePart(
-            world.shapes[holder.shape],
+            world._internals.shapes.frozen(holder.shape),
             collisionFilter=holder.collisionFilter,
             physicsMaterial=getattr(holder, "physicsMaterial", -1),
         )
@@ -160,7 +160,8 @@ class EngineSync:
                 leaf.shape,
                 leaf.position,
                 leaf.orientation,
-                materials[leaf.physicsMaterial] if leaf.physicsMaterial >= 0 else _NO_MATERIAL,
+                world.material_for(leaf.physicsMaterial) if leaf.physicsMaterial >= 0
+                else _NO_MATERIAL,
                 world.filter_for(leaf.collisionFilter),
             )
             for leaf in core_shapes.leaves(model.Shape.compound([whole]))

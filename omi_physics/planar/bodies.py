@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from copy import copy
 from dataclasses import astuple
+from functools import partial
 from math import inf
 from typing import Any, NamedTuple, TypeVar
 
@@ -16,6 +19,7 @@ from ..contactevents import BodyRef, PairPreview, Verdict
 from ..gravity import GravityVolume, TriggerRegion
 from ..world import PhysicsWorld
 from ..world._participants import SnapshotParticipant
+from ..world._tables import IndexedTable
 from .columns import Column, Columns
 from .joints import Joint2D
 from .plane import quat_of, to_3d
@@ -51,7 +55,7 @@ class MassModel(NamedTuple):
 class Bodies2D(SnapshotParticipant):
     """Holds the 3D world, `core`, and adds 2D bodies, areas and joints to it."""
 
-    _STATE = ("_indices", "_one_way", "_mass_models")
+    _STATE = ("_one_way", "_mass_models")
 
     position = Column("The (N, 2) positions of the bodies' origins.")
     angle = Column("Each body's angle in radians from X towards Y, between −π and π.")
@@ -77,7 +81,6 @@ class Bodies2D(SnapshotParticipant):
         if gravity is not None:
             self.core.gravity = self._field(gravity)
         self._columns = Columns(self.core, self._unit)
-        self._indices: dict[Any, int] = {}  # of shapes, materials and filters in the core
         self._one_way: dict[int, Vec3] = {}  # in the platform's frame
         self._mass_models: dict[int, MassModel] = {}  # areas have none
         self._register(self.core)
@@ -144,10 +147,8 @@ class Bodies2D(SnapshotParticipant):
             linear_damping,
             angular_damping,
         )
-        with self._in_core() as core:
-            collider = (
-                model.Collider(*map(self._index, (shape, material, filter))) if shape else None
-            )
+        with self._in_core() as core, self._indices(shape, material, filter) as indices:
+            collider = model.Collider(*indices) if shape else None
             row = core.add_body(
                 motion, collider, None, to_3d("position", position, unit), quat_of(angle), handle
             )
@@ -180,9 +181,9 @@ class Bodies2D(SnapshotParticipant):
         if point_gravity is not None:
             pull = checks.number("point_gravity", point_gravity) / self._unit
             fields.append(model.Gravity(model.POINT, pull))
-        with self._in_core() as core:
+        with self._in_core() as core, self._indices(checked_shape(shape), filter) as indices:
             carrier = None if parent is None else core.ref(parent).index
-            trigger = model.Trigger(self._index(checked_shape(shape)), self._index(filter))
+            trigger = model.Trigger(*indices)
             row = core.add_body(
                 None, None, trigger, to_3d("position", position, self._unit), quat_of(angle), handle
             )
@@ -240,19 +241,30 @@ class Bodies2D(SnapshotParticipant):
         direction = checks.direction("gravity", pull) if any(pull) else model.Gravity.direction
         return model.Gravity(gravity=float(mathutil.length(pull)), direction=direction)
 
-    def _index(self, item: Shape2D | model.Material | model.CollisionFilter | None) -> int:
-        """Returns the index of a shape, material or filter in the 3D world, adding it if new."""
-        if item is None:
-            return -1
-        key = item if isinstance(item, Shape2D) else astuple(item)
-        if key not in self._indices:
-            if isinstance(item, Shape2D):
-                self._indices[key] = self.core.add_shape(item.solid(self._unit))
-            elif isinstance(item, model.Material):
-                self._indices[key] = self.core.add_material(item)
-            else:
-                self._indices[key] = self.core.add_filter(item)
-        return self._indices[key]
+    @contextmanager
+    def _indices(
+        self, *items: Shape2D | model.Material | model.CollisionFilter | None
+    ) -> Iterator[list[int]]:
+        """Yields the indices in the 3D world of shapes, materials and filters, or -1 for None.
+
+        Those that are new are interned there, so they go with the last body that has them.
+        """
+        internals, indices = self.core._internals, []
+        with ExitStack() as afterwards:
+            for item in items:
+                if item is None:
+                    indices.append(-1)
+                    continue
+                table: IndexedTable[Any] = internals.shapes
+                if isinstance(item, Shape2D):
+                    index = table.intern(item, partial(item.solid, self._unit))
+                else:
+                    is_material = isinstance(item, model.Material)
+                    table = internals.materials if is_material else internals.filters
+                    index = table.intern(astuple(item), partial(copy, item))
+                afterwards.callback(table.drop_if_unused, index)
+                indices.append(index)
+            yield indices
 
     def _enable_one_way(self) -> None:
         """Turns on the filter for one-way platforms, and the reporting that a filter needs."""

@@ -51,8 +51,8 @@ class Edits2D(Bodies2D):
         The centre of mass moves to the new shape's. The mass stays, and so does a moment that was
         given.
         """
-        with self._in_core() as core:
-            core.set_shape(i, self._index(checked_shape(shape)), wake=wake)
+        with self._in_core() as core, self._indices(checked_shape(shape)) as (index,):
+            core.set_shape(i, index, wake=wake)
             if i in self._mass_models:
                 self._mass_models[i] = masses = self._mass_models[i]._replace(shape=shape)
                 center, moment = masses.center_and_moment(core.mass_properties(i).mass, self._unit)
@@ -61,15 +61,15 @@ class Edits2D(Bodies2D):
 
     def set_material(self, i: int, material: model.Material | None) -> None:
         """Replaces a body's material. None is the default material."""
-        with self._in_core() as core:
-            core.set_material(i, self._index(material))
+        with self._in_core() as core, self._indices(material) as (index,):
+            core.set_material(i, index)
 
     def set_filter(
         self, i: int, filter: model.CollisionFilter | None, *, wake: bool = True
     ) -> None:
         """Replaces the collision filter of a body or an area. None is the default filter."""
-        with self._in_core() as core:
-            core.set_filter(i, self._index(filter), wake=wake)
+        with self._in_core() as core, self._indices(filter) as (index,):
+            core.set_filter(i, index, wake=wake)
 
     def wake(self, i: int) -> None:
         """Wakes a body, and those that it touches or is jointed to."""

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from .._core.game import crafts
-from .._util import checks
 from .._util.checks import FieldError, Vec
 from ..model.vehicles import CraftPart, CraftWheel, HoverThruster, Thruster, VehicleBody
 from ..world import PhysicsWorld
@@ -39,7 +38,7 @@ class Craft(Vehicle):
         self.thrusters: list[Thruster | HoverThruster] = []
         for part in parts:
             if isinstance(part, CraftWheel):
-                checks.table_index("physicsMaterial", part.physicsMaterial, len(world.materials))
+                world._internals.materials.check("physicsMaterial", part.physicsMaterial)
                 self.wheels.append(replace(part))
             elif isinstance(part, Thruster | HoverThruster):
                 self.thrusters.append(replace(part))
@@ -65,6 +64,11 @@ class Craft(Vehicle):
                 self._last_load = crafts.update(
                     self.world._internals.engine, self._row(), self, dt, self._last_load
                 )
+
+    def _user_of_material(self, index: int) -> str | None:
+        if self.in_world and any(wheel.physicsMaterial == index for wheel in self.wheels):
+            return f"a wheel of body {self.body}"
+        return None
 
     def _components(self) -> Iterable[object]:
         return self.spec, *self.wheels, *self.thrusters

@@ -18,6 +18,7 @@ from .._util import checks
 from .._util.checks import FieldError, Floats, Vec
 from ..contactevents import BodyRef
 from ._body_records import BodyRecord
+from ._shapes import ShapeTable
 from ._tables import ReadOnlyList, Saved
 
 
@@ -35,8 +36,8 @@ class BodySet:
     A parameter named `i` is checked, and one named `row` must have been.
     """
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, shapes: ShapeTable) -> None:
+        self._engine, self._shapes = engine, shapes
         self.records = ReadOnlyList[BodyRecord | None]()  # None where a body was removed
         self.generations: list[int] = []
         self.flagged: set[int] = set()  # the rows that are reported at the level 'flagged'
@@ -83,9 +84,16 @@ class BodySet:
         return record
 
     def put(self, row: int, record: BodyRecord | None) -> None:
-        """Replaces the record in a row. The caller makes the matching change in the core."""
+        """Replaces the record in a row. The caller has made the matching change in the core."""
+        old = self.records[row]
         list.__setitem__(self.records, row, record)
         self.derived_columns.clear()
+        if old and record and old.collider is record.collider and old.trigger is record.trigger:
+            return
+        if record:
+            self._shapes.add_user(record)
+        if old:
+            self._shapes.remove_user(old)
 
     def ref(self, i: int) -> BodyRef:
         """Returns a body's row with its generation."""
@@ -135,6 +143,7 @@ class BodySet:
             self._truncate(count)
             raise
         self._free_rows = free[len(reused):]
+        self._shapes.add_user(template.record, added)
         for row in reused:
             self.put(row, template.record)
         if flagged:
@@ -153,6 +162,8 @@ class BodySet:
                            [template.for_core for template in templates], False)
         self._append([_with_handle(template.record, handle)
                       for template, handle in zip(templates, handles, strict=True)])
+        for template in templates:
+            self._shapes.add_user(template.record)
 
     def reserve(self, bodies: int, colliders: int, moving: int) -> None:
         """Allocates room in the core for these totals. `moving` of the bodies are not static."""

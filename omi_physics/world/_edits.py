@@ -103,7 +103,7 @@ class BodyEditor:
     def set_shape(self, i: int, shape: int, wake: bool) -> None:
         with self._editing(i, wake) as row:
             body = self._bodies.get(row)
-            if checks.table_index("shape", shape, len(self._shapes.items)) < 0:
+            if (shape := self._shapes.check("shape", shape)) < 0:
                 raise FieldError("shape", "cannot be taken away; remove the body, or filter it out")
             collider, trigger = _unscaled_shapes(body)
             only_trigger = body.trigger and not body.collider
@@ -219,13 +219,20 @@ class BodyEditor:
         self, row: int, body: BodyRecord, unscaled: tuple[int, int], scale: Vec3
     ) -> None:
         """Gives the collider and the trigger the two `unscaled` shapes, at a scale."""
-        solid, trigger = (self._shapes.scaled(shape, scale) for shape in unscaled)
-        if solid >= 0:
-            body = body._replace(collider=replace(body.collider or model.Collider(), shape=solid))
-        if body.trigger:
-            body = body._replace(trigger=replace(body.trigger, shape=trigger))
-        self._rebuild(row, body._replace(
-            tuning=body.tuning._replace(scale=scale, unscaled_shapes=unscaled)))
+        solid = trigger = -1
+        try:
+            solid = self._shapes.scaled(unscaled[0], scale)
+            trigger = self._shapes.scaled(unscaled[1], scale)
+            if solid >= 0:
+                collider = replace(body.collider or model.Collider(), shape=solid)
+                body = body._replace(collider=collider)
+            if body.trigger:
+                body = body._replace(trigger=replace(body.trigger, shape=trigger))
+            self._rebuild(row, body._replace(
+                tuning=body.tuning._replace(scale=scale, unscaled_shapes=unscaled)))
+        finally:
+            self._shapes.drop_if_unused(solid)
+            self._shapes.drop_if_unused(trigger)
 
 
 def _unscaled_shapes(body: BodyRecord) -> tuple[int, int]:

@@ -9,27 +9,29 @@ from typing import Any
 from .. import model
 from .._core.api import editing
 from .._core.api.engine import Engine
+from .._core.api.geometry import Geometry
 from .._geometry import shape_copies
 from .._util import checks
 from ..gravity import GravityVolume, TriggerRegion
 from ._bodies import BodySet
-from ._tables import Saved
+from ._tables import GeometryTable, Saved
 
 
 class GravityVolumeSet:
     """A world's gravity volumes. Callers may edit the list, and the volumes, between steps."""
 
-    def __init__(self, engine: Engine, bodies: BodySet) -> None:
-        self._engine, self._bodies = engine, bodies
+    def __init__(self, engine: Engine, bodies: BodySet, geometries: GeometryTable) -> None:
+        self._engine, self._bodies, self._geometries = engine, bodies, geometries
         self.items: list[GravityVolume] = []
         self._applied: list[tuple[Any, ...]] = []  # the fingerprint of each field in the core
         self.in_core: tuple[GravityVolume, ...] = ()  # copies of those, in the core's order
+        self._own_geometries: tuple[int, ...] = ()  # those of the fields that pull to a shape
 
     def save(self) -> Saved:
-        return tuple(self.items), tuple(self._applied), self.in_core
+        return tuple(self.items), tuple(self._applied), self.in_core, self._own_geometries
 
     def restore(self, saved: Saved) -> None:
-        items, applied, self.in_core = saved
+        items, applied, self.in_core, self._own_geometries = saved
         self.items, self._applied = list(items), list(applied)
 
     def add(self, volume: GravityVolume) -> GravityVolume:
@@ -61,9 +63,16 @@ class GravityVolumeSet:
         if fingerprints != self._applied:
             self._applied = [()]  # matches nothing, so the next call retries if a volume is refused
             editing.clear_gravity_fields(self._engine)
+            unused, self._own_geometries = self._own_geometries, ()
+            for geometry in unused:
+                self._geometries.remove(geometry)
             for volume in volumes:
-                volume._add_to(self._engine)
+                volume._add_to(self._engine, self._add_geometry)
             self._applied, self.in_core = fingerprints, tuple(map(_private_copy, volumes))
+
+    def _add_geometry(self, geometry: Geometry) -> int:
+        self._own_geometries += (self._geometries.add(geometry),)
+        return self._own_geometries[-1]
 
     def _check(self, volume: GravityVolume) -> None:
         region = checks.instance("volume", volume, GravityVolume).region

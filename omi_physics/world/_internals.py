@@ -31,7 +31,7 @@ from ._settings import WorldSettings
 from ._shapes import ShapeTable
 from ._simulation import CoreSimulation, Simulation, query_filter
 from ._stepping import TimeAccumulator
-from ._tables import FilterTable, MaterialTable
+from ._tables import FilterTable, GeometryTable, IndexedTable, MaterialTable
 
 
 class WorldInternals:
@@ -49,11 +49,12 @@ class WorldInternals:
         self.engine = engine = Engine()  # the compiled core's side of this world
         self.materials = MaterialTable(engine)
         self.filters = FilterTable(engine)
-        self.shapes = ShapeTable(engine, self.materials, self.filters)
-        self.bodies = bodies = BodySet(engine)
+        self.geometries = GeometryTable(engine)
+        self.shapes = ShapeTable(self.geometries, self.materials, self.filters)
+        self.bodies = bodies = BodySet(engine, self.shapes)
         self.joints = JointSet(engine, bodies)
         self.forces = ForceAccumulator(engine, bodies)
-        self.gravity_volumes = GravityVolumeSet(engine, bodies)
+        self.gravity_volumes = GravityVolumeSet(engine, bodies, self.geometries)
         self.settings = settings = WorldSettings(engine, self.gravity_volumes)
         self.accumulator = TimeAccumulator(settings)
         self.factory = BodyFactory(bodies, self.shapes, settings)
@@ -91,7 +92,7 @@ class WorldInternals:
     def query_filter(
         self, skip: Iterable[int], filter: model.CollisionFilter | None
     ) -> tuple[list[int], int | None]:
-        """Returns a query's `skip` and `filter` as the core takes them."""
+        """Returns a query's `skip` and `filter` as the core takes them, for its next query."""
         with self.lock:
             return query_filter(self.bodies, self.filters, skip, filter)
 
@@ -116,6 +117,11 @@ class WorldInternals:
             self.events.flush(report)
             if events:
                 report(events)
+
+    def remove_entry(self, table: IndexedTable[Any], index: int) -> None:
+        """Removes a shape, a material or a filter from its table, unless it is in use."""
+        with self.lock:
+            table.remove(index, lambda at: self.shapes.name_user(table, at, self.bodies.records))
 
     def update_joint(self, world: World, joint: SixAxisJoint) -> None:
         """Makes a change to the attributes of one of `world`'s joints take effect."""

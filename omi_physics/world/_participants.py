@@ -9,6 +9,8 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from .._util.checks import FieldError
+
 
 class SnapshotParticipant:
     """A base for an object outside a world whose state that world's snapshots hold.
@@ -25,6 +27,10 @@ class SnapshotParticipant:
     def _components(self) -> Iterable[object]:
         """Returns those of its objects that are edited in place. None may refer to the world."""
         return ()
+
+    def _user_of_material(self, index: int) -> str | None:
+        """Names its part that has the world's material of this index, if it has such a part."""
+        return None
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         vars(self).update(attributes)
@@ -58,6 +64,12 @@ class ParticipantRegistry:
             serial = self._last_serial + 1
         self._by_serial[serial], self._last_serial = participant, max(self._last_serial, serial)
         return serial
+
+    def refuse_if_material_used(self, index: int) -> None:
+        """Raises FieldError if a participant has the material that is about to be removed."""
+        for participant in self._by_serial.values():
+            if index != -1 and (user := participant._user_of_material(index)):
+                raise FieldError("index", f"is {index}, a material in use by {user}")
 
     def save(self) -> SavedParticipants:
         return SavedParticipants(self._origin, {

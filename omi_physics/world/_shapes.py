@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple, cast
+from collections.abc import Iterable
+from typing import Any, NamedTuple, TypeVar, cast
 
 from .. import massprops, model
-from .._core.api.engine import Engine
 from .._geometry import core_shapes, shape_copies
 from .._util import checks
 from .._util.checks import FieldError, Quat, Vec, Vec3
 from ..massprops import MassProperties
-from ._tables import FilterTable, MaterialTable, ReadOnlyList, Saved
+from ._body_records import BodyRecord
+from ._tables import FilterTable, GeometryTable, IndexedTable, MaterialTable, Saved
+
+Value = TypeVar("Value")
 
 # The range of a dynamic body's mass, in kg. What the solver derives from it then fits a float32.
 MIN_MASS, MAX_MASS = 1e-9, 1e15
+
+_CACHED_PER_SHAPE = 16  # the most lists of colliders, and the most inertias
 
 
 class CoreCollider(NamedTuple):
@@ -37,48 +42,104 @@ class _SinglePart(NamedTuple):
     collisionFilter: int = -1
 
 
-class ShapeTable:
-    """A world's shapes. Whatever is computed from one is cached, so that like bodies share it."""
+class _Parts(NamedTuple):
+    """The materials and the filters that the parts of a compound name."""
 
-    def __init__(self, engine: Engine, materials: MaterialTable, filters: FilterTable) -> None:
-        self._engine, self._materials, self._filters = engine, materials, filters
-        self.items = ReadOnlyList[model.Shape]()  # the caller's own objects
+    materials: tuple[int, ...] = ()
+    filters: tuple[int, ...] = ()
+
+
+class ShapeTable(IndexedTable[model.Shape]):
+    """A world's shapes. Whatever is computed from one is cached, so that like bodies share it.
+
+    `items` has the caller's own objects. A body is a user of its shapes, materials and filters. So
+    is a scaled copy of its original, and a compound that a body has had of what its parts name.
+    """
+
+    NOUN = "shape"
+
+    def __init__(
+        self, geometries: GeometryTable, materials: MaterialTable, filters: FilterTable
+    ) -> None:
+        super().__init__()
+        self._in_core, self._materials, self._filters = geometries, materials, filters
         self._frozen: dict[int, model.Shape] = {}  # by shape
-        self._scaled: dict[tuple[int, Vec3], int] = {}  # by shape and scale
-        self._geometries: dict[tuple[int, bool], list[int]] = {}  # by shape and `dynamic`
-        # By the arguments of `_colliders_of_shape`.
-        self._colliders: dict[tuple[int, int, int, bool, bool], list[CoreCollider]] = {}
-        # The principal moments and axes for a mass of 1 kg, by shape and centre of mass.
-        self._unit_inertias: dict[tuple[int, Vec3], tuple[Vec3, Quat]] = {}
+        self._originals: dict[int, int] = {}  # by scaled copy
+        self._parts: dict[int, _Parts] = {}  # by compound
+        self._geometries: dict[tuple[int, bool], tuple[int, ...]] = {}  # by shape and `dynamic`
+        # Two caches, by shape, which snapshots leave out. The first is then by the other arguments
+        # of `_colliders_of_shape`. The second has the principal moments and axes for a mass of
+        # 1 kg, by centre of mass.
+        self._colliders: dict[int, dict[tuple[int, int, bool, bool], list[CoreCollider]]] = {}
+        self._unit_inertias: dict[int, dict[Vec3, tuple[Vec3, Quat]]] = {}
 
     def save(self) -> Saved:
-        return (tuple(self.items), self._frozen.copy(), self._scaled.copy(),
-                self._geometries.copy(), self._colliders.copy(), self._unit_inertias.copy())
+        return (super().save(), self._frozen.copy(), self._originals.copy(), self._parts.copy(),
+                self._geometries.copy())
 
     def restore(self, saved: Saved) -> None:
-        items, frozen, scaled, geometries, colliders, unit_inertias = saved
-        self.items, self._frozen, self._scaled = ReadOnlyList(items), frozen.copy(), scaled.copy()
-        self._geometries, self._colliders = geometries.copy(), colliders.copy()
-        self._unit_inertias = unit_inertias.copy()
+        entries, frozen, originals, parts, geometries = saved
+        super().restore(entries)
+        self._unit_inertias = {shape: known for shape, known in self._unit_inertias.items()
+                               if self._frozen.get(shape) is frozen.get(shape)}
+        self._frozen, self._originals, self._parts = frozen.copy(), originals.copy(), parts.copy()
+        self._geometries, self._colliders = geometries.copy(), {}
 
-    def add(self, shape: model.Shape) -> int:
+    def add(self, item: model.Shape) -> int:
         """Adds a shape, and returns its index."""
-        list.append(self.items, checks.instance("shape", shape, model.Shape))
-        return len(self.items) - 1
+        return self._store(checks.instance("shape", item, model.Shape))
 
     def frozen(self, shape: int) -> model.Shape:
         """Returns the world's own copy of a shape, which is made when the shape is first used."""
         if shape not in self._frozen:
-            self._frozen[shape] = shape_copies.private_copy(self.items[shape])
+            self._frozen[shape] = shape_copies.private_copy(cast(model.Shape, self.items[shape]))
         return self._frozen[shape]
 
     def scaled(self, shape: int, scale: Vec3) -> int:
-        """Returns the index of a scaled copy of a shape, adding the copy on first use."""
+        """Returns the index of a scaled copy of a shape, which is interned."""
         if shape < 0 or scale == (1, 1, 1):
             return shape
-        if (shape, scale) not in self._scaled:
-            self._scaled[shape, scale] = self.add(shape_copies.scaled(self.frozen(shape), scale))
-        return self._scaled[shape, scale]
+        index = self.intern((shape, scale), lambda: shape_copies.scaled(self.frozen(shape), scale))
+        if index not in self._originals:
+            self._originals[index] = shape
+            self.hold(shape)
+        return index
+
+    def add_user(self, body: BodyRecord, count: int = 1) -> None:
+        """Counts `count` like bodies as users of their shapes, materials and filters."""
+        if collider := body.collider:
+            self.hold(collider.shape, count)
+            self._materials.hold(collider.physicsMaterial, count)
+            self._filters.hold(collider.collisionFilter, count)
+        if trigger := body.trigger:
+            self.hold(trigger.shape, count)
+            self._filters.hold(trigger.collisionFilter, count)
+
+    def remove_user(self, body: BodyRecord) -> None:
+        """Undoes `add_user` for one body, whose colliders the core no longer has."""
+        if collider := body.collider:
+            self.release(collider.shape)
+            self._materials.release(collider.physicsMaterial)
+            self._filters.release(collider.collisionFilter)
+        if trigger := body.trigger:
+            self.release(trigger.shape)
+            self._filters.release(trigger.collisionFilter)
+
+    def name_user(
+        self, table: IndexedTable[Any], index: int, bodies: Iterable[BodyRecord | None]
+    ) -> str:
+        """Names one user of an entry of this table, or of the materials or the filters."""
+        field = {self: "shape", self._materials: "physicsMaterial"}.get(table, "collisionFilter")
+        for row, body in enumerate(bodies):
+            if body and index in (
+                    getattr(body.collider, field, -1), getattr(body.trigger, field, -1),
+                    *(body.tuning.unscaled_shapes or () if table is self else ())):
+                return f"body {row}"
+        if table is self:
+            return next(f"its scaled copy, shape {copy}"
+                        for copy, original in self._originals.items() if original == index)
+        return next(f"a part of shape {shape}" for shape, parts in self._parts.items()
+                    if index in (parts.materials if table is self._materials else parts.filters))
 
     def core_colliders(
         self, motion: model.Motion, collider: model.Collider | None, trigger: model.Trigger | None
@@ -114,41 +175,70 @@ class ShapeTable:
         if any(motion.inertiaDiagonal):
             moments = cast(Vec3, motion.inertiaDiagonal)
             return MassProperties(mass, center, moments, cast(Quat, motion.inertiaOrientation))
-        key = (shape, center)
-        if key not in self._unit_inertias:
+        known = self._unit_inertias.setdefault(shape, {})
+        if center not in known:
             frozen = self.frozen(shape) if shape >= 0 else model.Shape.plane()
-            self._unit_inertias[key] = massprops._principal_inertia(frozen, center)
-        (x, y, z), axes = self._unit_inertias[key]
+            _cache(known, center, massprops._principal_inertia(frozen, center))
+        (x, y, z), axes = known[center]
         return MassProperties(mass, center, (x * mass, y * mass, z * mass), axes)
 
     def _colliders_of_shape(
         self, shape: int, material: int, filter: int, trigger: bool, dynamic: bool
     ) -> list[CoreCollider]:
         """Flattens a shape into core colliders. A compound part's own material or filter wins."""
-        key = (shape, material, filter, trigger, dynamic)
-        if key in self._colliders:
-            return self._colliders[key]
-        if checks.table_index("shape", shape, len(self.items)) < 0:
+        if material != -1:
+            material = self._materials.check("physicsMaterial", material)
+        if filter != -1:
+            filter = self._filters.check("collisionFilter", filter)
+        if shape == -1:
             return []
-        frozen = self.frozen(shape)
+        key = (material, filter, trigger, dynamic)
+        if (known := self._colliders.get(shape)) and key in known:
+            return known[key]
+        frozen = self.frozen(shape := self.check("shape", shape))
         leaves: list[Any] = [_SinglePart(frozen)]
         if frozen.type == "compound":
             leaves = list(core_shapes.leaves(frozen))
+            if shape not in self._parts:
+                self._hold_parts(shape, leaves)
         if (shape, dynamic) not in self._geometries:
             build = core_shapes.build_dynamic_geometry if dynamic else core_shapes.build_geometry
-            self._geometries[shape, dynamic] = [
-                self._engine.add_geometry(build(leaf.shape)) for leaf in leaves]
-        colliders = []
-        for leaf, geometry in zip(leaves, self._geometries[shape, dynamic], strict=True):
-            own_material = checks.table_index(
-                "physicsMaterial",
-                material if leaf.physicsMaterial == -1 else leaf.physicsMaterial,
-                len(self._materials.items))
-            own_filter = checks.table_index(
-                "collisionFilter", filter if leaf.collisionFilter == -1 else leaf.collisionFilter,
-                len(self._filters.items))
-            core_filter = self._filters.core_indices[own_filter] if own_filter >= 0 else -1
-            colliders.append(CoreCollider(
-                geometry, leaf.position, leaf.orientation, own_material, core_filter, trigger))
-        self._colliders[key] = colliders
-        return colliders
+            built = [build(leaf.shape) for leaf in leaves]  # all of them first, as one may fail
+            self._geometries[shape, dynamic] = tuple(map(self._in_core.add, built))
+        return _cache(self._colliders.setdefault(shape, {}), key, [
+            CoreCollider(geometry, leaf.position, leaf.orientation,
+                         material if leaf.physicsMaterial == -1 else leaf.physicsMaterial,
+                         filter if leaf.collisionFilter == -1 else leaf.collisionFilter, trigger)
+            for leaf, geometry in zip(leaves, self._geometries[shape, dynamic], strict=True)])
+
+    def _hold_parts(self, shape: int, leaves: list[model.ShapePart]) -> None:
+        """Checks the materials and filters of a compound's parts, and makes it their user."""
+        materials = {self._materials.check("physicsMaterial", p.physicsMaterial) for p in leaves}
+        filters = {self._filters.check("collisionFilter", p.collisionFilter) for p in leaves}
+        self._parts[shape] = _Parts(tuple(sorted(materials)), tuple(sorted(filters)))
+        for material in sorted(materials):
+            self._materials.hold(material)
+        for filter in sorted(filters):
+            self._filters.hold(filter)
+
+    def _drop(self, index: int) -> None:
+        for dynamic in (False, True):
+            for geometry in self._geometries.pop((index, dynamic), ()):
+                self._in_core.remove(geometry)
+        for known in (self._frozen, self._colliders, self._unit_inertias):
+            known.pop(index, None)
+        super()._drop(index)
+        if parts := self._parts.pop(index, None):
+            for material in parts.materials:
+                self._materials.release(material)
+            for filter in parts.filters:
+                self._filters.release(filter)
+        self.release(self._originals.pop(index, -1))
+
+
+def _cache(known: dict[Any, Value], key: Any, value: Value) -> Value:
+    """Puts a value in one shape's cache, which is emptied first if it is full, and returns it."""
+    if len(known) == _CACHED_PER_SHAPE:
+        known.clear()
+    known[key] = value
+    return value

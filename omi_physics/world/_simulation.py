@@ -230,4 +230,4 @@ def query_filter(
     rows = [row for row in map(operator.index, skip) if 0 <= row < len(bodies.records)]
     if filter is None:
         return rows, None
-    return rows, filters.intern(checks.instance("filter", filter, model.CollisionFilter))
+    return rows, filters.for_query(checks.instance("filter", filter, model.CollisionFilter))

@@ -20,7 +20,7 @@ ENGINE_REVISION = 6
 _BUILD = (ENGINE_REVISION, *snapshots.RECORD_SIZES)
 
 # The parts that save and restore their own state. The joints do too, but need the world for it.
-_PARTS = ("settings", "materials", "filters", "shapes", "bodies", "editor", "forces",
+_PARTS = ("settings", "materials", "filters", "geometries", "shapes", "bodies", "editor", "forces",
           "gravity_volumes", "accumulator")
 
 
@@ -35,7 +35,7 @@ class Snapshot:
     _build: tuple[int, ...]
     _core: bytes
     _checksum: int  # of `_core`
-    _geometries: tuple[Geometry, ...]  # immutable, so shared with the world and not copied
+    _geometries: tuple[Geometry | None, ...]  # immutable, so shared with the world and not copied
     _attributes: dict[str, Saved]  # what each part saved, by the part's name
     _joints: Saved
     _actors: SavedParticipants
@@ -45,6 +45,7 @@ def save(internals: WorldInternals, participants: ParticipantRegistry) -> Snapsh
     """Returns a snapshot of the core, of each part that has state, and of the participants."""
     with internals.lock:
         internals.settings.apply()
+        internals.filters.forget_query()
         core, geometries = snapshots.save(internals.engine)
         parts = {name: getattr(internals, name).save() for name in _PARTS}
         return Snapshot(_BUILD, core, zlib.adler32(core), geometries, parts,

@@ -1,21 +1,29 @@
-"""The tables of materials and collision filters, which colliders refer to by index."""
+"""The tables that colliders refer to by index: what they share, and all of them but the shapes."""
 
 from __future__ import annotations
 
+import heapq
+from collections.abc import Callable, Hashable
 from copy import copy
 from dataclasses import replace
-from typing import Any, NoReturn, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, NoReturn, TypeAlias, TypeVar
 
 from .. import model
-from .._core.api import editing
+from .._core.api import editing, tables
 from .._core.api.engine import Engine
+from .._core.api.geometry import Geometry
 from .._util import checks
+from .._util.checks import FieldError
 
 Item = TypeVar("Item")
 
 # What a part's `save` returns and its `restore` takes. Only that part knows the fields. A snapshot
 # can be restored many times, so both copy each container. The items are immutable and are shared.
 Saved: TypeAlias = tuple[Any, ...]
+
+# Two collision systems that no name has. Default filters are in the first, which the core also
+# takes to hold the colliders that have no filter. Nothing is in the second.
+_UNFILTERED, _EMPTY_SYSTEM = -2, -1
 
 
 class ReadOnlyList(list[Item]):
@@ -34,39 +42,161 @@ class ReadOnlyList(list[Item]):
         return ReadOnlyList, (list(self),)
 
 
-class MaterialTable:
-    """A world's materials, and the friction that particular pairs of them have been given."""
+class IndexedTable(Generic[Item]):
+    """Entries that are known by index, and the number of users of each.
+
+    The index of a removed entry is used again, lowest first. An entry that the library adds for its
+    own use is interned: it is shared by all that ask for its key, and goes with its last user.
+    """
+
+    NOUN: ClassVar[str]  # what messages call an entry
+
+    def __init__(self) -> None:
+        self.items = ReadOnlyList[Item | None]()  # None where an entry was removed
+        self._free: list[int] = []  # a heap
+        self._users: dict[int, int] = {}  # by index, for the entries that have any
+        self._index_by_key: dict[Hashable, int] = {}  # of the interned entries
+        self._key_by_index: dict[int, Hashable] = {}
+
+    def save(self) -> Saved:
+        return tuple(self.items), tuple(self._free), self._users.copy(), self._index_by_key.copy()
+
+    def restore(self, saved: Saved) -> None:
+        items, free, users, index_by_key = saved
+        self.items, self._free, self._users = ReadOnlyList(items), list(free), users.copy()
+        self._index_by_key = index_by_key.copy()
+        self._key_by_index = {index: key for key, index in index_by_key.items()}
+
+    def add(self, item: Item) -> int:
+        """Checks an entry, adds it, and returns its index."""
+        raise NotImplementedError
+
+    def intern(self, key: Hashable, make: Callable[[], Item]) -> int:
+        """Returns the index of the entry for a key, which `make` gives if there is none.
+
+        Call `drop_if_unused` afterwards, in case what was to use it has been refused.
+        """
+        if key not in self._index_by_key:
+            self._index_by_key[key] = index = self.add(make())
+            self._key_by_index[index] = key
+        return self._index_by_key[key]
+
+    def check(self, field: str, value: Any) -> int:
+        """Checks for the index of an entry, or -1 for none."""
+        index = checks.table_index(field, value, len(self.items))
+        if index >= 0 and self.items[index] is None:
+            raise FieldError(field, f"is {index}, a {self.NOUN} that has been removed")
+        return index
+
+    def hold(self, index: int, count: int = 1) -> None:
+        """Counts new users of an entry."""
+        if index != -1 and count:
+            self._users[index] = self._users.get(index, 0) + count
+
+    def release(self, index: int) -> None:
+        """Counts one user less, and removes an interned entry if that was its last."""
+        if index == -1:
+            return
+        if left := self._users[index] - 1:
+            self._users[index] = left
+        else:
+            del self._users[index]
+            self.drop_if_unused(index)
+
+    def drop_if_unused(self, index: int) -> None:
+        """Removes an entry if it is interned and has no user."""
+        if index in self._key_by_index and index not in self._users:
+            self._drop(int(index))
+
+    def remove(self, index: int, name_user: Callable[[int], str]) -> None:
+        """Removes an entry. If it is in use, raises a FieldError with what `name_user` returns."""
+        if (index := self.check("index", index)) < 0:
+            raise FieldError("index", f"is -1, which is no {self.NOUN} of the world's")
+        if index in self._users:
+            raise FieldError("index", f"is {index}, a {self.NOUN} in use by {name_user(index)}")
+        self._drop(index)
+
+    @property
+    def _next_index(self) -> int:
+        return self._free[0] if self._free else len(self.items)
+
+    def _store(self, item: Item) -> int:
+        """Puts an entry at `_next_index`, and returns that."""
+        if not self._free:
+            list.append(self.items, item)
+            return len(self.items) - 1
+        index = heapq.heappop(self._free)
+        list.__setitem__(self.items, index, item)
+        return index
+
+    def _drop(self, index: int) -> None:
+        """Removes an entry that has no user."""
+        list.__setitem__(self.items, index, None)
+        heapq.heappush(self._free, index)
+        if index in self._key_by_index:
+            del self._index_by_key[self._key_by_index.pop(index)]
+
+
+class GeometryTable:
+    """Hands out the places in the core's table of geometries, for colliders and gravity fields."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self.items = ReadOnlyList[model.Material]()
-        self.applied: list[model.Material] = []  # copies of `items` that no caller can reach
+        self._free: list[int] = []
+
+    def save(self) -> Saved:
+        return tuple(self._free)
+
+    def restore(self, saved: Saved) -> None:
+        self._free = list(saved)
+
+    def add(self, geometry: Geometry) -> int:
+        """Gives the core a geometry, and returns its index there."""
+        if not self._free:
+            return self._engine.add_geometry(geometry)
+        tables.set_geometry(self._engine, self._free[-1], geometry)
+        return self._free.pop()
+
+    def remove(self, index: int) -> None:
+        """Lets go of a geometry that nothing in the core uses."""
+        tables.set_geometry(self._engine, index, None)
+        self._free.append(index)
+
+
+class MaterialTable(IndexedTable[model.Material]):
+    """A world's materials, and the friction that particular pairs of them have been given."""
+
+    NOUN = "material"
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__()
+        self._engine = engine
+        self.applied: dict[int, model.Material] = {}  # copies of `items` that no caller can reach
         # Static and dynamic friction, by the two materials' indices with the lower first.
         self.pair_friction: dict[tuple[int, int], tuple[float, float]] = {}
 
     def save(self) -> Saved:
-        return tuple(self.items), tuple(self.applied), self.pair_friction.copy()
+        return super().save(), self.applied.copy(), self.pair_friction.copy()
 
     def restore(self, saved: Saved) -> None:
-        items, applied, pair_friction = saved
-        self.applied = list(applied)
-        self.items, self.pair_friction = ReadOnlyList(items), pair_friction.copy()
+        entries, applied, pair_friction = saved
+        super().restore(entries)
+        self.applied, self.pair_friction = applied.copy(), pair_friction.copy()
 
-    def add(self, material: model.Material) -> int:
+    def add(self, item: model.Material) -> int:
         """Adds a checked copy of the material, and returns its index."""
-        own = replace(checks.instance("mat", material, model.Material))
-        modes = (*model.COMBINE_MODES, None)
-        editing.add_material(
-            self._engine, own.staticFriction, own.dynamicFriction, own.restitution,
+        own = replace(checks.instance("mat", item, model.Material))
+        index, modes = self._next_index, (*model.COMBINE_MODES, None)
+        tables.set_material(
+            self._engine, index, own.staticFriction, own.dynamicFriction, own.restitution,
             modes.index(own.frictionCombine), modes.index(own.restitutionCombine))
-        self.applied.append(copy(own))
-        list.append(self.items, own)
-        return len(self.items) - 1
+        self.applied[index] = copy(own)
+        return self._store(own)
 
     def get(self, index: int) -> model.Material:
         """Returns the material at an index, or the default material for -1."""
-        index = checks.table_index("material", index, len(self.items))
-        return self.items[index] if index >= 0 else model.Material()
+        index = self.check("material", index)
+        return (self.items[index] if index >= 0 else None) or model.Material()
 
     def set_pair_friction(self, a: int, b: int, static_mu: float, dynamic_mu: float) -> None:
         """Sets the friction between two materials, here and in the core."""
@@ -76,77 +206,107 @@ class MaterialTable:
 
     def pair_key(self, a: int, b: int) -> tuple[int, int]:
         """Checks two materials' indices, and returns their key in `pair_friction`."""
-        a = checks.table_index("material_a", a, len(self.items))
-        b = checks.table_index("material_b", b, len(self.items))
+        a, b = self.check("material_a", a), self.check("material_b", b)
         return min(a, b), max(a, b)
 
+    def drop_if_unused(self, index: int) -> None:
+        """Keeps an interned material that has a pair friction, for the next body that has it."""
+        if index in self._key_by_index and not any(index in pair for pair in self.pair_friction):
+            super().drop_if_unused(index)
 
-class FilterTable:
+    def _drop(self, index: int) -> None:
+        tables.drop_pair_frictions(self._engine, index)
+        for pair in [pair for pair in self.pair_friction if index in pair]:
+            del self.pair_friction[pair]
+        del self.applied[index]
+        super()._drop(index)
+
+
+class FilterTable(IndexedTable[model.CollisionFilter]):
     """A world's collision filters.
 
-    The core has its own table, in which equal filters share an entry and the filters of queries
-    have entries too, so a filter's index there differs from its index here.
-
-    There a `collideWithSystems` always refuses what has no filter. So a filter that must accept it
-    is stored without that list, and its refusals are spelt out instead: each entry is also in a
-    system of its own, and of two entries that must not collide, the later refuses the earlier's.
+    The core has them at the same indices, with numbers for the names of the systems. The place
+    after the last holds the filter of the latest query.
     """
 
+    NOUN = "filter"
+
     def __init__(self, engine: Engine) -> None:
+        super().__init__()
         self._engine = engine
-        self.items = ReadOnlyList[model.CollisionFilter]()
-        self.applied: list[model.CollisionFilter] = []  # copies that no caller can reach
-        self.core_indices: list[int] = []  # for each of `items`
-        self._system_ids: dict[str, int] = {}  # by the name of a collision system
-        self._core_index_by_ids: dict[tuple[Any, ...], int] = {}
-        self._entries: list[model.CollisionFilter] = []  # of the core's table
-        self._spelt_out: list[int] = []  # the entries that are stored without `collideWithSystems`
+        self.applied: dict[int, model.CollisionFilter] = {}  # copies that no caller can reach
+        # By the name of a collision system: its number, and how many filters name it.
+        self._systems: dict[str, tuple[int, int]] = {}
+        self._free_systems: list[int] = []
+        self._query: tuple[Any, ...] = ()  # the fields of the query's filter that the core has
 
     def save(self) -> Saved:
-        return (tuple(self.items), tuple(self.core_indices), self._system_ids.copy(),
-                self._core_index_by_ids.copy(), tuple(self._entries), tuple(self._spelt_out),
-                tuple(self.applied))
+        return super().save(), self.applied.copy(), self._systems.copy(), tuple(self._free_systems)
 
     def restore(self, saved: Saved) -> None:
-        items, core_indices, system_ids, core_index_by_ids, entries, spelt_out, applied = saved
-        self._entries, self._spelt_out, self.applied = list(entries), list(spelt_out), list(applied)
-        self.items, self.core_indices = ReadOnlyList(items), list(core_indices)
-        self._system_ids, self._core_index_by_ids = system_ids.copy(), core_index_by_ids.copy()
+        entries, applied, systems, free_systems = saved
+        super().restore(entries)
+        self.applied, self._systems = applied.copy(), systems.copy()
+        self._free_systems, self._query = list(free_systems), ()
 
-    def add(self, filter: model.CollisionFilter) -> int:
+    def add(self, item: model.CollisionFilter) -> int:
         """Adds a checked copy of the filter, and returns its index."""
-        own = replace(checks.instance("filt", filter, model.CollisionFilter))
-        self.core_indices.append(self.intern(own))
-        self.applied.append(copy(own))
-        list.append(self.items, own)
-        return len(self.items) - 1
+        own = replace(checks.instance("filt", item, model.CollisionFilter))
+        index, systems, free = self._next_index, self._systems, self._free_systems
+        self.forget_query()
+        for name in _system_names(own):
+            number, count = systems.get(name) or (free.pop() if free else len(systems), 0)
+            systems[name] = number, count + 1
+        tables.set_filter(self._engine, index, self._lists_for_core(own))
+        self.applied[index] = copy(own)
+        return self._store(own)
 
     def get(self, index: int) -> model.CollisionFilter:
         """Returns the filter at an index, or the default filter for -1."""
-        index = checks.table_index("filter", index, len(self.items))
-        return self.items[index] if index >= 0 else model.CollisionFilter()
+        index = self.check("filter", index)
+        return (self.items[index] if index >= 0 else None) or model.CollisionFilter()
 
-    def intern(self, filter: model.CollisionFilter) -> int:
-        """Returns the core's index of a filter, adding it there unless an equal one exists."""
-        known = self._system_ids
-        ids = tuple(
-            tuple(sorted({known.setdefault(name, len(known)) for name in names}))
+    def for_query(self, filter: model.CollisionFilter) -> int:
+        """Gives the core a query's filter, and returns its index there. It lasts until the next."""
+        fields = (tuple(filter.collisionSystems), tuple(filter.collideWithSystems or ()),
+                  tuple(filter.notCollideWithSystems), filter.collideWithUnfiltered)
+        if fields != self._query:
+            tables.set_filter(self._engine, len(self.items), self._lists_for_core(replace(filter)))
+            self._query = fields
+        return len(self.items)
+
+    def forget_query(self) -> None:
+        """Takes the latest query's filter out of the core."""
+        tables.truncate_filters(self._engine, len(self.items))
+        self._query = ()
+
+    def _lists_for_core(self, filter: model.CollisionFilter) -> list[list[int]]:
+        """Returns the sorted numbers of the systems that a filter is in, meets only and never."""
+        known = self._systems
+        own, only, _ = lists = [
+            sorted({known[name][0] for name in names if name in known})
             for names in (filter.collisionSystems, filter.collideWithSystems or (),
-                          filter.notCollideWithSystems))
-        key = (*ids, filter.collideWithUnfiltered)
-        if key not in self._core_index_by_ids:
-            self._core_index_by_ids[key] = self._add_entry(replace(filter), *ids)
-        return self._core_index_by_ids[key]
+                          filter.notCollideWithSystems)]
+        if filter.is_default:
+            own.append(_UNFILTERED)
+        elif filter.collideWithSystems:  # the list restricts, even if no filter has its names
+            only.insert(0, _UNFILTERED if filter.collideWithUnfiltered else _EMPTY_SYSTEM)
+        return lists
 
-    def _add_entry(self, filter: model.CollisionFilter, *ids: tuple[int, ...]) -> int:
-        """Adds a filter to the core, given its three lists as ids, and returns its index there."""
-        (systems, only, never), index = ids, len(self._entries)
-        entries, others = self._entries, self._spelt_out
-        entries.append(filter)
-        if is_spelt_out := bool(only and filter.collideWithUnfiltered):
-            only, others = (), list(range(index + 1))
-        # An entry's own system is the complement of its index. That is negative, so no name has it.
-        refused = [~other for other in reversed(others) if not filter.collides_with(entries[other])]
-        editing.add_filter(self._engine, ((~index, *systems), only, (*refused, *never)))
-        self._spelt_out += [index] * is_spelt_out
-        return index
+    def _drop(self, index: int) -> None:
+        self.forget_query()
+        tables.set_filter(self._engine, index, ((), (), ()))
+        for name in _system_names(self.applied.pop(index)):
+            number, count = self._systems[name]
+            if count > 1:
+                self._systems[name] = number, count - 1
+            else:
+                del self._systems[name]
+                self._free_systems.append(number)
+        super()._drop(index)
+
+
+def _system_names(filter: model.CollisionFilter) -> dict[str, None]:
+    """Returns each name in a filter's lists once, in order."""
+    return dict.fromkeys((*filter.collisionSystems, *(filter.collideWithSystems or ()),
+                          *filter.notCollideWithSystems))

@@ -152,18 +152,18 @@ class PhysicsWorld:
     # ---- Shapes, materials and filters ----
 
     @property
-    def shapes(self) -> list[model.Shape]:
-        """The shapes that have been added, by index. The list is read-only."""
+    def shapes(self) -> list[model.Shape | None]:
+        """The shapes by index, with None where one was removed. The list is read-only."""
         return self._internals.shapes.items
 
     @property
-    def materials(self) -> list[model.Material]:
-        """The materials that have been added, by index. The list is read-only."""
+    def materials(self) -> list[model.Material | None]:
+        """The materials by index, with None where one was removed. The list is read-only."""
         return self._internals.materials.items
 
     @property
-    def filters(self) -> list[model.CollisionFilter]:
-        """The collision filters that have been added, by index. The list is read-only."""
+    def filters(self) -> list[model.CollisionFilter | None]:
+        """The filters by index, with None where one was removed. The list is read-only."""
         return self._internals.filters.items
 
     def add_shape(self, shape: model.Shape) -> int:
@@ -183,6 +183,29 @@ class PhysicsWorld:
         """Adds a copy of a collision filter, and returns its index, for colliders and triggers."""
         with self._internals.lock:
             return self._internals.filters.add(filt)
+
+    def remove_shape(self, index: int) -> None:
+        """Removes a shape and frees its memory. A later shape will get its index.
+
+        Raises ValueError if a body has the shape, or if it has been removed already.
+        """
+        self._internals.remove_entry(self._internals.shapes, index)
+
+    def remove_material(self, index: int) -> None:
+        """Removes a material and its pair frictions. A later material will get its index.
+
+        Raises ValueError if a body, a compound or a wheel uses it, or if it has been removed.
+        """
+        with self._internals.lock:
+            self._participants.refuse_if_material_used(index)
+            self._internals.remove_entry(self._internals.materials, index)
+
+    def remove_filter(self, index: int) -> None:
+        """Removes a collision filter. A later filter will get its index.
+
+        Raises ValueError if a body or a compound uses it, or if it has been removed already.
+        """
+        self._internals.remove_entry(self._internals.filters, index)
 
     def material_for(self, index: int) -> model.Material:
         """Returns the material with an index, or the default material for -1."""
@@ -421,7 +444,7 @@ class PhysicsWorld:
     def set_scale(self, i: int, scale: Vec | float, *, wake: bool = True) -> None:
         """Scales a body's shapes, relative to the size that they were added at. Its mass stays.
 
-        The first use of a shape at a scale adds the scaled shape to `shapes`.
+        The scaled shape is in `shapes` for as long as a body has it.
         """
         with self._internals.lock:
             self._internals.editor.set_scale(i, scale, wake)

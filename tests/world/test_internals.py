@@ -21,6 +21,8 @@ ROOT = Path(__file__).parents[2]
 NOT_RESTORED = {
     "events": {"log", "log_events", "contact_listeners", "trigger_listeners", "joint_listeners"},
     "hooks": {"pair_rule", "contact_filter"},
+    "filters": {"_query"},
+    "shapes": {"_colliders", "_unit_inertias"},
     "bodies": {"derived_columns"},
     "joints": {"_last_serial"},
 }
@@ -53,11 +55,35 @@ def contents(world):
             if id(value) not in links and key not in NOT_RESTORED.get(name, ())}
 
 
+def change_tables(world):
+    """Interns an entry in each table, and leaves places free in each."""
+    internals, key = world._internals, world.body_count
+    material = internals.materials.intern(key, model.Material)
+    filter = internals.filters.intern(key, model.CollisionFilter)
+    compound = Shape.compound([model.ShapePart(Shape.box(), physicsMaterial=material)])
+    world.add_body(None, model.Collider(world.add_shape(compound), material, filter))
+    world.add_gravity_volume(GravityVolume(model.Gravity("shaped", shape=Shape.box())))
+
+
+def free_entries(world):
+    count = 2 * world.body_count
+    names = [(f"spare {k}",) for k in range(count)]
+    for material in [world.add_material(model.Material()) for _ in names]:
+        world.remove_material(material)
+    for filter in [world.add_filter(model.CollisionFilter(name)) for name in names]:
+        world.remove_filter(filter)
+    many = world.add_shape(Shape.compound([(Shape.box(),)] * count))
+    world.remove_body(world.add_body(None, model.Collider(many)))
+    for shape in [many, *(world.add_shape(Shape.box()) for _ in names)]:
+        world.remove_shape(shape)
+
+
 def change_everything(world):
     material = world.add_material(model.Material())
     world.set_pair_friction(material, material, 0.3, 0.2)
     world.add_filter(model.CollisionFilter((), [f"system {len(world.filters)}"], (), True))
     world.add_joint(model.Joint())
+    change_tables(world)
     a, b, c, d, e = (add(world, Shape.box(), (3 * k, 2, 0)) for k in range(5))
     world.attach(world.add_body(), a)
     world.add_joint_constraint(joints.HingeJoint(a, b, (1, 2, 0), Z))
@@ -76,6 +102,7 @@ def change_everything(world):
     world.advance(0.03)
     world.report_contacts(a), world.set_scale(a, 2), world.apply_force(b, (1, 0, 0))
     world.set_motion_type(c, model.STATIC), world.sleep(d), world.remove_body(e)
+    free_entries(world)
 
 
 def test_every_attribute_of_every_part_goes_back_and_the_snapshot_stays_as_it_was():

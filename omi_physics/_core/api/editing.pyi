@@ -8,12 +8,7 @@ from ...massprops import MassProperties
 from ...model import Gravity
 from .engine import Engine
 
-def add_material(
-    engine: Engine, static: float, dynamic: float, restitution: float, friction_combine: int,
-    restitution_combine: int,
-) -> None: ...
 def set_pair_frictions(engine: Engine, rules: Iterable[Any]) -> None: ...
-def add_filter(engine: Engine, system_lists: Sequence[Sequence[int]]) -> None: ...
 def add_body(
     engine: Engine, index: int, position: Vec, orientation: Vec, template: tuple[Any, ...],
     reports_contacts: bool,

@@ -1,4 +1,4 @@
-"""Adds, changes and removes a world's bodies, materials, filters and gravity fields.
+"""Adds, changes and removes a world's bodies, pair frictions and gravity fields.
 
 Callers have checked their arguments. `index` is a body's index. `mass` is a MassProperties, and
 `colliders` are CoreColliders, as in `omi_physics.world`.
@@ -9,12 +9,13 @@ from omi_physics._util.checks import LARGEST, FieldError
 
 from ..base.containers cimport Array, make_room
 from ..dynamics cimport changes
+from ..dynamics.accuracy_limits cimport drop_old_accuracy_limits
 from ..dynamics.bodies.forces cimport angular_response, free_axes
 from ..dynamics.contacts.events cimport clear_unreported, emit_events, is_reported
 from ..dynamics.islands.sleep cimport sleep_body_now, wake
-from ..dynamics.records cimport (DYNAMIC, KINEMATIC, REMOVED, STATIC, Attachment, Body, CombineRule,
-                                 Filter, GravityField, GravityKind, Material, MotionType,
-                                 PairFriction, Region, TouchEvent, expire_manifolds)
+from ..dynamics.records cimport (DYNAMIC, KINEMATIC, REMOVED, STATIC, Attachment, Body,
+                                 GravityField, GravityKind, MotionType, PairFriction, Region,
+                                 TouchEvent, expire_manifolds)
 from ..dynamics.world cimport World
 from ..maths.linear cimport (V3, Quat, compose, conjugate, cross, inverse_or_zero, inverse_rotate,
                              is_zero, length, length_sq, rotate, rotvec_of, vmul, zero)
@@ -24,14 +25,6 @@ from .guard cimport guard_module
 cdef enum:  # typical of a moving body in a pile
     PAIRS_PER_BODY = 8
     MANIFOLDS_PER_BODY = 4
-
-
-def add_material(Engine engine, double static, double dynamic, double restitution,
-                 int friction_combine, int restitution_combine):
-    make_room(&engine.w.materials, 1)
-    engine.w.materials.push_back(Material(static, dynamic, restitution,
-                                          <CombineRule>friction_combine,
-                                          <CombineRule>restitution_combine))
 
 
 def set_pair_frictions(Engine engine, rules):
@@ -45,19 +38,6 @@ def set_pair_frictions(Engine engine, rules):
     for i in range(engine.w.pairs.size()):
         expire_manifolds(&engine.w.pairs[i])
     engine.wake_all()
-
-
-def add_filter(Engine engine, system_lists):
-    """Adds a filter from three lists: the systems it is in, meets only and never meets."""
-    cdef Filter filter
-    make_room(&engine.w.filters, 1)
-    make_room(&engine.w.systems, sum(map(len, system_lists)))
-    filter.start[0] = engine.w.systems.size()
-    for k in range(3):
-        for system in system_lists[k]:
-            engine.w.systems.push_back(<int>system)
-        filter.start[k + 1] = engine.w.systems.size()
-    engine.w.filters.push_back(filter)
 
 
 cdef int set_mass_properties(Body* body, mass) except -1:
@@ -195,6 +175,9 @@ def remove_body(Engine engine, int index):
     sleep_body_now(w, index)
     w.bodies[index].motion_type, w.bodies[index].alive = STATIC, False
     w.bodies[index].generation += 1
+    if w.bodies[index].first_accuracy_limit:
+        w.bodies[index].first_accuracy_limit = 0
+        drop_old_accuracy_limits(w)
     w.constraints.clear()
 
 
@@ -265,6 +248,7 @@ def attach(Engine engine, int index, int parent):
     cdef Attachment attachment
     cdef World* w = &engine.w
     engine.read_columns()
+    memset(&attachment, 0, sizeof(attachment))  # its padding goes into snapshots
     body, base = &w.bodies[index], &w.bodies[parent]
     attachment.body, body.parent = index, parent
     attachment.position = inverse_rotate(base.orientation, body.position - base.position)
@@ -388,6 +372,7 @@ def add_gravity_field(Engine engine, int kind, gravity, int shape, int region, c
     a Region: a sphere or box of `center` and `half_extents`, or the trigger of `body`.
     """
     cdef GravityField field
+    memset(&field, 0, sizeof(field))  # its padding goes into snapshots
     field.kind, field.shape, field.body = <GravityKind>kind, shape, body
     field.strength, field.unit_distance = gravity.gravity, gravity.unitDistance
     field.direction, field.center = as_vector(gravity.direction), as_vector(gravity.center)

@@ -86,7 +86,7 @@ def load(Engine engine, bytes state, geometries):
     kept = list(geometries)
     w.shapes.clear()
     for geometry in kept:
-        w.shapes.push_back(&(<Geometry?>geometry).shape)
+        w.shapes.push_back(NULL if geometry is None else &(<Geometry?>geometry).shape)
     engine.geometries = kept
     transfer(w, &archive)
     for i in range(w.colliders.size()):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Iterator, Sequence
 from math import isfinite, nan
 from typing import Any
@@ -79,7 +80,8 @@ class RapierStepper(Stepper):
         self._world.integration_parameters.normalized_max_linear_velocity = FARTHEST  # no clamp
         self._handles = {-1: self._world.add_body(rapier.RigidBody.fixed())}
         self._pieces: dict[Any, tuple[int, Piece]] = {}  # by collider
-        self._shapes: dict[int, tuple[model.Shape, Any]] = {}  # by identity, so the shape is kept
+        # Rapier's shapes, by the identity of the model's. An entry goes when that shape does.
+        self._shapes: dict[int, tuple[weakref.ref[model.Shape], Any]] = {}
         self._world.physics_hooks = _Hooks(self._pieces)
         self._sleeps = True
         self._queries_stale = False
@@ -207,9 +209,10 @@ class RapierStepper(Stepper):
         return self._world.rigid_bodies[self._handles[row]]
 
     def _shape(self, shape: model.Shape) -> Any:
-        if id(shape) not in self._shapes:
-            self._shapes[id(shape)] = shape, shared_shape(shape)
-        return self._shapes[id(shape)][1]
+        known, key = self._shapes, id(shape)
+        if key not in known:
+            known[key] = weakref.ref(shape, lambda _: known.pop(key, None)), shared_shape(shape)
+        return known[key][1]
 
     def _queries(self) -> Any:
         """Returns Rapier's query pipeline, updated if a body has been written since the step."""

@@ -13,6 +13,7 @@ import numpy as np
 
 from ...diagnostics import Diagnostic
 from ...joints._options import describe_joint
+from ...model import CollisionFilter, Material
 from ...model.options import WorldOptions
 from ...world import PhysicsWorld
 from ..options import world_options
@@ -37,8 +38,11 @@ def spec_from_world(world: PhysicsWorld) -> SceneSpec:
         rows = {old: new for new, old in enumerate(present)} | {-1: -1}
         spec = SceneSpec(
             describe_bodies(world, origin, rows),
-            materials=[replace(each) for each in internals.materials.applied],
-            filters=one_list_filters(internals.filters.applied),
+            # A removed material or filter leaves a default one, so the others keep their indices.
+            materials=[replace(internals.materials.applied.get(index) or Material())
+                       for index in range(len(world.materials))],
+            filters=one_list_filters([internals.filters.applied.get(index) or CollisionFilter()
+                                      for index in range(len(world.filters))]),
             tree=origin.spec.tree,
             source=origin.spec.source,
             options=_options(world, origin),

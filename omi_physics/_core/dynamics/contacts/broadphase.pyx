@@ -35,7 +35,10 @@ cdef void remove_from_bvh(World* w, int index) noexcept nogil:
     cdef Collider* collider = &w.colliders[index]
     w.bvh_sizes[collider.bvh] -= 1
     bvh_remove(&w.bvhs[collider.bvh], index)
-    collider.bvh = NO_BVH
+    which, collider.bvh = collider.bvh, NO_BVH
+    # A removed leaf's place is not used again, so edits with no step between them pile up roots.
+    if w.bvhs[which].roots.size() > MAX_EXTRA_ROOTS + (w.colliders.size() >> 1):
+        rebuild_bvh(w, which)
 
 
 cdef void rebuild_bvh(World* w, int which) noexcept nogil:

@@ -6,6 +6,10 @@ from ..islands.joint_graph cimport order_joints
 from ..records cimport (CONTACT_EVENT, DEAD, DIRTY, DOMINATED, DYNAMIC, END, NON_DYNAMIC,
                         PASS_THROUGH, REPORTED, STATIC, TRIGGER, TRIGGER_EVENT, Collider, Filter)
 
+cdef enum:
+    # The collision system of the colliders that have no filter. It sorts before every other.
+    UNFILTERED = -2
+
 
 cdef bint share_a_system(World* w, Filter* a, int which, Filter* b) noexcept nogil:
     """Returns whether b belongs to a collision system in one of a's lists (see Filter).
@@ -29,7 +33,7 @@ cdef bint accepts(World* w, int own, int other) noexcept nogil:
         return True
     cdef Filter* rule = &w.filters[own]
     if other < 0:
-        return rule.start[1] == rule.start[2]
+        return rule.start[1] == rule.start[2] or w.systems[rule.start[1]] == UNFILTERED
     return ((rule.start[1] == rule.start[2] or share_a_system(w, rule, 1, &w.filters[other]))
             and not share_a_system(w, rule, 2, &w.filters[other]))
 
