@@ -68,7 +68,7 @@ def export_extensions(doc: PhysicsDocument) -> Extensions:
     `scene.convert` handle all of those.
     """
     for index, shape in enumerate(doc.shapes):
-        if shape.type in ("plane", "compound"):
+        if shape.type in ("plane", "compound", "heightfield"):
             raise ValueError(f"shape {index} is a {shape.type}, which is not an OMI shape")
         if shape.type in ("convex", "trimesh") and shape.mesh < 0:
             raise ValueError(f"shape {index} needs the index of a glTF mesh, in `mesh`")

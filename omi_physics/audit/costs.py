@@ -53,6 +53,8 @@ def count_work(scene: Scene, rows: Sequence[int]) -> list[tuple[int, int, int, i
 def _vertices(shape: Shape) -> int:
     if shape.points is not None:
         return len(shape.points)
+    if shape.heights is not None:
+        return shape.heights.size
     return _BOX_VERTICES if shape.type == "box" else 0
 
 

@@ -33,6 +33,7 @@ class ContactHooks:
         self._engine, self._bodies, self._events = engine, bodies, events
         self.pair_rule: PairRule | None = None
         self.contact_filter: ContactFilter | None = None
+        self.running = False  # one of them is being called, in the middle of a step
 
     def restore(self) -> None:
         """Clears the verdicts that a snapshot brought into the core, if there is no filter."""
@@ -57,11 +58,11 @@ class ContactHooks:
 
         An exception that they raise is added to `failures`, and counts as an answer of None.
         """
-        self._events.in_callback = True
+        self._events.in_callback = self.running = True
         try:
             return self._ask(dt, failures)
         finally:
-            self._events.in_callback = False
+            self._events.in_callback = self.running = False
 
     def _ask(
         self, dt: float, failures: list[Exception]

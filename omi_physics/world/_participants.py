@@ -9,6 +9,11 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from .._core.api.geometry import Geometry
+from .._util.checks import Vec, Vec3
+
+from .._util.checks import FieldError
+
 
 class SnapshotParticipant:
     """A base for an object outside a world whose state that world's snapshots hold.
@@ -26,9 +31,25 @@ class SnapshotParticipant:
         """Returns those of its objects that are edited in place. None may refer to the world."""
         return ()
 
+    def _user_of_material(self, index: int) -> str | None:
+        """Names its part that has the world's material of this index, if it has such a part."""
+        return None
+
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         vars(self).update(attributes)
         self._register(*self._registration)
+
+
+class Rider(SnapshotParticipant):
+    """A participant with a shape of its own, which is lifted when a height field rises into it."""
+
+    def _upright_shape(self) -> tuple[Geometry, Vec]:
+        """Returns its geometry, which is not rotated, and its position."""
+        raise NotImplementedError
+
+    def _lift(self, displacement: Vec3) -> None:
+        """Moves it."""
+        raise NotImplementedError
 
 
 class _SavedParticipant(NamedTuple):
@@ -58,6 +79,12 @@ class ParticipantRegistry:
             serial = self._last_serial + 1
         self._by_serial[serial], self._last_serial = participant, max(self._last_serial, serial)
         return serial
+
+    def refuse_if_material_used(self, index: int) -> None:
+        """Raises FieldError if a participant has the material that is about to be removed."""
+        for participant in self._by_serial.values():
+            if index != -1 and (user := participant._user_of_material(index)):
+                raise FieldError("index", f"is {index}, a material in use by {user}")
 
     def save(self) -> SavedParticipants:
         return SavedParticipants(self._origin, {

@@ -1,4 +1,4 @@
-"""Puts an edited height field in the place of the old one, and deals with the bodies near the edit.
+"""Edits a world's height field, and deals with the bodies near the edit.
 
 A height field is a surface, so ground that rises past a body's centre would leave the body under
 it. Such a body is lifted instead, along the field's Y axis.
@@ -10,7 +10,8 @@ from ..collision.posed_shape cimport (PosedShape, SeparatingAxis, Sweep, bounds_
                                       pose_shape, shape_in_frame, stationary_sweep, to_world)
 from ..collision.shape_queries cimport cast_shape, shapes_overlap
 from ..dynamics cimport changes
-from ..dynamics.contacts.pairs cimport activate_pair, next_pair, other_body, should_collide
+from ..dynamics.contacts.pairs cimport (activate_pair, index_joints, next_pair, other_body,
+                                        should_collide)
 from ..dynamics.islands.sleep cimport wake
 from ..dynamics.records cimport (DIRTY, DYNAMIC, MOVING_BVH, NO_BVH, PASS_THROUGH, SWEPT, Collider,
                                  expire_manifolds)
@@ -20,11 +21,14 @@ from ..maths.linear cimport (V3, clamp, dot, identity_matrix, length, rotated_ex
 from ..shapes.bvh cimport Aabb, bvh_query, make_aabb
 from ..shapes.shape cimport HeightGrid, Shape
 from ..tuning cimport CONTACT_MARGIN, CONTACT_MARGIN_FRACTION, LINEAR_SLOP, MIN_CONTACT_MARGIN
-from .engine cimport Engine, as_tuple
+from .engine cimport Engine, as_tuple, as_vector
+from .geometry cimport Geometry
 from .guard cimport guard_module
 from .height_fields cimport HeightFieldGeometry
 
 cdef const double RESTING_COSINE = 0.5  # a body rests on another if their normal is this near up
+
+cdef const double MIN_LIFT = 1e-4  # m; a contact makes up for less
 
 cdef struct Edit:
     Shape* before
@@ -59,8 +63,8 @@ cdef void adopt_shape(World* w, int index) noexcept nogil:
     changes.velocity_changed(w, collider.body)
 
 
-cdef bint is_near(const Edit* edit, Collider* field, Collider* other) noexcept nogil:
-    cdef PosedShape local = shape_in_frame(&field.posed, &other.posed)
+cdef bint is_near(const Edit* edit, Collider* field, const PosedShape* other) noexcept nogil:
+    cdef PosedShape local = shape_in_frame(&field.posed, other)
     cdef V3 low, high
     bounds_of(&local, &low, &high)
     cdef V3 overlap = vmin(high, edit.high) - vmax(low, edit.low)
@@ -77,7 +81,7 @@ cdef void expire_pairs(World* w, const Edit* edit, int index) noexcept nogil:
     while at >= 0:
         pair = &w.pairs[at]
         if index == pair.a or index == pair.b:
-            if is_near(edit, field, &w.colliders[pair.a + pair.b - index]):
+            if is_near(edit, field, &w.colliders[pair.a + pair.b - index].posed):
                 expire_manifolds(pair)
                 pair.flags |= DIRTY
                 activate_pair(w, at)
@@ -104,26 +108,26 @@ cdef double resting_offset(Shape* field, const PosedShape* other, Array[int]* st
     return start - time * drop if time >= 0 else -INFINITY
 
 
-cdef double needed_lift(const Edit* edit, Collider* field, Collider* other,
+cdef double needed_lift(const Edit* edit, Collider* field, const PosedShape* other,
                         Array[int]* stack) noexcept nogil:
-    """Returns the m by which a collider must rise to be no deeper in the field than it was.
+    """Returns the m by which a shape must rise to be no deeper in the field than it was.
 
     That is 0 for one that was under the field, and for one that was in a hole and is clear of what
     fills it.
     """
-    cdef PosedShape local = shape_in_frame(&field.posed, &other.posed)
+    cdef PosedShape local = shape_in_frame(&field.posed, other)
     cdef double after = resting_offset(field.posed.shape, &local, stack)
     if after <= 0:
         return 0
     cdef double before = resting_offset(edit.before, &local, stack)
     if before > local.shape.inner_radius + CONTACT_MARGIN or (
-            before == -INFINITY and not shapes_overlap(&field.posed, &other.posed, stack)):
+            before == -INFINITY and not shapes_overlap(&field.posed, other, stack)):
         return 0
     return after - max(before, 0.0)
 
 
 cdef dict wake_and_measure_lifts(World* w, const Edit* edit, int index):
-    """Wakes the dynamic bodies near the edit. Returns how far, in m, each that must rise must."""
+    """Wakes the dynamic bodies near the edit. Returns the lift, in m, of each that needs one."""
     cdef Collider* field = &w.colliders[index]
     cdef V3 middle = to_world(&field.posed, (edit.low + edit.high) * 0.5)
     cdef V3 half = rotated_extents(&field.posed.basis, (edit.high - edit.low) * 0.5)
@@ -135,13 +139,13 @@ cdef dict wake_and_measure_lifts(World* w, const Edit* edit, int index):
     for i in range(found.size()):
         other = &w.colliders[found[i]]
         body = &w.bodies[other.body]
-        if (other.body == field.body or body.motion_type != DYNAMIC
-                or not is_near(edit, field, other) or not should_collide(w, index, found[i])):
+        if (body.motion_type != DYNAMIC or not is_near(edit, field, &other.posed)
+                or not should_collide(w, index, found[i])):
             continue
         wake(w, other.body)
         if not (field.trigger or other.trigger or body.sensor or w.bodies[field.body].sensor):
-            lift = needed_lift(edit, field, other, &stack)
-            if lift > lifts.get(other.body, 0.1 * LINEAR_SLOP):
+            lift = needed_lift(edit, field, &other.posed, &stack)
+            if lift > lifts.get(other.body, MIN_LIFT):
                 lifts[other.body] = lift
     return lifts
 
@@ -191,20 +195,51 @@ cdef dict with_carried_bodies(World* w, dict lifts, int ground, V3 up):
     return carried
 
 
-def replace_height_field(Engine engine, int index, HeightFieldGeometry field not None):
-    """Replaces the geometry at `index` by a field that was patched from it.
+cdef dict measure_rider_lifts(World* w, const Edit* edit, int index, list riders):
+    """Returns the lift, in m, of each rider that needs one, by its place in the list."""
+    cdef Collider* field = &w.colliders[index]
+    cdef Array[int] stack
+    cdef PosedShape posed
+    cdef Geometry geometry
+    cdef dict lifts = {}
+    if field.trigger or w.bodies[field.body].sensor or (
+            w.bodies[field.body].motion_type == DYNAMIC):
+        return lifts
+    for number, (geometry, position) in enumerate(riders):
+        posed = pose_shape(&geometry.shape, as_vector(position), identity_matrix())
+        lift = needed_lift(edit, field, &posed, &stack) if is_near(edit, field, &posed) else 0
+        if lift > MIN_LIFT:
+            lifts[number] = lift
+    return lifts
 
-    Returns the bodies that have the field, and the displacement by which the caller must lift each
-    of some others.
+
+cdef int keep_longest(dict moves, dict lifts, V3 up) except -1:
+    """Adds lifts to a dict of displacements, where they are longer than what it has."""
+    for key, lift in lifts.items():
+        if key not in moves or lift > length(as_vector(moves[key])):
+            moves[key] = as_tuple(up * <double>lift)
+    return 0
+
+
+def patch_height_field(Engine engine, int index, int i, int k, patch, list riders):
+    """Replaces the geometry at `index` by one that has the patch from sample (i, k) on.
+
+    `riders` has a geometry and a position for each upright shape that is no body. Returns the new
+    geometry, the bodies that have it, and the displacements that the caller must give to bodies and
+    to riders.
     """
     cdef World* w = &engine.w
     cdef HeightFieldGeometry before = engine.geometries[index]
+    cdef HeightFieldGeometry field = before.patched(i, k, patch)
+    if field is before:
+        return field, [], {}, {}
     cdef Edit edit = describe_edit(before, field)
     cdef list users = []
-    cdef dict moves = {}
+    cdef dict moves = {}, rider_moves = {}
     cdef int body, collider
     cdef V3 up
     engine.read_columns()
+    index_joints(w)
     engine.geometries[index], w.shapes[index] = field, &field.shape
     for collider in range(w.colliders.size()):
         if w.colliders[collider].shape == index and w.colliders[collider].bvh != NO_BVH:
@@ -215,12 +250,11 @@ def replace_height_field(Engine engine, int index, HeightFieldGeometry field not
         expire_pairs(w, &edit, collider)
         if w.bodies[body].motion_type == DYNAMIC:
             wake(w, body)
-        if lifts := wake_and_measure_lifts(w, &edit, collider):
-            for lifted, lift in with_carried_bodies(w, lifts, body, up).items():
-                if lift > moves.get(lifted, (0,))[0]:
-                    moves[lifted] = lift, as_tuple(up * <double>lift)
-    return ([w.colliders[collider].body for collider in users],
-            {lifted: moves[lifted][1] for lifted in sorted(moves)})
+        lifts = wake_and_measure_lifts(w, &edit, collider)
+        if lifts:
+            keep_longest(moves, with_carried_bodies(w, lifts, body, up), up)
+        keep_longest(rider_moves, measure_rider_lifts(w, &edit, collider, riders), up)
+    return field, [w.colliders[collider].body for collider in users], moves, rider_moves
 
 
 guard_module(globals())

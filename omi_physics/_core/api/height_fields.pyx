@@ -49,15 +49,15 @@ cdef class HeightFieldGeometry(Geometry):
         cdef int row, column
         for row in range(i, i + patch.shape[0]):
             for column in range(k, k + patch.shape[1]):
-                old, new = grid.rows[row].heights[column], patch[row - i, column - k]
-                if old != new and not (isnan(old) and isnan(new)):
+                if differs(grid.rows[row].heights[column], patch[row - i, column - k]):
                     first = GridIndex(min(first.i, row), min(first.k, column))
                     last = GridIndex(row, max(last.k, column))
         if last.i < 0:
             return self
         cdef HeightFieldGeometry edited = HeightFieldGeometry()
         checked_copy(copy_shape, &edited.shape, &self.shape)
-        edited.owners, edited.changed = list(self.owners), [first.i, first.k, last.i, last.k]
+        edited.owners, edited.unedited = list(self.owners), self.unedited
+        edited.changed = [first.i, first.k, last.i, last.k]
         # A triangle's bend depends on the samples next to its corners.
         for row in range(max(first.i - 2, 0), min(last.i + 2, grid.nx)):
             heights = detach_row(edited, row)
@@ -66,9 +66,27 @@ cdef class HeightFieldGeometry(Geometry):
         refit_height_field(&edited.shape, first, last)
         return edited
 
+    def edits(self):
+        """Returns the vertices whose heights edits have changed, in order, and those heights."""
+        cdef HeightGrid* grid = &self.shape.grid
+        cdef const double[:, ::1] unedited = self.unedited
+        cdef list vertices = [], heights = []
+        for i in range(grid.nx):
+            for k in range(grid.nz if grid.rows[i].heights != &unedited[i, 0] else 0):
+                if differs(grid.rows[i].heights[k], unedited[i, k]):
+                    vertices.append(i * grid.nz + k)
+                    heights.append(grid.rows[i].heights[k])
+        return np.array(vertices, np.int32), np.array(heights, np.float64)
+
     def __reduce__(self):
-        heights = self.read(0, 0, *self.samples) if self.whole is None else self.whole
-        return height_field, (heights, *self.size)
+        """The edits are kept apart, so that a snapshot's bytes can leave out the rest."""
+        vertices, heights = self.edits()
+        edits = (vertices, heights) if len(vertices) else ()
+        return height_field, (self.unedited, *self.size, *edits)
+
+
+cdef inline bint differs(double a, double b) noexcept nogil:
+    return a != b and not (isnan(a) and isnan(b))
 
 
 cdef void copy_shape(Shape* to, Shape* source) noexcept nogil:
@@ -107,17 +125,24 @@ cdef void lay_out(Shape* shape, HeightRow first, double size_x, double size_z) n
     refit_height_field(shape, GridIndex(0, 0), GridIndex(grid.nx - 1, grid.nz - 1))
 
 
-def height_field(heights, double size_x, double size_z):
-    """Returns a height field. It keeps the (nx, nz) array, which it makes read-only."""
+def height_field(heights, double size_x, double size_z, vertices=None, edited=None):
+    """Returns a height field. It keeps the (nx, nz) array, which it makes read-only.
+
+    The last two arguments are edits to apply, as `edits` returns them.
+    """
     cdef const double[:, ::1] view = heights
     cdef HeightFieldGeometry field = HeightFieldGeometry()
     bends = np.zeros(2 * heights.size, np.float32)
     cdef float[::1] bend_view = bends
     heights.flags.writeable = False
-    field.whole, field.owners = heights, [(heights, bends)] * len(heights)
+    field.unedited, field.owners = heights, [(heights, bends)] * len(heights)
     field.shape.grid.nx, field.shape.grid.nz = heights.shape
     checked_lay_out(lay_out, &field.shape, HeightRow(&view[0, 0], &bend_view[0]), size_x, size_z)
-    return field
+    if vertices is None:
+        return field
+    patch = np.array(heights)
+    np.put(patch, vertices, edited)
+    return field.patched(0, 0, patch)
 
 
 guard_module(globals())

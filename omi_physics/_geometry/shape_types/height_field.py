@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,8 +21,10 @@ class EditedHeightField(Shape):
     An edit, and a snapshot after it, then copy only the rows that changed.
     """
 
-    __slots__ = ("geometry",)
     geometry: HeightFieldGeometry
+
+    def __new__(cls, *fields: Any, **named: Any) -> Any:
+        return Shape(*fields, **named)  # so `dataclasses.replace` gives a plain shape
 
     @classmethod
     def of(cls, geometry: HeightFieldGeometry) -> EditedHeightField:
@@ -32,7 +33,7 @@ class EditedHeightField(Shape):
         shape.type, shape.size, shape.geometry = "heightfield", (x, 0.0, z), geometry
         return shape
 
-    @cached_property
+    @property
     def heights(self) -> Floats:  # type: ignore[override]
         heights = self.geometry.read(0, 0, *self.geometry.samples)
         heights.flags.writeable = False
@@ -42,9 +43,7 @@ class EditedHeightField(Shape):
         return Shape("heightfield", size=self.size, heights=self.heights)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        if hasattr(self, "geometry"):  # which a copy by `dataclasses.replace` lacks
-            return EditedHeightField.of, (self.geometry,)
-        return super().__reduce_ex__(protocol)
+        return EditedHeightField.of, (self.geometry,)
 
 
 class HeightField(ShapeType):
@@ -53,8 +52,9 @@ class HeightField(ShapeType):
     is_concave = True
 
     def geometry(self, shape: Shape) -> HeightFieldGeometry:
-        edited: HeightFieldGeometry | None = getattr(shape, "geometry", None)
-        return edited or height_field(_heights_of(shape), shape.size[0], shape.size[2])
+        if isinstance(shape, EditedHeightField):
+            return shape.geometry
+        return height_field(_heights_of(shape), shape.size[0], shape.size[2])
 
     def solid(self, shape: Shape) -> Solid:
         """Like any mesh that encloses no volume, it counts as its hull."""
@@ -83,17 +83,22 @@ class HeightField(ShapeType):
         return Shape.heightfield(scaled_heights(_heights_of(shape), factors), size)
 
     def stretched(self, shape: Shape, stretch: Stretch) -> Stretched:
-        """The result is a mesh, which can take any shear or mirror."""
+        """With shear or a mirror it becomes a mesh, so that its surface stays the file's."""
+        x, y, z = stretch.matrix.diagonal().tolist()
+        if not stretch.is_sheared and min(x, y, z) > 0:
+            size, heights = (shape.size[0] * x, 0.0, shape.size[2] * z), _heights_of(shape) * y
+            tallest = np.fmax.reduce(np.abs(heights), None, initial=size[0])
+            return Stretched({"size": size, "heights": heights}, [size[0], size[2], tallest])
         mesh = as_trimesh(shape)
         fields, lengths, _ = TriangleMesh().stretched(mesh, stretch)
         return Stretched(vars(mesh) | fields, lengths)
 
     def parameters(self, shape: Shape) -> dict[str, Any]:
-        return {"samples": list(_heights_of(shape).shape), "size": list(shape.size[::2])}
+        return {"samples": list(samples_of(shape)), "size": list(shape.size[::2])}
 
     def surface(self, shape: Shape, segments: int) -> Mesh:
         """The triangles are in the core's order, less those at holes."""
-        points, (nx, nz) = _sample_points(shape), _heights_of(shape).shape
+        points, (nx, nz) = _sample_points(shape), samples_of(shape)
         cells = np.arange(nx * nz, dtype=np.int32).reshape(nx, nz)[:-1, :-1].reshape(-1, 1)
         triangles = (cells + np.array([0, 1, nz, nz + 1, nz, 1], np.int32)).reshape(-1, 3)
         mesh, holes = Mesh(points, triangles), np.isnan(points[:, 1])
@@ -101,6 +106,21 @@ class HeightField(ShapeType):
 
     def wireframe(self, shape: Shape, segments: int) -> Wireframe:
         return self.surface(shape, segments).edges(creases_only=False)
+
+
+def samples_of(shape: Shape) -> tuple[int, int]:
+    """Returns the numbers of a height field's samples along x and z."""
+    if isinstance(shape, EditedHeightField):
+        return shape.geometry.samples
+    nx, nz = _heights_of(shape).shape
+    return nx, nz
+
+
+def read_heights(shape: Shape, i: int, k: int, rows: int, columns: int) -> Floats:
+    """Returns a copy of a height field's heights from sample (i, k) on."""
+    if isinstance(shape, EditedHeightField):
+        return shape.geometry.read(i, k, rows, columns)
+    return _heights_of(shape)[i : i + rows, k : k + columns].copy()
 
 
 def scaled_heights(heights: Floats, factors: Vec3) -> Floats:
@@ -143,7 +163,8 @@ def _sample_points(shape: Shape) -> Floats:
 
 
 def _heights_of(shape: Shape) -> Floats:
-    if not isinstance(shape.heights, np.ndarray) or shape.heights.flags.writeable:
-        shape.__post_init__()  # they were assigned since the shape's check
-    assert shape.heights is not None
-    return shape.heights
+    heights = shape.heights
+    if isinstance(heights, np.ndarray) and not heights.flags.writeable:
+        return heights
+    shape.__post_init__()  # they were assigned since the shape's check
+    return _heights_of(shape)

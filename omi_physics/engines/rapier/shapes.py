@@ -10,6 +10,7 @@ import rapier3d as rapier
 
 from ... import mathutil
 from ..._geometry import core_shapes
+from ..._geometry.shape_types.height_field import as_trimesh
 from ..._util.checks import Vec
 from ...model import Shape
 from ..interface import Piece
@@ -49,6 +50,8 @@ def shared_shape(shape: Shape) -> Any:
     if shape.type == "plane":
         geometry = core_shapes.build_geometry(shape)
         shape = Shape.trimesh(geometry.vertices, geometry.triangles)
+    if shape.type == "heightfield":  # as a mesh, which has the same triangles and holes
+        shape = as_trimesh(shape)
     return make.trimesh(
         np.array(shape.points, np.float32),
         np.array(shape.indices, np.uint32),

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from ..._core.api.geometry import extent
 from ..._geometry.mesh import Mesh
+from ..._geometry.shape_types.height_field import field_of_mesh
+from ..._geometry.tessellate import surface
 from ..._interchange import values
 from ..._interchange.values import Converter, Json
 from ...diagnostics import InputError
@@ -20,6 +22,7 @@ from ..core.nodes import NodeTree
 from ..core.report import Report, Schema
 from ..document import PhysicsDocument
 from ..exact_points import decoded_points, with_exact_points
+from ..height_fields import Grid, decoded_grid
 from ..pointers import physics_pointer
 
 if TYPE_CHECKING:
@@ -32,7 +35,7 @@ _REFERENCES = {
     "filters": "collisionFilter",
     "joints": "joint",
 }
-_MESH_EXTRAS: Schema = {"points": decoded_points}
+_MESH_EXTRAS: Schema = {"points": decoded_points, "heightField": decoded_grid}
 # The tools whose files need special handling, and how `asset.generator` starts for each.
 _GENERATORS = {"godot 3": r"Godot\D*3\.", "godot": "Godot", "blender": "(?!omi-sim).*Blender"}
 
@@ -53,6 +56,8 @@ class ReadContext:
         self.core_shapes: Converter[int] | None = None  # of indices into glTF 2.1's `shapes`
         self.node_velocities: set[int] = set()  # nodes whose velocities were in their own space
         self.vehicles: list[tuple[int, str, VehicleBody | CraftPart]] = []  # with node and pointer
+        self._grids: dict[int, Grid] = {}  # by mesh, for those that were saved from a height field
+        self._height_fields: dict[int, Shape | None] = {}  # by mesh
         self.broken_shapes: set[int] = set()  # already reported; their entries are placeholders
         self.flat_shapes: dict[str, int] = {}  # the axis that was given a thickness, by pointer
         self.extension_shapes: dict[str, str] = {}  # why its type is refused, by pointer
@@ -169,7 +174,19 @@ class ReadContext:
             )
             self.report.add("deformed-mesh", pointer, message)
         own = self.own_extras(self.asset.table("meshes")[mesh], _MESH_EXTRAS, f"/meshes/{mesh}")
+        if "heightField" in own:
+            self._grids[mesh] = own["heightField"]
         return with_exact_points(geometry, own.get("points"))
+
+    def as_height_field(self, shape: Shape) -> Shape:
+        """Returns the height field that a loaded shape was saved from, or else the shape."""
+        if shape.type != "trimesh" or shape.mesh not in self._grids:
+            return shape
+        if shape.mesh not in self._height_fields:
+            samples, size = self._grids[shape.mesh]
+            self.meshes.accessors.charge(samples[0] * samples[1], f"/meshes/{shape.mesh}")
+            self._height_fields[shape.mesh] = field_of_mesh(surface(shape), samples, size)
+        return self._height_fields[shape.mesh] or shape
 
     def mesh_shape(self, kind: str, geometry: Mesh, pointer: str, mesh: int = -1) -> Shape:
         """Makes a "convex" or "trimesh" shape. Raises InputError if the mesh is degenerate."""

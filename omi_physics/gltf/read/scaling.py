@@ -38,8 +38,9 @@ class ShapeScaler:
         x, y, z = factors = [sqrt(a * a + b * b + c * c) for a, b, c in columns]
         if not all(columns[axis][axis] and factors[axis] for axis in range(3)):
             return None, "zero-scale", "its scale is 0 along an axis, so its shape is left out"
-        if shape.points is not None:
-            self._context.meshes.accessors.charge(shape.points.size * 3, f"/nodes/{node}")
+        for array in (shape.points, shape.heights):
+            if array is not None:
+                self._context.meshes.accessors.charge(array.size * 3, f"/nodes/{node}")
         stretch = Stretch(matrix, factors, sum(column.count(0) for column in columns) < 6)
         fields, lengths, radial = operations(shape).stretched(shape, stretch)
         if not all(values.SMALLEST <= length <= values.LARGEST for length in lengths):
@@ -49,7 +50,7 @@ class ShapeScaler:
             )
             return None, "invalid-value", message
         code = message = ""
-        if "type" in fields:
+        if fields.get("type") == "convex":
             code = "sheared-box"
             message = f"a turn inside a non-uniform scale makes its {shape.type} a hull"
         elif radial is not None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ... import massprops, mathutil
 from ..._geometry.shape_types import operations
+from ..._geometry.shape_types.height_field import as_trimesh, is_all_holes
 from ..._interchange import model_json
 from ..._interchange.model_json import DAMPINGS
 from ..._interchange.values import Json
@@ -56,6 +57,9 @@ def gravity_fields(gravity: Gravity) -> Json:
 def shape_fields(shape: Shape) -> Json:
     """Describes a shape by its type and sizes. A mesh is summed up, whatever its vertex order."""
     shape = operations(shape).simplest(shape)
+    if shape.type == "heightfield":
+        summary = {} if is_all_holes(shape) else shape_fields(as_trimesh(shape))
+        return summary | {"shape": shape.type, **operations(shape).parameters(shape)}
     if shape.points is None:
         return {"shape": shape.type, **operations(shape).parameters(shape)}
     fields: Json = {"shape": shape.type, "low": shape.points.min(0), "high": shape.points.max(0)}

@@ -132,6 +132,7 @@ class _Assembly:
         """
         if index < 0 or (shape := self.context.load_shape(index)) is None:
             return []
+        shape = self.context.as_height_field(shape)
         if shape.parts:  # a capsule or a cylinder that lies along another axis
             (inner,) = shape.parts
             stretch = self.world.stretch[[node]]

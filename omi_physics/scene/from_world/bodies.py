@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..._geometry.core_shapes import leaves
+from ..._geometry.shape_types.height_field import is_all_holes
 from ..._interchange.filters import system_names
 from ..._interchange.frames import compose_frames
 from ...model import DYNAMIC, ORIGIN, STATIC, CollisionFilter, Motion
@@ -46,6 +47,7 @@ def describe_bodies(world: PhysicsWorld, origin: Origin, rows: dict[int, int]) -
                 leaf.collisionFilter if leaf.collisionFilter >= 0 else filter_,
             )
             for leaf in (leaves(world._internals.shapes.frozen(shape)) if shape >= 0 else ())
+            if not is_all_holes(leaf.shape)
         )
 
     columns = {key: getattr(world, name).tolist() for key, name in _COLUMNS.items()}
