@@ -19,6 +19,7 @@ from ._core.api.geometry import Geometry
 from ._geometry import core_shapes, shape_copies
 from ._util import checks
 from ._util.checks import FieldError, Floats, Vec
+from ._util.storable import Storable
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class InfiniteRegion:
         return True
 
 
-class SphereRegion:
+class SphereRegion(Storable):
     """A sphere, which contains the bodies whose centre of mass is in it."""
 
     def __init__(self, center: Vec, radius: float) -> None:
@@ -42,7 +43,7 @@ class SphereRegion:
         return bool(mathutil.length(np.subtract(pos, self.center)) <= self.radius)
 
 
-class BoxRegion:
+class BoxRegion(Storable):
     """A box along the world's axes, which contains the bodies whose centre of mass is in it.
 
     `half` is half its size along each axis.
@@ -74,7 +75,7 @@ class TriggerRegion:
 Region: TypeAlias = InfiniteRegion | SphereRegion | BoxRegion | TriggerRegion
 
 
-class GravityVolume:
+class GravityVolume(Storable):
     """A gravity field that acts on the bodies in a region, by default everywhere."""
 
     def __init__(self, field: model.Gravity, region: Region | None = None) -> None:

@@ -23,6 +23,12 @@ def source_digest(core: Path) -> str:
     return digest.hexdigest()
 
 
+def core_digest(core: Path) -> str:
+    """The `source_digest` of a core, whether the folder has its source or a build of it."""
+    recorded = core / _DIGEST_FILE
+    return recorded.read_text().strip() if recorded.exists() else source_digest(core)
+
+
 def _is_compiled(core: Path) -> bool:
     return PathFinder.find_spec("engine", [str(core / "api")]) is not None
 

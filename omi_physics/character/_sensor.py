@@ -11,6 +11,7 @@ import numpy as np
 from .. import model
 from .._core.game import characters
 from .._util.checks import Vec3
+from .._util.storable import Storable
 from ..contactevents import BodyRef, ContactEvent
 from ..world import PhysicsWorld
 
@@ -33,7 +34,7 @@ def _sensor_shape(world: PhysicsWorld, size: tuple[float, float]) -> Iterator[in
             shapes.drop_if_unused(index)
 
 
-class Sensor:
+class Sensor(Storable):
     """A character's body in the world, and the contacts that it has last reported.
 
     Each method is passed the world, so that a snapshot can hold a sensor without its world.

@@ -13,6 +13,7 @@ from .. import mathutil
 from .._interchange.frames import Frame
 from .._util import checks
 from .._util.checks import FieldError, Floats
+from .._util.storable import Storable
 from ..model import IDENTITY, ORIGIN, Joint
 from .interface import World
 from .rows import Coordinate, RowSet, RowType, rows_of
@@ -48,7 +49,7 @@ def _checked_frame(field: str, frame: Frame) -> Frame:
     return checks.place(field, position), checks.quaternion(field, orientation)
 
 
-class SixAxisJoint:
+class SixAxisJoint(Storable):
     """Joins bodies `a` and `b` by the limits and drives in `joint`. A row of -1 is the world.
 
     `frame_a` and `frame_b` are each a position and an orientation in that body's frame. Limits and

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from .. import mathutil
 from .._util import checks
 from .._util.checks import FieldError, Floats, Vec, pair
+from .._util.storable import Storable
 from ..model import Shape, ShapePart
 from . import polygons
 from .plane import quat_of, to_3d
@@ -30,7 +31,7 @@ class Spread(NamedTuple):
     gyration: float  # the mean squared distance from the centre
 
 
-class Shape2D(ABC):
+class Shape2D(ABC, Storable):
     """The base of 2D shapes. Lengths are in the world's unit.
 
     Bodies may share a shape, and it must not be changed.

@@ -21,6 +21,7 @@ from ._bodies import BodySet
 from ._body_factory import BodyFactory
 from ._body_records import BodyRecord
 from ._edits import BodyEditor
+from ._encoding import DigestCache
 from ._events import EventQueue, EventSink
 from ._forces import ForceAccumulator
 from ._forking import watch_forks
@@ -64,6 +65,7 @@ class WorldInternals:
         self.simulation: Simulation = CoreSimulation(
             engine, settings, self.filters, bodies, self.editor, self.forces, self.events,
             self.hooks)
+        self.digests = DigestCache()
         watch_forks(self)
 
     def body(self, i: int) -> BodyRecord:

@@ -84,6 +84,7 @@ class ParticipantRegistry:
         Components are restored in place, as the caller may hold them. Those that another world
         saved are copied first, so that the two worlds share nothing.
         """
+        self._take_serials(saved)
         states = {serial: state for serial, state in saved.by_serial.items()
                   if serial in self._by_serial}
         if saved.origin is not self._origin:
@@ -95,6 +96,20 @@ class ParticipantRegistry:
                 for component, own in components:
                     vars(component).clear()
                     vars(component).update(_copied(own))
+
+    def _take_serials(self, saved: SavedParticipants) -> None:
+        """Numbers its participants as an older world did, if the two have the same kinds in order.
+
+        There the numbers have gaps, where participants came and went.
+        """
+        theirs, own = sorted(saved.by_serial), sorted(self._by_serial.items())
+        if max(theirs, default=0) <= self._last_serial or (
+                [saved.by_serial[serial].kind for serial in theirs]
+                != [participant._STATE for _, participant in own]):
+            return
+        self._by_serial.clear()
+        for serial, (_, participant) in zip(theirs, own, strict=True):
+            participant._register(participant._registration[0], serial)
 
 
 def participants_of(world: Any) -> list[SnapshotParticipant]:

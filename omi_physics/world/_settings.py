@@ -98,6 +98,13 @@ _PLAIN_SETTINGS = (
 _read_plain_settings = operator.attrgetter(*_PLAIN_SETTINGS)
 
 
+def with_backend(saved: Saved, backend: NumpyBackend | None) -> Saved:
+    """Returns what `WorldSettings.save` returned, with another backend."""
+    *others, values = saved
+    at = _PLAIN_SETTINGS.index("backend")
+    return *others, (*values[:at], backend, *values[at + 1:])
+
+
 class WorldSettings:
     """A world's settings, which `PhysicsWorld` documents.
 

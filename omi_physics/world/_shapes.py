@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar, cast
 
 from .. import massprops, model
@@ -94,6 +94,11 @@ class ShapeTable(IndexedTable[model.Shape]):
         if shape not in self._frozen:
             self._frozen[shape] = shape_copies.private_copy(cast(model.Shape, self.items[shape]))
         return self._frozen[shape]
+
+    def never_built(self) -> list[model.Shape]:
+        """Returns the shapes that no body has had, except dynamic ones."""
+        return [shape for index, shape in enumerate(self.items)
+                if shape and (index, False) not in self._geometries]
 
     def scaled(self, shape: int, scale: Vec3) -> int:
         """Returns the index of a scaled copy of a shape, which is interned."""
@@ -234,6 +239,30 @@ class ShapeTable(IndexedTable[model.Shape]):
             for filter in parts.filters:
                 self._filters.release(filter)
         self.release(self._originals.pop(index, -1))
+
+
+def moving_and_static(
+    saved: Saved, bodies: Iterable[BodyRecord | None], in_core: Sequence[object]
+) -> tuple[list[object], list[object]]:
+    """Returns the shapes that moving bodies have, and those that static ones have.
+
+    `saved` is from `ShapeTable.save`. Each shape comes with the world's copy of it, its geometries
+    out of `in_core`, and its original if it is a scaled copy.
+    """
+    (items, *_), frozen, originals, _, geometries, *_ = saved
+    used: tuple[set[int], set[int]] = set(), set()
+    for body in filter(None, bodies):
+        for holder in filter(None, (body.collider, body.trigger)):
+            shape = holder.shape
+            while shape != -1:
+                used[body.motion.type == model.STATIC].add(shape)
+                shape = originals.get(shape, -1)
+    moving, static = ([
+        value for shape in sorted(shapes) for value in (
+            items[shape], frozen[shape], *(in_core[index] for dynamic in (False, True)
+                                           for index in geometries.get((shape, dynamic), ())))]
+        for shapes in used)
+    return moving, static
 
 
 def _cache(known: dict[Any, Value], key: Any, value: Value) -> Value:

@@ -14,6 +14,7 @@ from support.worlds import DT, Z, add, add_floor, new_world, run
 from omi_physics import PhysicsWorld, joints, model
 from omi_physics.gravity import GravityVolume
 from omi_physics.model import Shape
+from omi_physics.world import Snapshot
 
 ROOT = Path(__file__).parents[2]
 
@@ -22,6 +23,7 @@ NOT_RESTORED = {
     "events": {"log", "log_events", "contact_listeners", "trigger_listeners", "joint_listeners"},
     "hooks": {"pair_rule", "contact_filter"},
     "filters": {"_query"},
+    "digests": {"entries"},
     "shapes": {"_colliders", "_unit_inertias"},
     "bodies": {"derived_columns"},
     "joints": {"_last_serial"},
@@ -118,6 +120,17 @@ def test_every_attribute_of_every_part_goes_back_and_the_snapshot_stays_as_it_wa
             ("settings", "_integrator"), ("events", "in_callback"), ("events", "_pending_events")}
         world.restore(saved)
         assert contents(world) == before
+
+
+def test_every_attribute_of_every_part_is_carried_by_bytes():
+    def kinds(world):
+        return {key: (type(value), len(value) if isinstance(value, list | dict | set) else None)
+                for key, value in contents(world).items()}
+
+    world, other = new_world(), new_world()
+    change_everything(world)
+    other.restore(Snapshot.from_bytes(data := world.snapshot().to_bytes()))
+    assert kinds(other) == kinds(world) and other.snapshot().to_bytes() == data
 
 
 def test_a_restore_leaves_the_caller_s_attributes_alone():

@@ -3,10 +3,14 @@
 Records refer to each other by index, so their arrays are copied as they are. What is derived from
 them, such as the BVHs, is rebuilt on loading.
 """
+from libc.string cimport memset
 from libcpp.string cimport string
 
 from ..base.containers cimport Array
+from ..dynamics.accuracy_limits cimport sort_accuracy_limits
 from ..dynamics.contacts.broadphase cimport rebuild_bvh
+from ..dynamics.contacts.memory_order cimport sort_manifolds_in_memory
+from ..dynamics.records cimport MAX_MANIFOLD_POINTS, ContactPoint
 from ..dynamics.records cimport (AccuracyLimit, Attachment, Body, Collider, ExternalImpulse,
                                  Filter, GravityField, Joint, JointRow, LastTouch, Manifold,
                                  Material, Pair, PairFriction, TouchEvent)
@@ -19,6 +23,7 @@ cdef extern from "archive.h" nogil:
     cdef cppclass Archive:
         string bytes
         bint reading
+        size_t at
         void block(void* data, size_t size)
         void array[T](Array[T]&)
 
@@ -75,6 +80,55 @@ def save(Engine engine):
     engine.read_columns()
     checked_transfer(transfer, &engine.w, &archive)
     return <bytes>archive.bytes, tuple(engine.geometries)
+
+
+def geometries(Engine engine):
+    """Returns the geometries, as `save` does."""
+    return tuple(engine.geometries)
+
+
+cdef Engine read_apart(bytes state):
+    """Returns an engine that has only the arrays of a saved state, and cannot be stepped.
+
+    Raises IndexError if they do not fill the bytes exactly.
+    """
+    cdef Engine engine = Engine()
+    cdef Archive archive
+    archive.bytes, archive.reading = state, True
+    checked_transfer(transfer, &engine.w, &archive)
+    if archive.at != archive.bytes.size():
+        raise IndexError("the state is longer than its arrays")
+    return engine
+
+
+def check(bytes state, int geometry_count):
+    """Raises IndexError unless `load` can read the state, given that many geometries."""
+    engine = read_apart(state)
+    for i in range(engine.w.colliders.size()):
+        if not 0 <= engine.w.colliders[i].shape < geometry_count:
+            raise IndexError(f"collider {i} has no geometry")
+
+
+def canonical(bytes state):
+    """Returns a saved state without what differs between runs that have the same results.
+
+    That is pointers, the unused ends of records, and the order in which threads added records.
+    """
+    cdef Engine engine = read_apart(state)
+    cdef World* w = &engine.w
+    cdef Archive archive
+    for i in range(w.colliders.size()):
+        w.colliders[i].posed.shape = NULL
+    for i in range(w.pairs.size()):
+        for k in range(w.pairs[i].cache_count, 3):
+            w.pairs[i].cache_a[k] = w.pairs[i].cache_b[k] = 0
+    sort_manifolds_in_memory(w)
+    for i in range(w.manifolds.size()):
+        for k in range(w.manifolds[i].count, <int>MAX_MANIFOLD_POINTS):
+            memset(&w.manifolds[i].points[k], 0, sizeof(ContactPoint))
+    sort_accuracy_limits(w)
+    checked_transfer(transfer, w, &archive)
+    return <bytes>archive.bytes
 
 
 def load(Engine engine, bytes state, geometries):

@@ -72,7 +72,6 @@ cdef inline void renumber(int* index, Array[int]* places) noexcept nogil:
 
 
 cdef void sort_manifolds_in_memory(World* w) noexcept nogil:
-    """Packs the manifolds in the order of their pairs."""
     cdef Array[int] places
     cdef int count = 0, at
     places.assign(w.manifolds.size(), -1)
