@@ -271,7 +271,8 @@ def heights(field: str, value: ArrayLike | None, most: int) -> Floats:
     except ValueError:
         raise FieldError(field, "must have rows of equal length") from None
     if given.ndim != 2 or given.dtype.kind not in "iuf":
-        raise FieldError(field, f"must be a 2D array of numbers, not {given.ndim}D of {given.dtype}")
+        found = f"a {given.ndim}D array of {given.dtype}"
+        raise FieldError(field, f"must be a 2D array of numbers, not {found}")
     if given.size > most:
         raise FieldError(field, f"must have at most {most:,} samples, not {given.size:,}")
     array = np.array(given, np.float64, order="C")

@@ -59,7 +59,8 @@ def test_rays_hit_what_they_hit_on_the_mesh(samples):
     steps = np.array([SIZE[0] / (samples[0] - 1), 1, SIZE[1] / (samples[1] - 1)])
     directions[:1500] = np.round(directions[:1500]) * steps
     directions[~directions.any(axis=1)] = (0, -1, 0)
-    starts[:1000, ::2] = (rng.integers(0, samples, (1000, 2)) / np.subtract(samples, 1) - 0.5) * SIZE
+    on_grid = rng.integers(0, samples, (1000, 2))
+    starts[:1000, ::2] = (on_grid / np.subtract(samples, 1) - 0.5) * SIZE
     starts[-500:] -= 1e5 * directions[-500:]
     field, mesh = (cast_rays(world, starts, directions, np.inf) for world in twins(heights))
     assert (mesh.body == 0).sum() > 300
@@ -86,7 +87,7 @@ def test_shape_casts_and_overlaps_agree_with_the_mesh():
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_body_lands_as_on_the_mesh(kind):
-    """The triangles come in another order, so only the landing is compared, before chaos sets in."""
+    """The triangles come in another order, so it is compared only until chaos sets in."""
     paths = []
     for world in twins(hills(5, height=0.2), material=new_material(1.0)):
         add(world, example_shapes()[kind], (0.4, 0.9, -0.7), material=new_material(1.0))
@@ -178,7 +179,8 @@ def test_a_field_can_be_a_trigger_and_can_be_in_one():
     assert [event.phase for event in events(world)] == ["enter", "exit"]
     add_static(world, example_shapes(300)["mesh"], (0, 1000, 0))
     assert queries.overlap_shape(world, Shape.heightfield(heights, SIZE), (0, 900, 0)) == [2]
-    assert queries.overlap_shape(world, Shape.heightfield(heights * np.nan, SIZE), (0, 900, 0)) == []
+    all_holes = Shape.heightfield(heights * np.nan, SIZE)
+    assert queries.overlap_shape(world, all_holes, (0, 900, 0)) == []
 
 
 def test_a_character_and_a_car_go_where_they_go_on_the_mesh():

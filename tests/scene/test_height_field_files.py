@@ -30,6 +30,10 @@ def depths(world, starts=STARTS):
     return cast_rays(world, starts, (0, -1, 0), skip=[1]).distance
 
 
+def own_extras(document):
+    return document["meshes"][0]["extras"]["omiSim"]
+
+
 def edited_file(tmp_path, change):
     """Saves the terrain, changes the JSON, and returns the file's path."""
     save_world(terrain_world(), path := tmp_path / "terrain.gltf")
@@ -49,8 +53,8 @@ def test_a_saved_field_loads_as_the_same_field(tmp_path, dialect):
 
 @pytest.mark.parametrize("change", [
     lambda document: document["meshes"][0].pop("extras"),
-    lambda document: document["meshes"][0]["extras"]["omiSim"]["heightField"].update(size=[9, 9]),
-    lambda document: document["meshes"][0]["extras"]["omiSim"]["heightField"].update(samples=[5, 5]),
+    lambda document: own_extras(document)["heightField"].update(size=[9, 9]),
+    lambda document: own_extras(document)["heightField"].update(samples=[5, 5]),
 ])
 def test_without_a_grid_that_fits_it_is_a_mesh_of_the_same_surface(tmp_path, change):
     loaded = load_scene(edited_file(tmp_path, change)).world
@@ -89,7 +93,7 @@ def test_a_field_that_is_all_holes_is_saved_as_no_collider(tmp_path):
 
 def test_the_commands_treat_it_as_its_mesh(tmp_path):
     def without_grid(document):
-        del document["meshes"][0]["extras"]["omiSim"]["heightField"]
+        del own_extras(document)["heightField"]
 
     outputs = []
     for change in (lambda document: None, without_grid):

@@ -124,7 +124,8 @@ def test_rising_ground_lifts_a_body_and_does_not_throw_it(kind, rise):
 
 def test_the_lift_is_along_the_axis_of_a_rotated_field():
     turn = axis_angle((1, 0, 2), 0.3)
-    world, up = flat_world(position=(5, 6, 7), orientation=turn), mathutil.quat_rotate(turn, (0, 1, 0))
+    world = flat_world(position=(5, 6, 7), orientation=turn)
+    up = mathutil.quat_rotate(turn, (0, 1, 0))
     box = add(world, cube(), (5, 6, 7) + 0.5 * up, turn)
     level(world, 3)
     assert_allclose(world.position[box], (5, 6, 7) + 3.5 * up, atol=0.003)
