@@ -15,6 +15,7 @@ from ..dynamics.records cimport (AccuracyLimit, Attachment, Body, Collider, Exte
                                  Filter, GravityField, Joint, JointRow, LastTouch, Manifold,
                                  Material, Pair, PairFriction, TouchEvent)
 from ..dynamics.world cimport Clock, Settings, World
+from ..shapes.shape cimport Shape
 from .engine cimport Engine
 from .geometry cimport Geometry
 from .guard cimport guard_module
@@ -140,7 +141,7 @@ def load(Engine engine, bytes state, geometries):
     kept = list(geometries)
     w.shapes.clear()
     for geometry in kept:
-        w.shapes.push_back(NULL if geometry is None else &(<Geometry?>geometry).shape)
+        w.shapes.push_back(<Shape*>NULL if geometry is None else &(<Geometry?>geometry).shape)
     engine.geometries = kept
     transfer(w, &archive)
     for i in range(w.colliders.size()):

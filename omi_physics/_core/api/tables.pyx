@@ -5,6 +5,7 @@ Callers have checked their arguments. An `index` is that of an entry, or the nex
 from ..base.containers cimport make_room
 from ..dynamics.records cimport CombineRule, Filter, Material
 from ..dynamics.world cimport World
+from ..shapes.shape cimport Shape
 from .engine cimport Engine
 from .geometry cimport Geometry
 from .guard cimport guard_module
@@ -12,7 +13,7 @@ from .guard cimport guard_module
 
 def set_geometry(Engine engine, int index, Geometry geometry):
     """Replaces a geometry that nothing uses. None leaves its place empty."""
-    engine.w.shapes[index] = NULL if geometry is None else &geometry.shape
+    engine.w.shapes[index] = <Shape*>NULL if geometry is None else &geometry.shape
     engine.geometries[index] = geometry
 
 
