@@ -7,13 +7,12 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from .._geometry.shape_types.height_field import as_trimesh, samples_of
+from .._geometry.shape_types.height_field import samples_of
 from .._geometry.tessellate import surface
 from .._interchange import values
 from ..model import Shape
 from ..model.shapes import MAX_SAMPLES, MAX_SIDE_SAMPLES
 from .core.container import Asset
-from .document import altered
 from .exact_points import add_exact_mesh
 from .extensions import EXTRAS_KEY, EXTRAS_VERSION
 
@@ -27,12 +26,11 @@ class Grid(NamedTuple):
 
 def add_height_field(asset: Asset, field: Shape) -> Shape:
     """Adds the mesh of a height field, and returns a triangle mesh shape that names it."""
-    shape = as_trimesh(field)
-    index = add_exact_mesh(asset, surface(shape))
+    index = add_exact_mesh(asset, surface(field))
     extras = asset.json["meshes"][index].setdefault("extras", {})
     own = extras.setdefault(EXTRAS_KEY, {"version": EXTRAS_VERSION})
     own["heightField"] = {"samples": list(samples_of(field)), "size": list(field.size[::2])}
-    return altered(shape, mesh=index)
+    return Shape("trimesh", mesh=index)
 
 
 def decoded_grid(value: Any) -> Grid:

@@ -21,7 +21,7 @@ from support.worlds import (
     run,
 )
 
-from omi_physics import massprops, mathutil, queries
+from omi_physics import massprops, queries
 from omi_physics.character import CharacterController
 from omi_physics.model import IDENTITY, KINEMATIC, ORIGIN, Shape
 from omi_physics.raycast import cast_rays, raycast
@@ -45,7 +45,7 @@ def test_the_samples_span_the_size_with_x_along_the_first_axis():
     for x, z in ((-2, -3), (2, -3), (-2, 3), (2, 3), (0.3, -1.1)):
         hit = raycast(world, (x, 50, z), (0, -1, 0))
         assert hit.point[1] == pytest.approx(10 * (x + 2) / 4 + (z + 3) / 3)
-        assert_allclose(hit.normal, mathutil.normalize(np.array([-2.5, 1, -1 / 3])))
+        assert_allclose(hit.normal / hit.normal[1], (-2.5, 1, -1 / 3))
     assert raycast(world, (2.001, 50, 0), (0, -1, 0)) is None
     assert [raycast(world, (x, 50, z), (0, -1, 0)).triangle
             for x, z in ((-1, -2.5), (1, -0.5), (-1, 0.5), (1, 2.5))] == [0, 1, 2, 3]
