@@ -23,7 +23,7 @@ __all__ = [
     "line_of_sight", "raycast", "raycast_many",
 ]
 
-NO_TRIANGLE = -1  # The `triangle` of a hit on a shape that is not a triangle mesh.
+NO_TRIANGLE = -1  # The `triangle` of a hit on a shape that is no mesh or height field.
 DEFAULT_RANGE = 10000.0  # How far a query reaches unless `max_distance` is given, in m.
 _SHORTEST = 1e-12  # m
 
@@ -36,7 +36,7 @@ class RayHit:
     distance: float
     point: Floats
     normal: Floats  # The unit normal, on the side that faces the ray's origin.
-    triangle: int = NO_TRIANGLE  # The index of the mesh's triangle that was hit.
+    triangle: int = NO_TRIANGLE  # The index of the triangle that was hit.
     part: int = 0  # The part of the body's compound. Nested compounds are numbered depth first.
 
 

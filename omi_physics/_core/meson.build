@@ -13,10 +13,11 @@ cpp_args += meson.get_compiler('cpp').get_supported_arguments(
 
 modules = {
   '.': [],
-  'api': ['guard', 'geometry', 'inertia', 'write_tracking', 'columns', 'event_records', 'engine',
+  'api': ['guard', 'geometry', 'height_fields', 'height_editing',
+    'inertia', 'write_tracking', 'columns', 'event_records', 'engine',
     'snapshots', 'editing', 'joint_editing', 'contact_hooks', 'body_queries', 'spatial_queries',
     'drives', 'kinematics', 'coupling_editing',
-    'external_integrator', 'testing', 'water'],
+    'external_integrator', 'testing', 'tables', 'water'],
   'base': [],
   'maths': [],
   'shapes': ['bvh', 'quickhull', 'hull', 'mesh', 'height_grid'],

@@ -14,7 +14,7 @@ from .._util import checks
 from .._util.checks import Floats, Vec, Vec3, within
 from ..model import ORIGIN
 from ..world import PhysicsWorld
-from ..world._participants import SnapshotParticipant
+from ..world._participants import Rider
 from ..world._stepping import LONGEST_STEP
 from ._capabilities import CharacterCapabilities
 from ._sensor import Sensor, capsule_shape
@@ -28,7 +28,7 @@ _MIN_PUSH = 1e-3  # the speed, in m/s, below which a push is dropped
 _WADES, _SWIMS, _FLOATS = 0.6, 0.7, 0.8
 
 
-class CharacterController(SnapshotParticipant):
+class CharacterController(Rider):
     """A walking character. Call `update` once for each step of the world.
 
     `position` is the centre of its upright capsule, and Y is up. Static and kinematic bodies block
@@ -272,6 +272,12 @@ class CharacterController(SnapshotParticipant):
             self._update_jump_timers(dt)
             if not solid and self._move_sensor(velocity) and self._sensor:
                 self._sensor.report(world, touches or {}, arrival)
+
+    def _upright_shape(self) -> tuple[Geometry, Vec]:
+        return self._capsule, self.position
+
+    def _lift(self, displacement: Vec3) -> None:
+        self.position = np.add(self.position, displacement)
 
     def _components(self) -> Iterable[object]:
         return filter(None, (self.caps, self._sensor))

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
 from .. import model
 from .._core.game import characters
 from .._util.checks import Vec3
+from .._util.storable import Storable
 from ..contactevents import BodyRef, ContactEvent
 from ..world import PhysicsWorld
 
@@ -18,7 +21,7 @@ def capsule_shape(height: float, radius: float) -> model.Shape:
     return model.Shape.capsule(max(height - 2 * radius, 0), radius)
 
 
-class Sensor:
+class Sensor(Storable):
     """A character's body in the world, and the contacts that it has last reported.
 
     Each method is passed the world, so that a snapshot can hold a sensor without its world.
@@ -27,25 +30,30 @@ class Sensor:
     _EXTRA = 2 * characters.SKIN  # m by which its capsule is larger than the character's
 
     def __init__(self, world: PhysicsWorld, size: tuple[float, float], position: Vec3) -> None:
-        self._shapes: dict[tuple[float, float], int] = {}
         self._touching: dict[BodyRef, ContactEvent] = {}
-        self.ref = world.ref(self._add_body(world, self._shape(world, size), position))
+        with self._shape(world, size) as shape:
+            self.ref = world.ref(self._add_body(world, shape, position))
 
     def _add_body(self, world: PhysicsWorld, shape: int, position: Vec3) -> int:
         motion, collider = model.Motion(model.KINEMATIC), model.Collider(shape)
         return world.add_body(motion, collider, position=position, sensor=True)
 
-    def _shape(self, world: PhysicsWorld, size: tuple[float, float]) -> int:
-        """Returns a capsule's index. It is a little larger, to reach what the character stands on.
+    @contextmanager
+    def _shape(self, world: PhysicsWorld, size: tuple[float, float]) -> Iterator[int]:
+        """Yields a capsule's index. It is a little larger, to reach what the character stands on.
         """
-        if size not in self._shapes:
-            larger = capsule_shape(size[0] + 2 * self._EXTRA, size[1] + self._EXTRA)
-            self._shapes[size] = world.add_shape(larger)
-        return self._shapes[size]
+        larger, shapes = (size[0] + 2 * self._EXTRA, size[1] + self._EXTRA), world._internals.shapes
+        with world._internals.lock:
+            index = shapes.intern(("character", larger), lambda: capsule_shape(*larger))
+            try:
+                yield index
+            finally:
+                shapes.drop_if_unused(index)
 
     def resize(self, world: PhysicsWorld, size: tuple[float, float]) -> None:
         """Gives the body the capsule for a height and a radius."""
-        world.set_shape(self.ref.index, self._shape(world, size))
+        with self._shape(world, size) as shape:
+            world.set_shape(self.ref.index, shape)
 
     def report(self, world: PhysicsWorld, touches: characters.Touches, velocity: Vec3) -> None:
         """Reports the events that lead from the last call's contacts to these."""

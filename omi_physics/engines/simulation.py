@@ -152,6 +152,9 @@ class ForeignSimulation(Simulation):
         self._offsets = {child: offset for child, offset in self._offsets.items()
                          if child != row and self._internals.body(child).parent >= 0}
 
+    def shape_changed(self, row: int) -> None:
+        self.sync.resend_body(row)
+
     def joint_changed(self, joint: SixAxisJoint) -> None:
         self.sync.remove_joint(joint)
 

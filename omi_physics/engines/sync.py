@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import model
 from .._geometry import core_shapes
+from .._geometry.shape_types.height_field import is_all_holes
 from .._util.capability import Capability
 from ..diagnostics import InputError
 from ..joints import SixAxisJoint
@@ -73,6 +74,12 @@ class EngineSync:
         self.triggers.pop(row, None)
         if self.bodies.pop(row, None):
             self._stepper.remove_body(row)
+
+    def resend_body(self, row: int) -> None:
+        """Removes a body and its joints from the engine, so that `update` sends them afresh."""
+        for joint in [joint for joint in self._joints if row in (joint.a, joint.b)]:
+            self.remove_joint(joint)
+        self.remove_body(row)
 
     def remove_joint(self, joint: SixAxisJoint) -> None:
         """Removes a joint from the engine. If the world still has it, `update` sends it afresh."""
@@ -159,9 +166,9 @@ class EngineSync:
         """Flattens a collider or a trigger into pieces."""
         if holder is None or holder.shape < 0:
             return []
-        world, materials = self._world, self._world.materials
+        world = self._world
         whole = model.ShapePart(
-            world.shapes[holder.shape],
+            world._internals.shapes.frozen(holder.shape),
             collisionFilter=holder.collisionFilter,
             physicsMaterial=getattr(holder, "physicsMaterial", -1),
         )
@@ -170,8 +177,10 @@ class EngineSync:
                 leaf.shape,
                 leaf.position,
                 leaf.orientation,
-                materials[leaf.physicsMaterial] if leaf.physicsMaterial >= 0 else _NO_MATERIAL,
+                world.material_for(leaf.physicsMaterial) if leaf.physicsMaterial >= 0
+                else _NO_MATERIAL,
                 world.filter_for(leaf.collisionFilter),
             )
             for leaf in core_shapes.leaves(model.Shape.compound([whole]))
+            if not is_all_holes(leaf.shape)
         ]

@@ -15,6 +15,7 @@ from .._core.api.drives import EFFORT, POSITION, VELOCITY
 from .._interchange.frames import Frame
 from .._util import checks
 from .._util.checks import FieldError, Floats, Vec
+from .._util.storable import Storable
 from ..model import IDENTITY, ORIGIN, Joint
 from ..model.options import PerAxis, per_axis
 from . import drives
@@ -58,7 +59,7 @@ def _checked_frame(field: str, frame: Frame) -> Frame:
     return checks.place(field, position), checks.quaternion(field, orientation)
 
 
-class SixAxisJoint:
+class SixAxisJoint(Storable):
     """Joins bodies `a` and `b` by the limits and drives in `joint`. A row of -1 is the world.
 
     `frame_a` and `frame_b` are each a position and an orientation in that body's frame. Limits and

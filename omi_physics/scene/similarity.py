@@ -42,6 +42,10 @@ def same_shape(a: Shape, b: Shape, tolerance: float = 0.0) -> bool:
     """Compares shapes that are not compounds. With a tolerance, meshes compare by their bounds."""
     if a is b or a.type != b.type:
         return a is b
+    if a.type == "heightfield":
+        first, second = np.asarray(a.heights), np.asarray(b.heights)
+        return _close(a.size, b.size, tolerance) and first.shape == second.shape and np.allclose(
+            first, second, tolerance, tolerance, equal_nan=True)
     if a.points is None or b.points is None:
         return _close(operations(a).parameters(a), operations(b).parameters(b), tolerance)
     if tolerance:

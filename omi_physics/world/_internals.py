@@ -21,6 +21,7 @@ from ._bodies import BodySet
 from ._body_factory import BodyFactory
 from ._body_records import BodyRecord
 from ._edits import BodyEditor
+from ._encoding import DigestCache
 from ._events import EventQueue, EventSink
 from ._forces import ForceAccumulator
 from ._forking import watch_forks
@@ -31,7 +32,7 @@ from ._settings import WorldSettings
 from ._shapes import ShapeTable
 from ._simulation import CoreSimulation, Simulation, query_filter
 from ._stepping import TimeAccumulator
-from ._tables import FilterTable, MaterialTable
+from ._tables import FilterTable, GeometryTable, IndexedTable, MaterialTable
 from ._water import WaterSet
 
 
@@ -50,13 +51,14 @@ class WorldInternals:
         self.engine = engine = Engine()  # the compiled core's side of this world
         self.materials = MaterialTable(engine)
         self.filters = FilterTable(engine)
-        self.shapes = ShapeTable(engine, self.materials, self.filters)
-        self.bodies = bodies = BodySet(engine)
+        self.geometries = GeometryTable(engine)
+        self.shapes = ShapeTable(self.geometries, self.materials, self.filters)
+        self.bodies = bodies = BodySet(engine, self.shapes)
         self.joints = JointSet(engine, bodies)
         self.drives = self.joints.drives
         self.couplings = self.joints.couplings
         self.forces = ForceAccumulator(engine, bodies)
-        self.gravity_volumes = GravityVolumeSet(engine, bodies)
+        self.gravity_volumes = GravityVolumeSet(engine, bodies, self.geometries)
         self.waters = WaterSet(engine, bodies)
         self.settings = settings = WorldSettings(engine, self.gravity_volumes)
         self.accumulator = TimeAccumulator(settings)
@@ -67,6 +69,7 @@ class WorldInternals:
         self.simulation: Simulation = CoreSimulation(
             engine, settings, self.filters, bodies, self.editor, self.forces, self.events,
             self.hooks)
+        self.digests = DigestCache()
         watch_forks(self)
 
     def body(self, i: int) -> BodyRecord:
@@ -95,7 +98,7 @@ class WorldInternals:
     def query_filter(
         self, skip: Iterable[int], filter: model.CollisionFilter | None
     ) -> tuple[list[int], int | None]:
-        """Returns a query's `skip` and `filter` as the core takes them."""
+        """Returns a query's `skip` and `filter` as the core takes them, for its next query."""
         with self.lock:
             return query_filter(self.bodies, self.filters, skip, filter)
 
@@ -121,6 +124,11 @@ class WorldInternals:
             self.events.flush(report)
             if events:
                 report(events)
+
+    def remove_entry(self, table: IndexedTable[Any], index: int) -> None:
+        """Removes a shape, a material or a filter from its table, unless it is in use."""
+        with self.lock:
+            table.remove(index, lambda at: self.shapes.name_user(table, at, self.bodies.records))
 
     def update_joint(self, world: World, joint: SixAxisJoint) -> None:
         """Makes a change to the attributes of one of `world`'s joints take effect."""

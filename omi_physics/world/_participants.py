@@ -9,6 +9,9 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from .._core.api.geometry import Geometry
+from .._util.checks import FieldError, Vec, Vec3
+
 
 class SnapshotParticipant:
     """A base for an object outside a world whose state that world's snapshots hold.
@@ -26,9 +29,25 @@ class SnapshotParticipant:
         """Returns those of its objects that are edited in place. None may refer to the world."""
         return ()
 
+    def _user_of_material(self, index: int) -> str | None:
+        """Names its part that has the world's material of this index, if it has such a part."""
+        return None
+
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         vars(self).update(attributes)
         self._register(*self._registration)
+
+
+class Rider(SnapshotParticipant):
+    """A participant with a shape of its own, which is lifted when a height field rises into it."""
+
+    def _upright_shape(self) -> tuple[Geometry, Vec]:
+        """Returns its geometry, which is not rotated, and its position."""
+        raise NotImplementedError
+
+    def _lift(self, displacement: Vec3) -> None:
+        """Moves it."""
+        raise NotImplementedError
 
 
 class _SavedParticipant(NamedTuple):
@@ -59,6 +78,12 @@ class ParticipantRegistry:
         self._by_serial[serial], self._last_serial = participant, max(self._last_serial, serial)
         return serial
 
+    def refuse_if_material_used(self, index: int) -> None:
+        """Raises FieldError if a participant has the material that is about to be removed."""
+        for participant in self._by_serial.values():
+            if index != -1 and (user := participant._user_of_material(index)):
+                raise FieldError("index", f"is {index}, a material in use by {user}")
+
     def save(self) -> SavedParticipants:
         return SavedParticipants(self._origin, {
             serial: _SavedParticipant(
@@ -72,6 +97,7 @@ class ParticipantRegistry:
         Components are restored in place, as the caller may hold them. Those that another world
         saved are copied first, so that the two worlds share nothing.
         """
+        self._take_serials(saved)
         states = {serial: state for serial, state in saved.by_serial.items()
                   if serial in self._by_serial}
         if saved.origin is not self._origin:
@@ -83,6 +109,20 @@ class ParticipantRegistry:
                 for component, own in components:
                     vars(component).clear()
                     vars(component).update(_copied(own))
+
+    def _take_serials(self, saved: SavedParticipants) -> None:
+        """Numbers its participants as an older world did, if the two have the same kinds in order.
+
+        There the numbers have gaps, where participants came and went.
+        """
+        theirs, own = sorted(saved.by_serial), sorted(self._by_serial.items())
+        if max(theirs, default=0) <= self._last_serial or (
+                [saved.by_serial[serial].kind for serial in theirs]
+                != [participant._STATE for _, participant in own]):
+            return
+        self._by_serial.clear()
+        for serial, (_, participant) in zip(theirs, own, strict=True):
+            participant._register(participant._registration[0], serial)
 
 
 def participants_of(world: Any) -> list[SnapshotParticipant]:

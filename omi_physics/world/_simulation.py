@@ -112,6 +112,10 @@ class Simulation(ABC):
         """Is called after a body and its joints have been removed."""
         return
 
+    def shape_changed(self, row: int) -> None:
+        """Is called when the heights of a body's height field are edited."""
+        return
+
     def joint_changed(self, joint: SixAxisJoint) -> None:
         """Is called after an attribute of a joint has changed."""
         return
@@ -230,4 +234,4 @@ def query_filter(
     rows = [row for row in map(operator.index, skip) if 0 <= row < len(bodies.records)]
     if filter is None:
         return rows, None
-    return rows, filters.intern(checks.instance("filter", filter, model.CollisionFilter))
+    return rows, filters.for_query(checks.instance("filter", filter, model.CollisionFilter))

@@ -31,12 +31,12 @@ from ..gravity import GravityVolume
 from ..joints import JointCoupling, SixAxisJoint
 from ..massprops import MassProperties
 from ..model.options import MAX_EXTRA_SUBSTEPS
-from . import _queries, _recording, _snapshots
+from . import _heights, _queries, _recording, _snapshots
 from ._body_records import MOTION_CODES, BodyRecord, BodyState
 from ._descriptors import Column, DerivedColumn, forwarded, index_column, inverse
 from ._internals import WorldInternals
 from ._joint_groups import JointGroup, JointOrAxis
-from ._participants import ParticipantRegistry
+from ._participants import ParticipantRegistry, Rider, participants_of
 from ._recording import Frames
 from ._settings import ContactSolver, Reporting
 from ._snapshots import Snapshot
@@ -154,18 +154,18 @@ class PhysicsWorld:
     # ---- Shapes, materials and filters ----
 
     @property
-    def shapes(self) -> list[model.Shape]:
-        """The shapes that have been added, by index. The list is read-only."""
+    def shapes(self) -> list[model.Shape | None]:
+        """The shapes by index, with None where one was removed. The list is read-only."""
         return self._internals.shapes.items
 
     @property
-    def materials(self) -> list[model.Material]:
-        """The materials that have been added, by index. The list is read-only."""
+    def materials(self) -> list[model.Material | None]:
+        """The materials by index, with None where one was removed. The list is read-only."""
         return self._internals.materials.items
 
     @property
-    def filters(self) -> list[model.CollisionFilter]:
-        """The collision filters that have been added, by index. The list is read-only."""
+    def filters(self) -> list[model.CollisionFilter | None]:
+        """The filters by index, with None where one was removed. The list is read-only."""
         return self._internals.filters.items
 
     def add_shape(self, shape: model.Shape) -> int:
@@ -176,6 +176,26 @@ class PhysicsWorld:
         with self._internals.lock:
             return self._internals.shapes.add(shape)
 
+    def get_heights(
+        self, shape: int, start: Sequence[int] = (0, 0), count: Sequence[int] | None = None
+    ) -> Floats:
+        """Returns a copy of a height field's heights, from the sample `start`, which is (i, k).
+
+        `count` is the number of samples along x and z. By default they reach to the field's end.
+        """
+        with self._internals.lock:
+            return _heights.get_heights(self._internals, shape, start, count)
+
+    def set_heights(self, shape: int, start: Sequence[int], heights: ArrayLike) -> None:
+        """Writes a 2D array into a height field, from the sample `start`, which is (i, k).
+
+        NaN makes a hole. Bodies near the change are woken, and those that the ground rises into are
+        lifted. It changes this world alone, and not the `Shape` that was added.
+        """
+        with self._internals.lock:
+            riders = [each for each in participants_of(self) if isinstance(each, Rider)]
+            _heights.set_heights(self._internals, riders, shape, start, heights)
+
     def add_material(self, mat: model.Material) -> int:
         """Adds a copy of a material, and returns the index by which colliders refer to it."""
         with self._internals.lock:
@@ -185,6 +205,29 @@ class PhysicsWorld:
         """Adds a copy of a collision filter, and returns its index, for colliders and triggers."""
         with self._internals.lock:
             return self._internals.filters.add(filt)
+
+    def remove_shape(self, index: int) -> None:
+        """Removes a shape and frees its memory. A later shape will get its index.
+
+        Raises ValueError if a body has the shape, or if it has been removed already.
+        """
+        self._internals.remove_entry(self._internals.shapes, index)
+
+    def remove_material(self, index: int) -> None:
+        """Removes a material and its pair frictions. A later material will get its index.
+
+        Raises ValueError if a body, a compound or a wheel uses it, or if it has been removed.
+        """
+        with self._internals.lock:
+            self._participants.refuse_if_material_used(index)
+            self._internals.remove_entry(self._internals.materials, index)
+
+    def remove_filter(self, index: int) -> None:
+        """Removes a collision filter. A later filter will get its index.
+
+        Raises ValueError if a body or a compound uses it, or if it has been removed already.
+        """
+        self._internals.remove_entry(self._internals.filters, index)
 
     def material_for(self, index: int) -> model.Material:
         """Returns the material with an index, or the default material for -1."""
@@ -426,7 +469,7 @@ class PhysicsWorld:
     def set_scale(self, i: int, scale: Vec | float, *, wake: bool = True) -> None:
         """Scales a body's shapes, relative to the size that they were added at. Its mass stays.
 
-        The first use of a shape at a scale adds the scaled shape to `shapes`.
+        The scaled shape is in `shapes` for as long as a body has it.
         """
         with self._internals.lock:
             self._internals.editor.set_scale(i, scale, wake)

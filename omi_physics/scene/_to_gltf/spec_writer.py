@@ -17,6 +17,7 @@ from ...gltf.core.nodes import NodeTree
 from ...gltf.core.report import Report
 from ...gltf.document import NodeBody, altered
 from ...gltf.exact_points import add_exact_mesh
+from ...gltf.height_fields import add_height_field
 from ...gltf.read.context import ReadContext
 from ...gltf.read.scaling import scaled_field
 from ...gltf.write.context import ExportContext
@@ -157,7 +158,10 @@ class SpecWriter:
     def shape_index(self, shape: Shape) -> int:
         """Adds a copy of a shape to the document on first use, with a mesh if it needs one."""
         if id(shape) not in self._shapes:
-            own = altered(shape, mesh=-1 if shape.points is None else self._mesh(shape))
+            if shape.type == "heightfield":
+                own = add_height_field(self.asset, shape)
+            else:
+                own = altered(shape, mesh=-1 if shape.points is None else self._mesh(shape))
             self._shapes[id(shape)] = shape, self.source.add("shapes", own, "")
         return self._shapes[id(shape)][1]
 

@@ -1,0 +1,19 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._util.checks import Floats
+from .geometry import Geometry
+
+class HeightFieldGeometry(Geometry):
+    @property
+    def samples(self) -> tuple[int, int]: ...
+    @property
+    def size(self) -> tuple[float, float]: ...
+    def read(self, i: int, k: int, rows: int, columns: int) -> Floats: ...
+    def patched(self, i: int, k: int, patch: Floats) -> HeightFieldGeometry: ...
+    def edits(self) -> tuple[NDArray[np.int32], Floats]: ...
+
+def height_field(
+    heights: Floats, size_x: float, size_z: float, vertices: NDArray[np.int32] = ...,
+    edited: Floats = ...,
+) -> HeightFieldGeometry: ...
