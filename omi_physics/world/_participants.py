@@ -46,7 +46,7 @@ class _SavedParticipant(NamedTuple):
 class SavedParticipants(NamedTuple):
     """The state of a world's participants, as a snapshot holds it."""
 
-    origin: object  # identifies the registry that saved it
+    origin: object  # identifies the registry that saved it; None if it was made for one restore
     by_serial: dict[int, _SavedParticipant]
 
 
@@ -87,7 +87,7 @@ class ParticipantRegistry:
         self._take_serials(saved)
         states = {serial: state for serial, state in saved.by_serial.items()
                   if serial in self._by_serial}
-        if saved.origin is not self._origin:
+        if saved.origin is not self._origin and saved.origin is not None:
             states = copy.deepcopy(states)
         for serial, (kind, attributes, components) in states.items():
             participant = self._by_serial.get(serial)

@@ -62,7 +62,7 @@ class ShapeTable(IndexedTable[model.Shape]):
         self, geometries: GeometryTable, materials: MaterialTable, filters: FilterTable
     ) -> None:
         super().__init__()
-        self._in_core, self._materials, self._filters = geometries, materials, filters
+        self._geometry_table, self._materials, self._filters = geometries, materials, filters
         self._frozen: dict[int, model.Shape] = {}  # by shape
         self._originals: dict[int, int] = {}  # by scaled copy
         self._parts: dict[int, _Parts] = {}  # by compound
@@ -209,7 +209,7 @@ class ShapeTable(IndexedTable[model.Shape]):
         if (shape, dynamic) not in self._geometries:
             build = core_shapes.build_dynamic_geometry if dynamic else core_shapes.build_geometry
             built = [build(leaf.shape) for leaf in leaves]  # all of them first, as one may fail
-            self._geometries[shape, dynamic] = tuple(map(self._in_core.add, built))
+            self._geometries[shape, dynamic] = tuple(map(self._geometry_table.add, built))
         return _cache(self._colliders.setdefault(shape, {}), key, [
             CoreCollider(geometry, leaf.position, leaf.orientation,
                          material if leaf.physicsMaterial == -1 else leaf.physicsMaterial,
@@ -229,7 +229,7 @@ class ShapeTable(IndexedTable[model.Shape]):
     def _drop(self, index: int) -> None:
         for dynamic in (False, True):
             for geometry in self._geometries.pop((index, dynamic), ()):
-                self._in_core.remove(geometry)
+                self._geometry_table.remove(geometry)
         for known in (self._frozen, self._colliders, self._unit_inertias):
             known.pop(index, None)
         super()._drop(index)

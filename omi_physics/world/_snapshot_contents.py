@@ -87,7 +87,7 @@ def decode(contents: Contents, internals: WorldInternals) -> State:
         raise
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise FieldError("saved", "is damaged: its records cannot be read") from error
-    return State(core, geometries, parts, joints, SavedParticipants(object(), actors))
+    return State(core, geometries, parts, joints, SavedParticipants(None, actors))
 
 
 def _with_plain_handle(body: BodyRecord) -> BodyRecord:

@@ -14,6 +14,7 @@ from omi_physics.character import CharacterController
 from omi_physics.engines import new_world as world_on_engine
 from omi_physics.gravity import GravityVolume
 from omi_physics.model import Collider, CollisionFilter, Material, Motion, Shape, ShapePart
+from omi_physics.model.vehicles import CraftWheel
 from omi_physics.omi_gltf import save_world
 from omi_physics.planar import Circle, PhysicsWorld2D
 from omi_physics.raycast import raycast
@@ -85,7 +86,7 @@ def test_edits_triggers_compounds_and_wheels_count_as_users():
     with pytest.raises(ValueError, match="in use by a part of shape 0"):
         world.remove_material(material)
     world.remove_shape(compound)
-    craft = Craft(world, add(world, Shape.box()), None, [model.CraftWheel(physicsMaterial=0)])
+    craft = Craft(world, add(world, Shape.box()), None, [CraftWheel(physicsMaterial=0)])
     with pytest.raises(ValueError, match="in use by a wheel of body 0"):
         world.remove_material(material)
     world.remove_body(craft.body), world.remove_material(material), world.remove_filter(filter)
@@ -251,16 +252,17 @@ def test_a_2d_world_frees_what_its_bodies_had():
 def test_only_the_latest_accuracy_limits_of_removed_bodies_are_kept():
     world = new_world()
     add_floor(world)
-    lid = world.add_shape(Shape.box((4, 1, 4)))
-    world.add_body(Motion(model.KINEMATIC), Collider(lid), position=(0, 0.6, 0))
-    survivor = world.ref(add(world, Shape.box(), (1.2, 0.05, 0)))
-    for _ in range(300):
-        ref = world.ref(add(world, Shape.box(), (-1.2, 0.05, 0)))
-        run(world, 2)
-        world.remove_body(ref.index)
+    lid = add(world, Shape.box((9, 1, 9)), type=model.KINEMATIC, velocity=(0, -1, 0))
+    for _ in range(4):
+        world.place_body(lid, (0, 0.7, 0))
+        refs = [world.ref(add(world, Shape.box((0.2,) * 3), (k % 10 / 2 - 2, 0.1, k // 10 / 2 - 2)))
+                for k in range(81)]
+        run(world, 9)
+        for ref in refs[1:]:
+            world.remove_body(ref.index)
     limits = world.accuracy_limits()
-    gone = [limit.body for limit in limits if limit.body != survivor]
-    assert len(gone) == 256 and ref in gone
+    gone = [limit.body for limit in limits if not world.alive(limit.body)]
+    assert len(gone) == 256 and refs[-1] in gone
     assert len({(limit.body, limit.cause) for limit in limits}) == len(limits) > 256
 
 

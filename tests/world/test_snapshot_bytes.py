@@ -1,6 +1,7 @@
 """Tests snapshots as bytes: what they carry, what they leave out, and what is refused."""
 
 import copy
+import gc
 import hashlib
 import os
 import pickle
@@ -20,6 +21,7 @@ from omi_physics import PhysicsWorld, joints, load_scene, model, planar
 from omi_physics.character import CharacterController
 from omi_physics.kinematic import KinematicAnimator, KinematicMover
 from omi_physics.model import CollisionFilter, Shape
+from omi_physics.model.vehicles import CraftWheel, HoverThruster, VehicleBody
 from omi_physics.raycast import raycast
 from omi_physics.vehicle import Craft, RaycastVehicle, car_wheels
 from omi_physics.world import Snapshot, _snapshot_contents, _snapshot_format, _snapshots
@@ -28,6 +30,10 @@ from omi_physics.world._encoding import DigestCache
 
 def to_bytes(world, **options):
     return world.snapshot().to_bytes(**options)
+
+
+def digest(world, **options):
+    return hashlib.sha256(to_bytes(world, **options)).hexdigest()
 
 
 def restored(data, world=None):
@@ -42,7 +48,7 @@ def assert_carried(world, other):
     encoder = _snapshot_contents.new_encoder(state, DigestCache())
     _snapshot_contents.encode(state, encoder)
     assert encoder.left_out == []
-    assert to_bytes(restored(data := to_bytes(world), other)) == data
+    assert digest(restored(to_bytes(world), other)) == digest(world)
 
 
 def hills(seed=0, side=30):
@@ -60,11 +66,12 @@ def game(earlier_characters=0):
     add_static(world, hills())
     for _ in range(earlier_characters):
         CharacterController(world)
+    gc.collect()
     walker = CharacterController(world, position=(0, 1, 0), body=True)
     car, parked = (RaycastVehicle(world, add(world, Shape.box((1.6, 0.4, 3)), (x, 0.7, -8),
                                              mass=900), car_wheels()) for x in (5, 10))
-    craft = Craft(world, add(world, Shape.box(), (-5, 1, 0)), model.VehicleBody(),
-                  [model.CraftWheel(), model.HoverThruster()])
+    craft = Craft(world, add(world, Shape.box(), (-5, 1, 0)), VehicleBody(),
+                  [CraftWheel(), HoverThruster(maxHoverEnergy=5)])
     lift, swing = (add(world, Shape.box(), (x, 3, 9), type=model.KINEMATIC) for x in (0, 4))
     world.attach(world.add_body(trigger=model.Trigger(1)), lift)
     return world, (walker, car, parked, craft, KinematicMover(world, lift, 1),
@@ -130,7 +137,8 @@ def test_another_process_writes_the_same_bytes_and_goes_on_from_them(tmp_path):
     (tmp_path / "saved").write_bytes(data := to_bytes(world, static_geometry=False))
     program = """if 1:
         from test_snapshot_bytes import *
-        print(hashlib.sha256(to_bytes(started_game()[0], static_geometry=False)).hexdigest())
+        world, actors = started_game()
+        print(digest(world, static_geometry=False))
         world, actors = game()
         with open(sys.argv[1], "rb") as file:
             print(play(restored(file.read(), world), actors, 30))"""
@@ -147,21 +155,23 @@ def test_the_bytes_do_not_depend_on_threads_or_on_queries(build):
     one.threads, many.threads = 1, 3
     run(one, 25), run(many, 25)
     raycast(many, (0, 9, 0), (0, -1, 0), filter=CollisionFilter(("ray",)))
-    assert to_bytes(one) == to_bytes(many) == to_bytes(copy.deepcopy(one))
+    assert digest(one) == digest(many) == digest(copy.deepcopy(one))
 
 
 def test_a_2d_world_is_carried():
     world, other = planar.PhysicsWorld2D(), planar.PhysicsWorld2D()
-    world.add_body(planar.Rectangle((9, 1)), type="static", one_way=(0, 1))
+    world.add_body(planar.Rectangle(9, 1), type="static", one_way=(0, 1))
     ball = world.add_body(planar.Circle(0.3), (0, 1), material=model.Material(restitution=0.5))
     wedge = world.add_body(planar.ConvexPolygon([(0, 0), (1, 0), (0, 1)]), (1, 2))
     world.add_area(planar.Circle(3), gravity=(1, 0))
     world.add_joint(planar.PinJoint(ball, wedge, (0.5, 1.5)))
-    run(world, 20)
-    assert_carried(world.core, other.core)
+    for _ in range(20):
+        world.step(DT)
+    assert_carried(world, other)
     for each in (world, other):
         each.set_mass(wedge, density=3)
-        run(each, 30)
+        for _ in range(30):
+            each.step(DT)
         each.remove_body(ball)
     assert other.core.state_hash() == world.core.state_hash() and other.core.materials == [None]
 
