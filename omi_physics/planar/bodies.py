@@ -8,7 +8,7 @@ from copy import copy
 from dataclasses import astuple
 from functools import partial
 from math import inf
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -255,12 +255,12 @@ class Bodies2D(SnapshotParticipant):
                 if item is None:
                     indices.append(-1)
                     continue
-                table: IndexedTable[Any] = internals.shapes
+                table: IndexedTable[Any] = cast(Any, (
+                    internals.shapes if isinstance(item, Shape2D) else
+                    internals.materials if isinstance(item, model.Material) else internals.filters))
                 if isinstance(item, Shape2D):
                     index = table.intern(item, partial(item.solid, self._unit))
                 else:
-                    is_material = isinstance(item, model.Material)
-                    table = internals.materials if is_material else internals.filters
                     index = table.intern(astuple(item), partial(copy, item))
                 afterwards.callback(table.drop_if_unused, index)
                 indices.append(index)

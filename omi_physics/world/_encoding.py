@@ -11,7 +11,7 @@ The bytes of a large array are a block, which is known by its SHA-256 digest.
 from __future__ import annotations
 
 import hashlib
-import json
+import marshal
 import re
 from collections.abc import Callable, Iterable
 from enum import Enum
@@ -36,8 +36,6 @@ _NUMERIC_DTYPE = re.compile(r"[<>|][biuf][1248]")
 _FACTORIES: dict[str, Callable[..., Geometry]] = {each.__name__: each for each in (
     geometry.sphere, geometry.box, geometry.capsule, geometry.cylinder, geometry.half_space,
     geometry.hull, geometry.mesh)}
-
-_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class NotStorable(TypeError):
@@ -96,7 +94,7 @@ class Encoder:
     def __init__(
         self, cache: DigestCache, stand_ins: dict[type, Callable[[Any], Any]] | None = None
     ) -> None:
-        self.records: list[str] = []  # as JSON
+        self.records: list[list[Any]] = []
         self.blocks: list[Block] = []
         self.block_by_digest: dict[str, int] = {}
         self.geometries: dict[str, Geometry] = {}  # by `_geometry_key`
@@ -106,7 +104,7 @@ class Encoder:
         self._cached, self._stand_ins = cache.entries, stand_ins or {}
         # By identity. The value is kept, or another might get its id. None is for one in progress.
         self._done: dict[int, tuple[object, list[int] | None]] = {}
-        self._by_text: dict[str, list[int]] = {}
+        self._by_value: dict[bytes, list[int]] = {}
         self._saved_attributes: dict[int, dict[str, Any]] = {}  # by the identity of their object
         self._owners: dict[int, object] = {}  # by the identity of those, or of objects' own
 
@@ -121,35 +119,45 @@ class Encoder:
         kind = type(value)
         if kind in _SCALARS or kind is int and value.bit_length() <= 64:
             return value
-        if id(value) in self._done:
-            if (reference := self._done[id(value)][1]) is None:  # it contains itself
+        identity, done = id(value), self._done
+        if identity in done:
+            if (reference := done[identity][1]) is None:  # it contains itself
                 raise NotStorable(kind)
             return reference
-        self._done[id(value)] = value, None
+        done[identity] = value, None
         try:
             record, is_mutable = self._record(value)
-        finally:
-            del self._done[id(value)]
-        text = _to_json(record)
-        if is_mutable or (reference := self._by_text.get(text)) is None:
-            reference = [len(self.records)]
-            self.records.append(text)
-            if not is_mutable:
-                self._by_text[text] = reference
-        self._done[id(value)] = value, reference
+        except BaseException:
+            del done[identity]
+            raise
+        reference = new = [len(self.records)]
+        if not is_mutable:  # unlike `==`, this key tells 1 from 1.0, and 0.0 from -0.0
+            reference = self._by_value.setdefault(marshal.dumps(record, 2), new)
+        if reference is new:
+            self.records.append(record)
+        done[identity] = value, reference
         return reference
+
+    def _encode_each(self, values: Iterable[Any]) -> list[Any]:
+        return [each if type(each) in _SCALARS else self.encode(each) for each in values]
 
     def _record(self, value: Any) -> tuple[list[Any], bool]:
         """Returns a value's record, and whether the value is mutable."""
-        kind, encode = type(value), self.encode
+        kind: Any = type(value)
+        encode, encode_each = self.encode, self._encode_each
         if kind is tuple or kind is list:
-            return [kind.__name__, *map(encode, value)], kind is list
+            return [kind.__name__, *encode_each(value)], kind is list
         if kind is dict:
-            if (owner := self._owners.get(id(value))) is not None:
+            try:
+                items = encode_each(value.values())
+            except NotStorable:
+                if (owner := self._owners.get(id(value))) is None:
+                    raise
                 value = {key: each for key, each in value.items() if self._keeps(owner, key, each)}
-            return ["dict", encode(tuple(value)), *map(encode, value.values())], True
+                items = encode_each(value.values())
+            return ["dict", encode(tuple(value)), *items], True
         if kind is set or kind is frozenset:
-            return [kind.__name__, *map(encode, sorted(value, key=repr))], kind is set
+            return [kind.__name__, *encode_each(sorted(value, key=repr))], kind is set
         if kind is int:
             return ["int", hex(value)], False
         if kind is bytes:
@@ -172,7 +180,7 @@ class Encoder:
             return ["enum", encode(name), encode(value.value)], False
         if isinstance(value, tuple):
             fields = self._stand_ins[kind](value) if kind in self._stand_ins else value
-            return ["named", encode(name), *map(encode, fields)], False
+            return ["named", encode(name), *encode_each(fields)], False
         attributes = self._saved_attributes.get(id(value)) or _attributes_of(value)
         self._owners[id(attributes)] = value
         return ["object", encode(name), encode(attributes)], True
@@ -311,7 +319,7 @@ def _factory_call(made: Geometry) -> tuple[str, tuple[Any, ...]]:
     """Returns the name of the function that makes a geometry, and its immutable arguments."""
     call: Any = made.__reduce__()
     factory, arguments = call
-    if _FACTORIES.get(factory.__name__) is not factory:
+    if factory not in _FACTORIES.values():
         raise NotStorable(Geometry)
     views = tuple(each.view() if isinstance(each, np.ndarray) else each for each in arguments)
     for each in views:
@@ -332,5 +340,5 @@ def _built_in_value(value: Any) -> Any:
 
 def _attributes_of(value: Any) -> dict[str, Any]:
     if hasattr(value, "__dict__"):
-        return vars(value)
+        return cast(dict[str, Any], vars(value))
     return {name: getattr(value, name) for name in value.__dataclass_fields__}

@@ -252,8 +252,7 @@ def moving_and_static(
     (items, *_), frozen, originals, _, geometries, *_ = saved
     used: tuple[set[int], set[int]] = set(), set()
     for body in filter(None, bodies):
-        for holder in filter(None, (body.collider, body.trigger)):
-            shape = holder.shape
+        for shape in (getattr(body.collider, "shape", -1), getattr(body.trigger, "shape", -1)):
             while shape != -1:
                 used[body.motion.type == model.STATIC].add(shape)
                 shape = originals.get(shape, -1)

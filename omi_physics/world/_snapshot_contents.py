@@ -65,7 +65,8 @@ def encode(state: State, encoder: Encoder) -> Contents:
             (snapshots.canonical(state.core), state.geometries, parts, state.joints)),
         "actors": [(serial, encoder.encode(participant))
                    for serial, participant in sorted(state.actors.by_serial.items())]}
-    return Contents(roots, f"[{','.join(encoder.records)}]", encoder.blocks, static_blocks)
+    records = json.dumps(encoder.records, separators=(",", ":"), check_circular=False)
+    return Contents(roots, records, encoder.blocks, static_blocks)
 
 
 def decode(contents: Contents, internals: WorldInternals) -> State:

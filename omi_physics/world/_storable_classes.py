@@ -54,7 +54,7 @@ def _is_own_and_storable(kind: Any) -> bool:
                  or issubclass(kind, tuple) and hasattr(kind, "_fields")))
 
 
-def _subclasses(kind: type) -> Iterator[type]:
+def _subclasses(kind: Any) -> Iterator[type]:
     for child in kind.__subclasses__():
         yield child
         yield from _subclasses(child)

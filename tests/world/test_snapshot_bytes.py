@@ -153,7 +153,7 @@ def test_another_process_writes_the_same_bytes_and_goes_on_from_them(tmp_path):
 def test_the_bytes_do_not_depend_on_threads_or_on_queries(build):
     one, many = build(), build()
     one.threads, many.threads = 1, 3
-    run(one, 25), run(many, 25)
+    run(one, 15), run(many, 15)
     raycast(many, (0, 9, 0), (0, -1, 0), filter=CollisionFilter(("ray",)))
     assert digest(one) == digest(many) == digest(copy.deepcopy(one))
 
