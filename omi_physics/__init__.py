@@ -6,13 +6,14 @@ from . import _core, mathutil, model  # noqa: F401  (_core first: it says if the
 from ._util.version import __version__
 from .backend import NumpyBackend, select_backend
 from .scene import Scene, load_scene
-from .world import ENGINE_REVISION, PhysicsWorld
+from .world import ENGINE_REVISION, PhysicsWorld, Snapshot
 
 __all__ = [
     "ENGINE_REVISION",
     "NumpyBackend",
     "PhysicsWorld",
     "Scene",
+    "Snapshot",
     "__version__",
     "load_scene",
     "mathutil",
