@@ -69,7 +69,8 @@ def encode(state: State, encoder: Encoder) -> Contents:
             (snapshots.canonical(state.core), state.geometries, parts, state.joints)),
         "actors": [(serial, encoder.encode(participant))
                    for serial, participant in sorted(state.actors.by_serial.items())]}
-    return Contents(roots, f"[{','.join(encoder.records)}]", encoder.blocks, static_blocks)
+    records = json.dumps(encoder.records, separators=(",", ":"), check_circular=False)
+    return Contents(roots, records, encoder.blocks, static_blocks)
 
 
 def decode(contents: Contents, internals: WorldInternals) -> State:
@@ -91,7 +92,7 @@ def decode(contents: Contents, internals: WorldInternals) -> State:
         raise
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise FieldError("saved", "is damaged: its records cannot be read") from error
-    return State(core, geometries, parts, joints, SavedParticipants(object(), actors))
+    return State(core, geometries, parts, joints, SavedParticipants(None, actors))
 
 
 def _with_plain_handle(body: BodyRecord) -> BodyRecord:
