@@ -64,7 +64,8 @@ cdef struct Body "Body":  # a rigid body; ten cache lines
     int locks  # bits 0 to 2 lock translation along the world's axes, bits 3 to 5 rotation
     bint gyroscopic  # its moments are finite and unequal
     bint has_locks_or_axis_damping
-    bint discrete  # it has no continuous collision detection
+    bool discrete  # it has no continuous collision detection
+    bool in_water  # water acts on it; set only within a step
     bint has_sleep_thresholds  # it uses the three sleep thresholds below, not the world's
     bool sensor  # its contacts are reported, but never solved
     bool alive  # False once it is removed, until its index is used again
@@ -78,7 +79,7 @@ cdef struct Body "Body":  # a rigid body; ten cache lines
     # next step's first sub-step from it.
     double row_rotation_rate
     int first_accuracy_limit  # one more than the index of its first AccuracyLimit; 0 if it has none
-    int padding
+    int rotor_count  # of the ROTOR rows with armature in its joints
     double sleep_speed, sleep_angular_speed, sleep_time  # m/s, rad/s and s
     V3 gravity  # m/s² where the body is; used only in a world with gravity fields
     V3 axis_damping  # 1/s, of its angular velocity about its own axes
@@ -196,14 +197,18 @@ cdef enum Coordinate:  # what a joint's row measures; solver/joint_coordinates.p
     CONE  # the angle between the two frames' copies of an axis
     ANGLE  # the angle of the whole rotation between the frames
     SWING  # a hinge's error: how far `other_axis` of b's frame leans towards `axis` of a's
+    SPIN  # no value, only a speed: of the relative rotation about `axis` of frame `other_axis`
 
 # What a row does with its coordinate. A LOCK holds it at `low`. A LIMIT keeps it between `low` and
 # `high`. A SPRING is a spring towards that range and a damper, so it serves as a motor too.
+# FRICTION and ROTOR are the joint's own resistance, and are solved as springs that have no
+# stiffness. FRICTION is a rigid damper that gives up to `max_force`. A ROTOR is a damper together
+# with an inertia.
 cdef enum RowType:
-    LOCK, LIMIT, SPRING
+    LOCK, LIMIT, SPRING, FRICTION, ROTOR
 
 cdef enum:
-    MAX_JOINT_ROWS = 24
+    MAX_JOINT_ROWS = 36
 
 # One scalar constraint of a joint. Its units are m and N for a length, or rad and N·m for an angle.
 cdef struct JointRow:
@@ -215,9 +220,27 @@ cdef struct JointRow:
     int axis, other_axis  # 0 to 2
     RowType type
     float stiffness, damping, target_velocity, max_force  # of a SPRING
+    float feedforward  # a force that a SPRING adds to its own, within `max_force`
+    float mean_force  # in the last step, of any row but a LOCK
     float acceleration_mode  # 1 if stiffness and damping give accelerations, 0 if forces
+    # kg or kg·m² of inertia on its coordinate. A ROTOR applies it; a SPRING or FRICTION on the same
+    # coordinate has a copy, as part of the mass that it moves.
+    float armature
     float restitution  # of a LIMIT
     float correction_rate  # 1/s at which a LIMIT takes out an overshoot; 0 for the default
+
+cdef enum DriveRole:  # what a JointRow is to the caller
+    NO_DRIVE
+    AXIS_DRIVE  # the drive that takes the targets of its axis
+    EXTRA_DRIVE  # another drive on that axis, which only adds to its effort
+
+cdef enum DriveField:  # indices into `Drive.values`
+    POSITION_TARGET, VELOCITY_TARGET, STIFFNESS, DAMPING, FEEDFORWARD, MAX_EFFORT, DRIVE_FIELDS
+
+cdef struct Drive:  # a drive's settings as the caller gave them; its JointRow has them in float32
+    double values[<int>DRIVE_FIELDS]
+    DriveRole role
+    int padding
 
 cdef struct Wrench:  # a force and a torque, or their impulses
     V3 force  # N
@@ -241,6 +264,23 @@ cdef struct Joint:  # rows between a frame on each of two bodies; every type of 
     # Of its locks: 1/s at which an error is taken out, and m/s that they yield for each newton.
     # 0 is the default.
     float correction_rate, compliance
+    int serial  # tells apart the joints that have had this index
+    # A hinge with no TWIST row counts its revolutions here: its axis, or else -1, and its angle.
+    int counted_axis
+    float counted_angle
+    int padding
+
+# Holds the coordinates of two hinges or sliders at  follower = ratio·leader + offset. It acts while
+# both joints are alive. Each array has the leader's entry and then the follower's.
+cdef struct Coupling:
+    int joint[2]
+    int axis[2]  # of the joint's frames, 0 to 2
+    bint linear[2]  # it slides along that axis; otherwise it rotates about it
+    bint alive
+    int padding
+    double ratio, offset
+    double position[2]  # m or rad when last measured; an angle counts its revolutions from this
+    double force, mean  # N or N·m on the follower: in the last sub-step, and over the last step
 
 cdef enum CombineRule:  # each value is a priority: of two materials' rules, the lower wins
     AVERAGE = 0
@@ -280,10 +320,24 @@ cdef struct GravityField:
     V3 region_center, region_half  # the half extents of a box, or in x the radius of a sphere
     int body  # the trigger in whose frame `direction` and `center` are, or -1 for the world
 
+cdef struct Water:  # a sea or a pool; model/water.py describes the settings
+    int body  # the trigger that bounds it, or -1 for a sea
+    bint changed  # the bodies in it have yet to be woken
+    double level  # m of its surface above the origin of the trigger or the world; may be infinite
+    double density, drag, linear_drag, damping  # kg/m³; a factor; m/s; a damping ratio
+    V3 current  # m/s, in the trigger's axes
+    V3 position  # of the trigger, when the bodies in it were last woken
+    Quat orientation
+
 cdef struct Attachment:  # the pose at which a body is carried by its `Body.parent`
     int body
     V3 position  # in the parent's frame
     Quat orientation
+
+cdef struct Placement:  # the last time that the caller set a body's pose
+    long long step  # one more than the steps taken by then; 0 for never
+    int generation  # of the body
+    bint pending  # it is in `World.placed_bodies`
 
 cdef struct ExternalImpulse:  # an impulse that is spread evenly over the next step
     int body, generation  # it is ignored if the body has been removed since

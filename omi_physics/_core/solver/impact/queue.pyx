@@ -14,7 +14,7 @@ from libc.math cimport INFINITY, fabs, sqrt
 
 from ...base.containers cimport Array, Key, dequeue, enqueue, key_high, key_low, make_key
 from ...dynamics.bodies.forces cimport acceleration_of
-from ...dynamics.records cimport IMPACTS_DROPPED, Manifold, is_overloaded
+from ...dynamics.records cimport IMPACTS_DROPPED, LIMIT, Manifold, is_overloaded
 from ...dynamics.world cimport SolverConstraint, note_accuracy_limit, start_state
 from ...maths.linear cimport (V3, Quat, Velocity, clamp, compose, cross, dot, length, narrow,
                               normalized, perpendicular, quat, rotation_matrix, widen, zero)
@@ -377,6 +377,14 @@ cdef void accumulate_impulses(ImpactContext* c, ImpactScratch* s) noexcept nogil
         joint.mean.force = joint.mean.force + entry.total.force * (1 / c.w.clock.dt)
         joint.mean.torque = joint.mean.torque + entry.total.torque * (1 / c.w.clock.dt)
         keep_peak(&joint.peak, entry.peak)
+        row = &system.rows[entry.first]
+        for r in range(joint.first_row, joint.first_row + joint.row_count):
+            source = &c.w.joint_rows[r]
+            source.mean_force += <float>(row.total_impulse / c.w.clock.dt)
+            if source.type == LIMIT:  # its upper side is a second row
+                row += 1
+                source.mean_force -= <float>(row.total_impulse / c.w.clock.dt)
+            row += 1
 
 
 cdef void resolve_queued_impact(ImpactContext* c, ImpactScratch* s, int constraint,
