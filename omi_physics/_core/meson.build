@@ -13,7 +13,7 @@ cpp_args += meson.get_compiler('cpp').get_supported_arguments(
 
 modules = {
   '.': [],
-  'api': ['guard', 'geometry', 'inertia', 'write_tracking', 'columns', 'event_records', 'engine',
+  'api': ['guard', 'geometry', 'inertia', 'arrays', 'write_tracking', 'columns', 'event_records', 'engine',
     'snapshots', 'editing', 'joint_editing', 'contact_hooks', 'body_queries', 'spatial_queries',
     'external_integrator', 'testing'],
   'base': [],

@@ -3,9 +3,8 @@
 The Body records hold the state. A write to a column is found later, by comparing the row with its
 Body bit for bit. Only rows that `write_tracking` reports are compared.
 """
-from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
-from libc.math cimport fabs
-from libc.string cimport memcpy
+from libc.math cimport NAN, fabs
+from libc.string cimport memcmp, memcpy
 
 import numpy as np
 
@@ -16,7 +15,11 @@ from ..dynamics.contacts.broadphase cimport update_bvhs
 from ..dynamics.islands.sleep cimport sleep_body_now, wake, wake_touching
 from ..dynamics.records cimport Body
 from ..maths.linear cimport Quat, length_sq, normalized, rotate
+from .arrays cimport fields_of, new_vector
 from .guard cimport guard_module
+
+cdef enum:
+    BLOCK_ROWS = 64  # of a pose column, that are compared with its copy at once
 
 cdef struct ColumnLayout:  # how a float column maps to a field of Body
     size_t offset  # of the field in a Body
@@ -26,7 +29,6 @@ cdef struct ColumnLayout:  # how a float column maps to a field of Body
 cdef Body sample  # only for taking the offsets of fields
 cdef ColumnLayout layouts[<int>FLOAT_COLUMNS]
 cdef double largest = LARGEST
-cdef object empty = np.empty
 cdef dict COLUMN_INDEX = {}  # by name
 
 for name, address, width, min_value in [
@@ -46,13 +48,7 @@ COLUMN_INDEX["awake"] = AWAKE
 
 
 cdef object as_array(V3 vector):
-    # Twice as fast as `np.array` of a tuple, which is much of the cost of one ray.
-    cdef Py_buffer buffer
-    array = empty(3)
-    PyObject_GetBuffer(array, &buffer, PyBUF_WRITABLE)
-    (<V3*>buffer.buf)[0] = vector
-    PyBuffer_Release(&buffer)
-    return array
+    return new_vector(&vector.x, 3)
 
 
 cdef inline double* row_of(BodyColumns owner, int column, int body) noexcept:
@@ -96,6 +92,51 @@ cdef void commit_written_pose(World* w, int index) noexcept:
     pose_changed(w, index)
 
 
+cdef inline void forget_copied_pose(BodyColumns owner, int body) noexcept:
+    """Makes a row of the pose copies differ from any pose, as the body is about to be edited."""
+    for k in range(<int>POSE_COLUMNS):
+        owner.copied[k][<Py_ssize_t>body * layouts[k].width] = -NAN  # not the NaN that users write
+
+
+cdef object import_span(BodyColumns owner, int column, int first, int stop, int columns):
+    """Imports the rows of a span that differ in `column`. Returns the first FieldError, or None."""
+    rejected = None
+    for body in range(first, stop):
+        if differs(owner, column, body):
+            try:
+                owner.import_row(body, columns)
+            except FieldError as error:
+                rejected = rejected or error
+    return rejected
+
+
+cdef object import_against_copy(BodyColumns owner, int column, int columns):
+    """Does `import_span` for a whole pose column, but skips the blocks that equal its copy."""
+    cdef int rows = owner.w.bodies.size(), first, stop = 0
+    cdef bint is_valid = owner.copied_in_step[column] == owner.w.clock.step
+    cdef size_t size
+    rejected = None
+    while stop < rows:
+        first, stop = stop, min(stop + BLOCK_ROWS, rows)
+        copy = owner.copied[column] + <Py_ssize_t>first * layouts[column].width
+        size = (stop - first) * layouts[column].width * sizeof(double)
+        if not is_valid or memcmp(copy, row_of(owner, column, first), size):
+            memcpy(copy, row_of(owner, column, first), size)
+            error = import_span(owner, column, first, stop, columns)
+            rejected = rejected or error
+    owner.copied_in_step[column] = owner.w.clock.step
+    return rejected
+
+
+cdef World* prepare_for_query(BodyColumns owner, int whole_columns) except NULL:
+    if owner.dirty_columns:
+        owner.import_dirty_rows(whole_columns, True)
+    if owner.bvhs_stale:
+        update_bvhs(&owner.w)
+        owner.bvhs_stale = False
+    return &owner.w
+
+
 cdef void set_awake(World* w, int body, bint awake) noexcept:
     if awake:
         wake(w, body)
@@ -116,11 +157,13 @@ cdef class BodyColumns(Guarded):
         shapes = [[capacity, layouts[k].width] if layouts[k].width > 1 else [capacity]
                   for k in range(<int>FLOAT_COLUMNS)]
         arrays = [np.zeros(shape) for shape in shapes] + [np.zeros(capacity, np.bool_)]
-        addresses = [array.__array_interface__["data"][0] for array in arrays]
+        copies = [np.empty(shape) for shape in shapes[:<int>POSE_COLUMNS]]
         self.tracker = WriteTracker(arrays)  # the last that can run out of memory
-        self.arrays, self.dirty_columns = arrays, 0
+        self.arrays, self.pose_copies, self.dirty_columns = arrays, copies, 0
         for k in range(<int>COLUMNS):
-            self.data[k] = <char*><size_t>addresses[k]
+            self.data[k] = fields_of(arrays[k]).data
+        for k in range(<int>POSE_COLUMNS):
+            self.copied[k], self.copied_in_step[k] = <double*>fields_of(copies[k]).data, -1
         columns = &self.w.columns
         columns.position, columns.orientation = <double*>self.data[0], <double*>self.data[1]
         columns.velocity, columns.angular_velocity = <double*>self.data[2], <double*>self.data[3]
@@ -134,11 +177,13 @@ cdef class BodyColumns(Guarded):
             memcpy(row_of(self, k, body), field_of(self, k, body), layouts[k].width * 8)
         self.w.columns.awake[body] = self.w.slot_of[body] >= 0
         self.bvhs_stale = True
+        forget_copied_pose(self, body)
 
-    cdef int import_row(self, int body, int columns) except -1:
+    cdef bint import_row(self, int body, int columns) except -1:
         cdef double values[4]  # a copy, which no other thread can change once it is checked
         cdef int changed = 0
         rejected = None
+        forget_copied_pose(self, body)
         for k in range(<int>FLOAT_COLUMNS):
             if not (columns >> k & 1 and differs(self, k, body)):
                 continue
@@ -152,7 +197,7 @@ cdef class BodyColumns(Guarded):
             memcpy(row_of(self, k, body), field_of(self, k, body), layouts[k].width * 8)
         if changed:
             self.bvhs_stale = True
-            if changed & (1 << <int>POSE_COLUMNS) - 1:
+            if changed & POSE_BITS:
                 commit_written_pose(&self.w, body)
             else:
                 velocity_changed(&self.w, body)
@@ -160,12 +205,12 @@ cdef class BodyColumns(Guarded):
         if rejected:
             raise FieldError(f"{list(COLUMN_INDEX)[rejected[0]]}[{body}]",
                              f"cannot be {rejected[1]}; it keeps its earlier value")
-        return 0
+        return changed != 0
 
-    cdef int import_all_rows(self) except -1:
+    cdef int import_dirty_rows(self, int whole_columns, bint for_query) except -1:
         cdef World* w = &self.w
-        cdef int body, dirty_columns = self.dirty_columns
-        self.dirty_columns = self.tracker.collect(dirty_columns, w.bodies.size())
+        cdef int body, dirty_columns = self.dirty_columns, rows = w.bodies.size()
+        self.dirty_columns = self.tracker.collect(dirty_columns, whole_columns, rows)
         spans = self.tracker.dirty_spans.data()
         awake_changes = []  # collected first and applied last, as the imports wake bodies
         for i in range(self.tracker.dirty_spans.size()):
@@ -174,40 +219,52 @@ cdef class BodyColumns(Guarded):
                     awake_changes.append((body, w.slot_of[body] < 0))
         rejected = None
         for i in range(self.tracker.dirty_spans.size()):
-            for body in range(spans[i].first, spans[i].stop if spans[i].column != AWAKE else 0):
-                if differs(self, spans[i].column, body):
-                    try:
-                        self.import_row(body, dirty_columns)
-                    except FieldError as error:
-                        rejected = rejected or error
+            span = spans[i]
+            if for_query and span.column < POSE_COLUMNS and span.stop - span.first == rows:
+                error = import_against_copy(self, span.column, dirty_columns)
+            elif span.column != AWAKE:
+                error = import_span(self, span.column, span.first, span.stop, dirty_columns)
+            else:
+                continue
+            rejected = rejected or error
         for body, awake in awake_changes:
+            try:  # a column that was left for later may hold a write to this body
+                self.import_row(body, dirty_columns)
+            except FieldError as refusal:
+                rejected = rejected or refusal
             set_awake(w, body, awake)
         if rejected:
             raise rejected
         return 0
 
-    cdef int read_body(self, int body) except -1:
+    cpdef bint read_body(self, int body) except -1:
+        cdef bint was_awake = self.w.slot_of[body] >= 0, changed
+        cdef bint awake = self.w.columns.awake[body] != 0
         self.bvhs_stale = True
-        return self.import_row(body, self.dirty_columns) if self.dirty_columns else 0
+        changed = self.import_row(body, self.dirty_columns)
+        if awake != was_awake and self.dirty_columns >> AWAKE & 1:
+            set_awake(&self.w, body, awake)
+            changed = True
+        if self.tracker.assigned >> AWAKE & 1:  # the edit may wake other bodies too
+            self.import_dirty_rows(0, False)
+        return changed
 
     cpdef read_columns(self):
         self.bvhs_stale = True
+        for k in range(<int>POSE_COLUMNS):
+            self.copied_in_step[k] = -1
         if self.dirty_columns:
-            self.import_all_rows()
+            self.import_dirty_rows(ALL_BITS, False)
+
+    cpdef read_assignments(self):
+        if self.tracker.assigned:
+            self.import_dirty_rows(0, False)
 
     cdef World* synced_world(self) except NULL:
-        if self.dirty_columns:
-            self.import_all_rows()
-        if self.bvhs_stale:
-            update_bvhs(&self.w)
-            self.bvhs_stale = False
-        return &self.w
+        return prepare_for_query(self, ALL_BITS)
 
-    def writable_view(self, str name):
-        """Returns a view of a column whose writes reach the bodies."""
-        cdef int column = COLUMN_INDEX[name]
-        self.dirty_columns |= 1 << column
-        return self.tracker.writable_view(column, self.w.bodies.size())
+    cdef World* posed_world(self) except NULL:
+        return prepare_for_query(self, POSE_BITS)
 
     def untracked_view(self, str name):
         """Returns a view of a column for reading. Writes to it are not looked for."""
@@ -216,14 +273,45 @@ cdef class BodyColumns(Guarded):
     def read(self, str name, int body):
         """Returns a copy of a body's row, after importing what was written for that body."""
         if self.dirty_columns:
-            self.import_row(body, self.dirty_columns)
+            self.read_body(body)
         return self.arrays[COLUMN_INDEX[name]][body].copy()
 
     def write(self, str name, int body, value):
         """Writes a body's row of a float column, and imports it at once."""
         cdef int column = COLUMN_INDEX[name]
+        if self.dirty_columns >> AWAKE & 1:  # or that write would be applied after this one
+            self.read_body(body)
         self.arrays[column][body] = value
         self.import_row(body, self.dirty_columns | 1 << column)
+
+
+cdef class Column:
+    cdef dict __dict__  # for each one's own `__doc__`
+    cdef int index
+
+    def __init__(self, doc):
+        self.__doc__ = doc
+
+    def __set_name__(self, owner, name):
+        self.index = COLUMN_INDEX[name]
+
+    def __get__(self, world, owner):
+        """Lends out the column of the descriptor's name, as a view whose writes reach the bodies."""
+        if world is None:
+            return self
+        internals = world._internals
+        cdef BodyColumns engine = <BodyColumns?>internals.engine
+        lock = internals.lock
+        lock.acquire()
+        try:
+            engine.dirty_columns |= 1 << self.index
+            return engine.tracker.writable_view(self.index, engine.w.bodies.size())
+        finally:
+            lock.release()
+
+    def __set__(self, world, values):
+        with world._internals.lock:
+            self.__get__(world, None)[...] = values
 
 
 guard_module(globals())

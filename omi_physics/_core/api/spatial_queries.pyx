@@ -62,7 +62,7 @@ cdef int prepare_filter(QueryFilter* query_filter, Engine engine, skip, filter) 
     sort_unique(&query_filter.skipped)
     query_filter.filtered, query_filter.filter = filter is not None, filter or 0
     query_filter.triggers = False
-    query_filter.w = engine.synced_world()
+    query_filter.w = engine.posed_world()
     return 0
 
 
