@@ -10,6 +10,7 @@ from __future__ import annotations
 import argparse
 import sys
 import time
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -140,11 +141,13 @@ class PyBullet:
         return self.lib.getBasePositionAndOrientation(self.body)
 
 
-def timed(call: Callable[[Any], Any], arguments: list[Any]) -> tuple[float, list[Any]]:
-    """Calls with each argument. Returns the CPU time of one call in µs, and the results."""
+def timed(
+    call: Callable[[Any], Any], arguments: list[Any], keep: bool = True
+) -> tuple[float, list[Any]]:
+    """Calls with each argument. Returns one call's CPU time in µs, and the results if `keep`."""
     start = time.process_time()
-    results = list(map(call, arguments))
-    return 1e6 * (time.process_time() - start) / len(arguments), results
+    results = deque(map(call, arguments), None if keep else 0)
+    return 1e6 * (time.process_time() - start) / len(arguments), list(results)
 
 
 def one_round(engine: Any) -> dict[str, float]:
@@ -158,7 +161,7 @@ def one_round(engine: Any) -> dict[str, float]:
     engine.ray(None)
     for title, call in (("Impulse", engine.impulse), ("Force", engine.force), ("Ray", engine.ray),
                         ("Read one pose", engine.pose)):
-        costs[title] = timed(lambda _, call=call: call(None) and None, spots)[0]
+        costs[title] = timed(call, spots, keep=False)[0]
     return costs
 
 
@@ -196,9 +199,13 @@ CALLS: dict[str, Callable[[OmiSim], Any]] = {
 
 def read_and_call(ours: OmiSim, column: str, call: Callable[[OmiSim], Any], hold: bool) -> float:
     """Returns the µs that it takes to read one entry of a column and then make a call."""
+
+    def read_then_call(body: int) -> None:
+        getattr(ours.world, column)[body]
+        call(ours)
+
     kept = [getattr(ours.world, column)] if hold else []
-    cost = min(timed(lambda row: (getattr(ours.world, column)[row], call(ours)) and None,
-                     [ours.body] * 50)[0] for _ in range(3))
+    cost = min(timed(read_then_call, [ours.body] * 50)[0] for _ in range(3))
     kept.clear()
     ours.step()
     return cost

@@ -7,13 +7,14 @@ that a collider with that filter would. Directions need not be of unit length.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import mathutil, model
+from ._core.api import arguments
 from ._util import checks
 from ._util.checks import FieldError, Floats, Vec
 from .world import PhysicsWorld
@@ -40,6 +41,9 @@ class RayHit:
     part: int = 0  # The part of the body's compound. Nested compounds are numbered depth first.
 
 
+_HIT_FIELDS = tuple(field.name for field in fields(RayHit))
+
+
 class RayHits(NamedTuple):
     """The hits of many rays, as arrays with a row for each ray. The fields are RayHit's.
 
@@ -56,7 +60,9 @@ class RayHits(NamedTuple):
 
 def checked_reach(max_distance: float) -> float:
     """Checks a query's `max_distance`, and clamps it to the range that the core can use."""
-    reach = checks.number("max_distance", max_distance, 0, infinite=True)
+    if type(max_distance) is float and _SHORTEST <= max_distance <= checks.FARTHEST:
+        return max_distance
+    reach = arguments.number("max_distance", max_distance, 0, infinite=True)
     return min(max(reach, _SHORTEST), checks.FARTHEST)
 
 
@@ -65,17 +71,11 @@ def raycast(
     skip: Iterable[int] = (), filter: model.CollisionFilter | None = None,
 ) -> RayHit | None:
     """Returns a ray's nearest hit, or None. A ray that starts in a solid hits at distance 0."""
-    start, unit = checks.place("origin", origin), checks.direction("direction", direction)
+    start, unit = arguments.place("origin", origin), arguments.direction("direction", direction)
     internals = world._internals
     with internals.lock:
         hit = internals.simulation.cast_ray(start, unit, checked_reach(max_distance), skip, filter)
-    if hit is None:
-        return None
-    found = object.__new__(RayHit)  # a frozen dataclass's own __init__ costs as much as the ray
-    fields = vars(found)
-    (fields["body"], fields["distance"], fields["point"], fields["normal"], fields["triangle"],
-     fields["part"]) = hit
-    return found
+    return None if hit is None else arguments.frozen_instance(RayHit, _HIT_FIELDS, hit)
 
 
 def cast_rays(
@@ -116,7 +116,7 @@ def raycast_many(
     """Returns a list of what `raycast` would return for each of many rays."""
     hits = cast_rays(world, origins, directions, max_distance, skip, filter)
     columns = (column if column.ndim > 1 else column.tolist() for column in hits)
-    return [RayHit(*fields) if fields[0] >= 0 else None for fields in zip(*columns, strict=True)]
+    return [RayHit(*hit) if hit[0] >= 0 else None for hit in zip(*columns, strict=True)]
 
 
 def bodies_along(

@@ -1,6 +1,7 @@
 """The rigid-body engine, in Cython. It is private, and trusts the Python layer to check arguments.
 
     api/        What Python calls
+    parts/      The compiled halves of the parts of a world, which do check arguments
     dynamics/   The world's records and the stages of a step
     solver/     The soft step, the direct solver and the impact solver
     collision/  Contact manifolds, shape casts and ray casts

@@ -13,9 +13,11 @@ cpp_args += meson.get_compiler('cpp').get_supported_arguments(
 
 modules = {
   '.': [],
-  'api': ['guard', 'geometry', 'inertia', 'arrays', 'write_tracking', 'columns', 'event_records', 'engine',
+  'api': ['guard', 'geometry', 'inertia', 'arrays', 'arguments', 'write_tracking',
+    'columns', 'event_records', 'engine',
     'snapshots', 'editing', 'joint_editing', 'contact_hooks', 'body_queries', 'spatial_queries',
     'external_integrator', 'testing', 'tables'],
+  'parts': ['entries', 'shape_cache', 'derived_columns', 'body_rows', 'body_maker', 'pushes'],
   'base': [],
   'maths': [],
   'shapes': ['bvh', 'quickhull', 'hull', 'mesh', 'height_grid'],

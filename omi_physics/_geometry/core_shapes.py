@@ -37,8 +37,3 @@ def leaves(shape: Shape, depth: int = 0) -> Iterator[ShapePart]:
 def build_geometry(shape: Shape) -> Geometry:
     """Builds the core's geometry for a shape that is not a compound."""
     return operations(shape).geometry(shape)
-
-
-def build_dynamic_geometry(shape: Shape) -> Geometry:
-    """Builds the core's geometry for a dynamic body's shape that is not a compound."""
-    return operations(shape).dynamic_geometry(shape)

@@ -7,36 +7,45 @@ from typing import Any
 
 import numpy as np
 
+from .._core.api import arguments
 from .._util import checks
 from .._util.checks import FieldError, Vec
 from ..model import Shape, ShapePart
 from .core_shapes import MAX_NESTING
-from .shape_types import operations
+from .shape_types import SHAPE_OPERATIONS, operations
 
 SMALLEST = 1e-9  # m, the least size of a shape
+_LONGEST = 2 * checks.LARGEST  # m
 MAX_PARTS = 100_000  # a limit is needed, as compounds that share parts can double at every level
 
 
 def private_copy(shape: Shape) -> Shape:
     """Returns a copy that shares no mutable data. Refuses a size that the engine cannot hold."""
-    return _copy(shape, 0, {})[0]
+    return _copy(shape, 0, {})[0] if shape.type == "compound" else _copy_leaf(shape)
+
+
+def _copy_leaf(shape: Shape) -> Shape:
+    """Returns the copy of a shape that is not a compound."""
+    for array in (shape.points, shape.indices):
+        if array is not None and np.asarray(array).flags.writeable:
+            shape.__post_init__()
+    copy = arguments.private_copy(shape)
+    for field, length in SHAPE_OPERATIONS[copy.type].dimensions(copy):
+        if not SMALLEST <= length <= _LONGEST:
+            checks.amount(field, length, SMALLEST, _LONGEST)
+    return copy
 
 
 def _copy(shape: Shape, depth: int, made: dict[Any, tuple[Shape, int]]) -> tuple[Shape, int]:
     """Returns the copy and its number of leaves. A shared shape is copied once at each depth."""
     if (id(shape), depth) in made:
         return made[id(shape), depth]
-    checks.instance("shape", shape, Shape)
-    if any(array is not None and np.asarray(array).flags.writeable
-           for array in (shape.points, shape.indices)):
-        shape.__post_init__()
-    copy, pieces = shape._private_copy(), 1
-    if copy.type != "compound":
-        for field, length in operations(copy).dimensions(copy):
-            checks.amount(field, length, SMALLEST, 2 * checks.LARGEST)
+    if checks.instance("shape", shape, Shape).type != "compound":
+        copy, pieces = _copy_leaf(shape), 1
     elif depth == MAX_NESTING:
         raise FieldError("parts", f"are nested more than {MAX_NESTING} deep")
     else:
+        copy = shape._private_copy()
         copy.__post_init__()
         parts = [(part, *_copy(part.shape, depth + 1, made)) for part in copy.parts or ()]
         copy.parts = [replace(part, shape=own) for part, own, _ in parts]

@@ -11,7 +11,7 @@ import math
 import operator
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
-from typing import Any, Self, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -39,36 +39,6 @@ class FieldError(ValueError):
 
     def __str__(self) -> str:
         return f"{self.field} {self.problem}"
-
-
-class Checked:
-    """A base for the model's dataclasses, whose `__post_init__` checks the fields together.
-
-    `__post_init__` must end by calling `_passed`. Assignments are not checked when they are made,
-    so the world takes a `_private_copy`, which checks again if any field has changed.
-    """
-
-    __slots__ = ("_values",)
-
-    def __post_init__(self) -> None:
-        raise NotImplementedError
-
-    def _passed(self) -> None:
-        """Remembers the current field values as valid."""
-        self._values = tuple(vars(self).values())
-
-    def _recheck(self) -> None:
-        """Checks the fields again if one was assigned. Skipping the rest keeps `add_body` fast."""
-        if not all(map(operator.is_, vars(self).values(), getattr(self, "_values", (None,)))):
-            self.__post_init__()
-
-    def _private_copy(self) -> Self:
-        """Returns a valid shallow copy, which the caller's later assignments cannot affect."""
-        self._recheck()
-        copy = object.__new__(type(self))
-        vars(copy).update(vars(self))
-        copy._values = self._values
-        return copy
 
 
 def instance(field: str, value: Any, kind: type[Kind]) -> Kind:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
+from .._core.api import arguments
 from .._util import checks
-from .._util.checks import Checked, FieldError, Vec
+from .._util.checks import FieldError, Rule, Vec, Vec3
+from .checked import Checked
 from .frames import IDENTITY, ORIGIN
 
 STATIC = "static"  # the motion type of a body that never moves by itself
@@ -35,26 +38,40 @@ class Motion(Checked):
     quadraticDrag: float = 0.0  # 1/m: deceleration over speed squared
 
     def __post_init__(self) -> None:
-        checks.one_of("type", self.type, MOTION_TYPES)
-        self.mass = checks.number("mass", self.mass, 0, infinite=True)
-        if self.type == DYNAMIC and self.mass == 0:
+        arguments.check_fields(self, _MOTION_RULES)
+        if self.mass == 0 and self.type == DYNAMIC:
             raise FieldError("mass", "of a dynamic body must be greater than 0")
-        if self.centerOfMass is not ORIGIN:  # a default needs no check, and most bodies have them
-            self.centerOfMass = checks.bounded("centerOfMass", self.centerOfMass)
-        if self.inertiaDiagonal is not ORIGIN:
-            moments = checks.vector("inertiaDiagonal", self.inertiaDiagonal, infinite=True)
-            if min(moments) < 0:
-                raise FieldError("inertiaDiagonal", f"cannot be negative: {moments}")
-            self.inertiaDiagonal = moments
-        if (axes := self.inertiaOrientation) is not IDENTITY:
-            self.inertiaOrientation = checks.quaternion("inertiaOrientation", axes)
-        self.linearVelocity = checks.bounded("linearVelocity", self.linearVelocity)
-        self.angularVelocity = checks.bounded("angularVelocity", self.angularVelocity)
-        self.gravityFactor = checks.amount("gravityFactor", self.gravityFactor)
-        self.linearDamping = checks.amount("linearDamping", self.linearDamping, 0)
-        self.angularDamping = checks.amount("angularDamping", self.angularDamping, 0)
-        self.quadraticDrag = checks.amount("quadraticDrag", self.quadraticDrag, 0)
         self._passed()
+
+
+def _motion_type(field: str, value: Any) -> Any:
+    if value not in MOTION_TYPES:
+        checks.one_of(field, value, MOTION_TYPES)
+    return value
+
+
+def _mass(field: str, value: Any) -> float:
+    return arguments.number(field, value, 0, infinite=True)
+
+
+def _moments(field: str, value: Any) -> Vec3:
+    moments = arguments.vector(field, value, infinite=True)
+    if min(moments) < 0:
+        raise FieldError(field, f"cannot be negative: {moments}")
+    return moments
+
+
+def _rate(field: str, value: Any) -> float:
+    return arguments.amount(field, value, 0)
+
+
+# The default and the rule of each field. A default needs no check, and most bodies have many.
+_MOTION_RULES: dict[str, tuple[Any, Rule]] = {
+    name: (getattr(Motion, name), rule) for name, rule in dict[str, Rule](
+        type=_motion_type, mass=_mass, centerOfMass=arguments.bounded, inertiaDiagonal=_moments,
+        inertiaOrientation=checks.quaternion, linearVelocity=arguments.bounded,
+        angularVelocity=arguments.bounded, gravityFactor=arguments.amount, linearDamping=_rate,
+        angularDamping=_rate, quadraticDrag=_rate).items()}
 
 
 @dataclass

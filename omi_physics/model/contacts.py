@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from .._util import checks
-from .._util.checks import Checked, FieldError, Vec
+from .._util.checks import FieldError, Vec
+from .checked import Checked
 
 AVERAGE = "average"  # the combine mode that gives a pair the mean of its two coefficients
 MINIMUM = "minimum"  # the combine mode that gives a pair the smaller coefficient

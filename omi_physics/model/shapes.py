@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._core.api import arguments
 from .._core.api.geometry import extent
 from .._util import checks
-from .._util.checks import Checked, FieldError, Floats, Vec
+from .._util.checks import FieldError, Floats, Vec
+from .checked import Checked
 from .frames import IDENTITY, ORIGIN
 
 # The values of `Shape.type`.
@@ -41,11 +43,12 @@ class Shape(Checked):
     doubleSided: bool = False
 
     def __post_init__(self) -> None:
-        checks.one_of("type", self.type, SHAPE_TYPES)
+        if self.type not in SHAPE_TYPES:
+            checks.one_of("type", self.type, SHAPE_TYPES)
         if self.type in ("box", "plane"):
             self._check_size()
         elif self.type == "sphere":
-            self.radius = checks.positive("radius", self.radius)
+            self.radius = arguments.positive("radius", self.radius)
         elif self.type in ("capsule", "cylinder"):
             self._check_round()
         elif self.type == "compound":
@@ -58,19 +61,20 @@ class Shape(Checked):
         self._passed()
 
     def _check_size(self) -> None:
-        self.size = checks.vector("size", self.size, infinite=self.type == "plane")
-        if min(self.size[::2] if self.type == "plane" else self.size) <= 0:
+        is_plane = self.type == "plane"
+        x, y, z = self.size = arguments.vector("size", self.size, infinite=is_plane)
+        if x <= 0 or z <= 0 or (y <= 0 and not is_plane):
             raise FieldError("size", f"must be greater than 0 along each axis, not {self.size}")
 
     def _check_round(self) -> None:
         if self.radiusBottom == self.radiusTop == 0.5:  # `radius` alone stands for both ends
-            self.radiusBottom = self.radiusTop = checks.positive("radius", self.radius)
-        self.radiusBottom = checks.number("radiusBottom", self.radiusBottom, 0)
-        self.radiusTop = checks.number("radiusTop", self.radiusTop, 0)
+            self.radiusBottom = self.radiusTop = arguments.positive("radius", self.radius)
+        self.radiusBottom = arguments.number("radiusBottom", self.radiusBottom, 0)
+        self.radiusTop = arguments.number("radiusTop", self.radiusTop, 0)
         self.radius = max(self.radiusBottom, self.radiusTop)
         if self.radius == 0:
             raise FieldError("radiusBottom", "and radiusTop cannot both be 0")
-        self.height = checks.number("height", self.height, 0)
+        self.height = arguments.number("height", self.height, 0)
         if self.type == "cylinder":
             checks.positive("height", self.height)
 
@@ -91,7 +95,7 @@ class Shape(Checked):
     @classmethod
     def box(cls, size: Vec = (1.0, 1.0, 1.0)) -> Shape:
         """Makes a box. `size` is the full length of each side."""
-        return cls("box", size=size)
+        return cls("box", size)
 
     @classmethod
     def sphere(cls, radius: float = 0.5) -> Shape:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import sys
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -30,6 +30,8 @@ class Columns:
     def __init__(self, core: PhysicsWorld, unit: float) -> None:
         self._core, self._factors = core, (1.0, unit, unit * unit)
         self._lent: dict[str, tuple[Floats, Floats]] = {}  # each array, and what it last held
+        # For each of those, the array that is the base of all the views that callers have.
+        self._roots: dict[str, weakref.ref[Floats]] = {}
 
     def lend(self, name: str) -> Floats:
         """Returns the 2D array of a column."""
@@ -38,7 +40,13 @@ class Columns:
                 return np.asarray(getattr(self._core, name))
             if name not in self._lent:
                 self._lent[name] = self._read(name), self._read(name)
-            return self._lent[name][0][:]
+                self._roots.pop(name, None)
+            array = self._lent[name][0]
+            root = self._roots[name]() if name in self._roots else None
+            if root is None:
+                root = np.asarray(array.data)
+                self._roots[name] = weakref.ref(root)
+            return root[:]
 
     @contextmanager
     def synchronized(self) -> Iterator[PhysicsWorld]:
@@ -47,7 +55,7 @@ class Columns:
         with self._core._internals.lock:
             for name in list(self._lent):
                 self._write(name)
-                if sys.getrefcount(self._lent[name][0]) <= 2:  # no view of it is left
+                if self._roots[name]() is None:  # no view of it is left
                     del self._lent[name]
             try:
                 yield self._core

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import heapq
-import operator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -13,9 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 from .. import model
 from .._core.api import editing
 from .._core.api.engine import Engine
+from .._core.parts.body_rows import BodyRows
 from .._interchange.frames import Frame, relative_frame
 from .._util import checks
-from .._util.checks import FieldError, Floats, Vec
+from .._util.checks import FieldError, Floats
 from ..contactevents import BodyRef
 from ._body_records import BodyRecord
 from ._shapes import ShapeTable
@@ -29,7 +28,7 @@ class BodyTemplate(NamedTuple):
     for_core: tuple[Any, ...]  # as `editing.add_body` takes it
 
 
-class BodySet:
+class BodySet(BodyRows):
     """A world's bodies. A body's row is its index here, in the columns and in the core.
 
     The row of a removed body is used again, lowest first, and its generation is then one higher.
@@ -41,8 +40,6 @@ class BodySet:
         self.records = ReadOnlyList[BodyRecord | None]()  # None where a body was removed
         self.generations: list[int] = []
         self.flagged: set[int] = set()  # the rows that are reported at the level 'flagged'
-        # The cache of the read-only columns, by name. Any change to a record clears it.
-        self.derived_columns: dict[str, NDArray[Any]] = {}
         self._free_rows: list[int] = []  # a heap
         self._children: dict[int, tuple[int, ...]] = {}  # the attached bodies, by parent
         self.attachments: dict[int, Frame] = {}  # each attached body's pose in its parent
@@ -53,22 +50,16 @@ class BodySet:
 
     def restore(self, saved: Saved) -> None:
         records, generations, flagged, free_rows, children, attachments = saved
+        earlier = self.records
         self.records, self.generations = ReadOnlyList(records), list(generations)
         self.flagged, self._free_rows = flagged.copy(), list(free_rows)
         self._children, self.attachments = children.copy(), attachments.copy()
-        self.derived_columns.clear()
+        self._show_records(0, earlier)
 
     @property
     def live_count(self) -> int:
         """The number of bodies, not counting removed ones."""
         return len(self.records) - len(self._free_rows)
-
-    def check_row(self, i: int, name: str = "body") -> int:
-        """Returns `i` as an int. Raises IndexError, which calls it `name`, if no body is there."""
-        row = operator.index(i)
-        if not 0 <= row < len(self.records) or self.records[row] is None:
-            raise IndexError(f"{name} {row} is not in the world")
-        return row
 
     def check_rows(self, rows: ArrayLike) -> NDArray[np.intp]:
         """Returns rows as an array, if all are in range. Those of removed bodies are allowed."""
@@ -76,24 +67,6 @@ class BodySet:
         if len(chosen) and not 0 <= chosen.min() <= chosen.max() < len(self.records):
             raise IndexError(f"rows must be from 0 to {len(self.records) - 1}")
         return chosen
-
-    def get(self, i: int) -> BodyRecord:
-        """Returns a body's record."""
-        record = self.records[self.check_row(i)]
-        assert record is not None
-        return record
-
-    def put(self, row: int, record: BodyRecord | None) -> None:
-        """Replaces the record in a row. The caller has made the matching change in the core."""
-        old = self.records[row]
-        list.__setitem__(self.records, row, record)
-        self.derived_columns.clear()
-        if old and record and old.collider is record.collider and old.trigger is record.trigger:
-            return
-        if record:
-            self._shapes.add_user(record)
-        if old:
-            self._shapes.remove_user(old)
 
     def ref(self, i: int) -> BodyRef:
         """Returns a body's row with its generation."""
@@ -104,29 +77,6 @@ class BodySet:
         """Returns whether the body that a reference was taken from is still here."""
         return (0 <= ref.index < len(self.records) and self.records[ref.index] is not None
                 and self.generations[ref.index] == ref.generation)
-
-    def instantiate(
-        self, template: BodyTemplate, position: Vec, orientation: Vec, handle: Any, flagged: bool
-    ) -> int:
-        """Adds one body in the lowest free row, and returns that row."""
-        record, for_core = template
-        row = self._free_rows[0] if self._free_rows else len(self.records)
-        count, record = len(self.records), _with_handle(record, handle)
-        try:
-            if row == count:
-                list.append(self.records, None)
-                self.generations.append(0)
-            editing.add_body(self._engine, row, checks.place("position", position),
-                             checks.quaternion("orientation", orientation), for_core, flagged)
-        except Exception:
-            self._truncate(count)
-            raise
-        if row < count:
-            heapq.heappop(self._free_rows)
-        if flagged:
-            self.flagged.add(row)
-        self.put(row, record)
-        return row
 
     def instantiate_copies(
         self, template: BodyTemplate, positions: Floats, orientations: Floats, flagged: bool
@@ -192,20 +142,17 @@ class BodySet:
             record = self.get(child)
             motion = replace(record.motion, type=model.STATIC)
             self.put(child, record._replace(parent=-1, motion=motion))
-        if (parent := self.get(row).parent) >= 0:
+        if row in self.attachments:
+            parent = self.get(row).parent
             editing.detach(self._engine, row)
             del self.attachments[row]
             self._children[parent] = tuple(each for each in self._children[parent] if each != row)
-        editing.remove_body(self._engine, row)
-        self.put(row, None)
-        self.generations[row] += 1
-        self.flagged.discard(row)
-        heapq.heappush(self._free_rows, row)
+        self._free(row)
 
     def _append(self, records: list[BodyRecord]) -> None:
         list.extend(self.records, records)
         self.generations += [0] * len(records)
-        self.derived_columns.clear()
+        self._show_records(len(self.records) - len(records))
 
     def _truncate(self, count: int) -> None:
         """Takes back the rows that were appended for bodies that the core did not get.

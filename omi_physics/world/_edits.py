@@ -187,13 +187,14 @@ class BodyEditor:
             yield row
             return
         self._settings.apply()  # or a change of gravity would wake them in the next step
-        self._engine.read_columns()
+        self._engine.read_assignments(row)
         asleep = ~self._engine.untracked_view("awake")
         try:
             yield row
         finally:
             for woken in np.flatnonzero(asleep & self._engine.untracked_view("awake")).tolist():
-                if self._can_sleep(woken):
+                # A body with a write waiting in a column that is held is woken by that write.
+                if not self._engine.read_body(woken) and self._can_sleep(woken):
                     editing.sleep_body(self._engine, woken)
             self.keep_asleep.add(row)
 

@@ -1,23 +1,20 @@
-"""Impulses, forces that last for one step, and kinematic moves. `PhysicsWorld` documents them."""
+"""The forces that last for one step, and kinematic moves. `PhysicsWorld` documents them."""
 
 from __future__ import annotations
-
-import operator
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import model
-from .._core.api import body_queries, editing
+from .._core.api import editing
 from .._core.api.engine import Engine
 from .._util import checks
-from .._util.checks import Floats, Vec, Vec3
+from .._util.checks import Floats, Vec
 from ._bodies import BodySet
 from ._tables import Saved
 
 
 class ForceAccumulator:
-    """Applies impulses at once, and sums the forces and torques for the next step."""
+    """Holds the forces and torques for the next step, which `_core.parts.pushes` sums."""
 
     def __init__(self, engine: Engine, bodies: BodySet) -> None:
         self._engine, self._bodies = engine, bodies
@@ -39,25 +36,6 @@ class ForceAccumulator:
         taken, self.pending = self.pending, {}
         return taken
 
-    def apply_impulse(self, i: int, impulse: Vec, point: Vec | None, local: bool) -> None:
-        row = self._bodies.check_row(i)
-        editing.apply_impulse(self._engine, row,
-                              *self._wrench(row, "impulse", impulse, point, local))
-
-    def apply_angular_impulse(self, i: int, impulse: Vec, local: bool) -> None:
-        row = self._bodies.check_row(i)
-        in_world, _ = self._wrench(row, "impulse", impulse, None, local)
-        editing.apply_impulse(self._engine, row, model.ORIGIN, in_world)
-
-    def apply_force(self, i: int, force: Vec, point: Vec | None, local: bool) -> None:
-        row = self._bodies.check_row(i)
-        self._accumulate(row, *self._wrench(row, "force", force, point, local))
-
-    def apply_torque(self, i: int, torque: Vec, local: bool) -> None:
-        row = self._bodies.check_row(i)
-        in_world, _ = self._wrench(row, "torque", torque, None, local)
-        self._accumulate(row, model.ORIGIN, in_world)
-
     def move_kinematic(self, i: int, position: Vec, orientation: Vec, dt: float) -> None:
         dt = checks.positive("dt", dt)
         editing.move_kinematic(self._engine, self._bodies.check_row(i),
@@ -71,17 +49,3 @@ class ForceAccumulator:
         dt, points = checks.positive("dt", dt), checks.places("position", positions)
         rotations = checks.quaternions("orientation", orientations, len(rows))
         editing.move_kinematic_bodies(self._engine, rows, points, rotations, dt)
-
-    def _wrench(
-        self, row: int, field: str, vector: Vec, point: Vec | None, local: bool
-    ) -> tuple[Vec3, Vec3]:
-        """Returns the vector in the world's axes, and its moment about the centre of mass."""
-        return body_queries.world_wrench(
-            self._engine, row, checks.bounded(field, vector),
-            None if point is None else checks.place("point", point), local)
-
-    def _accumulate(self, row: int, force: Vec3, torque: Vec3) -> None:
-        if self._bodies.get(row).motion.type == model.DYNAMIC:
-            earlier = self.pending.get(row, (0.0,) * 6)
-            self.pending[row] = tuple(map(operator.add, earlier, (*force, *torque)))
-            editing.wake_body(self._engine, row)

@@ -42,7 +42,8 @@ class GravityVolumeSet:
 
     def remove_of_body(self, row: int) -> None:
         """Removes the volumes whose region is this body's trigger."""
-        self.items[:] = [volume for volume in self.items if volume.region != TriggerRegion(row)]
+        if self.items:
+            self.items[:] = [each for each in self.items if each.region != TriggerRegion(row)]
 
     def apply(self, gravity: model.Gravity) -> None:
         """Sends the volumes to the core if they have changed.

@@ -106,7 +106,7 @@ class WorldInternals:
         """Removes a body from every part, and passes the events of its contacts to `report`."""
         with self.lock:
             row = self.bodies.check_row(i)
-            self.engine.read_columns()  # raises for a bad write before anything is taken apart
+            self.engine.read_assignments(row)  # a bad write raises before anything is taken apart
             events = self.simulation.removal_events(row)
             self.joints.remove_of_body(row)
             self.gravity_volumes.remove_of_body(row)

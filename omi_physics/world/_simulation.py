@@ -227,7 +227,10 @@ def query_filter(
     bodies: BodySet, filters: FilterTable, skip: Iterable[int], filter: model.CollisionFilter | None
 ) -> tuple[list[int], int | None]:
     """Returns a query's `skip` and `filter` as the core takes them: rows, and a filter's index."""
-    rows = [row for row in map(operator.index, skip) if 0 <= row < len(bodies.records)]
+    rows = []
+    for row in skip:
+        if 0 <= (index := operator.index(row)) < len(bodies.records):
+            rows.append(index)
     if filter is None:
         return rows, None
     return rows, filters.for_query(checks.instance("filter", filter, model.CollisionFilter))

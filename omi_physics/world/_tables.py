@@ -12,6 +12,7 @@ from .. import model
 from .._core.api import editing, tables
 from .._core.api.engine import Engine
 from .._core.api.geometry import Geometry
+from .._core.parts.entries import Entries
 from .._util import checks
 from .._util.checks import FieldError
 
@@ -42,7 +43,7 @@ class ReadOnlyList(list[Item]):
         return ReadOnlyList, (list(self),)
 
 
-class IndexedTable(Generic[Item]):
+class IndexedTable(Entries, Generic[Item]):
     """Entries that are known by index, and the number of users of each.
 
     The index of a removed entry is used again, lowest first. An entry that the library adds for its
@@ -50,6 +51,7 @@ class IndexedTable(Generic[Item]):
     """
 
     NOUN: ClassVar[str]  # what messages call an entry
+    items: list[Item | None]
 
     def __init__(self) -> None:
         self.items = ReadOnlyList[Item | None]()  # None where an entry was removed
@@ -81,28 +83,6 @@ class IndexedTable(Generic[Item]):
             self._key_by_index[index] = key
         return self._index_by_key[key]
 
-    def check(self, field: str, value: Any) -> int:
-        """Checks for the index of an entry, or -1 for none."""
-        index = checks.table_index(field, value, len(self.items))
-        if index >= 0 and self.items[index] is None:
-            raise FieldError(field, f"is {index}, a {self.NOUN} that has been removed")
-        return index
-
-    def hold(self, index: int, count: int = 1) -> None:
-        """Counts new users of an entry."""
-        if index != -1 and count:
-            self._users[index] = self._users.get(index, 0) + count
-
-    def release(self, index: int) -> None:
-        """Counts one user less, and removes an interned entry if that was its last."""
-        if index == -1:
-            return
-        if left := self._users[index] - 1:
-            self._users[index] = left
-        else:
-            del self._users[index]
-            self.drop_if_unused(index)
-
     def drop_if_unused(self, index: int) -> None:
         """Removes an entry if it is interned and has no user."""
         if index in self._key_by_index and index not in self._users:
@@ -119,15 +99,6 @@ class IndexedTable(Generic[Item]):
     @property
     def _next_index(self) -> int:
         return self._free[0] if self._free else len(self.items)
-
-    def _store(self, item: Item) -> int:
-        """Puts an entry at `_next_index`, and returns that."""
-        if not self._free:
-            list.append(self.items, item)
-            return len(self.items) - 1
-        index = heapq.heappop(self._free)
-        list.__setitem__(self.items, index, item)
-        return index
 
     def _drop(self, index: int) -> None:
         """Removes an entry that has no user."""

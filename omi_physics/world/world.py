@@ -13,6 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import model
 from .._core.api import body_queries
+from .._core.api.columns import Column
+from .._core.parts import pushes
 from .._util import checks
 from .._util.capability import OWN_ENGINE, Capability
 from .._util.checks import Floats, Vec
@@ -33,7 +35,7 @@ from ..massprops import MassProperties
 from ..model.options import MAX_EXTRA_SUBSTEPS
 from . import _queries, _recording, _snapshots
 from ._body_records import MOTION_CODES, BodyRecord, BodyState
-from ._descriptors import Column, DerivedColumn, forwarded, index_column, inverse
+from ._descriptors import DerivedColumn, forwarded
 from ._internals import WorldInternals
 from ._participants import ParticipantRegistry
 from ._recording import Frames
@@ -248,28 +250,18 @@ class PhysicsWorld:
     awake = Column("Whether each body is awake. Writing to it wakes a body or puts it to sleep.")
 
     motion_type = DerivedColumn(
-        lambda body: MOTION_CODES[body.motion.type], np.int8, 0,
         "Each body's motion type, as an index into `model.MOTION_TYPES`. It is read-only.")
-    mass = DerivedColumn(
-        lambda body: body.mass.mass, np.float64, 0, "Each body's mass, in kg. It is read-only.")
+    mass = DerivedColumn("Each body's mass, in kg. It is read-only.")
     inv_mass = DerivedColumn(
-        lambda body: inverse(body, body.mass.mass), np.float64, 0,
         "The inverse of each dynamic body's mass, and 0 for the other bodies. It is read-only.")
     inv_inertia = DerivedColumn(
-        lambda body: [inverse(body, each) for each in body.mass.moments], np.float64, (0, 0, 0),
         "The (N, 3) inverse principal moments; 0 unless a body is dynamic. It is read-only.")
-    collider_shape = index_column(
-        "collider", "shape", "The index of each collider's shape, or -1. It is read-only.")
-    collider_material = index_column(
-        "collider", "physicsMaterial",
+    collider_shape = DerivedColumn("The index of each collider's shape, or -1. It is read-only.")
+    collider_material = DerivedColumn(
         "The index of each collider's material, or -1. It is read-only.")
-    collider_filter = index_column(
-        "collider", "collisionFilter",
-        "The index of each collider's filter, or -1. It is read-only.")
-    trigger_shape = index_column(
-        "trigger", "shape", "The index of each trigger's shape, or -1. It is read-only.")
-    trigger_filter = index_column(
-        "trigger", "collisionFilter", "The index of each trigger's filter, or -1. It is read-only.")
+    collider_filter = DerivedColumn("The index of each collider's filter, or -1. It is read-only.")
+    trigger_shape = DerivedColumn("The index of each trigger's shape, or -1. It is read-only.")
+    trigger_filter = DerivedColumn("The index of each trigger's filter, or -1. It is read-only.")
 
     @property
     def aabb_min(self) -> Floats:
@@ -535,12 +527,12 @@ class PhysicsWorld:
         frame, and the point is measured from its origin.
         """
         with self._internals.lock:
-            self._internals.forces.apply_impulse(i, impulse, point, local)
+            pushes.apply_impulse(self._internals.engine, i, impulse, point, local)
 
     def apply_angular_impulse(self, i: int, impulse: Vec, *, local: bool = False) -> None:
         """Applies an angular impulse, in N·m·s, to a dynamic body; with `local`, in its axes."""
         with self._internals.lock:
-            self._internals.forces.apply_angular_impulse(i, impulse, local)
+            pushes.apply_angular_impulse(self._internals.engine, i, impulse, local)
 
     def apply_force(
         self, i: int, force: Vec, point: Vec | None = None, *, local: bool = False
@@ -550,13 +542,15 @@ class PhysicsWorld:
         Such forces add to each other and to the column `force`. `point` and `local` are as for
         `apply_impulse`.
         """
-        with self._internals.lock:
-            self._internals.forces.apply_force(i, force, point, local)
+        internals = self._internals
+        with internals.lock:
+            pushes.apply_force(internals.engine, internals.forces.pending, i, force, point, local)
 
     def apply_torque(self, i: int, torque: Vec, *, local: bool = False) -> None:
         """Applies a torque, in N·m, to a dynamic body throughout the next step only."""
-        with self._internals.lock:
-            self._internals.forces.apply_torque(i, torque, local)
+        internals = self._internals
+        with internals.lock:
+            pushes.apply_torque(internals.engine, internals.forces.pending, i, torque, local)
 
     def apply_acceleration(
         self, i: int, acceleration: Vec, point: Vec | None = None, *, local: bool = False

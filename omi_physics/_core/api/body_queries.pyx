@@ -13,7 +13,7 @@ from ..dynamics.contacts.pairs cimport (filters_allow, index_joints, next_pair, 
 from ..dynamics.records cimport (ACTIVE, DIRTY, DYNAMIC, MOVING_BVH, PASS_THROUGH, SKIPPED, STATIC,
                                  Body, Manifold, Pair)
 from ..maths.linear cimport (V3, Quat, compose, conjugate, cross, quat_from_rotvec, rotate,
-                             rotvec_of, uniform, vmax, vmin, widen, zero)
+                             rotvec_of, uniform, vmax, vmin, widen)
 from ..shapes.bvh cimport bvh_query
 from ..tuning cimport TOUCH_END_DISTANCE
 from .engine cimport Engine, as_tuple, as_vector
@@ -103,24 +103,6 @@ def velocity_at(Engine engine, int index, point):
     cdef Body* body = &engine.w.bodies[index]
     engine.read_body(index)
     return as_tuple(body.velocity + cross(body.angular_velocity, as_vector(point) - body.center))
-
-
-def world_wrench(Engine engine, int index, vector, point, bint local):
-    """Returns a force or an impulse in the world's axes, and its moment about the centre of mass.
-
-    It acts at `point`, or at the centre of mass if that is None. With `local`, both are given in
-    the body's frame.
-    """
-    cdef Body* body = &engine.w.bodies[index]
-    cdef V3 linear = as_vector(vector), arm = zero()
-    engine.read_body(index)
-    if point is not None and local:
-        arm = rotate(body.orientation, as_vector(point) - body.local_center)
-    elif point is not None:
-        arm = as_vector(point) - body.center
-    if local:
-        linear = rotate(body.orientation, linear)
-    return as_tuple(linear), as_tuple(cross(arm, linear))
 
 
 cdef double approach_speed_of(World* w, Pair* pair, Manifold* manifold) noexcept:

@@ -26,8 +26,8 @@ cdef class BodyColumns(Guarded):
     # A bit for each column that a caller may have written since it was last read.
     cdef int dirty_columns
     cdef bint bvhs_stale  # the world may have changed since a query last updated the BVHs
-    # Copies of the pose columns, as a query last imported them. While one is valid, each of its rows
-    # holds the body's pose or a NaN. Comparing with it reads far less memory than the bodies take.
+    # Copies of the pose columns, as a query last imported them. While one is valid, each row holds
+    # the body's pose or a NaN. Comparing with it reads far less memory than the bodies take.
     cdef list pose_copies
     cdef double* copied[<int>POSE_COLUMNS]  # each copy's memory
     cdef long long copied_in_step[<int>POSE_COLUMNS]  # the step in which it is valid, or -1
@@ -48,8 +48,6 @@ cdef class BodyColumns(Guarded):
     # first returns whether the body changed.
     cpdef bint read_body(self, int body) except -1
     cpdef read_columns(self)
-    # Imports what was assigned to any column, at a cost that does not depend on the views held.
-    cpdef read_assignments(self)
     # Returns `w` with the columns imported and the BVHs up to date. The caller moves no body.
     cdef World* synced_world(self) except NULL
     # The same, for a query that depends on nothing in the columns but poses.

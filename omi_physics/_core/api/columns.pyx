@@ -256,15 +256,20 @@ cdef class BodyColumns(Guarded):
         if self.dirty_columns:
             self.import_dirty_rows(ALL_BITS, False)
 
-    cpdef read_assignments(self):
-        if self.tracker.assigned:
-            self.import_dirty_rows(0, False)
-
     cdef World* synced_world(self) except NULL:
         return prepare_for_query(self, ALL_BITS)
 
     cdef World* posed_world(self) except NULL:
         return prepare_for_query(self, POSE_BITS)
+
+    def read_assignments(self, int body):
+        """Imports what was written for one body, and what was assigned to any row of a column.
+
+        Unlike `read_columns`, it does not search the columns that are only held.
+        """
+        if self.tracker.assigned:
+            self.import_dirty_rows(0, False)
+        self.read_body(body)
 
     def untracked_view(self, str name):
         """Returns a view of a column for reading. Writes to it are not looked for."""
@@ -286,6 +291,7 @@ cdef class BodyColumns(Guarded):
 
 
 cdef class Column:
+    """The descriptor through which a `PhysicsWorld` shows a writable column."""
     cdef dict __dict__  # for each one's own `__doc__`
     cdef int index
 
@@ -296,7 +302,7 @@ cdef class Column:
         self.index = COLUMN_INDEX[name]
 
     def __get__(self, world, owner):
-        """Lends out the column of the descriptor's name, as a view whose writes reach the bodies."""
+        """Lends out the column of this name, as a view whose writes reach the bodies."""
         if world is None:
             return self
         internals = world._internals

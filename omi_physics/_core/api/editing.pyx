@@ -10,7 +10,7 @@ from omi_physics._util.checks import LARGEST, FieldError
 from ..base.containers cimport Array, make_room
 from ..dynamics cimport changes
 from ..dynamics.accuracy_limits cimport drop_old_accuracy_limits
-from ..dynamics.bodies.forces cimport angular_response, free_axes
+from ..dynamics.bodies.forces cimport free_axes
 from ..dynamics.contacts.events cimport clear_unreported, emit_events, is_reported
 from ..dynamics.islands.sleep cimport sleep_body_now, wake
 from ..dynamics.records cimport (DYNAMIC, KINEMATIC, REMOVED, STATIC, Attachment, Body,
@@ -19,6 +19,7 @@ from ..dynamics.records cimport (DYNAMIC, KINEMATIC, REMOVED, STATIC, Attachment
 from ..dynamics.world cimport World
 from ..maths.linear cimport (V3, Quat, compose, conjugate, cross, inverse_or_zero, inverse_rotate,
                              is_zero, length, length_sq, rotate, rotvec_of, vmul, zero)
+from .arguments cimport checked_place, checked_quaternion
 from .engine cimport Engine, as_quat, as_vector
 from .guard cimport guard_module
 
@@ -117,9 +118,11 @@ cdef int create_body(Engine engine, int index, V3 position, Quat orientation, tu
 
 def add_body(Engine engine, int index, position, orientation, tuple template,
              bint reports_contacts):
+    """Creates one body. Unlike the other functions, this checks the pose itself."""
+    cdef V3 point = checked_place("position", position)
+    cdef Quat rotation = checked_quaternion("orientation", orientation)
     make_room_for_bodies(engine, index, 1, len(template[3]))
-    create_body(engine, index, as_vector(position), as_quat(orientation), template,
-                reports_contacts)
+    create_body(engine, index, point, rotation, template, reports_contacts)
 
 
 def add_bodies(Engine engine, const Py_ssize_t[::1] indices, const double[:, ::1] positions,
@@ -282,17 +285,6 @@ cdef int set_velocities(World* w, int index, str cause, V3 velocity, V3 angular_
     return 0
 
 
-def apply_impulse(Engine engine, int index, impulse, angular_impulse):
-    """Applies N·s and N·m·s, in the world's axes, to a body's centre of mass if it is dynamic."""
-    cdef Body* body = &engine.w.bodies[index]
-    engine.read_body(index)
-    if body.motion_type == DYNAMIC:
-        set_velocities(&engine.w, index, "impulse", body.velocity
-                       + vmul(as_vector(impulse), free_axes(body.locks)) * body.inverse_mass,
-                       body.angular_velocity + angular_response(body, as_vector(angular_impulse)))
-        wake(&engine.w, index)
-
-
 cdef int aim_at_pose(Engine engine, int index, V3 position, Quat orientation, double dt) except -1:
     """Sets the velocities that bring a kinematic body to a pose in `dt` seconds."""
     cdef Body* body = &engine.w.bodies[index]
@@ -324,6 +316,7 @@ def move_kinematic_bodies(Engine engine, const Py_ssize_t[::1] indices,
 
 
 def wake_body(Engine engine, int index):
+    engine.read_body(index)
     wake(&engine.w, index)
 
 
@@ -338,6 +331,7 @@ def sleep_body(Engine engine, int index):
 def set_sleep_thresholds(Engine engine, int index, double speed, double angular, double time):
     """Gives a body its own thresholds for sleep, in m/s, rad/s and s."""
     cdef Body* body = &engine.w.bodies[index]
+    engine.read_body(index)
     body.has_sleep_thresholds, body.sleep_speed, body.sleep_angular_speed = True, speed, angular
     body.sleep_time = time
     wake(&engine.w, index)

@@ -56,6 +56,14 @@ cdef int set_rows(World* w, Joint* joint, rows, params) except -1:
     return 0
 
 
+cdef int read_ends(Engine engine, int a, int b) except -1:
+    """Imports what was written to the columns for a joint's bodies, before the joint wakes them."""
+    for body in (a, b):
+        if body >= 0:
+            engine.read_body(body)
+    return 0
+
+
 def add_joint(Engine engine, int index, bodies, frames, rows, int lock_count, int layout,
               bint collide, params):
     """Adds a joint at `index`, which is that of a removed joint with as many rows, or the next.
@@ -63,6 +71,7 @@ def add_joint(Engine engine, int index, bodies, frames, rows, int lock_count, in
     `bodies` and `frames` have an entry for each side. A frame is an anchor and an orientation.
     """
     cdef World* w = &engine.w
+    read_ends(engine, bodies[0], bodies[1])
     if index == w.joints.size():
         make_room(&w.joints, 1)
         make_room(&w.joint_rows, len(rows))
@@ -88,6 +97,7 @@ def add_joint(Engine engine, int index, bodies, frames, rows, int lock_count, in
 def update_joint(Engine engine, int index, rows, params):
     """Sets a joint's rows and parameters, and wakes its bodies. The layout must be the same."""
     cdef Joint* joint = &engine.w.joints[index]
+    read_ends(engine, joint.body[0], joint.body[1])
     set_rows(&engine.w, joint, rows, params)
     for side in range(2):
         if joint.body[side] >= 0:
@@ -95,7 +105,7 @@ def update_joint(Engine engine, int index, rows, params):
 
 
 def remove_joint(Engine engine, int index):
-    engine.read_columns()
+    read_ends(engine, engine.w.joints[index].body[0], engine.w.joints[index].body[1])
     engine.w.joints[index].alive = False
     joint_changed(&engine.w, &engine.w.joints[index])
 

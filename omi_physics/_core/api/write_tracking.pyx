@@ -24,7 +24,7 @@ cdef extern from *:
     """
     #define drop_placeholder(buffer) Py_CLEAR((buffer)->obj)
 
-    static PyObject* new_column_type(PyObject* bases, const char* doc, void (*finalize)(PyObject*)) {
+    static PyObject* new_column_type(PyObject* bases, const char* doc, destructor finalize) {
         PyType_Slot slots[] = {{Py_tp_finalize, (void*)finalize}, {Py_tp_doc, (void*)doc}, {}};
         PyType_Spec spec = {"omi_physics._core.api.write_tracking.Column", 0, 0, Py_TPFLAGS_DEFAULT,
                             slots};

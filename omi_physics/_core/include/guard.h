@@ -15,7 +15,7 @@
 namespace guard {
 
 using Function = PyObject* (*)(PyObject*, PyObject* const*, Py_ssize_t, PyObject*);
-constexpr size_t MAX_FUNCTIONS = 192;
+constexpr size_t MAX_FUNCTIONS = 256;
 
 static PyMethodDef originals[MAX_FUNCTIONS];
 static size_t count = 0;

@@ -49,7 +49,8 @@ class Box(ShapeType):
         return mathutil.dot(half, np.abs(directions))
 
     def dimensions(self, shape: Shape) -> list[tuple[str, float]]:
-        return [("size", side) for side in shape.size]
+        x, y, z = shape.size
+        return [("size", x), ("size", y), ("size", z)]
 
     def scaled(self, shape: Shape, factors: Vec3) -> Shape:
         return replace(shape, size=np.abs(np.multiply(shape.size, factors)))
