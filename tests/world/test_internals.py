@@ -3,6 +3,7 @@
 import ast
 import copy
 import gc
+import inspect
 import pickle
 import re
 import weakref
@@ -23,7 +24,6 @@ NOT_RESTORED = {
     "hooks": {"pair_rule", "contact_filter"},
     "filters": {"_query"},
     "shapes": {"_colliders", "_unit_inertias"},
-    "bodies": {"derived_columns"},
     "joints": {"_last_serial"},
 }
 
@@ -47,11 +47,18 @@ def parts_of(world):
             if name not in ("lock", "engine")}
 
 
+def attributes(part):
+    """Those of a part's compiled half are descriptors of its class."""
+    compiled = [name for name, member in inspect.getmembers(type(part), inspect.isgetsetdescriptor)
+                if not name.startswith("__")]
+    return vars(part) | {name: getattr(part, name) for name in compiled}
+
+
 def contents(world):
     """A shallow copy of each attribute of each part, except those that are other parts."""
     links = set(map(id, vars(world._internals).values()))
     return {(name, key): copy.copy(value) if isinstance(value, list | dict | set) else repr(value)
-            for name, part in parts_of(world).items() for key, value in vars(part).items()
+            for name, part in parts_of(world).items() for key, value in attributes(part).items()
             if id(value) not in links and key not in NOT_RESTORED.get(name, ())}
 
 

@@ -3,8 +3,8 @@
 The Body records hold the state. A write to a column is found later, by comparing the row with its
 Body bit for bit. Only rows that `write_tracking` reports are compared.
 """
-from libc.math cimport NAN, fabs
-from libc.string cimport memcmp, memcpy
+from libc.math cimport fabs
+from libc.string cimport memcmp, memcpy, memset
 
 import numpy as np
 
@@ -95,7 +95,8 @@ cdef void commit_written_pose(World* w, int index) noexcept:
 cdef inline void forget_copied_pose(BodyColumns owner, int body) noexcept:
     """Makes a row of the pose copies differ from any pose, as the body is about to be edited."""
     for k in range(<int>POSE_COLUMNS):
-        owner.copied[k][<Py_ssize_t>body * layouts[k].width] = -NAN  # not the NaN that users write
+        # All ones is a NaN that no arithmetic gives.
+        memset(owner.copied[k] + <Py_ssize_t>body * layouts[k].width, 0xFF, sizeof(double))
 
 
 cdef object import_span(BodyColumns owner, int column, int first, int stop, int columns):

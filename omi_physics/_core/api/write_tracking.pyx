@@ -50,8 +50,6 @@ cdef object ndarray = np.ndarray, integer = np.integer, view_as = ndarray.view
 # The attributes that a `Column` answers itself. A plain view of it answers the others.
 cdef frozenset OWN_ATTRIBUTES = frozenset(
     {"__array_function__", "__array_ufunc__", "__class__", "base", "flags", "setflags"})
-# The attributes that give no access to the memory.
-cdef frozenset LAYOUT_ATTRIBUTES = frozenset({"dtype", "ndim", "shape", "size"})
 
 
 cdef struct Instruction:  # a place in Python code
@@ -99,7 +97,7 @@ cdef class RowBuffer:
 cdef class ColumnBuffer(RowBuffer):
     """The buffer under a `Column`. It is wide except while the column waits to be lent again."""
     cdef bint escaped  # code that does not report its writes has had the column
-    cdef Instruction last_use  # where the column was last indexed or measured
+    cdef Instruction last_use  # where the column was last indexed
 
     def __dealloc__(self):
         self.stop = 0  # no row counts it
@@ -245,14 +243,15 @@ cdef void finalize_column(PyObject* column) noexcept:
         return
     cdef Instruction used = rows_buffer.last_use, now = running_instruction()
     if now.code == used.code and now.offset == used.offset:
-        rows_buffer.last_use.code, rows_buffer.is_wide = NULL, False
+        rows_buffer.last_use.code = NULL
+        rows_buffer.is_wide = False
         rows_buffer.store.wide_buffers -= 1
         if rows_buffer.store.assigned != NULL:  # or the spare would keep the store alive
             rows_buffer.store.spare_column = <object>column
 
 
 cdef inline ColumnBuffer tracked_use(column):
-    """Notes a use that gives out no untracked view. Returns the buffer, unless that has escaped."""
+    """Notes where a `Column` is being indexed. Returns its buffer, unless that has escaped."""
     cdef ColumnBuffer rows_buffer = buffer_of(column)
     if rows_buffer is None or rows_buffer.escaped:
         return None
@@ -300,14 +299,7 @@ cdef class ColumnMethods:
             rows_buffer.store.mark_assigned(key, rows_buffer.stop)
             tracked_use(self)
 
-    def __len__(self):
-        tracked_use(self)
-        return fields_of(self).shape[0] if fields_of(self).ndim else len(view_as(self, ndarray))
-
     def __getattribute__(self, name):
-        if name in LAYOUT_ATTRIBUTES:
-            tracked_use(self)
-            return object.__getattribute__(self, name)
         array = escape(self)
         if name in OWN_ATTRIBUTES:
             return object.__getattribute__(self, name)
@@ -360,7 +352,8 @@ cdef class WriteTracker:
     def __dealloc__(self):
         cdef ColumnStore store
         for store in self.stores or ():
-            store.assigned, store.spare_column = NULL, None
+            store.assigned = NULL
+            store.spare_column = None
 
     cdef object writable_view(self, int column, int rows):
         return (<ColumnStore>self.stores[column]).writable_view(rows)
