@@ -18,9 +18,9 @@ from .._interchange.frames import Frame
 from .._util import checks
 from .._util.checks import FieldError, Floats, Vec, Vec3
 from ..model import IDENTITY, Joint, JointDrive, JointLimit
+from ..model.joints import JointAxis
 from . import drives
 from .drives import ANGULAR, MAX_EFFORT, MOTOR_DAMPING, OUT_OF_REACH, VELOCITY_TARGET
-from ..model.joints import JointAxis
 from .interface import World
 from .rows import RowSet, rows_of
 from .sixaxis import SixAxisJoint, SolverParams

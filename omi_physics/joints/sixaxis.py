@@ -17,9 +17,9 @@ from .._util import checks
 from .._util.checks import FieldError, Floats, Vec
 from .._util.storable import Storable
 from ..model import IDENTITY, ORIGIN, Joint
+from ..model.joints import JointAxis, only_free_axis
 from ..model.options import PerAxis, per_axis
 from . import drives
-from ..model.joints import JointAxis, only_free_axis
 from .interface import World
 from .resistance import NO_RESISTANCE, SIX_AXES, Resistance, checked_per_axis
 from .rows import Coordinate, RowSet, RowType, rows_of, sole_axis_of
