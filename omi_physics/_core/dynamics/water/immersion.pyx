@@ -116,7 +116,7 @@ cdef bint immerse(World* w, Basin* basin, bint last, Immersion* im) noexcept nog
             plane.offset -= GRAZE * radius
         im.spare.clear()
         split_solid(&im.wet, plane, WATERPLANE if dot(plane.normal, im.up) > SURFACE_COSINE
-                    else CUT, &im.spare, NULL if last else &im.dry)
+                    else CUT, &im.spare, <Array[Facet]*>NULL if last else &im.dry)
         im.wet.swap(im.spare)
         cuts, cutting = cuts + 1, plane
     if im.revolved and im.whole and cuts == 1:
