@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from .. import mathutil
-from .._core.api.drives import EFFORT, POSITION, VELOCITY
+from .._core.api.drives import Reading
 from .._interchange.frames import Frame
 from .._util import checks
 from .._util.checks import FieldError, Floats, Vec
@@ -174,15 +174,15 @@ class SixAxisJoint(Storable):
         `axis` is "x", "y" or "z" to slide along an axis of `frame_a`, or "rx", "ry" or "rz" to
         rotate about it. A joint with one free axis needs none.
         """
-        return self._read(world, axis, POSITION)
+        return self._read(world, axis, Reading.POSITION)
 
     def velocity(self, world: World, axis: str | None = None) -> float:
         """Returns the rate of change of `position`, in m/s or rad/s."""
-        return self._read(world, axis, VELOCITY)
+        return self._read(world, axis, Reading.VELOCITY)
 
     def effort(self, world: World, axis: str | None = None) -> float:
         """Returns the signed mean force or torque of the drives on one axis in the last step."""
-        return self._read(world, axis, EFFORT)
+        return self._read(world, axis, Reading.EFFORT)
 
     def anchor_a(self, world: World) -> Floats:
         """Returns the joint's anchor on `a`, in world coordinates."""

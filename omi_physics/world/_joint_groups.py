@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._core.api import kinematics
-from .._core.api.drives import EFFORT, FIELD_NAMES, POSITION, VELOCITY, DriveArrays
+from .._core.api.drives import FIELD_NAMES, DriveArrays, Reading
 from .._util import checks
 from .._util.capability import OWN_ENGINE
 from .._util.checks import FieldError, Floats
@@ -149,14 +149,14 @@ class JointGroup:
         """A new array of the positions. Angles count whole turns."""
         internals = self.world._internals
         with internals.lock:
-            return internals.drives.read_all(self._storage.arrays, POSITION)
+            return internals.drives.read_all(self._storage.arrays, Reading.POSITION)
 
     @property
     def velocity(self) -> Floats:
         """A new array of the velocities."""
         internals = self.world._internals
         with internals.lock:
-            return internals.drives.read_all(self._storage.arrays, VELOCITY)
+            return internals.drives.read_all(self._storage.arrays, Reading.VELOCITY)
 
     @property
     def effort(self) -> Floats:
@@ -169,7 +169,7 @@ class JointGroup:
             message = f"engine {self.world.engine!r} has no effort; use the default"
             raise InputError("engine-cannot", message)
         with internals.lock:
-            return internals.drives.read_all(self._storage.arrays, EFFORT)
+            return internals.drives.read_all(self._storage.arrays, Reading.EFFORT)
 
     @property
     def lower(self) -> Floats:

@@ -1,13 +1,16 @@
 from collections.abc import Sequence
+from enum import IntEnum
 from typing import Any
 
 from ..._util.checks import Floats
 from .engine import Engine
 
-POSITION: int
-VELOCITY: int
-EFFORT: int
 FIELD_NAMES: tuple[str, ...]
+
+class Reading(IntEnum):
+    POSITION = 0
+    VELOCITY = 1
+    EFFORT = 2
 
 class DriveArrays:
     def __len__(self) -> int: ...
