@@ -38,7 +38,7 @@ modules = {
   'solver/direct': ['cholesky', 'gauss_seidel', 'newton', 'joint_rows', 'joint_loads',
     'contact_rows', 'manifold_updates', 'geometric_stiffness', 'error_control',
     'position_correction', 'rattle', 'equilibrium', 'direct_step', 'coupling_rows'],
-  'solver/impact': ['poisson', 'queue'],
+  'solver/impact': ['poisson', 'queue', 'rotor_impulses'],
   'game': ['shape_sweep', 'collide_and_slide', 'movers', 'characters', 'chassis', 'tyres',
     'cars', 'crafts', 'solid_characters'],
   'cooking': ['distance_field', 'pieces', 'simplify'],

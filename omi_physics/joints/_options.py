@@ -79,9 +79,7 @@ def starting_rows(joint: SixAxisJoint, options: JointOptions) -> RowSet:
     rows, angles = joint._rows(), options.startAngles
     if angles is None:
         return rows
-    return rows._replace(rows=tuple(
-        row._replace(start=angles[row.axis]) if row.coordinate == Coordinate.TWIST else row
-        for row in rows.rows))
+    return rows.started_at(angles)
 
 
 def describe_joint(world: World, joint: SixAxisJoint) -> tuple[Joint, JointOptions, bool]:

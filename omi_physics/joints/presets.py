@@ -13,14 +13,21 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .. import mathutil
-from .._core.api.drives import Reading
 from .._interchange.frames import Frame
 from .._util import checks
 from .._util.checks import FieldError, Floats, Vec, Vec3
 from ..model import IDENTITY, Joint, JointDrive, JointLimit
 from ..model.joints import JointAxis
 from . import drives
-from .drives import ANGULAR, MAX_EFFORT, MOTOR_DAMPING, OUT_OF_REACH, VELOCITY_TARGET
+from .drives import (
+    ANGULAR,
+    MAX_EFFORT,
+    MOTOR_DAMPING,
+    OUT_OF_REACH,
+    POSITION,
+    VELOCITY,
+    VELOCITY_TARGET,
+)
 from .interface import World
 from .rows import RowSet, rows_of
 from .sixaxis import SixAxisJoint, SolverParams
@@ -291,14 +298,14 @@ class HingeJoint(Preset):
         """Returns b's angle relative to a, in radians, counted through whole turns."""
         internals = world._internals
         with internals.lock:
-            angle = internals.drives.read(self, ANGULAR + Z, Reading.POSITION)
+            angle = internals.drives.read(self, ANGULAR + Z, POSITION)
         return self._twist(world, Z) if angle is None else angle
 
     def angle_rate(self, world: World) -> float:
         """Returns the rate of change of the angle, in rad/s."""
         internals = world._internals
         with internals.lock:
-            rate = internals.drives.read(self, ANGULAR + Z, Reading.VELOCITY)
+            rate = internals.drives.read(self, ANGULAR + Z, VELOCITY)
         if rate is None:  # it has left the world
             return float(mathutil.dot(self._relative_spin(world), self.hinge_axis(world)))
         return rate
@@ -348,14 +355,14 @@ class SliderJoint(Preset):
         """Returns how far `b` has slid along the axis since the joint was added, in m."""
         internals = world._internals
         with internals.lock:
-            separation = internals.drives.read(self, Z, Reading.POSITION)
+            separation = internals.drives.read(self, Z, POSITION)
         return float(self._offset(world)[Z]) if separation is None else separation
 
     def separation_rate(self, world: World) -> float:
         """Returns the rate of change of the separation, in m/s."""
         internals = world._internals
         with internals.lock:
-            if (rate := internals.drives.read(self, Z, Reading.VELOCITY)) is not None:
+            if (rate := internals.drives.read(self, Z, VELOCITY)) is not None:
                 return rate
         point = self.anchor_b(world)  # it has left the world
         return float(mathutil.dot(self._relative_velocity(world, point, point),

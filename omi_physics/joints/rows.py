@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from functools import lru_cache
 from math import inf, isfinite, pi
@@ -84,6 +84,19 @@ class RowSet(NamedTuple):
             raise FieldError("limits", problem)
         locks = sum(row.type == RowType.LOCK for row in ordered)
         return cls(ordered, locks, tuple(row[:4] for row in ordered))
+
+    def started_at(self, angles: Sequence[float]) -> RowSet:
+        """Returns the set with its counts of whole turns starting at these angles, by axis.
+
+        A hinge that has no twist row takes its angle from its swing rows.
+        """
+        def started(row: JointRow) -> JointRow:
+            if row.coordinate == Coordinate.SWING:
+                return row._replace(start=angles[row.other_axis])
+            is_twist = row.coordinate == Coordinate.TWIST
+            return row._replace(start=angles[row.axis]) if is_twist else row
+
+        return self._replace(rows=tuple(map(started, self.rows)))
 
     def description(self) -> Joint | None:
         """Returns a new copy of the description that `rows_of` made the set from, if it did."""

@@ -11,7 +11,6 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from .. import mathutil
-from .._core.api.drives import Reading
 from .._interchange.frames import Frame
 from .._util import checks
 from .._util.checks import FieldError, Floats, Vec
@@ -20,6 +19,7 @@ from ..model import IDENTITY, ORIGIN, Joint
 from ..model.joints import JointAxis, only_free_axis
 from ..model.options import PerAxis, per_axis
 from . import drives
+from .drives import EFFORT, POSITION, VELOCITY
 from .interface import World
 from .resistance import NO_RESISTANCE, SIX_AXES, Resistance, checked_per_axis
 from .rows import Coordinate, RowSet, RowType, rows_of, sole_axis_of
@@ -174,15 +174,15 @@ class SixAxisJoint(Storable):
         `axis` is "x", "y" or "z" to slide along an axis of `frame_a`, or "rx", "ry" or "rz" to
         rotate about it. A joint with one free axis needs none.
         """
-        return self._read(world, axis, Reading.POSITION)
+        return self._read(world, axis, POSITION)
 
     def velocity(self, world: World, axis: str | None = None) -> float:
         """Returns the rate of change of `position`, in m/s or rad/s."""
-        return self._read(world, axis, Reading.VELOCITY)
+        return self._read(world, axis, VELOCITY)
 
     def effort(self, world: World, axis: str | None = None) -> float:
         """Returns the signed mean force or torque of the drives on one axis in the last step."""
-        return self._read(world, axis, Reading.EFFORT)
+        return self._read(world, axis, EFFORT)
 
     def anchor_a(self, world: World) -> Floats:
         """Returns the joint's anchor on `a`, in world coordinates."""
@@ -243,7 +243,9 @@ class SixAxisJoint(Storable):
     def _read(self, world: World, axis: str | None, reading: int) -> float:
         internals = world._internals
         with internals.lock:
-            value = internals.drives.read(self, self._axis_number(axis), reading)
+            value = internals.drives.read(self, -1, reading) if axis is None else None
+            if value is None:
+                value = internals.drives.read(self, self._axis_number(axis), reading)
         if value is None:
             raise FieldError("constraint", "is not in the world")
         return value

@@ -12,13 +12,21 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._core.api import kinematics
-from .._core.api.drives import FIELD_NAMES, DriveArrays, Reading
+from .._core.api.drives import FIELD_NAMES, DriveArrays
 from .._util import checks
 from .._util.capability import OWN_ENGINE
 from .._util.checks import FieldError, Floats
 from ..diagnostics import InputError
 from ..joints import SixAxisJoint
-from ..joints.drives import ANGULAR, AXIS_NAMES, POSITION_TARGET, named_axis
+from ..joints.drives import (
+    ANGULAR,
+    AXIS_NAMES,
+    EFFORT,
+    POSITION,
+    POSITION_TARGET,
+    VELOCITY,
+    named_axis,
+)
 from ..joints.rows import Coordinate, RowType
 from ._internals import WorldInternals
 
@@ -149,14 +157,14 @@ class JointGroup:
         """A new array of the positions. Angles count whole turns."""
         internals = self.world._internals
         with internals.lock:
-            return internals.drives.read_all(self._storage.arrays, Reading.POSITION)
+            return internals.drives.read_all(self._storage.arrays, POSITION)
 
     @property
     def velocity(self) -> Floats:
         """A new array of the velocities."""
         internals = self.world._internals
         with internals.lock:
-            return internals.drives.read_all(self._storage.arrays, Reading.VELOCITY)
+            return internals.drives.read_all(self._storage.arrays, VELOCITY)
 
     @property
     def effort(self) -> Floats:
@@ -169,7 +177,7 @@ class JointGroup:
             message = f"engine {self.world.engine!r} has no effort; use the default"
             raise InputError("engine-cannot", message)
         with internals.lock:
-            return internals.drives.read_all(self._storage.arrays, Reading.EFFORT)
+            return internals.drives.read_all(self._storage.arrays, EFFORT)
 
     @property
     def lower(self) -> Floats:

@@ -114,8 +114,7 @@ class JointSet:
         angles = [joint._twist(world, axis) for axis in range(3)]
         joint_editing.remove_joint(self._engine, slot)
         self._free_joint(serial)
-        continued = tuple(row._replace(start=angles[max(row.axis, 0)]) for row in rows.rows)
-        self._allocate_joint(serial, joint, rows._replace(rows=continued), params)
+        self._allocate_joint(serial, joint, rows.started_at(angles), params)
         self.couplings.joint_moved(serial)
 
     def take_in_drives(self, joint: SixAxisJoint) -> None:

@@ -42,14 +42,16 @@ def space(sleep=False):
     return new_world(gravity=0, sleep=sleep)
 
 
-def simulate(world, solver, steps, dt=DT):
-    """Runs the world in one solver, and returns the frames.
-
-    For the soft step, a slack rope puts body 0 in the island of a large block of resting boxes.
-    """
+def prepare(world, solver):
+    """For the soft step, a slack rope puts body 0 in the island of a large block of boxes."""
     if solver == "soft" and world.body_count < 100:
         boxes = [add(world, Shape.box(), np.add(at, 50)) for at in product(range(5), repeat=3)]
         join(world, 0, boxes[0], JointLimit(XYZ, (), 0, 1000))
+
+
+def simulate(world, solver, steps, dt=DT):
+    """Runs the world in one solver, and returns the frames."""
+    prepare(world, solver)
     frames = run(world, steps, dt)
     assert (world.counts()["direct_islands"] > 0) == (solver == "direct")
     return frames
@@ -218,6 +220,7 @@ def test_a_kinematic_crank_wakes_and_turns_its_follower(solver):
     follower = gear(world, 0)
     crank = add(world, BALL, (1, 0, 0), type=KINEMATIC)
     couple(world, world.add_joint_constraint(HingeJoint(-1, crank, (1, 0, 0), Y)), follower, -2)
+    prepare(world, solver)
     run(world, 60)
     assert not world.awake[0]
     world.angular_velocity[crank] = 3 * Y

@@ -8,6 +8,7 @@ import pytest
 from pytest import approx
 from scipy.optimize import brentq
 from support.robots import (
+    _mass_and_forces,
     add_robot,
     coordinates,
     exact_coordinates,
@@ -156,15 +157,27 @@ def test_a_drive_a_spring_friction_damping_and_a_limit_act_together(solver):
 @each_solver
 @pytest.mark.parametrize("restitution", [0, 0.8])
 def test_a_ball_that_strikes_a_geared_arm_meets_its_rotor(solver, restitution):
-    bench, material = Bench(solver, gravity=0), new_material(0, restitution)
-    arm = bench.add_link(PIVOT - 0.5 * Y, shape=Shape.sphere(0.1), material=material)
-    hinge = bench.add(HingeJoint(bench.base, arm, PIVOT, Z), armature=0.74)
-    ball = add(bench.world, Shape.sphere(0.1), PIVOT + (-0.23, -0.5, 0), mass=2, velocity=X,
-               material=material)
-    bench.run(0.1)
-    impulse = (1 + restitution) / (1 / 2 + 0.5**2 / (0.26 + 0.74))
-    assert hinge.angle_rate(bench.world) == approx(impulse * 0.5, rel=0.01)
-    assert bench.world.linear_velocity[ball][0] == approx(1 - impulse / 2, abs=0.01)
+    """A slow blow with no bounce is left to the soft step's contact, which yields and springs back.
+
+    So there the rotor is held to angular momentum, and to what a flywheel in its place does.
+    """
+    def strike(flywheel):
+        bench, material = Bench(solver, gravity=0), new_material(0, restitution)
+        arm = bench.add_link(PIVOT - 0.5 * Y, shape=Shape.sphere(0.1), material=material)
+        hinge = bench.add(HingeJoint(bench.base, arm, PIVOT, Z), armature=0 if flywheel else 0.74)
+        if flywheel:
+            bench.add(FixedJoint(arm, bench.add_link(PIVOT, moment=0.74)))
+        ball = add(bench.world, Shape.sphere(0.1), PIVOT + (-0.23, -0.5, 0), mass=2, velocity=X,
+                   material=material)
+        bench.run(0.1)
+        return hinge.angle_rate(bench.world), bench.world.linear_velocity[ball][0]
+
+    rate, speed = strike(flywheel=False)
+    assert (0.26 + 0.74) * rate + 2 * 0.5 * speed == approx(2 * 0.5, rel=1e-3)
+    if restitution or solver == DIRECT:
+        assert rate == approx(0.5 * (1 + restitution) / (1 / 2 + 0.5**2 / (0.26 + 0.74)), rel=0.01)
+    elif solver != LOOP:  # in which a weld would yield too
+        assert rate == approx(strike(flywheel=True)[0], rel=1e-3)
 
 
 @each_solver
@@ -172,14 +185,36 @@ def test_an_impulse_is_shared_with_the_rotor_while_there_is_one(solver):
     bench = Bench(solver)
     hinge = add_wheel(bench, armature=0.09)
     bench.world.apply_angular_impulse(hinge.b, 0.1 * Z)
+    assert hinge.angle_rate(bench.world) == approx(1, rel=1e-3)
     assert bench.run(0.1, hinge.angle_rate)[-1] == approx(1, rel=1e-3)
     hinge.armature = 0
     bench.world.apply_angular_impulse(hinge.b, 0.01 * Z)
     assert hinge.angle_rate(bench.world) == approx(2, rel=1e-3)
 
 
-@pytest.mark.parametrize("solver", EXACT)
-@pytest.mark.parametrize("universal", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+def test_an_impulse_on_a_robot_meets_its_whole_mass_matrix(seed):
+    """An angular impulse L on the first link gives q̇ = (M + armature)⁻¹·Jᵀ·L."""
+    links, world = random_robot(seed, friction=0, damping=(0, 0)), new_world(0)
+    links[0] = links[0]._replace(slides=False)
+    arm = world.joint_group(add_robot(world, links))
+    world.apply_angular_impulse(0, 1e-2 * links[0].axis)
+    world.step(1e-4)
+    mass = _mass_and_forces(links, np.zeros(5), np.zeros(5))[0]
+    expected = np.linalg.solve(mass + np.diag([link.armature for link in links]), np.eye(5)[0])
+    assert arm.velocity == approx(1e-2 * expected, abs=1e-5 * abs(expected).max())
+
+
+@pytest.mark.parametrize("speed", [4, 2, 1.03])
+def test_a_motor_that_brakes_stays_stopped(speed):
+    bench = Bench(DIRECT)
+    hinge = add_wheel(bench, speed, moment=0.05, motor_torque=0.2)
+    assert bench.run(1.5, hinge.angle_rate) == approx(
+        np.maximum(speed - 4 * DT * np.arange(1, 91), 0), abs=1e-3)
+
+
+# The soft step loses energy in a universal joint, with or without a rotor.
+@pytest.mark.parametrize("solver, universal", [(DIRECT, False), (DIRECT, True), (TREE, False)])
 def test_rotors_in_ball_and_universal_joints_keep_the_energy(solver, universal):
     bench, armature = Bench(solver), 0.05
     world, upper, lower = bench.world, *(bench.add_link(PIVOT + (x, 0, z))

@@ -14,6 +14,7 @@ from omi_physics.recording.settle import settle
 from omi_physics.scene.building import build_world
 from omi_physics.scene.comparison import diff_scenes
 from omi_physics.scene.convert import convert
+from omi_physics.scene.settings import Settings
 from omi_physics.scene.spec import BodySpec, JointSpec, SceneSpec
 
 DRIVEN = {
@@ -61,7 +62,7 @@ def test_a_mirrored_machine_moves_as_its_mirror_image(tmp_path, scale, to):
 def test_a_machine_that_has_run_is_saved_in_step(tmp_path, follower, settled):
     scene = load_scene(machine(couplings=[RACK | {"ratio": 0.7}], follower=follower))
     if settled:
-        settle(scene, max_seconds=2).save(tmp_path / "out.glb")
+        settle(scene, Settings(steps=120)).save(tmp_path / "out.glb")
     else:
         scene.run(120)
         scene.save(tmp_path / "out.glb")

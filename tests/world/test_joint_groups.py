@@ -374,7 +374,7 @@ def test_settings_are_saved_with_the_scene(robot_file, dialect):
                 "max_effort": (inf, 7, inf)}
     for name, values in settings.items():
         getattr(group, name)[:] = values
-    scene.save(robot_file.with_name("saved.gltf"), dialect)
+    scene.save(robot_file.with_name("saved.gltf"), dialect, allow_loss=True)  # KHR has no gravity
     again = load_scene(robot_file.with_name("saved.gltf")).joint_group(entries)
     for name, values in settings.items():
         assert_array_equal(getattr(again, name), values)

@@ -8,7 +8,7 @@ from pytest import approx
 from support.commands import cli
 from support.worlds import DT, X, Y, Z, add, new_world, run
 
-from omi_physics import load_scene
+from omi_physics import load_scene, omi_gltf
 from omi_physics._util.checks import FieldError
 from omi_physics.joints import (
     AngularMotor,
@@ -41,7 +41,7 @@ def resisting_joints():
     return world
 
 
-@pytest.mark.parametrize("value", [-1, np.nan, np.inf, "1", None, (1, 2, 3), (1, 1, 1, 1, 1, -1)])
+@pytest.mark.parametrize("value", [-1, np.nan, np.inf, "x", None, (1, 2, 3), (1, 1, 1, 1, 1, -1)])
 @pytest.mark.parametrize("name", ["friction", "passive_damping", "armature"])
 def test_a_bad_value_is_named_and_changes_nothing(name, value):
     joint = resisting_joints().joint_constraints[0]
@@ -104,7 +104,7 @@ def test_a_snapshot_and_a_pickle_go_on_alike():
 @pytest.mark.parametrize("form", ["omi", "khr"])
 def test_a_saved_and_converted_world_moves_alike(tmp_path, form):
     world = resisting_joints()
-    world.save(tmp_path / "saved.gltf")
+    omi_gltf.save_world(world, tmp_path / "saved.gltf")
     convert(tmp_path / "saved.gltf", tmp_path / "converted.glb", to=form)
     expected, found = run(world, 30), run(load_scene(tmp_path / "converted.glb").world, 30)
     assert found.position == approx(expected.position, abs=1e-4)

@@ -1,16 +1,10 @@
 from collections.abc import Sequence
-from enum import IntEnum
 from typing import Any
 
 from ..._util.checks import Floats
 from .engine import Engine
 
 FIELD_NAMES: tuple[str, ...]
-
-class Reading(IntEnum):
-    POSITION = 0
-    VELOCITY = 1
-    EFFORT = 2
 
 class DriveArrays:
     def __len__(self) -> int: ...

@@ -17,14 +17,15 @@ import numpy as np
 from omi_physics._util.checks import LARGEST, FieldError
 
 from ..dynamics.islands.sleep cimport wake
-from ..dynamics.joint_axes cimport axis_of, axis_position, axis_velocity, relative_frame
+from ..dynamics.joint_axes cimport (axis_of, axis_position, axis_velocity, relative_frame,
+                                    sole_free_axis)
 from ..dynamics.records cimport (DAMPING, DRIVE_FIELDS, EXTRA_DRIVE, FEEDFORWARD, MAX_EFFORT,
                                  POSITION_TARGET, STIFFNESS, VELOCITY_TARGET, Drive)
 from ..dynamics.world cimport World
 from .drive_records cimport MOTOR_DAMPING, copy_drive, drive_row, effort_of, release_idle_motor
 from .guard cimport guard_module
 
-cpdef enum Reading:
+cdef enum Reading:  # as in joints/drives.py
     POSITION, VELOCITY, EFFORT
 
 FIELD_NAMES = ("position_target", "velocity_target", "stiffness", "damping", "feedforward",
@@ -167,7 +168,10 @@ cdef class DriveSet(Guarded):
 
     cdef int send_overlapping(self, DriveArrays arrays, int field) except -1:
         """Applies what was written to other arrays for the same joints, as that came first."""
-        for k in range(arrays.count if arrays.shared else 0):
+        if not arrays.shared or (len(self.arrays) <= arrays.count  # which bounds the search
+                                 and not others_have_writes(self, arrays, field)):
+            return 0
+        for k in range(arrays.count):
             for other, i in self.watchers[arrays.members[k].serial]:
                 if other is not arrays:
                     self.send(other, field, i)
@@ -278,9 +282,14 @@ cdef class DriveSet(Guarded):
         return result
 
     def read(self, joint, int axis, Reading reading):
-        """Returns one reading of a Python joint, or None if it is not in the world."""
+        """Returns one reading of a Python joint, or None if it is not in the world.
+
+        An `axis` of -1 is the one that its locks leave free, and gives None if there is no such.
+        """
         cdef Joint* record = self.counterpart(joint)
-        if record == NULL:
+        if record != NULL and axis < 0:
+            axis = sole_free_axis(&self.engine.w, record)
+        if record == NULL or axis < 0:
             return None
         for side in range(2):
             if record.body[side] >= 0:
@@ -367,6 +376,17 @@ cdef class DriveSet(Guarded):
         """Refills the arrays of a joint whose rows have been set from its Python attributes."""
         for arrays, i in self.watchers.get(serial, ()) if not self.adding_drive else ():
             self.refresh(arrays, i)
+
+
+cdef bint others_have_writes(DriveSet drives, DriveArrays arrays, int field) except -1:
+    """Whether one field of any other group's arrays has a write that is yet to be applied."""
+    cdef DriveArrays other
+    for other in drives.arrays:
+        if other is not arrays and other.shared and memcmp(
+                other.values + field * other.count, other.known + field * other.count,
+                8 * other.count):
+            return True
+    return False
 
 
 cdef int share(DriveSet drives, Member* member, int field, double value) except -1:

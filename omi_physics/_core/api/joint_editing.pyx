@@ -9,7 +9,7 @@ from libc.string cimport memset
 from ..base.containers cimport make_room
 from ..dynamics.changes cimport joint_changed
 from ..dynamics.islands.sleep cimport wake
-from ..dynamics.joint_axes cimport axis_of, counted_angle
+from ..dynamics.joint_axes cimport ANGULAR, axis_of, axis_position, counted_angle, relative_frame
 from ..dynamics.records cimport (AXIS_DRIVE, FEEDFORWARD, LIMIT, NEVER_SOLVED, NO_DRIVE, TWIST,
                                  Coordinate, Drive, DriveRole, Joint, JointRow, RowType, Wrench)
 from ..dynamics.turn_counts cimport choose_counted_axis
@@ -139,7 +139,6 @@ def update_joint(Engine engine, int index, rows, params):
 
 
 def remove_joint(Engine engine, int index):
-    engine.read_columns()
     if engine.w.joints[index].alive:
         count_rotors(&engine.w, &engine.w.joints[index], -1)
     read_ends(engine, engine.w.joints[index].body[0], engine.w.joints[index].body[1])
@@ -160,9 +159,13 @@ def last_angle(Engine engine, int index, int axis):
 
 
 def twist_angles(Engine engine, int index):
-    """Returns the angles of the TWIST rows by axis, in rad, counted through whole revolutions."""
+    """Returns the angles whose whole revolutions are counted, by axis, in rad."""
     cdef Joint* joint = &engine.w.joints[index]
     cdef JointRow* rows = engine.w.joint_rows.data() + joint.first_row
+    if joint.counted_axis >= 0:
+        relative = relative_frame(&engine.w, joint)
+        return {joint.counted_axis: axis_position(&engine.w, joint, &relative,
+                                                  ANGULAR + joint.counted_axis)}
     return {rows[r].axis: rows[r].position
             for r in range(joint.row_count) if rows[r].coordinate == TWIST}
 

@@ -13,11 +13,11 @@ from ..dynamics.changes cimport pose_changed
 from ..dynamics.contacts.pairs cimport index_joints
 from ..dynamics.islands.joint_graph cimport first_joint_of
 from ..dynamics.islands.sleep cimport wake_touching
-from ..dynamics.joint_axes cimport (ANGULAR, AXES, Frame, axis_of, axis_position, first_row_of,
-                                    hinge_axis_of, is_heading, rate_direction, relative_frame,
-                                    seen_from, set_counted_angle, wrapped_angle)
+from ..dynamics.joint_axes cimport (ANGULAR, AXES, Frame, axis_locked_by, axis_position,
+                                    first_row_of, hinge_axis_of, is_heading, rate_direction,
+                                    relative_frame, seen_from, set_counted_angle, wrapped_angle)
 from ..dynamics.placement cimport clear_joint_forces, reset_body
-from ..dynamics.records cimport COSINE, DYNAMIC, POINT, SWING, Joint
+from ..dynamics.records cimport COSINE, DYNAMIC, Joint
 from ..dynamics.world cimport World
 from ..maths.linear cimport (V3, Quat, compose, conjugate, cross, dot, length,
                              length_sq, normalized, quat, quat_from_rotvec, rotate, rotvec_of,
@@ -136,8 +136,7 @@ cdef int apply_locks(World* w, Joint* joint, Goal* goal) noexcept:
     cdef int locked = 0, axis
     for r in range(joint.lock_count):
         row = first_row_of(w, joint) + r
-        axis = (row.axis if row.coordinate == POINT
-                else ANGULAR + row.axis if row.coordinate == SWING else axis_of(row))
+        axis = axis_locked_by(row)
         if axis >= 0:
             locked |= 1 << axis
             goal.position[axis], goal.velocity[axis] = row.low, 0
@@ -338,6 +337,12 @@ cdef void apply_plan(Plan* plan) noexcept:
         for k in range(3):
             set_counted_angle(w, &w.joints[plan.goals[g].joint], k,
                               plan.goals[g].position[ANGULAR + k])
+    for c in range(w.couplings.size()):
+        coupling = &w.couplings[c]
+        for side in range(2 if coupling.alive else 0):
+            if plan.goal_of[coupling.joint[side]]:
+                coupling.position[side] = goal_for(plan, coupling.joint[side]).position[
+                    coupling.axis[side] + (0 if coupling.linear[side] else ANGULAR)]
 
 
 def place(DriveSet drives, DriveArrays arrays, const double[::1] positions,

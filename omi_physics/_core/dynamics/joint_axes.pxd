@@ -7,7 +7,7 @@ from libc.math cimport M_PI, floor
 from ..maths.linear cimport (V3, Quat, component, compose, conjugate, cross, dot, inverse_or_zero,
                              inverse_rotate, rotate, unit_axis, zero)
 from ..maths.trigonometry cimport atan2
-from .records cimport COSINE, LOCK, OFFSET, SWING, TWIST, Joint, JointRow
+from .records cimport COSINE, LOCK, OFFSET, POINT, SWING, TWIST, Joint, JointRow
 from .world cimport World
 
 
@@ -30,6 +30,27 @@ cdef inline int axis_of(const JointRow* row) noexcept nogil:
     if row.coordinate == OFFSET:
         return row.axis
     return ANGULAR + row.axis if row.coordinate == TWIST else -1
+
+
+cdef inline int axis_locked_by(const JointRow* lock) noexcept nogil:
+    """Returns the axis that a lock holds, or -1 if it holds no single one."""
+    if lock.coordinate == POINT:
+        return lock.axis
+    return ANGULAR + lock.axis if lock.coordinate == SWING else axis_of(lock)
+
+
+cdef inline int sole_free_axis(World* w, Joint* joint) noexcept nogil:
+    """Returns the one axis that a joint's locks leave free, or -1 if there is no such axis."""
+    cdef int free = (1 << <int>AXES) - 1, axis
+    for r in range(joint.lock_count):
+        axis = axis_locked_by(first_row_of(w, joint) + r)
+        if axis < 0:
+            return -1
+        free &= ~(1 << axis)
+    for axis in range(<int>AXES):
+        if free == 1 << axis:
+            return axis
+    return -1
 
 
 cdef inline int hinge_axis_of(World* w, Joint* joint) noexcept nogil:
@@ -87,10 +108,11 @@ cdef inline double wrapped_angle(Quat q, int k, bint heading) noexcept nogil:
 
 cdef inline V3 rate_direction(Quat q, int k, bint heading) noexcept nogil:
     """Returns the vector whose product with the angular velocity is `wrapped_angle`'s rate."""
-    if heading:
-        return unit_axis(k)
-    cdef V3 on_b = rotate(q, unit_axis(k))
-    return (unit_axis(k) + on_b) * inverse_or_zero(1 + component(on_b, k))
+    cdef V3 on_b = rotate(q, unit_axis((k + 1) % 3 if heading else k))
+    cdef double cosine = component(on_b, k)
+    if heading:  # a spin about b's next axis leaves its heading as it is
+        return (unit_axis(k) - on_b * cosine) * inverse_or_zero(1 - cosine * cosine)
+    return (unit_axis(k) + on_b) * inverse_or_zero(1 + cosine)
 
 
 cdef inline double unwrapped(double angle, double near) noexcept nogil:

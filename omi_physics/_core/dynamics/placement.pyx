@@ -70,21 +70,28 @@ cdef void clear_joint_forces(World* w, Joint* joint) noexcept nogil:
         row.force = row.mean_force = row.steady_error = 0
 
 
-cdef void reset_joint(World* w, Joint* joint) noexcept nogil:
+cdef void reset_joint(World* w, Joint* joint, bint nudged) noexcept nogil:
+    """A nudge only has an angle read within limits that leave it less than a whole turn."""
+    if nudged:
+        for r in range(joint.lock_count, joint.row_count):
+            row = first_row_of(w, joint) + r
+            if row.type == LIMIT and axis_of(row) >= ANGULAR and row.high - row.low < 2 * M_PI:
+                set_counted_angle(w, joint, row.axis, (row.low + row.high) / 2)
+        return
     clear_joint_forces(w, joint)
     for k in range(3):
         set_counted_angle(w, joint, k, starting_angle(w, joint, k))
 
 
-cdef void reset_joints_of(World* w, int body) noexcept nogil:
+cdef void reset_joints_of(World* w, int body, bint nudged) noexcept nogil:
     if w.joints_changed and w.placed_bodies.size() % SEARCHES_PER_INDEX:
         for j in range(w.joints.size()):
             if w.joints[j].body[0] == body or w.joints[j].body[1] == body:
-                reset_joint(w, &w.joints[j])
+                reset_joint(w, &w.joints[j], nudged)
         return
     index_joints(w)
     for i in range(first_joint_of(w, body), first_joint_of(w, body + 1)):
-        reset_joint(w, &w.joints[w.joint_order[w.body_joints[i]].index])
+        reset_joint(w, &w.joints[w.joint_order[w.body_joints[i]].index], nudged)
 
 
 cdef void reset_body(World* w, int body) noexcept nogil:
@@ -97,9 +104,11 @@ cdef void reset_body(World* w, int body) noexcept nogil:
 
 cdef void note_placement(World* w, int body) noexcept nogil:
     cdef Placement* placement = placement_of(w, body)
-    if not is_nudge(w, &w.bodies[body], placement):
+    cdef bint nudged = is_nudge(w, &w.bodies[body], placement)
+    if not nudged:
         reset_body(w, body)
-        reset_joints_of(w, body)
+    if not w.joints.empty():
+        reset_joints_of(w, body, nudged)
     placement.step = w.clock.step + 1
 
 

@@ -4,15 +4,18 @@ from libc.math cimport fabs
 from ..maths.linear cimport V3, dot, rotate, unit_axis
 from .joint_axes cimport (ANGULAR, axis_of, axis_position, first_row_of, hinge_axis_of,
                           relative_frame)
-from .records cimport Joint
+from .records cimport SWING, Joint
 from .world cimport World, is_joint
 
 
 cdef inline void choose_counted_axis(World* w, Joint* joint) noexcept nogil:
-    """Sets the `counted_axis` of a new joint."""
+    """Sets the `counted_axis` of a new joint. The count starts at its SWING rows' `position`."""
     joint.counted_axis, joint.counted_angle = hinge_axis_of(w, joint), 0
     for r in range(joint.row_count):
-        if axis_of(first_row_of(w, joint) + r) == ANGULAR + joint.counted_axis:
+        row = first_row_of(w, joint) + r
+        if row.coordinate == SWING:
+            joint.counted_angle, row.position = row.position, 0
+        if axis_of(row) == ANGULAR + joint.counted_axis:
             joint.counted_axis = -1
 
 

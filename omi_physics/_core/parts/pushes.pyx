@@ -8,10 +8,11 @@ from ..api.arguments cimport checked_bounded, checked_place
 from ..api.engine cimport Engine
 from ..api.guard cimport guard_module
 from ..dynamics.bodies.forces cimport angular_response, free_axes
-from ..dynamics.changes cimport add_external_impulse, velocity_changed
+from ..dynamics.changes cimport velocity_changed
 from ..dynamics.islands.sleep cimport wake
 from ..dynamics.records cimport DYNAMIC, Body
-from ..maths.linear cimport V3, cross, length, rotate, vmul, zero
+from ..maths.linear cimport V3, Velocity, cross, length, rotate, vmul, zero
+from ..solver.impact.rotor_impulses cimport share_with_rotors
 from .body_rows cimport checked_row
 
 cdef double largest = LARGEST
@@ -45,14 +46,15 @@ cdef int add_impulse(Engine engine, Push push) except -1:
     cdef Body* body = &engine.w.bodies[push.row]
     if body.motion_type != DYNAMIC:
         return 0
-    if body.rotor_count:  # only a step can share it with a rotor
-        add_external_impulse(&engine.w, push.row, push.linear, push.angular)
-        wake(&engine.w, push.row)
-        return 0
     cdef V3 velocity = body.velocity + vmul(push.linear, free_axes(body.locks)) * body.inverse_mass
     cdef V3 angular_velocity = body.angular_velocity + angular_response(body, push.angular)
     if not length(velocity) + length(angular_velocity) <= largest:
         raise FieldError("impulse", f"would give body {push.row} a speed of over {LARGEST:g}")
+    if body.rotor_count:
+        engine.read_columns()
+        share_with_rotors(&engine.w, push.row, Velocity(velocity - body.velocity,
+                                                        angular_velocity - body.angular_velocity))
+        return 0
     body.velocity, body.angular_velocity = velocity, angular_velocity
     velocity_changed(&engine.w, push.row)
     wake(&engine.w, push.row)

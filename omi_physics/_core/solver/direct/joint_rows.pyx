@@ -68,6 +68,7 @@ cdef void add_joint_rows(World* w, ConstraintSystem* s, int index, int a, int b)
                 row.correction_rate = source.correction_rate
             elif source.type != LOCK or joint.compliance > 0:
                 row.armature = source.armature if source.type == ROTOR else 0
+                row.resists = source.type == ROTOR or source.type == FRICTION
                 row.kind = FORCE if source.type == LOCK or source.max_force > 0 else IDLE
     entry.count, s.joint_row_count = s.rows.size() - entry.first, s.rows.size()
 
@@ -315,7 +316,7 @@ cdef void set_impact_equations(World* w, ConstraintSystem* s) noexcept nogil:
             disable_row(row)
             if row.armature > 0:
                 row.compliance, row.low, row.high = 1 / row.armature, -INFINITY, INFINITY
-            if source.type == ROTOR or source.type == FRICTION:
+            if row.resists:
                 continue
             spring, limit = spring_of(joint, source, locks, row), limit_of(w, joint, r, row)
             resistance = IMPACT_DURATION * (spring.damping + spring.stiffness * IMPACT_DURATION)

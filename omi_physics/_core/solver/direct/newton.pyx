@@ -24,8 +24,8 @@ from ...tuning cimport (CLOSING_TOLERANCE, CONTACT_PENALTY, FRICTION_TOLERANCE,
 from .cholesky cimport (connect, edge_between, factor, order_nodes, set_identity, start_pattern,
                         substitute)
 from .gauss_seidel cimport try_gauss_seidel
-from .system cimport (INEQUALITY, TANGENT, ConstraintRow, RigidBody, add_impulse, set_penalty,
-                      speed_from, speed_gained)
+from .system cimport (FORCE, INEQUALITY, TANGENT, ConstraintRow, RigidBody, add_impulse,
+                      set_penalty, speed_from, speed_gained)
 
 cdef struct Progress:  # what one update of the multipliers found
     # m/s by which a row is off its target, at most: among the rows whose penalty the solver chooses
@@ -282,6 +282,36 @@ cdef double find_residual(ConstraintSystem* s) noexcept nogil:
     return norm_sq
 
 
+cdef double search_reversals(ConstraintSystem* s, double alpha, double low, double high,
+                             double y_dot_d, double d_dot_d) noexcept nogil:
+    """Finishes a line search that has failed at `alpha`, with its zero between `low` and `high`.
+
+    A joint's friction or a stalled motor goes from one bound to the other within a tiny range of
+    α, which Newton's method leaps over and bisection does not reach. So the middle of each such
+    range is tried. The search ends on one, whose row is then active in the next Newton step.
+    """
+    cdef double middle, slope, curvature, guess
+    for i in range(s.rows.size()):
+        row = &s.rows[i]
+        if not (row.kind == FORCE and -INFINITY < row.low < 0 < row.high < INFINITY
+                and row.slope * row.speed_change != 0):
+            continue
+        middle = (row.base / row.slope - row.speed) / row.speed_change
+        if not low < middle < high:
+            continue
+        alpha = middle
+        slope = y_dot_d + alpha * d_dot_d - project(s, alpha, &curvature)
+        guess = alpha - slope / (d_dot_d + curvature)
+        if row.low < (middle - guess) * row.slope * row.speed_change < row.high:
+            project(s, guess, &curvature)
+            return guess
+        if slope < 0:
+            low = alpha
+        else:
+            high = alpha
+    return alpha
+
+
 cdef double line_search(ConstraintSystem* s) noexcept nogil:
     """Returns the fraction α of the Newton step d that minimises the objective along it.
 
@@ -296,8 +326,10 @@ cdef double line_search(ConstraintSystem* s) noexcept nogil:
         descent += s.residual[body].dot(s.step[body])
     for remaining in range(MAX_LINE_SEARCH_STEPS - 1, -1, -1):
         slope = y_dot_d + alpha * d_dot_d - project(s, alpha, &curvature)
-        if fabs(slope) <= LINE_SEARCH_TOLERANCE * descent or remaining == 0 or not descent > 0:
+        if fabs(slope) <= LINE_SEARCH_TOLERANCE * descent or not descent > 0:
             break
+        if remaining == 0:
+            return search_reversals(s, alpha, low, high, y_dot_d, d_dot_d)
         if slope < 0:
             low = alpha
         else:

@@ -154,7 +154,8 @@ cdef double correct_row_targets(Workspace* ws, double h, bint solved) noexcept n
     A lock's goal is the error that it began with. A gap may close to zero, or keep the overlap that
     it began with. An error within the slop decays at DRIFT_RATE. A loop's lock is a spring, whose
     goal is where it would be relaxed. Friction gets (J₁·v − J₀·v) / 2, so that it opposes the slip
-    at mid-sub-step. So does a rotor, but only once, so that it is known what speed it was given.
+    at mid-sub-step. So do a joint's friction and rotor, but only once, so that it is known what
+    speed they were given.
 
     `solved` says whether v is from a solve, or is the start velocity. After a solve, it returns the
     maximum position error of an active or violated row, in multiples of its slop.
@@ -165,7 +166,7 @@ cdef double correct_row_targets(Workspace* ws, double h, bint solved) noexcept n
         set_relaxed_values(ws.w, s, h)
     for i in range(s.rows.size()):
         row = &s.rows[i]
-        if row.armature > 0 and row.kind == FORCE and not solved:
+        if row.resists and row.kind == FORCE and not solved:
             row.offset = (speed_of(s, row) - row.start_speed) / 2
             row.free_speed += row.offset
         if row.kind == FORCE or (row.friction if row.kind == TANGENT else row.high) == 0:
@@ -326,9 +327,10 @@ cdef bint record_first_half(Workspace* ws, double h) noexcept nogil:
         row.total_impulse += row.impulse
         if row.kind == EQUALITY:
             row.stretch = clamp(-row.impulse * row.compliance * h, -row.slop, row.slop)
-        if row.armature > 0:  # the rotor's own speed, from which the second half starts
-            row.start_speed = row.offset + speed_along(
-                &row.start_jacobian, &s.bodies[row.a].velocity, &s.bodies[row.b].velocity)
+        # The speed that it was solved for, from which the second half starts. The bodies'
+        # velocities would not do, as precession has changed them since.
+        if row.resists:
+            row.start_speed = row.offset + free_speed_of(s, row, True) + speed_gained(s, row)
         row.pushed = row.kind == INEQUALITY and row.impulse > 0
         if row.pushed and -row.start_speed > ARRIVAL_SPEED and row.surface_compliance == 0:
             is_impact, row.approach_speed = True, max(row.approach_speed, -row.start_speed)
@@ -347,7 +349,7 @@ cdef void take_second_half(Workspace* ws, double h, bint is_impact) noexcept nog
     """
     s = &ws.system
     for i in range(s.rows.size()):
-        if s.rows[i].kind == FORCE and s.rows[i].armature == 0:
+        if s.rows[i].kind == FORCE and not s.rows[i].resists:
             s.rows[i].start_speed = speed_of(s, &s.rows[i])
     while True:
         apply_forces(ws, h)

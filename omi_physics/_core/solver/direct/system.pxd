@@ -58,6 +58,7 @@ cdef struct ConstraintRow:  # one scalar constraint between two bodies
     bool sticking  # of the first tangent: whether to try static friction first
     # The next row, which is IDLE, holds the rest of its Jacobian, for two more bodies.
     bool continued
+    bool resists  # a joint's friction or rotor, which acts on the speed at the sub-step's middle
     double inverse_mass  # 1/kg, the inverse effective mass |scaled_a|² + |scaled_b|²
     double free_speed  # m/s with no impulses, less the target speed
     double low, high, preload, compliance, friction  # N·s, N·s, N·s, 1/kg, a coefficient

@@ -351,6 +351,8 @@ cdef void build_system(ImpactContext* c, ImpactScratch* s, double time) noexcept
                 system_body_for(c, s, ends.b, joint.body[1]))
         add_joint_rows(c.w, system, ends.index, a, b)
     finish_joints(c.w, system)
+    if not system.couplings.empty():  # a coupled mechanism is solved exactly, as between impacts
+        system.tolerance_scale = 1
     for i in range(s.contacts.size()):
         add_contact(c, s, &s.contacts[i], time)
     scale_rows(system)

@@ -24,13 +24,13 @@
 #
 # When a joint is reached from below, Φc and uc include all the joints below the child, and Φp and
 # up include the parent's earlier children. A held row has 0 in D⁻¹, so its x is 0 and it affects no
-# other.
+# other. So a joint's last rows are left out while every lane holds them, as it does an open limit.
 #
 # `count` and `point_locked` are passed in so that the compiler can unroll the common layouts. The
 # first three rows of a point-locked joint are along the world's axes, and the others have no linear
 # part.
-from ...maths.lanes cimport (W3, Lanes, Mask, Symmetric, masked, reciprocal, select3, splat,
-                             wcomponent, wdot, wmax, wtransform, wzero)
+from ...maths.lanes cimport (W3, Lanes, Mask, Symmetric, mask_bits, masked, reciprocal, select3,
+                             splat, wcomponent, wdot, wmax, wtransform, wzero)
 from ..joint_coordinates cimport RowLanes
 from ..soft.joint_bundle cimport matrix_of, rows_of
 from ..soft.kernel_types cimport SpatialLanes
@@ -90,7 +90,7 @@ cdef inline void factor_node(TreeNode* node, int count, bint point_locked) noexc
     its row's compliance, which only rounding could cause.
     """
     cdef RowLanes* states = rows_of(node.joint)
-    cdef Lanes* k = matrix_of(node.joint, count, node.joint.lock_count)
+    cdef Lanes* k = matrix_of(node.joint, node.joint.count, node.joint.lock_count)
     cdef SpatialLanes child, response
     cdef W3 velocity, parent_omega
     cdef Lanes entry, pivot, factor
@@ -121,7 +121,7 @@ cdef inline void factor_node(TreeNode* node, int count, bint point_locked) noexc
 cdef inline void reduce_node(TreeNode* node, int count, bint point_locked) noexcept nogil:
     """Finds one joint's z by forward substitution, and updates the parent's reduced velocity."""
     cdef RowLanes* states = rows_of(node.joint)
-    cdef Lanes* k = matrix_of(node.joint, count, node.joint.lock_count)
+    cdef Lanes* k = matrix_of(node.joint, node.joint.count, node.joint.lock_count)
     cdef SpatialLanes updated = node.parent.reduced
     cdef W3 velocity = node.reduced.linear - updated.linear
     cdef Lanes residual
@@ -140,7 +140,7 @@ cdef inline void reduce_node(TreeNode* node, int count, bint point_locked) noexc
 cdef inline void substitute_node(TreeNode* node, int count, bint point_locked) noexcept nogil:
     """Finds one joint's x by back substitution, and adds its impulses to both of its nodes."""
     cdef RowLanes* states = rows_of(node.joint)
-    cdef Lanes* k = matrix_of(node.joint, count, node.joint.lock_count)
+    cdef Lanes* k = matrix_of(node.joint, node.joint.count, node.joint.lock_count)
     cdef SpatialLanes* later = &node.parent.impulse
     cdef W3 linear = wzero(), child_torque = linear, parent_torque = linear
     cdef Lanes step
@@ -172,13 +172,15 @@ cdef inline void run_node_pass(TreeNode* node, TreePass task, int count,
 
 cdef inline void dispatch_node_pass(TreeNode* node, TreePass task) noexcept nogil:
     """Runs one pass on a joint, with an unrolled kernel if its layout is a common one."""
-    cdef int count = node.joint.count
+    cdef int count = node.solved_count
     if node.point_locked and count == 3:  # a ball joint
         run_node_pass(node, task, 3, True)
     elif node.point_locked and count == 5:  # a hinge, or a ball joint with limits of cone and twist
         run_node_pass(node, task, 5, True)
     elif node.point_locked and count == 6:  # a weld, or a hinge with a motor or with limits
         run_node_pass(node, task, 6, True)
+    elif node.point_locked and count == 7:  # a hinge with a rotor and a drive
+        run_node_pass(node, task, 7, True)
     else:
         run_node_pass(node, task, count, node.point_locked)
 
@@ -190,7 +192,13 @@ cdef inline void factor_trees(TreeGroup* trees) noexcept nogil:
         node.mobility.angular = node.inverse_inertia
         node.mobility.coupling[0] = node.mobility.coupling[1] = node.mobility.coupling[2] = wzero()
     for i in range(trees.count):
-        dispatch_node_pass(trees.nodes + i, FACTORING)
+        node = trees.nodes + i
+        node.solved_count = node.joint.count
+        while (node.solved_count > node.joint.lock_count
+               and not mask_bits(node.rows[node.solved_count - 1].free)):
+            node.solved_count -= 1
+            node.rows[node.solved_count].step = splat(0)
+        dispatch_node_pass(node, FACTORING)
     trees.nodes[trees.count].factored = True
 
 

@@ -42,6 +42,7 @@ cdef struct TreeNode:  # a body and, except at the root, the joint to its parent
     int child  # the side of the joint that this body is: 0 for a, 1 for b
     bint point_locked  # as in JointBundle, but every row keeps its whole Jacobian
     bint closes_loop  # its body is not dynamic, so the joint closes a loop through the ground
+    int solved_count  # of its rows, up to the last that was free in any lane when it was factored
     bint factored  # of the root: whether the factors are up to date
     BodyPointers body
     Mask joined  # False in spare lanes, and once the joint has broken
