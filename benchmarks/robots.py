@@ -6,6 +6,7 @@ Times are CPU time on one thread. The exit status is 1 if omi-sim misses a goal.
 from __future__ import annotations
 
 import argparse
+import copy
 import sys
 import time
 from collections.abc import Callable
@@ -22,6 +23,7 @@ from .harness import row
 WIDTH = 44
 ARM_DT, ARM_STEPS, ARM_RANGE = 1 / 500, 1000, 2.9
 CARTS, CART_DT, CART_STEPS = 1000, 0.02, 25
+EXACT_SUBSTEPS = 20
 ADD_HINGE_GOAL = 40  # µs
 
 
@@ -95,8 +97,14 @@ def arm(rounds: int) -> bool:
             mujoco.mj_step(model, data)
             last["theirs"] = data.qpos.copy(), data.qvel.copy()
 
-    return report("Seven-joint arm", ARM_STEPS, best_seconds([ours, theirs], rounds),
-                  np.abs(last["ours"][0] - last["theirs"][0]).max(), 5e-3)
+    seconds = best_seconds([ours, theirs], rounds)
+    make_exact(model)
+    mujoco.mj_resetData(model, data)
+    for target in targets:
+        data.ctrl[:] = target
+        mujoco.mj_step(model, data, EXACT_SUBSTEPS)
+    errors = [np.abs(last[who][0] - data.qpos).max() for who in ("ours", "theirs")]
+    return report("Seven-joint arm, implicitfast", ARM_STEPS, seconds, errors)
 
 
 def cart_poles(rounds: int) -> bool:
@@ -134,18 +142,36 @@ def cart_poles(rounds: int) -> bool:
     def theirs():
         last["theirs"] = rollout.rollout(model, data, start, controls)[0]
 
-    seconds = best_seconds([ours, theirs], rounds)
-    difference = np.abs(last["ours"][-1][0] - last["theirs"][:, -1, 1:3].T.ravel()).max()
-    # MuJoCo's Euler steps of 20 ms are themselves some 10 mrad out by then.
-    return report(f"{CARTS:,} cart-poles", CARTS * CART_STEPS, seconds, difference, 0.05)
+    exact_model, met = copy.copy(model), True
+    make_exact(exact_model)
+    exact = rollout.rollout(exact_model, data, start, controls.repeat(EXACT_SUBSTEPS, axis=1))[0]
+    for name in ("Euler", "RK4"):
+        model.opt.integrator = getattr(mujoco.mjtIntegrator, f"mjINT_{name.upper()}")
+        seconds = best_seconds([ours, theirs], rounds)
+        ends = last["ours"][-1][0].reshape(2, -1).T, last["theirs"][:, -1, 1:3]
+        errors = [np.abs(each - exact[:, -1, 1:3]).max() for each in ends]
+        met &= report(f"{CARTS:,} cart-poles, {name}", CARTS * CART_STEPS, seconds, errors,
+                      is_goal=name == "Euler")
+    return met
 
 
-def report(title: str, steps: int, seconds: list[float], difference: float, most: float) -> bool:
-    """Prints the speeds. The run counts only if the last positions differ by at most `most`."""
-    met = seconds[0] <= seconds[1] and difference <= most
-    row("Steps a second", "omi-sim", "MuJoCo", "lead", "differ by", width=WIDTH)
+def make_exact(model) -> None:
+    """Makes a MuJoCo model the reference: RK4, with EXACT_SUBSTEPS steps for each one before."""
+    import mujoco
+
+    model.opt.integrator = mujoco.mjtIntegrator.mjINT_RK4
+    model.opt.timestep /= EXACT_SUBSTEPS
+
+
+def report(
+    title: str, steps: int, seconds: list[float], errors: list[float], is_goal: bool = True
+) -> bool:
+    """Prints the speeds and the errors. The goal is to be no slower, and no further out."""
+    met = not is_goal or (seconds[0] <= seconds[1] and errors[0] <= errors[1])
+    row("Steps a second; error in rad or m", "omi-sim", "MuJoCo", "lead", "omi-sim", "MuJoCo",
+        width=WIDTH)
     row(title, *(f"{steps / each:,.0f}" for each in seconds), f"{seconds[1] / seconds[0]:.2f}",
-        f"{difference:.1e}", "" if met else "MISSED", width=WIDTH)
+        *(f"{each:.1e}" for each in errors), "" if met else "MISSED", width=WIDTH)
     return met
 
 

@@ -32,7 +32,8 @@ class EngineSync:
         self.bodies: dict[int, BodyRecord] = {}  # those that the engine has, by row
         self.triggers: dict[int, list[Piece]] = {}
         self._joints: dict[SixAxisJoint, Any] = {}
-        self._joint_rows: dict[SixAxisJoint, RowSet] = {}  # as each was sent
+        # Each joint's rows and feed-forward, as it was sent.
+        self._joint_rows: dict[SixAxisJoint, tuple[RowSet, tuple[float, ...]]] = {}
         self._settings: tuple[Any, ...] = ()
         self.mark_columns_sent()
 
@@ -60,7 +61,8 @@ class EngineSync:
         for joint in self._new_joints():
             approximated = requirements.approximate_joint(joint, self._stepper.capabilities)
             self._joints[joint] = self._stepper.add_joint(approximated)
-            self._joint_rows[joint] = self._world._internals.joints.applied_rows(joint)
+            rows = self._world._internals.joints.applied_rows(joint)
+            self._joint_rows[joint] = rows, joint._feedforward
         return shortfalls
 
     def mark_columns_sent(self) -> None:
@@ -121,8 +123,9 @@ class EngineSync:
     def _drop_stale_joints(self) -> None:
         """Removes the joints that have left the world, or whose drives have changed."""
         joints = self._world._internals.joints
-        for joint, rows in list(self._joint_rows.items()):
-            if not joints.holds(joint) or joints.applied_rows(joint) is not rows:
+        for joint, (rows, feedforward) in list(self._joint_rows.items()):
+            if (not joints.holds(joint) or joints.applied_rows(joint) is not rows
+                    or joint._feedforward != feedforward):
                 self.remove_joint(joint)
 
     def _send_settings(self) -> None:

@@ -202,6 +202,27 @@ def test_a_gripper_with_one_driven_finger_holds_a_box_in_the_middle(solver):
     assert coupling.load(world) == approx(-20, rel=2e-2)
 
 
+@pytest.mark.parametrize("upper", [0.15, 1])
+def test_friction_rotors_a_stop_and_a_contact_act_together_and_sleep(solver, upper):
+    """A weight on a rack turns a pinion, and comes to rest on the pinion's stop or on a ledge."""
+    world = space(sleep=True)
+    pinion, weight = gear(world, 0, 0.1, upper=upper), add(world, Shape.box(), (3, 0, 0), mass=4)
+    add(world, Shape.box(), (3, -1.1, 0), type=STATIC)
+    rack = world.add_joint_constraint(SliderJoint(-1, weight, Y))
+    pinion.friction, pinion.armature, rack.friction, rack.armature = 2, 0.4, 4, 1
+    coupling = couple(world, pinion, rack, -0.25)
+    world.set_force(weight, -40 * Y)
+    simulate(world, solver, 10)
+    fall = (40 - 4 - 2 / 0.25) / (4 + 1 + 0.5 / 0.25**2)
+    assert rack.separation_rate(world) == approx(-fall * 10 * DT, rel=1e-3)
+    run(world, 100)
+    assert rack.separation(world) == approx(-min(0.1, upper / 4), abs=1e-3)
+    assert world.at_rest and abs(coupling.error(world)) < 1e-4
+    world.set_force(weight, 11.9 * Y)  # which friction holds
+    run(world, 30)
+    assert rack.separation(world) == approx(-min(0.1, upper / 4), abs=1e-3)
+
+
 def test_a_struck_rack_moves_its_partner_at_once(solver):
     """An elastic ball meets a mass of 1 + 2²·0.5 kg, three times its own, and halves its speed."""
     world, bouncy = space(), new_material(0, 1)

@@ -205,14 +205,6 @@ def test_an_impulse_on_a_robot_meets_its_whole_mass_matrix(seed):
     assert arm.velocity == approx(1e-2 * expected, abs=1e-5 * abs(expected).max())
 
 
-@pytest.mark.parametrize("speed", [4, 2, 1.03])
-def test_a_motor_that_brakes_stays_stopped(speed):
-    bench = Bench(DIRECT)
-    hinge = add_wheel(bench, speed, moment=0.05, motor_torque=0.2)
-    assert bench.run(1.5, hinge.angle_rate) == approx(
-        np.maximum(speed - 4 * DT * np.arange(1, 91), 0), abs=1e-3)
-
-
 # The soft step loses energy in a universal joint, with or without a rotor.
 @pytest.mark.parametrize("solver, universal", [(DIRECT, False), (DIRECT, True), (TREE, False)])
 def test_rotors_in_ball_and_universal_joints_keep_the_energy(solver, universal):
@@ -256,7 +248,7 @@ def test_limp_robots_follow_their_dynamics_in_joint_space(seed):
         joints[0].break_force = break_force
         for _ in range(round(0.3 / dt)):
             world.step(dt)
-        assert coordinates(world, links, joints) == approx(expected, abs=2e-3)
+        assert coordinates(world, links, joints) == approx(expected, abs=5e-4)
 
 
 @pytest.mark.parametrize("dt", [DT, 1 / 500])

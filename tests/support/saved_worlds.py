@@ -35,8 +35,14 @@ def assert_same_state(world, other, rows, tolerance=TOLERANCE):
     close(*turns, "orientation")
     moving = [row for row in rows if world.bodies[row].motion.type == DYNAMIC]
     assert sorted(rows[row] for row in moving) == np.flatnonzero(other.dynamic_mask()).tolist()
-    for name in ("linear_velocity", "angular_velocity", "force", "torque", "gravity_factor",
-                 "linear_damping", "angular_damping", "quadratic_drag", "awake", "inv_mass"):
+    for row in moving:  # a velocity along a locked axis lasts only until the next step
+        tuning = world.bodies[row].tuning
+        for name, locked in (("linear_velocity", tuning.locked_translation),
+                             ("angular_velocity", tuning.locked_rotation)):
+            free = np.logical_not(locked)
+            close(getattr(world, name)[row, free], getattr(other, name)[rows[row], free], name)
+    for name in ("force", "torque", "gravity_factor", "linear_damping", "angular_damping",
+                 "quadratic_drag", "awake", "inv_mass"):
         close(getattr(world, name)[moving], getattr(other, name)[[rows[r] for r in moving]], name)
     for row in rows:
         a, b = world.bodies[row], other.bodies[rows[row]]

@@ -11,6 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pytest import approx
 from support.robots import _mass_and_forces, add_robot, panda_like, random_robot
+from support.samples import SAMPLES, sample
 from support.worlds import DT, XYZ, G, X, Y, Z, add, axis_angle, join, lock, new_world, run
 
 from omi_physics import load_scene, omi_gltf
@@ -139,6 +140,17 @@ def test_a_hinge_with_no_limit_or_drive_counts_its_turns(speed):
     before = group.position
     group.damping = 1  # which gives it a drive
     assert group.position == approx(before, abs=1e-9)
+
+
+def test_whole_turns_outlast_new_rows_and_a_save(tmp_path):
+    world = new_world(0)
+    hinge = join(world, -1, add(world, Shape.box(), angular_velocity=10 * Y), lock(XYZ, (0, 2)))
+    run(world, 120)
+    before = hinge.position(world)
+    hinge.friction = 0.1
+    assert hinge.position(world) == approx(before, abs=1e-9) and before == approx(20, rel=1e-3)
+    omi_gltf.save_world(world, tmp_path / "wheel.glb")
+    assert load_scene(tmp_path / "wheel.glb").joint_group().position == approx([before])
 
 
 def test_reading_changes_no_bit():
@@ -381,6 +393,26 @@ def test_settings_are_saved_with_the_scene(robot_file, dialect):
     for each in (group, again):
         run(each.world, 30)
     assert_allclose(again.position, group.position, atol=1e-5)
+
+
+def test_every_hinge_and_slider_of_the_samples_can_be_read_and_placed():
+    sample("omi")
+    placed = 0
+    for path in sorted(p for p in SAMPLES.rglob("*") if p.suffix in (".glb", ".gltf")):
+        try:
+            scene = load_scene(path)
+            group = scene.joint_group()
+        except InputError:  # it has none
+            continue
+        for joint in group.joints:
+            one = scene.world.joint_group([joint])
+            goal = np.clip(one.position + 0.1, one.lower, one.upper)
+            one.place(goal)
+            assert one.position == approx(goal, abs=1e-9), path
+            placed += 1
+        scene.step()
+        assert np.isfinite([group.position, group.velocity, group.effort]).all(), path
+    assert placed > 10
 
 
 def test_another_engine_follows_the_targets(robot_file):

@@ -109,7 +109,7 @@ def test_a_saved_and_converted_world_moves_alike(tmp_path, form):
     expected, found = run(world, 30), run(load_scene(tmp_path / "converted.glb").world, 30)
     assert found.position == approx(expected.position, abs=1e-4)
     assert found.angular_velocity == approx(expected.angular_velocity, abs=1e-3)
-    assert "passiveDamping" in cli("inspect", tmp_path / "converted.glb").out
+    assert "passiveDamping" in cli("inspect", tmp_path / "converted.glb").stdout
 
 
 @pytest.mark.parametrize("unit", [1, 50])

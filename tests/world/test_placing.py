@@ -14,6 +14,7 @@ from omi_physics.joints import (
     BallJoint,
     FixedJoint,
     HingeJoint,
+    JointCoupling,
     SliderJoint,
     SpringJoint,
     UniversalJoint,
@@ -110,6 +111,23 @@ def test_joints_of_several_axes_are_placed_by_axis():
     assert cross.axis1(world) @ cross.axis2(world) == approx(0.2**0.5, abs=1e-6)
     world.step(1e-4)
     assert_allclose((group.position - q) / 1e-4, speeds, atol=5e-3)
+
+
+@pytest.mark.parametrize("given", [[0], [1], [2], [2, 0]])
+def test_the_followers_of_couplings_are_placed_too(given):
+    """A gear leads a second one through several turns, and that leads a finger."""
+    world, q, speeds = new_world(0), np.array([5, -14.5, -1.45]), np.array([1, -3, -0.3])
+    joints = [world.add_joint_constraint(joint) for joint in (
+        HingeJoint(-1, add(world, BOX), ORIGIN, Z), HingeJoint(-1, add(world, BOX, Y), Y, Z),
+        SliderJoint(-1, add(world, BOX, 4 * Y), X))]
+    couplings = [world.add_coupling(JointCoupling(joints[1], joints[2], 0.1, 0)),
+                 world.add_coupling(JointCoupling(joints[0], joints[1], -3, 0.5))]
+    world.joint_group([joints[i] for i in given]).place(q[given], speeds[given])
+    group = world.joint_group(joints)
+    for steps in range(3):
+        assert_allclose([group.position, group.velocity], [q + speeds * DT * steps, speeds], 1e-5)
+        assert [each.error(world) for each in couplings] == approx([0, 0], abs=1e-5)
+        world.step(DT)
 
 
 def test_a_loop_must_close():

@@ -12,8 +12,9 @@ from ...maths.lanes cimport W3, Lanes, wquat
 from ...maths.linear cimport (V3, Quat, clamp, compose, cross, dot, inverse_or_zero, inverse_rotate,
                               length, length_sq, rotate, zero)
 from ...maths.spatial cimport Spatial
-from ...tuning cimport (DRIFT_RATE, IMPACT_DURATION, JOINT_PENALTY, JOINT_SLOP,
-                        LIMIT_BOUNCE_SPEED, LOOP_FREQUENCY, RIGID_DAMPING, SOFT_CORRECTION_RATE)
+from ...tuning cimport (BASE_SUBSTEP, DRIFT_RATE, IMPACT_DURATION, JOINT_PENALTY, JOINT_SLOP,
+                        LIMIT_BOUNCE_SPEED, LOOP_FREQUENCY, RIGID_DAMPING, SOFT_CORRECTION_RATE,
+                        SUBSTEP_ANGLE)
 from ..joint_coordinates cimport JointFrames, RowLanes, measure_row
 from ..joint_dampers cimport damping_of
 from .coupling_rows cimport add_coupling_rows, measure_couplings
@@ -330,6 +331,8 @@ cdef double fastest_spring(World* w, ConstraintSystem* s) noexcept nogil:
     """A spring's rate is √(k/m), or k/c if that is lower, as an overdamped one creeps at k/c.
 
     A spring whose amplitude about its loaded equilibrium is within its slop does not count.
+    A joint's friction or rotor asks for the soft step's sub-step. Friction's stops are not located,
+    and a strong damper is of first order, so a whole step of 1/60 s would be out by some mrad.
     """
     cdef double fastest = 0, frequency, amplitude, damping
     cdef Spring spring
@@ -339,6 +342,8 @@ cdef double fastest_spring(World* w, ConstraintSystem* s) noexcept nogil:
             source, row = &w.joint_rows[joint.first_row + r], locks + r
             if source.type == LIMIT:
                 break
+            if row.resists:
+                fastest = max(fastest, SUBSTEP_ANGLE / BASE_SUBSTEP)
             if row.kind != FORCE or source.stiffness == 0:
                 continue
             spring = spring_of(joint, source, locks, row)

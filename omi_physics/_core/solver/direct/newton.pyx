@@ -293,8 +293,8 @@ cdef double search_reversals(ConstraintSystem* s, double alpha, double low, doub
     cdef double middle, slope, curvature, guess
     for i in range(s.rows.size()):
         row = &s.rows[i]
-        if not (row.kind == FORCE and -INFINITY < row.low < 0 < row.high < INFINITY
-                and row.slope * row.speed_change != 0):
+        if not (row.kind == FORCE and row.low < 0 < row.high
+                and row.high - row.low < fabs(row.slope * row.speed_change)):
             continue
         middle = (row.base / row.slope - row.speed) / row.speed_change
         if not low < middle < high:
