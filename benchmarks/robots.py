@@ -6,7 +6,6 @@ Times are CPU time on one thread. The exit status is 1 if omi-sim misses a goal.
 from __future__ import annotations
 
 import argparse
-import copy
 import sys
 import time
 from collections.abc import Callable
@@ -22,7 +21,8 @@ from .harness import row
 
 WIDTH = 44
 ARM_DT, ARM_STEPS, ARM_RANGE = 1 / 500, 1000, 2.9
-CARTS, CART_DT, CART_STEPS = 1000, 0.02, 25
+CARTS, CART_STEPS = 1000, 25
+CART_RUNS = (("Euler", 0.002), ("Euler", 0.01), ("Euler", 0.02), ("RK4", 0.02))  # and dt, in s
 EXACT_SUBSTEPS = 20
 ADD_HINGE_GOAL = 40  # µs
 
@@ -108,6 +108,11 @@ def arm(rounds: int) -> bool:
 
 
 def cart_poles(rounds: int) -> bool:
+    met = [cart_poles_at(integrator, dt, rounds) for integrator, dt in CART_RUNS]
+    return all(met)
+
+
+def cart_poles_at(integrator: str, dt: float, rounds: int) -> bool:
     """Each cart is pushed by its own random forces, and every state is kept."""
     import mujoco
     from mujoco import rollout
@@ -120,8 +125,8 @@ def cart_poles(rounds: int) -> bool:
         hinges.append(world.add_joint_constraint(HingeJoint(cart, pole, (0, 0, k), Z)))
     carts, both = world.joint_group(sliders), world.joint_group(sliders + hinges)
     model = mujoco.MjModel.from_xml_string(
-        f'<mujoco><option timestep="{CART_DT}" gravity="0 {-G} 0"/><worldbody><body>'
-        '<joint name="rail" type="slide" axis="1 0 0" range="-2.4 2.4"/>'
+        f'<mujoco><option timestep="{dt}" integrator="{integrator}" gravity="0 {-G} 0"/>'
+        '<worldbody><body><joint name="rail" type="slide" axis="1 0 0" range="-2.4 2.4"/>'
         '<inertial pos="0 0 0" mass="1" diaginertia="0.01 0.01 0.01"/><body><joint axis="0 0 1"/>'
         '<inertial pos="0 0.5 0" mass="0.1" diaginertia="0.008 1e-4 0.008"/></body></body>'
         '</worldbody><actuator><motor joint="rail"/></actuator></mujoco>')
@@ -136,23 +141,19 @@ def cart_poles(rounds: int) -> bool:
         last["ours"] = []
         for force in forces:
             carts.feedforward[:] = force
-            world.step(CART_DT)
+            world.step(dt)
             last["ours"].append((both.position, both.velocity))
 
     def theirs():
         last["theirs"] = rollout.rollout(model, data, start, controls)[0]
 
-    exact_model, met = copy.copy(model), True
-    make_exact(exact_model)
-    exact = rollout.rollout(exact_model, data, start, controls.repeat(EXACT_SUBSTEPS, axis=1))[0]
-    for name in ("Euler", "RK4"):
-        model.opt.integrator = getattr(mujoco.mjtIntegrator, f"mjINT_{name.upper()}")
-        seconds = best_seconds([ours, theirs], rounds)
-        ends = last["ours"][-1][0].reshape(2, -1).T, last["theirs"][:, -1, 1:3]
-        errors = [np.abs(each - exact[:, -1, 1:3]).max() for each in ends]
-        met &= report(f"{CARTS:,} cart-poles, {name}", CARTS * CART_STEPS, seconds, errors,
-                      is_goal=name == "Euler")
-    return met
+    seconds = best_seconds([ours, theirs], rounds)
+    make_exact(model)
+    exact = rollout.rollout(model, data, start, controls.repeat(EXACT_SUBSTEPS, axis=1))[0]
+    ends = last["ours"][-1][0].reshape(2, -1).T, last["theirs"][:, -1, 1:3]
+    errors = [np.abs(each - exact[:, -1, 1:3]).max() for each in ends]
+    return report(f"{CARTS:,} cart-poles, {integrator} at {dt} s", CARTS * CART_STEPS, seconds,
+                  errors, is_goal=integrator == "Euler")
 
 
 def make_exact(model) -> None:

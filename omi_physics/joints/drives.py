@@ -21,7 +21,7 @@ ANGULAR = 3  # the first angular axis
 # A drive's settings, in the core's order.
 POSITION_TARGET, VELOCITY_TARGET, STIFFNESS, DAMPING, FEEDFORWARD, MAX_EFFORT = range(6)
 POSITION, VELOCITY, EFFORT = range(3)  # what the core reads of an axis
-NO_FEEDFORWARD = (0.0,) * 6  # by axis
+NO_FEEDFORWARD: tuple[float, ...] = (0.0,) * 6  # by axis
 
 # A motor is a drive with so much damping that only its maximum force matters. A constant force is
 # such a drive with a target speed that it never reaches.

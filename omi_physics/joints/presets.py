@@ -47,7 +47,7 @@ def frame_on(world: World, body: int, anchor: Vec, axes: Vec = IDENTITY) -> Fram
     position, orientation = world._internals.pose(body)
     (px, py, pz), (x, y, z, w) = position.tolist(), orientation.tolist()
     inverse, offset = (-x, -y, -z, w), (anchor[0] - px, anchor[1] - py, anchor[2] - pz)
-    return mathutil._rotated(inverse, offset), mathutil._product(inverse, axes)
+    return mathutil._rotated(inverse, offset), mathutil._product(inverse, tuple(axes))
 
 
 def perpendicular(axis: Vec, toward: Vec | None = None) -> Floats:
@@ -121,8 +121,8 @@ class Preset(SixAxisJoint):
     def __init__(self, a: int, b: int) -> None:
         self.a, self.b = a, b
 
-    @property
-    def joint(self) -> Joint:  # type: ignore[override]
+    @property  # type: ignore[misc]
+    def joint(self) -> Joint:
         """The joint's limits and drives, as glTF describes them. It is read-only."""
         self._take_in_drives()
         description = self._description()

@@ -28,7 +28,7 @@ def select_axes(
     for selector in listed:
         if isinstance(selector, tuple | list) and len(selector) == 2:
             axis = AXIS_NAMES[named_axis(selector[1])]
-            for name in _matching(spec, joints, selector[0]):
+            for name in _matching(spec, joints, checks.instance("joints", selector[0], str)):
                 entries[f"{name}.{axis}"] = joints[name], axis
         else:
             entries |= _with_one_axis(spec, joints, checks.instance("joints", selector, str))

@@ -182,12 +182,12 @@ class JointGroup:
     @property
     def lower(self) -> Floats:
         """A read-only array of the lower limits, hard or soft. It is -inf where there is none."""
-        return self._ranges()[0]
+        return self._ranges()[0, :]
 
     @property
     def upper(self) -> Floats:
         """A read-only array of the upper limits, hard or soft. It is inf where there is none."""
-        return self._ranges()[1]
+        return self._ranges()[1, :]
 
     def place(
         self, position: ArrayLike, velocity: ArrayLike = 0.0, *, base: int | Sequence[int] = ()

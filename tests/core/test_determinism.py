@@ -26,6 +26,7 @@ RECORDED = {  # on x86-64 Linux, by `python -m support.hash_scenes`
     "dormitory": "aeddf14f95726f49",
     "crowd": "194d866395bc6aff",
     "chain_heap": "ec16d0ac5d639c53",
+    "gearboxes": "96d2d38179419668",
 }
 
 each_scene = pytest.mark.parametrize("name", SCENES)

@@ -209,8 +209,7 @@ def test_an_impulse_on_a_robot_meets_its_whole_mass_matrix(seed):
 @pytest.mark.parametrize("solver, universal", [(DIRECT, False), (DIRECT, True), (TREE, False)])
 def test_rotors_in_ball_and_universal_joints_keep_the_energy(solver, universal):
     bench, armature = Bench(solver), 0.05
-    world, upper, lower = bench.world, *(bench.add_link(PIVOT + (x, 0, z))
-                                         for x, z in ((0.3, 0), (0.6, 0.3)))
+    upper, lower = (bench.add_link(PIVOT + (x, 0, z)) for x, z in ((0.3, 0), (0.6, 0.3)))
     elbow = PIVOT + 0.6 * X
     bench.add(BallJoint(bench.base, upper, PIVOT), armature=armature)
     bench.add(UniversalJoint(upper, lower, elbow, X, Y) if universal

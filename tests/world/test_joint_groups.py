@@ -407,7 +407,11 @@ def test_every_hinge_and_slider_of_the_samples_can_be_read_and_placed():
         for joint in group.joints:
             one = scene.world.joint_group([joint])
             goal = np.clip(one.position + 0.1, one.lower, one.upper)
-            one.place(goal)
+            try:
+                one.place(goal)
+            except ValueError as error:
+                assert "close the loop" in str(error) and "Robot" in path.name
+                continue
             assert one.position == approx(goal, abs=1e-9), path
             placed += 1
         scene.step()

@@ -130,6 +130,18 @@ def test_the_followers_of_couplings_are_placed_too(given):
         world.step(DT)
 
 
+def test_gears_that_are_placed_by_their_bodies_count_their_turns_from_the_first():
+    world, angles = new_world(0), [2, 10, 3]
+    gears = [world.add_joint_constraint(HingeJoint(-1, add(world, BOX, k * Y), k * Y, Z))
+             for k in range(3)]
+    for leader, ratio in ((1, 0.3), (0, 5)):
+        world.add_coupling(JointCoupling(gears[leader], gears[leader + 1], ratio, 0))
+    for body, angle in enumerate(angles):
+        world.place_body(body, orientation=axis_angle(Z, angle))
+    run(world, 5)
+    assert world.joint_group(gears).position == approx(angles, abs=1e-5)
+
+
 def test_a_loop_must_close():
     """A parallelogram closes when its cranks have the same angle."""
     world = new_world()

@@ -61,9 +61,10 @@ cdef refusal(DriveArrays arrays, int field, int i, double value):
 cdef double measure(World* w, Joint* joint, int axis, Reading reading) noexcept:
     if reading == EFFORT:
         return effort_of(w, joint, axis)
-    relative = relative_frame(w, joint)
-    if reading == POSITION:
+    if reading == POSITION:  # each branch has its own frame, so its unused half is compiled out
+        relative = relative_frame(w, joint)
         return axis_position(w, joint, &relative, axis)
+    relative = relative_frame(w, joint)
     return axis_velocity(w, joint, &relative, axis)
 
 

@@ -8,7 +8,7 @@ A nudge keeps the past, whose warm starts are what holds up a stack. A placement
 moves the body less than its own radius and NUDGE_ANGLE, and the body either is not dynamic or was
 last placed within NUDGE_STEPS steps.
 """
-from libc.math cimport INFINITY, M_PI
+from libc.math cimport INFINITY, M_PI, fabs
 from libc.string cimport memset
 
 from ..base.containers cimport sort_ints
@@ -17,8 +17,8 @@ from .changes cimport velocity_changed
 from .contacts.pairs cimport destroy_pair, index_joints
 from .islands.joint_graph cimport first_joint_of
 from .islands.sleep cimport wake
-from .joint_axes cimport (ANGULAR, axis_of, axis_position, first_row_of, relative_frame,
-                          set_counted_angle)
+from .joint_axes cimport (ANGULAR, axis_of, axis_position, counted_angle, first_row_of,
+                          relative_frame, set_counted_angle)
 from .records cimport (DEAD, DYNAMIC, LIMIT, NEVER_SOLVED, SPRING, Body, Placement, Wrench)
 
 cdef const double NUDGE_ANGLE = 1.5  # rad
@@ -171,8 +171,12 @@ cdef void list_placed_bodies_last(World* w) noexcept nogil:
             kept += 1
 
 
-cdef void reset_couplings(World* w) noexcept nogil:
-    """Resets each coupling of a reset joint. A follower's revolutions follow from its leader's."""
+cdef bint reset_couplings(World* w) noexcept nogil:
+    """Resets each coupling of a reset joint. A follower's revolutions follow from its leader's.
+
+    Returns whether a follower's count changed, which another coupling may have to follow in turn.
+    """
+    cdef bint changed = False
     for c in range(w.couplings.size()):
         coupling = &w.couplings[c]
         leader, follower = &w.joints[coupling.joint[0]], &w.joints[coupling.joint[1]]
@@ -184,7 +188,9 @@ cdef void reset_couplings(World* w) noexcept nogil:
         coupling.position[1] = coupling.ratio * coupling.position[0] + coupling.offset
         coupling.force = coupling.mean = 0
         if not coupling.linear[1]:
+            changed |= fabs(counted_angle(w, follower, coupling.axis[1]) - coupling.position[1]) > 1
             set_counted_angle(w, follower, coupling.axis[1], coupling.position[1])
+    return changed
 
 
 cdef void forget_placed_bodies(World* w) noexcept nogil:
@@ -198,4 +204,6 @@ cdef void forget_placed_bodies(World* w) noexcept nogil:
         forget_body(w, w.placed_bodies[i])
     w.placed_bodies.clear()
     free_dead_pairs(w)
-    reset_couplings(w)
+    for _ in range(w.couplings.size()):  # enough for the longest chain
+        if not reset_couplings(w):
+            break
