@@ -49,6 +49,7 @@ def dig_craters(world: PhysicsWorld, rng: np.random.Generator) -> None:
 
 def one_round(make_shape) -> dict[str, float]:
     world, rng = PhysicsWorld(sleep_enabled=False), np.random.default_rng(1)
+    world.threads = 1
     times = {"make": milliseconds(
         lambda: world.add_body(collider=model.Collider(world.add_shape(make_shape()))))}
     starts = rng.uniform((-120, 6, -120), (120, 20, 120), (RAYS, 3))

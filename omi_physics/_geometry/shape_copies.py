@@ -13,6 +13,7 @@ from .._util.checks import FieldError, Vec
 from ..model import Shape, ShapePart
 from .core_shapes import MAX_NESTING
 from .shape_types import SHAPE_OPERATIONS, operations
+from .shape_types.height_field import EditedHeightField
 
 SMALLEST = 1e-9  # m, the least size of a shape
 _LONGEST = 2 * checks.LARGEST  # m
@@ -26,6 +27,8 @@ def private_copy(shape: Shape) -> Shape:
 
 def _copy_leaf(shape: Shape) -> Shape:
     """Returns the copy of a shape that is not a compound."""
+    if isinstance(shape, EditedHeightField):  # the geometry that it shares never changes
+        return EditedHeightField.of(shape.geometry)
     for array in (shape.points, shape.indices, shape.heights):
         if array is not None and np.asarray(array).flags.writeable:
             shape.__post_init__()

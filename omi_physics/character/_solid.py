@@ -31,6 +31,15 @@ class Motion(NamedTuple):
     gravity: float  # m/s²
 
 
+def _material(world: PhysicsWorld, grips: bool) -> int:
+    """Returns the material that stands on a dynamic body, or the one that slides along things."""
+    friction, rule = (_GRIP, model.MAXIMUM) if grips else (0, model.MINIMUM)
+    index = world._internals.materials.intern(
+        ("character", grips), lambda: model.Material(friction, friction, 0, rule, model.MINIMUM))
+    solid_characters.insist_on_minimum(world._internals.engine, index, not grips)
+    return index
+
+
 class SolidBody(Sensor):
     """A character's body, as a dynamic capsule that stays upright and has no gravity of its own."""
 
@@ -40,9 +49,6 @@ class SolidBody(Sensor):
         self, world: PhysicsWorld, size: tuple[float, float], position: Vec3, mass: float
     ) -> None:
         self.mass, self._radius = mass, size[1]
-        self._materials = (  # to slide along things, and to stand on a dynamic body
-            world.add_material(model.Material(0, 0, 0, model.MINIMUM, model.MINIMUM)),
-            world.add_material(model.Material(_GRIP, _GRIP, 0, model.MAXIMUM, model.MINIMUM)))
         self._grips = False
         self._standing_on = -1  # the row of a dynamic body
         # While it pushes: its speed and its force in that direction, as the last step began.
@@ -53,7 +59,8 @@ class SolidBody(Sensor):
 
     def _add_body(self, world: PhysicsWorld, shape: int, position: Vec3) -> int:
         motion = model.Motion(mass=self.mass, gravityFactor=0)
-        row = world.add_body(motion, model.Collider(shape, self._materials[0]), position=position)
+        row = world.add_body(motion, model.Collider(shape, _material(world, False)),
+                             position=position)
         world._internals.write("linear_damping", row, 0.0)
         world.set_locks(row, rotation=(True, True, True))
         return row
@@ -67,7 +74,7 @@ class SolidBody(Sensor):
         return self.ref.index, _DEBRIS_SIZE * self._radius, _DEBRIS_MASS * self.mass
 
     def knock(self, world: PhysicsWorld, ground: Vec3, braced: float) -> Vec3 | None:
-        """Reads the last step. If a body ran into it, returns its horizontal velocity over `ground`.
+        """Reads the last step. If a body hit it, returns its horizontal velocity over `ground`.
 
         That is less the speed `braced`, which the character can stop in one step.
         """
@@ -89,8 +96,10 @@ class SolidBody(Sensor):
     def follow(self, world: PhysicsWorld, motion: Motion, dt: float) -> None:
         """Puts it where the character is, and loads it with its weight and its push for `dt`."""
         support, feet = -1, ORIGIN
-        if motion.ground and world._internals.body(motion.ground[2][0]).motion.type == model.DYNAMIC:
-            support, _, _, feet = motion.ground[2]
+        if motion.ground:
+            row, _, _, point = motion.ground[2]
+            if world._internals.body(row).motion.type == model.DYNAMIC:
+                support, feet = row, point
         vx, vy, vz = motion.drift
         lands = support >= 0 and self._standing_on < 0
         if lands:  # with the speed of its fall, unless it has struck the body already
@@ -105,7 +114,7 @@ class SolidBody(Sensor):
             self._pushing = None
         # Its feet hold it on a dynamic body, unless that would take up the push.
         if (grips := support >= 0 and not direction) != self._grips:
-            world.set_material(self.ref.index, self._materials[grips])
+            world.set_material(self.ref.index, _material(world, grips))
         is_idle = bool(motion.ground) and support == self._standing_on and not any(motion.wish)
         is_idle &= not (self._pressing and support < 0 and any(self._velocity))
         self._grips, self._standing_on = grips, support
@@ -115,7 +124,7 @@ class SolidBody(Sensor):
             self.solidity()[1:])
 
     def _direction(self, motion: Motion, support: int) -> tuple[float, float] | None:
-        """Returns the X and Z of the direction in which it presses on dynamic bodies, if it does."""
+        """Returns the X and Z of the direction in which it presses on dynamic bodies, if any."""
         normals = [normal for _, normal, body in motion.blocks if body not in (-1, support)]
         if not normals and self._pushing:  # what it pushes keeps just ahead of it
             normals = [normal for _, normal in self._pressing]

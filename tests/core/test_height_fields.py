@@ -87,12 +87,21 @@ def test_shape_casts_and_overlaps_agree_with_the_mesh():
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_body_lands_as_on_the_mesh(kind):
-    """The triangles come in another order, so it is compared only until chaos sets in."""
-    paths = []
-    for world in twins(hills(5, height=0.2), material=new_material(1.0)):
-        add(world, example_shapes()[kind], (0.4, 0.9, -0.7), material=new_material(1.0))
-        paths.append(run(world, 40).position[:, 1])
-    assert_allclose(*paths, atol=0.01)
+    """The triangles come in another order, so the paths part after the first impact."""
+    shape, rough, paths = example_shapes()[kind], new_material(1.0), []
+    worlds = twins(hills(5, height=0.2), material=rough)
+    for world in worlds:
+        add(world, shape, (0.4, 0.9, -0.7), material=rough)
+        paths.append(run(world, 60))
+    field, mesh = paths
+    landed = np.argmax(np.diff(mesh.linear_velocity[:, 1, 1]) > -0.99 * G * DT) + 1
+    assert landed > 5
+    assert_allclose(field.position[:landed + 1, 1], mesh.position[:landed + 1, 1], atol=0.001)
+    worlds[1].remove_body(1)
+    gaps = [queries.shape_cast(worlds[1], shape, at + (0, 1, 0), (0, -1, 0), 2, turn).distance - 1
+            for at, turn in zip(field.position[landed:, 1], field.orientation[landed:, 1],
+                                strict=True)]
+    assert min(gaps) > -0.005 and gaps[-1] < 0.005
 
 
 @pytest.mark.parametrize("kind", KINDS)

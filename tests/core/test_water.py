@@ -316,7 +316,7 @@ def test_a_moored_ball_pulls_on_its_line_with_its_buoyancy():
     line = world.add_joint_constraint(BallJoint(-1, ball, (0, -3, 0)))
     run(world, 600)
     assert world.position[ball] == pytest.approx((0, -2, 0), abs=2e-3)
-    assert norm(line.force) == pytest.approx(0.99 * displaced_mass * G, rel=1e-3)
+    assert norm(line.reaction_force(world)) == pytest.approx(0.99 * displaced_mass * G, rel=1e-3)
 
 
 # ---- Pools ----
@@ -408,7 +408,8 @@ def sleeping_raft(in_pool):
 
 
 @pytest.mark.parametrize("in_pool", [False, True])
-@pytest.mark.parametrize("water", [Water(level=1), Water(level=-1), Water(level=0, current=X), None])
+@pytest.mark.parametrize("water", [
+    Water(level=1), Water(level=-1), Water(level=0, current=X), None])
 def test_a_change_wakes_what_is_in_the_water_and_nothing_else(in_pool, water):
     world, trigger, raft, ashore = sleeping_raft(in_pool)
     world.set_water(Water(level=0), trigger)

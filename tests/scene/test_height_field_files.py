@@ -45,7 +45,8 @@ def edited_file(tmp_path, change):
 @pytest.mark.parametrize("dialect", ["omi", "khr", "godot"])
 def test_a_saved_field_loads_as_the_same_field(tmp_path, dialect):
     world = terrain_world()
-    assert not save_world(world, tmp_path / "terrain.glb", to=dialect)
+    notes = save_world(world, tmp_path / "terrain.glb", to=dialect)
+    assert {note.code for note in notes} <= {"needs-add-on"}  # for the world's gravity, in Godot
     loaded = load_scene(tmp_path / "terrain.glb").world
     assert_array_equal(loaded.get_heights(loaded.bodies[0].collider.shape), world.get_heights(0))
     assert_allclose(run(loaded, 30).position, run(world, 30).position, atol=1e-9)
@@ -101,6 +102,6 @@ def test_the_commands_treat_it_as_its_mesh(tmp_path):
         audit = json.loads(cli("audit", path, "--from", "3,1,3", "--format", "json").stdout)
         for name in ("run.png", "run.html"):
             assert cli("run", path, "--steps", "1", "-o", tmp_path / name).exit_code == 0
-        outputs.append(([finding["code"] for finding in audit["findings"]],
+        outputs.append(([finding["code"] for finding in audit["diagnostics"]],
                         (tmp_path / "run.png").read_bytes()))
     assert outputs[0] == outputs[1] and outputs[0][0]

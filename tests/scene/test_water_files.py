@@ -7,7 +7,8 @@ from support.gltf_files import box, codes, document, dynamic, node, saved
 from support.real_files import real_file
 from support.worlds import DT, add, add_trigger, new_world, run
 
-from omi_physics import InputError, load_scene, omi_gltf
+from omi_physics import load_scene, omi_gltf
+from omi_physics.diagnostics import InputError
 from omi_physics.model import Shape, Water
 from omi_physics.recording.water_surfaces import water_surfaces
 

@@ -95,7 +95,8 @@ cdef void give_way(Mover* m) noexcept nogil:
             obstacle = &m.obstacles[i]
             if (m.w.bodies[m.w.colliders[obstacle.collider].body].motion_type == DYNAMIC
                     and is_within(m, obstacle, m.skin)):
-                depth = m.skin - obstacle.axis.separation - MAX_LEAN * (obstacle.axis.normal.y < 0.5)
+                depth = m.skin - obstacle.axis.separation
+                depth -= MAX_LEAN if obstacle.axis.normal.y < 0.5 else 0
                 if depth > deepest:
                     deepest, way = depth, obstacle.axis.normal * depth
         if is_zero(way):

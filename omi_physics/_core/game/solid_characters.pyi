@@ -1,6 +1,7 @@
 from ..._util.checks import Vec3
 from ..api.engine import Engine
 
+def insist_on_minimum(engine: Engine, material: int, friction: bool) -> None: ...
 def contacts(engine: Engine, index: int) -> tuple[Vec3, list[tuple[int, Vec3]]]: ...
 def drive(
     engine: Engine, index: int, position: Vec3, velocity: Vec3, idle: bool, push: Vec3,

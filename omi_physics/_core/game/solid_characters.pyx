@@ -8,15 +8,23 @@ from ..api.engine cimport Engine, as_tuple, as_vector
 from ..api.guard cimport guard_module
 from ..dynamics.changes cimport add_external_impulse
 from ..dynamics.contacts.broadphase cimport find_pairs
+from ..dynamics.contacts.materials cimport ALWAYS_MINIMUM
 from ..dynamics.contacts.pairs cimport next_pair, other_body
 from ..dynamics.islands.sleep cimport wake
-from ..dynamics.records cimport DYNAMIC, PASS_THROUGH, TRIGGER, Body
+from ..dynamics.records cimport DYNAMIC, PASS_THROUGH, TRIGGER, Body, CombineRule
 from ..dynamics.world cimport World
 from ..maths.linear cimport V3, cross, is_zero, length, widen, zero
 from .body_access cimport is_debris, teleport_body
 
 cdef const double IDLE_DISTANCE = 0.003  # m that an idle body may be from its character
 cdef const double MAX_REACTION = 100  # m/s² that the feet may give a light body underfoot
+
+
+def insist_on_minimum(Engine engine, int material, bint friction):
+    """Gives a material's contacts the lesser restitution, and if asked the lesser friction."""
+    engine.w.materials[material].restitution_combine = <CombineRule>ALWAYS_MINIMUM
+    if friction:
+        engine.w.materials[material].friction_combine = <CombineRule>ALWAYS_MINIMUM
 
 
 def contacts(Engine engine, int index):
@@ -54,8 +62,8 @@ def drive(Engine engine, int index, position, velocity, bint idle, push, double 
           feet, double dt, tuple debris):
     """Puts a body at a position with a velocity, and loads it for the next step.
 
-    `push` is a force on it, in N, whose opposite acts at `feet` on the dynamic body `ground`, unless
-    that is -1. An `idle` body that is already in place is left alone, so that it can sleep.
+    `push` is a force on it, in N, whose opposite acts at `feet` on the dynamic body `ground`,
+    unless that is -1. An `idle` body that is already in place is left alone, so that it can sleep.
     """
     cdef World* w = engine.synced_world()
     cdef Body* body = &w.bodies[index]

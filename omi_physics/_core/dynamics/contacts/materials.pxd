@@ -3,6 +3,15 @@ from ..records cimport MAXIMUM, MINIMUM, MULTIPLY, UNSET, CombineRule, Material
 from ..world cimport World
 
 
+cdef enum:
+    # The rule of a character's body: the minimum, whatever the other material's rule is.
+    ALWAYS_MINIMUM = <int>UNSET + 1
+
+
+cdef inline CombineRule winning_rule(CombineRule a, CombineRule b) noexcept nogil:
+    return MINIMUM if <int>max(a, b) == <int>ALWAYS_MINIMUM else min(a, b)
+
+
 cdef inline double combine_values(double a, double b, CombineRule rule) noexcept nogil:
     if rule == MINIMUM:
         return min(a, b)
@@ -23,11 +32,11 @@ cdef inline Material combine_materials(World* w, int first, int second) noexcept
     dynamic.
     """
     cdef Material a = material_of(w, first), b = material_of(w, second)
-    cdef CombineRule mode = min(a.friction_combine, b.friction_combine)
+    cdef CombineRule mode = winning_rule(a.friction_combine, b.friction_combine)
     a.static_friction = combine_values(a.static_friction, b.static_friction, mode)
     a.dynamic_friction = combine_values(a.dynamic_friction, b.dynamic_friction, mode)
     a.restitution = combine_values(a.restitution, b.restitution,
-                                   min(a.restitution_combine, b.restitution_combine))
+                                   winning_rule(a.restitution_combine, b.restitution_combine))
     for i in range(w.pair_frictions.size()):
         rule = &w.pair_frictions[i]
         if rule.a == min(first, second) and rule.b == max(first, second):

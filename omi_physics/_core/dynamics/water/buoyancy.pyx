@@ -17,7 +17,7 @@ from libc.math cimport sqrt
 from ...base.containers cimport key_high, key_low
 from ...collision.posed_shape cimport PosedShape
 from ...maths.linear cimport (V3, cross, dot, inverse_or_zero, inverse_rotate, length, length_sq,
-                              rotate, unit, vmul, zero)
+                              rotate, uniform, unit, vmul, zero)
 from ...shapes.shape cimport SPHERE
 from ..records cimport Body, Water
 from .basins cimport carried_velocity, find_visits, flow_at
@@ -26,8 +26,14 @@ from .immersion cimport Immersion, SavedBody, WaterState, begin_immersion, immer
 
 # A facet whose sides are under this fraction of the body's radius has its drag at its centroid.
 cdef const double SMALL_FACET = 0.5
-# The factor on dt·C + dt²·K. It allows for the terms off the diagonal, which are left out.
+# The factor on dt·C. It allows for the terms off the diagonal, which are left out.
 cdef const double INERTIA_MARGIN = 1.5
+# The steps ahead at which a light body's buoyancy is taken, and the factor on dt²·K that goes with
+# it. With these it settles without overshoot, which would lift it clear of the water for a step.
+cdef const double STIFF_STEPS = 3
+# A torque keeps its direction for the step while the body turns, so a part of it comes to act about
+# the other axes, which would spin a thin rod up. That is a stiffness of this many times the torque.
+cdef const double TORQUE_STIFFNESS = 4
 
 cdef struct Spatial:  # a force and a torque, or a velocity and an angular velocity
     V3 linear, angular
@@ -165,14 +171,15 @@ cdef void apply_loads(Body* body, Immersion* im, Loads* loads, V3 gravity,
         gained = sqrt(acceleration / bluffness)
     add_scaled(&needed, &loads.damping, INERTIA_MARGIN * dt)
     add_scaled(&needed, &loads.bluffness, INERTIA_MARGIN * dt * gained)
-    add_scaled(&needed, &loads.stiffness, INERTIA_MARGIN * dt * dt)
+    add_scaled(&needed, &loads.stiffness, STIFF_STEPS * dt * dt)
     cdef double heavier = max(needed.linear * body.inverse_mass, 1)
-    cdef V3 ratios = vmul(needed.angular, body.inverse_moments)
-    # The implicit method takes the buoyancy at the end of the step, which is half a step later.
-    add_spatial(&total, &loads.stiffening, (1 - 1 / heavier) * dt / 2)
+    add_spatial(&total, &loads.stiffening, (1 - 1 / heavier) * (STIFF_STEPS - 0.5) * dt)
     body.force = body.force + buoyancy + rotate(im.orientation, total.linear)
-    body.torque = (body.torque + rotate(im.orientation, total.angular)
-                   - cross(rotate(im.orientation, loads.displaced_moment), gravity))
+    cdef V3 torque = (rotate(im.orientation, total.angular)
+                      - cross(rotate(im.orientation, loads.displaced_moment), gravity))
+    cdef V3 ratios = vmul(needed.angular + uniform(TORQUE_STIFFNESS * dt * dt * length(torque)),
+                          body.inverse_moments)
+    body.torque = body.torque + torque
     if heavier > 1:  # the added mass has no weight
         body.force = body.force - gravity * ((heavier - 1) / body.inverse_mass)
         body.inverse_mass /= heavier
