@@ -27,7 +27,7 @@ def water_surfaces(spec: SceneSpec) -> Iterator[tuple[int, Floats, NDArray[Any]]
     down = np.multiply(spec.gravity.direction, spec.gravity.gravity)
     up = -down / mathutil.length(down) if down.any() else np.array((0.0, 1.0, 0.0))
     if sea := spec.options.water:
-        places = np.reshape([body.position for body in spec.bodies] or (0, 0, 0), (-1, 3))
+        places = np.array([body.position for body in spec.bodies] or [(0, 0, 0)], float)
         middle = (places.min(axis=0) + places.max(axis=0)) / 2
         reach = mathutil.length(places - middle).max() + _SEA_REACH
         middle += up * ((sea.level or 0) - mathutil.dot(middle, up))

@@ -26,6 +26,9 @@ RECORDED = {  # on x86-64 Linux, by `python -m support.hash_scenes`
     "dormitory": "aeddf14f95726f49",
     "crowd": "194d866395bc6aff",
     "chain_heap": "ec16d0ac5d639c53",
+    "hillside": "1848cb2d8cd9b6e6",
+    "harbour": "b4706392393fe2de",
+    "gearboxes": "96d2d38179419668",
 }
 
 each_scene = pytest.mark.parametrize("name", SCENES)

@@ -23,7 +23,7 @@ from support.worlds import (
 
 from omi_physics import massprops, queries
 from omi_physics.character import CharacterController
-from omi_physics.model import IDENTITY, KINEMATIC, ORIGIN, Shape
+from omi_physics.model import IDENTITY, KINEMATIC, ORIGIN, Shape, Water
 from omi_physics.raycast import cast_rays, raycast
 from omi_physics.vehicle import RaycastVehicle, car_wheels
 
@@ -98,10 +98,13 @@ def test_a_body_lands_as_on_the_mesh(kind):
     assert landed > 5
     assert_allclose(field.position[:landed + 1, 1], mesh.position[:landed + 1, 1], atol=0.001)
     worlds[1].remove_body(1)
-    gaps = [queries.shape_cast(worlds[1], shape, at + (0, 1, 0), (0, -1, 0), 2, turn).distance - 1
-            for at, turn in zip(field.position[landed:, 1], field.orientation[landed:, 1],
-                                strict=True)]
-    assert min(gaps) > -0.005 and gaps[-1] < 0.005
+
+    def gaps(path):
+        poses = zip(path.position[landed:, 1], path.orientation[landed:, 1], strict=True)
+        return [queries.shape_cast(worlds[1], shape, at + (0, 1, 0), (0, -1, 0), 2, turn).distance
+                - 1 for at, turn in poses]
+
+    assert min(gaps(field)) > min(gaps(mesh)) - 0.002 and abs(gaps(field)[-1]) < 0.005
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -144,6 +147,21 @@ def test_a_hole_lets_a_ball_through_and_its_rim_carries_a_plank():
     run(world, 90)
     assert world.position[ball, 1] == pytest.approx(1 - G * (90 * DT) ** 2 / 2)
     assert_allclose(world.position[plank], (2.5, 0.1, 0), atol=0.003)
+
+
+def test_a_lake_in_a_field_floats_a_raft_and_leaves_it_on_the_bed_when_it_drains():
+    world, heights = new_world(), np.ones((41, 41))
+    heights[10:31, 10:31] = -2
+    add_static(world, Shape.heightfield(heights, (20, 20)))
+    world.set_water(Water(), lake := add_trigger(world, Shape.box((12, 4, 12)), (0, -2, 0)))
+    raft = add(world, Shape.box((3, 0.4, 3)), (0, 0.5, 0), mass=900)
+    stone = add(world, cube(), (3, 0.5, 3), mass=2500)
+    run(world, 600)
+    assert_allclose(world.position[[raft, stone], 1], (0.1, -1.5), atol=0.003)
+    assert not world.awake[[raft, stone]].any()
+    world.set_water(None, lake)
+    run(world, 120)
+    assert world.position[raft, 1] == pytest.approx(-1.8, abs=0.003)
 
 
 def test_a_body_leaves_the_surface_on_the_side_that_its_centre_is_on():

@@ -233,6 +233,21 @@ def test_random_bodies_come_to_rest_displacing_their_own_mass():
         assert RHO * world.displacement(body).volume == pytest.approx(world.mass[body], rel=0.02)
 
 
+@pytest.mark.parametrize("dt", [1 / 60, 1 / 30])
+def test_light_rods_and_sheets_that_are_thrown_in_neither_spin_up_nor_hop(dt):
+    rng, world = np.random.default_rng(5), sea()
+    shapes = [(Shape.cylinder(1, 0.01), pi * 1e-4), (Shape.box((0.1, 0.005, 0.6)), 3e-4)]
+    for i in range(16):
+        shape, volume = shapes[i % 2]
+        add(world, shape, (100 * i, 1, 0), random_turn(rng), velocity=rng.normal(size=3) * 4,
+            mass=RHO * volume * 10 ** rng.uniform(-2.5, -1))
+    for _ in range(round(40 / dt)):
+        world.step(dt)
+        # No end of a rod of 1 m should move much faster than the rod arrived.
+        assert norm(world.angular_velocity).max() < 100
+    assert not world.awake.any()
+
+
 # ---- Drag ----
 
 
@@ -264,6 +279,16 @@ def test_a_current_carries_a_raft_at_its_own_speed():
     raft = box(world, (2, 0.4, 3), 0.5)
     run(world, 2400)
     assert world.linear_velocity[raft] == pytest.approx((1.5, 0, -0.5), abs=1e-3)
+
+
+def test_a_slow_current_keeps_a_loaded_raft_awake_but_not_a_stone_on_the_bed():
+    world = sea(Water(level=3, current=0.02 * X))
+    add_floor(world)
+    raft, stone = box(world, (2, 0.4, 3), 0.25, (0, 3, 0)), box(world, (1, 1, 1), 2.5, (0, 0.5, 9))
+    add(world, Shape.box((1, 0.2, 1)), (0, 3.3, 0), mass=600)
+    run(world, 3000)
+    assert world.linear_velocity[raft] == pytest.approx(0.02 * X, abs=2e-4)
+    assert not world.awake[stone]
 
 
 def test_a_spinning_ball_meets_only_friction():

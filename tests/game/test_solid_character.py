@@ -218,6 +218,14 @@ def test_its_body_enters_triggers_and_can_be_removed():
     assert hero.position[0] > 9 and world.position[crate, 0] == pytest.approx(6, abs=1e-3)
 
 
+def test_characters_that_come_and_go_leave_no_materials():
+    world, _ = on_floor()
+    count = len(world.materials)
+    for _ in range(5):
+        hero_at(world, (3, 1, 0)).remove()
+    assert len(world.materials) == count
+
+
 def test_a_snapshot_or_a_copy_in_the_middle_of_a_push_plays_the_same():
     world, hero = on_floor()
     crate_at(world, 1.5, 50)

@@ -43,19 +43,20 @@ def test_a_file_floats_things_in_every_dialect(tmp_path, given, height):
     assert codes(path) == []
     assert resting_height(path) == pytest.approx(height, abs=1e-3)
     for dialect in ("khr", "omi"):
-        assert cli("convert", path, "--to", dialect, "-o", tmp_path / "out.glb").exit_code == 0
+        assert cli("convert", path, tmp_path / "out.glb", "--to", dialect).exit_code == 0
         assert cli("diff", path, tmp_path / "out.glb").exit_code == 0
         assert resting_height(tmp_path / "out.glb") == pytest.approx(height, abs=1e-3)
-    result = cli("convert", path, "--to", "godot", "-o", tmp_path / "godot.glb")
+    result = cli("convert", path, tmp_path / "godot.glb", "--to", "godot")
     assert "Godot ignores water" in result.output
 
 
 def test_inspect_and_diff_show_water(tmp_path):
-    one = saved(harbour({}), tmp_path / "one.gltf")
-    two = saved(harbour({"density": 1025}, {"level": -4}), tmp_path / "two.gltf")
-    assert "1025" in cli("inspect", two).output
-    for a, b in ((one, two), (one, saved(harbour(), tmp_path / "dry.gltf"))):
-        result = cli("diff", a, b)
+    one = saved(harbour({"density": 1025}, {"level": -4}), tmp_path / "one.gltf")
+    shown = cli("inspect", one).output
+    assert "density 1025" in shown and "level -4" in shown
+    for other in (harbour({}, {"level": -4}), harbour(None, {"level": -4}),
+                  harbour({"density": 1025}, {"level": -5})):
+        result = cli("diff", one, saved(other, tmp_path / "other.gltf"))
         assert result.exit_code == 1 and "water" in result.output
 
 

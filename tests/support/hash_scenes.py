@@ -6,12 +6,13 @@ NumPy. The set-up avoids libm, whose results differ between machines.
 
 import sys
 from itertools import product
+from math import nan
 from random import Random
 
 from omi_physics import massprops
 from omi_physics.gravity import GravityVolume, SphereRegion, TriggerRegion
 from omi_physics.joints import JointCoupling
-from omi_physics.model import KINEMATIC, POINT, Gravity, JointDrive, JointLimit, Shape
+from omi_physics.model import KINEMATIC, POINT, Gravity, JointDrive, JointLimit, Shape, Water
 
 from .shapes import KINDS, cube, random_rotation, random_shape, sheet, uniform
 from .worlds import (
@@ -171,8 +172,35 @@ def gearboxes():
     return world
 
 
+def hillside():
+    """Drops shapes on a height field that has holes, and a crater that was dug under them."""
+    world, rng = new_world(), Random(8)
+    heights = [[rng.uniform(0, 0.2) + 0.05 * i for _ in range(25)] for i in range(25)]
+    heights[8][8] = heights[15][12] = nan
+    add_static(world, Shape.heightfield(heights, (12, 12)))
+    for n, (i, k) in enumerate(product(range(8), range(8))):
+        add(world, random_shape(rng, KINDS[n % len(KINDS)], 0.5),
+            (1.3 * i - 4.5, 1.2 + 0.13 * i, 1.3 * k - 4.5), random_rotation(rng),
+            velocity=(0, -4, 0))
+    world.set_heights(0, (10, 10), world.get_heights(0, (10, 10), (4, 4)) - 0.3)
+    return world
+
+
+def harbour():
+    """Throws light and heavy shapes into a sea that flows, and into a round pool within it."""
+    world, rng = new_world(), Random(9)
+    world.set_water(Water(current=(0.5, 0, 0)))
+    world.set_water(Water(density=1200), add_trigger(world, Shape.cylinder(2, 3), (0, -0.8, 0)))
+    for n, (i, k) in enumerate(product(range(8), range(8))):
+        add(world, random_shape(rng, KINDS[n % len(KINDS)], 0.5),
+            (1.1 * i - 4, rng.uniform(-0.5, 0.5), 1.1 * k - 4), random_rotation(rng),
+            mass=rng.choice((0.2, 5, 60)), velocity=(0, -2, 0))
+    return world
+
+
 SCENES = {build.__name__: build for build in (
-    pyramid, rubble, mechanisms, shooting_range, dormitory, crowd, chain_heap, gearboxes)}
+    pyramid, rubble, mechanisms, shooting_range, dormitory, crowd, chain_heap, hillside, harbour,
+    gearboxes)}
 
 
 def hash_after(world, steps=STEPS):

@@ -102,7 +102,7 @@ class HeightField(ShapeType):
         cells = np.arange(nx * nz, dtype=np.int32).reshape(nx, nz)[:-1, :-1].reshape(-1, 1)
         triangles = (cells + np.array([0, 1, nz, nz + 1, nz, 1], np.int32)).reshape(-1, 3)
         mesh, holes = Mesh(points, triangles), np.isnan(points[:, 1])
-        return mesh.only(~holes[triangles].any(axis=1)) if holes.any() else mesh
+        return mesh.only(holes[triangles].sum(axis=1) == 0) if holes.any() else mesh
 
     def wireframe(self, shape: Shape, segments: int) -> Wireframe:
         return self.surface(shape, segments).edges(creases_only=False)

@@ -74,6 +74,10 @@ class _Describer:
             shapes = labels.colliders[row] + labels.triggers[row]
             for label, part in zip(shapes, body.colliders + body.triggers, strict=True):
                 entries[label] = self._part(body, part)
+            if body.kind == "trigger" and body.options.water:  # it has no entry as a body
+                for label in labels.triggers[row]:
+                    entries[label] = entries[label] | {
+                        "water": model_json.options(body.options.water)}
         for label, joint in zip(labels.joints, spec.joints, strict=True):
             entries[label] = self._joint(joint)
         for label, (row, field) in zip(labels.volumes, spec.volumes, strict=True):

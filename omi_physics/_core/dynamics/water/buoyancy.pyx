@@ -8,9 +8,10 @@ resistance, the linearly implicit Euler method would solve
 
     (M + dt·C + dt²·K)·Δv = dt·f + the impulses of contacts and joints
 
-So where dt·C + dt²·K outweighs a body's mass or one of its moments, it takes that one's place for
-the step. Both solvers then treat the water implicitly without knowing of it. The forces are not
-scaled, so every state of rest or of steady motion stays exact, whatever the body carries.
+So where dt·C + dt²·K, with the factors below, outweighs a body's mass or one of its moments, it
+takes that one's place for the step. Both solvers then treat the water implicitly without knowing of
+it. The forces are not scaled, so every state of rest or of steady motion stays exact, whatever the
+body carries.
 """
 from libc.math cimport sqrt
 
@@ -26,14 +27,16 @@ from .immersion cimport Immersion, SavedBody, WaterState, begin_immersion, immer
 
 # A facet whose sides are under this fraction of the body's radius has its drag at its centroid.
 cdef const double SMALL_FACET = 0.5
-# The factor on dt·C. It allows for the terms off the diagonal, which are left out.
+# The factor on dt·C + dt²·K. It allows for the terms off the diagonal, which are left out.
 cdef const double INERTIA_MARGIN = 1.5
-# The steps ahead at which a light body's buoyancy is taken, and the factor on dt²·K that goes with
-# it. With these it settles without overshoot, which would lift it clear of the water for a step.
+# A light body's buoyancy is taken this many steps ahead. It then settles without the overshoot that
+# would lift it clear of the water for a step.
 cdef const double STIFF_STEPS = 3
 # A torque keeps its direction for the step while the body turns, so a part of it comes to act about
 # the other axes, which would spin a thin rod up. That is a stiffness of this many times the torque.
 cdef const double TORQUE_STIFFNESS = 4
+# A current carries a body that has this fraction of its speed. The body may then not sleep.
+cdef const double CARRIED_FRACTION = 1e-3
 
 cdef struct Spatial:  # a force and a torque, or a velocity and an angular velocity
     V3 linear, angular
@@ -171,7 +174,7 @@ cdef void apply_loads(Body* body, Immersion* im, Loads* loads, V3 gravity,
         gained = sqrt(acceleration / bluffness)
     add_scaled(&needed, &loads.damping, INERTIA_MARGIN * dt)
     add_scaled(&needed, &loads.bluffness, INERTIA_MARGIN * dt * gained)
-    add_scaled(&needed, &loads.stiffness, STIFF_STEPS * dt * dt)
+    add_scaled(&needed, &loads.stiffness, INERTIA_MARGIN * STIFF_STEPS * dt * dt)
     cdef double heavier = max(needed.linear * body.inverse_mass, 1)
     add_spatial(&total, &loads.stiffening, (1 - 1 / heavier) * (STIFF_STEPS - 0.5) * dt)
     body.force = body.force + buoyancy + rotate(im.orientation, total.linear)
@@ -207,8 +210,10 @@ cdef void float_body(World* w, WaterState* state, int run, Immersion* im) noexce
         body.in_water = True
         loads.displaced_mass += water.density * im.displaced.volume
         loads.displaced_moment = loads.displaced_moment + im.displaced.moment * water.density
-        add_drag(im, water, relative_velocity(body, im, flow_at(w, water, im.center)),
-                 body.outer_radius, &loads)
+        flow = flow_at(w, water, im.center)
+        if dot(body.velocity, flow) > CARRIED_FRACTION * length_sq(flow):
+            body.rest_time = 0
+        add_drag(im, water, relative_velocity(body, im, flow), body.outer_radius, &loads)
         add_waterplane(im, water,
                        relative_velocity(body, im, carried_velocity(w, water, im.center)),
                        max(-dot(gravity, state.up), 0), &loads)
