@@ -116,6 +116,7 @@ ON_ANY_ENGINE = """
     engine capabilities simd threads gravity fixed_dt max_frame backend gpu_threshold sleep_enabled
     sleep_linear_speed sleep_angular_speed sleep_time default_linear_damping default_angular_damping
     joint_iterations shapes materials filters add_shape add_material add_filter material_for
+    get_heights set_heights set_water waters water_at displacement
     filter_for position orientation linear_velocity angular_velocity force torque gravity_factor
     linear_damping angular_damping quadratic_drag awake motion_type mass inv_mass inv_inertia
     collider_shape collider_material collider_filter trigger_shape trigger_filter aabb_min aabb_max
