@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -72,20 +72,29 @@ class TriggerRegion:
         raise TypeError("a trigger region holds bodies that overlap it, not points")
 
 
+class _CustomRegion(Protocol):
+    def contains(self, pos: Any, /) -> bool: ...
+
+
+_CORE_REGIONS = (InfiniteRegion, SphereRegion, BoxRegion, TriggerRegion)  # in the core's order
 Region: TypeAlias = InfiniteRegion | SphereRegion | BoxRegion | TriggerRegion
 
 
 class GravityVolume(Storable):
-    """A gravity field that acts on the bodies in a region, by default everywhere."""
+    """A gravity field that acts on the bodies in a region, by default everywhere.
 
-    def __init__(self, field: model.Gravity, region: Region | None = None) -> None:
-        if not isinstance(region, Region | None):
-            raise FieldError("region", f"must be one of this module's regions, not {region!r}")
+    A region is one of this module's, or any object with `contains(pos)`. That is called before each
+    step with the centre of mass of each awake body, so it is much slower.
+    """
+
+    def __init__(self, field: model.Gravity, region: Region | _CustomRegion | None = None) -> None:
+        if region is not None and not callable(getattr(region, "contains", None)):
+            raise FieldError("region", f"must have a method `contains`, unlike {region!r}")
         checks.instance("field", field, model.Gravity)
         if field.shape is not None and field.shape.type == "compound":
             raise FieldError("shape", "of a gravity field cannot be a compound")
         self.field = field
-        self.region = region or InfiniteRegion()
+        self.region = InfiniteRegion() if region is None else region
 
     @property
     def priority(self) -> int:
@@ -102,10 +111,16 @@ class GravityVolume(Storable):
         GravityVolume(self.field)._add_to(engine, engine.add_geometry)
         return np.array(body_queries.gravity_at(engine, 0, checks.place("pos", pos)))
 
+    @property
+    def _is_custom(self) -> bool:
+        """Whether the region is the caller's own, which the core cannot test."""
+        return not isinstance(self.region, _CORE_REGIONS)
+
     def _fingerprint(self) -> tuple[Any, ...]:
         """Returns values that change with any edit, except to the field's points or shape."""
         field = self.field
-        region = [tuple(np.ravel(value).tolist()) for value in vars(self.region).values()]
+        region: list[Any] = [id(self.region)] if self._is_custom else [
+            tuple(np.ravel(value).tolist()) for value in vars(self.region).values()]
         return (self, field.type, field.gravity, *field.direction, field.priority, field.replace,
                 field.stop, *field.center, field.unitDistance, field.radius, *region)
 
@@ -116,11 +131,12 @@ class GravityVolume(Storable):
         if field.shape is not None:
             geometry = core_shapes.build_geometry(shape_copies.private_copy(field.shape))
             shape = add_geometry(geometry)
-        kinds = (InfiniteRegion, SphereRegion, BoxRegion, TriggerRegion)
+        if self._is_custom:  # the core only evaluates its field, so give it an empty region
+            region = BoxRegion(model.ORIGIN, (-1, -1, -1))
         half = (region.radius, 0, 0) if isinstance(region, SphereRegion) else model.ORIGIN
         editing.add_gravity_field(
             engine, model.GRAVITY_TYPES.index(field.type), field, shape,
-            next(number for number, kind in enumerate(kinds) if isinstance(region, kind)),
+            next(number for number, kind in enumerate(_CORE_REGIONS) if isinstance(region, kind)),
             checks.bounded("center", getattr(region, "center", model.ORIGIN)),
             checks.vector("half", getattr(region, "half", half)),
             region.body if isinstance(region, TriggerRegion) else -1)

@@ -7,13 +7,16 @@ Only + − × ÷ √ are used, in a fixed order, so results have the same bits o
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._core.api import geometry
+from ._util import checks
 from ._util.checks import Floats
+
+Vec: TypeAlias = checks.Vec  # A vector, as a sequence of floats or an array.
 
 
 def sin(angle: float) -> float:
@@ -60,6 +63,25 @@ def cross(a: ArrayLike, b: ArrayLike) -> Floats:
 def length(v: ArrayLike) -> Floats:
     """The length of a vector, or of each in an array."""
     return np.sqrt(dot(v, v))
+
+
+def cross3(a: ArrayLike, b: ArrayLike) -> Floats:
+    """The same as `cross`, under the name that omi-physics has for it."""
+    return cross(a, b)
+
+
+def flat_length(v: ArrayLike) -> Floats:
+    """The horizontal length of a vector, in X and Z, or of each in an array."""
+    x, _, z = _components(v)
+    return np.sqrt(np.asarray(x * x + z * z))
+
+
+def normalize(v: ArrayLike, axis: int = -1, eps: float = 1e-12) -> Floats:
+    """Scales vectors to unit length along `axis`. One no longer than `eps` becomes zero."""
+    vectors = np.asarray(v, dtype=np.float64)
+    squares = sum(each * each for each in np.moveaxis(vectors, axis, 0))  # in a fixed order
+    size = np.expand_dims(np.sqrt(squares), axis)
+    return np.asarray(np.divide(vectors, size, out=np.zeros_like(vectors), where=~(size <= eps)))
 
 
 def quat_conjugate(q: ArrayLike) -> Floats:
@@ -120,6 +142,22 @@ def rotation_vector(q: ArrayLike) -> Floats:
     """Converts a quaternion to its axis times its angle in radians, which is at most π."""
     quats = np.asarray(q, dtype=np.float64, order="C")
     return geometry.rotation_vectors_from_quats(quats.reshape(-1, 4)).reshape(*quats.shape[:-1], 3)
+
+
+def quat_from_axis_angle(axis: ArrayLike, angle: ArrayLike) -> Floats:
+    """The rotation by `angle` radians about an axis of any length. A zero axis gives none."""
+    return quat_from_rotation_vector(normalize(axis) * np.asarray(angle, np.float64)[..., None])
+
+
+def quat_to_axis_angle(q: ArrayLike) -> Floats:
+    """Converts a quaternion, or each in an array, to a unit axis x, y, z and an angle in radians.
+
+    The angle is from 0 to π. Where it is 0, the axis is Y.
+    """
+    turn = rotation_vector(q)
+    angle = length(turn)[..., None]
+    axis = np.broadcast_to((0.0, 1.0, 0.0), turn.shape).copy()
+    return np.concatenate([np.divide(turn, angle, out=axis, where=angle > 0), angle], axis=-1)
 
 
 def quat_from_axes(x: ArrayLike, y: ArrayLike) -> Floats:

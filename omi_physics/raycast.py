@@ -1,7 +1,8 @@
 """Ray casts against a world's colliders. Rays pass through triggers and sensors.
 
 `skip` gives the rows of more bodies to pass through. With a `filter`, a ray hits only the colliders
-that a collider with that filter would. Directions need not be of unit length.
+that a collider with that filter would. Directions need not be of unit length, and a ray whose
+direction is zero hits nothing.
 """
 
 from __future__ import annotations
@@ -27,6 +28,7 @@ __all__ = [
 NO_TRIANGLE = -1  # The `triangle` of a hit on a shape that is no mesh or height field.
 DEFAULT_RANGE = 10000.0  # How far a query reaches unless `max_distance` is given, in m.
 _SHORTEST = 1e-12  # m
+_NO_LENGTH = 1e-150  # the longest vector that `checks.direction` refuses
 
 
 @dataclass(frozen=True)
@@ -71,11 +73,22 @@ def raycast(
     skip: Iterable[int] = (), filter: model.CollisionFilter | None = None,
 ) -> RayHit | None:
     """Returns a ray's nearest hit, or None. A ray that starts in a solid hits at distance 0."""
-    start, unit = arguments.place("origin", origin), arguments.direction("direction", direction)
+    start = arguments.place("origin", origin)
+    try:
+        unit = arguments.direction("direction", direction)
+    except FieldError:
+        if _is_zero("direction", direction):
+            return None
+        raise
     internals = world._internals
     with internals.lock:
         hit = internals.simulation.cast_ray(start, unit, checked_reach(max_distance), skip, filter)
     return None if hit is None else arguments.frozen_instance(RayHit, _HIT_FIELDS, hit)
+
+
+def _is_zero(field: str, direction: Vec) -> bool:
+    """Checks a vector, and returns whether it is too short to have a direction."""
+    return bool(mathutil.length(checks.vector(field, direction)) <= _NO_LENGTH)
 
 
 def cast_rays(
@@ -92,15 +105,22 @@ def cast_rays(
         if 1 not in (len(starts), len(vectors)):
             raise FieldError("directions", f"number {len(vectors)}, for {len(starts)} origins")
         starts, vectors = map(np.ascontiguousarray, np.broadcast_arrays(starts, vectors))
-    reach = checked_reach(max_distance)
+    reach, skip = checked_reach(max_distance), list(skip)
     with world._internals.lock:
         hits = world._internals.simulation.cast_rays(starts, vectors, reach, skip, filter)
-    if hits is None:  # find the ray that was refused, to name it
-        for ray, (start, vector) in enumerate(zip(starts.tolist(), vectors.tolist(), strict=True)):
-            checks.place(f"origins[{ray}]", start)
-            checks.direction(f"directions[{ray}]", vector)
-        raise FieldError("origins", "or directions changed during the call")
-    return RayHits(*hits)
+    if hits is not None:
+        return RayHits(*hits)
+    with np.errstate(over="ignore"):
+        zero = mathutil.length(vectors) <= _NO_LENGTH
+    if zero.any():  # cast those in any direction, and then blank their hits
+        found = cast_rays(world, starts, np.where(zero[:, None], 1.0, vectors), reach, skip, filter)
+        for column, miss in zip(found, (-1, np.inf, np.nan, 0, NO_TRIANGLE, 0), strict=True):
+            column[zero] = miss
+        return found
+    for ray, (start, vector) in enumerate(zip(starts.tolist(), vectors.tolist(), strict=True)):
+        checks.place(f"origins[{ray}]", start)  # find the ray that was refused, to name it
+        checks.direction(f"directions[{ray}]", vector)
+    raise FieldError("origins", "or directions changed during the call")
 
 
 def _as_rows(field: str, vectors: Any) -> Floats:
@@ -124,10 +144,13 @@ def bodies_along(
     skip: Iterable[int] = (), filter: model.CollisionFilter | None = None,
 ) -> list[RayHit]:
     """Returns the first hit on each body that a ray passes through, nearest first."""
+    start = checks.place("origin", origin)
+    if _is_zero("direction", direction):
+        return []
     with world._internals.lock:
         found = world._internals.simulation.cast_ray_all(
-            checks.place("origin", origin), checks.direction("direction", direction),
-            checked_reach(max_distance), skip, filter)
+            start, checks.direction("direction", direction), checked_reach(max_distance), skip,
+            filter)
     first: dict[int, RayHit] = {}
     for hit in sorted(found, key=lambda hit: (hit[1], hit[0], hit[-1])):
         first.setdefault(hit[0], RayHit(*hit))

@@ -153,12 +153,8 @@ class ThreadedSimulation:
 
     def _publish(self) -> None:
         now = self.world.frame(np.arange(self.world.body_count))
-        rotation = mathutil.rotation_vector(now.orientation[0])
-        angle = mathutil.length(rotation)[:, None]
-        axis = np.tile((0.0, 1.0, 0.0), (len(rotation), 1))  # for the bodies that are not rotated
-        np.divide(rotation, angle, out=axis, where=angle > 0)
-        poses = Poses(now.position[0], np.hstack([axis, angle]), now.awake[0],
-                      self.world.dynamic_mask())
+        poses = Poses(now.position[0], mathutil.quat_to_axis_angle(now.orientation[0]),
+                      now.awake[0], self.world.dynamic_mask())
         for array in poses:
             array.flags.writeable = False
         events = self.world.contact_log.drain()

@@ -397,6 +397,17 @@ class CharacterController(Rider):
         if self.grounded and self._buffered >= 0:
             self.jump()
 
+    def _push_out(self, position: Vec) -> tuple[Floats, bool]:
+        """Returns where its capsule would be pushed to from a position, and whether it is stuck.
+
+        It changes nothing. OpenGLContext calls it by this name, to choose where a walker starts.
+        """
+        with self.world._internals.lock:
+            clear, _, stuck, *_ = characters.move(
+                self.world._internals.engine, self._capsule, checks.place("position", position),
+                None, ORIGIN, False, self.caps.maxSlope, 0.0, 0.0, self._solidity())
+        return np.array(clear), stuck
+
     def _has_headroom(self) -> bool:
         caps = self.caps
         standing = max(caps.standHeight, 2 * caps.radius)

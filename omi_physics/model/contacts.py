@@ -38,6 +38,15 @@ class Material:
                 checks.one_of(name, getattr(self, name), COMBINE_MODES)
 
 
+# Typical materials by name: wood, metal, rubber and ice.
+MATERIAL_PRESETS = {
+    "wood": Material(0.5, 0.4, 0.2),
+    "metal": Material(0.6, 0.45, 0.1),
+    "rubber": Material(1.0, 0.8, 0.8),
+    "ice": Material(0.1, 0.03, 0.05),
+}
+
+
 def combine(a: float, b: float, mode: str) -> float:
     """Combines the friction or restitution coefficients of two surfaces by a combine mode."""
     checks.one_of("mode", mode, COMBINE_MODES)

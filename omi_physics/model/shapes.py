@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
 from math import inf
 from typing import Any, cast
 
@@ -46,8 +46,11 @@ class Shape(Checked):
     parts: list[ShapePart] | None = None
     doubleSided: bool = False
     heights: Floats | None = None
+    # The three radii as they were last checked. `dataclasses.replace` passes them on, so a copy can
+    # tell which it was given.
+    _radii: InitVar[tuple[float, float, float] | None] = None
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, _radii: tuple[float, float, float] | None = None) -> None:
         if self.type not in SHAPE_TYPES:
             checks.one_of("type", self.type, SHAPE_TYPES)
         if self.type in ("box", "plane"):
@@ -55,7 +58,7 @@ class Shape(Checked):
         elif self.type == "sphere":
             self.radius = arguments.positive("radius", self.radius)
         elif self.type in ("capsule", "cylinder"):
-            self._check_round()
+            self._check_round(_radii or vars(self).get("_radii"))
         elif self.type == "heightfield":
             self._check_height_field()
         elif self.type == "compound":
@@ -73,14 +76,21 @@ class Shape(Checked):
         if x <= 0 or z <= 0 or (y <= 0 and not is_plane):
             raise FieldError("size", f"must be greater than 0 along each axis, not {self.size}")
 
-    def _check_round(self) -> None:
-        if self.radiusBottom == self.radiusTop == 0.5:  # `radius` alone stands for both ends
+    def _check_round(self, before: tuple[float, float, float] | None) -> None:
+        """Makes `radius` and the radii of the ends agree, following those that have changed."""
+        ends = self.radiusBottom, self.radiusTop
+        if before and ends == before[1:]:
+            if self.radius != before[0]:  # a tapered shape keeps its proportions
+                radius = arguments.positive("radius", self.radius)
+                self.radiusBottom, self.radiusTop = (radius * (end / before[0]) for end in ends)
+        elif ends == (0.5, 0.5) and not (before and self.radius == before[0]):  # the defaults
             self.radiusBottom = self.radiusTop = arguments.positive("radius", self.radius)
         self.radiusBottom = arguments.number("radiusBottom", self.radiusBottom, 0)
         self.radiusTop = arguments.number("radiusTop", self.radiusTop, 0)
         self.radius = max(self.radiusBottom, self.radiusTop)
         if self.radius == 0:
             raise FieldError("radiusBottom", "and radiusTop cannot both be 0")
+        vars(self)["_radii"] = self.radius, self.radiusBottom, self.radiusTop
         self.height = arguments.number("height", self.height, 0)
         if self.type == "cylinder":
             checks.positive("height", self.height)

@@ -281,8 +281,8 @@ class Bodies2D(SnapshotParticipant):
         """Turns on the filter for one-way platforms, and the reporting that a filter needs."""
         if self._one_way and self.core.contact_reporting == "off":
             self.core.contact_reporting = "flagged"
-        if self._one_way and self.core._internals.hooks.contact_filter is None:
-            self.core.set_contact_filter(self._one_way_filter)
+        if self._one_way:
+            self.core._internals.hooks.platform_filter = self._one_way_filter
 
     def _solid_side(self, row: int) -> Floats:
         """Returns the direction from which a one-way platform blocks, in world coordinates."""

@@ -74,14 +74,14 @@ class PhysicsWorld2D(Edits2D):
         """Returns the world to a snapshot, undoing even the adding and removing of bodies."""
         with self._in_core() as core:
             hooks = core._internals.hooks
-            had_filter = hooks.contact_filter is not None
             # With no filter, a restore would forget which bodies are passing through platforms.
-            hooks.contact_filter = hooks.contact_filter or self._one_way_filter
+            hooks.platform_filter = self._one_way_filter
             try:
                 core.restore(saved)
             finally:
-                if not (had_filter or self._one_way):
-                    core.set_contact_filter(None)
+                if not self._one_way:
+                    hooks.platform_filter = None
+                    hooks.restore()
 
     def __copy__(self) -> PhysicsWorld2D:
         """Returns an independent world, as copying a 3D one does."""

@@ -69,7 +69,8 @@ class RunStopped(NonFiniteState):
 def recorded_rows(scene: Scene, patterns: Sequence[str] = ()) -> list[int]:
     """Returns the rows of the moving bodies that match any pattern, or of all if there is none."""
     found = [select_bodies(scene, each, "", scene.recorded, "moving body") for each in patterns]
-    return sorted({row for rows in found for row in rows.values()} or scene.recorded)
+    chosen = {row for rows in found for row in rows.values()} or scene.recorded
+    return sorted(row for row in chosen if not scene._is_replaced(row))
 
 
 def can_show_persist(scene: Scene, settings: Settings) -> bool:
@@ -173,7 +174,8 @@ class Recorder:
                     self._fill(parts := [])
             except RecordingStopped as stop:
                 yield self._batch([*parts, stop.frames], before=stop.step)
-                raise RunStopped(stop.body, stop.step, self.scene.names[stop.body]) from None
+                name, _ = self.scene._identify(world.ref(stop.body))
+                raise RunStopped(stop.body, stop.step, name) from None
             if self.steps_done and world.step_count % self.settings.every:
                 parts.append(world.frame(self._rows))
             yield self._batch(parts)
@@ -262,8 +264,8 @@ class Recorder:
             return self._breaks.pop(id(event.joint), None)
         contact = event.kind == "contact"
         a, b = (event.a, event.b) if contact else (event.trigger, event.other)
-        names, nodes = self.scene.names, self.scene.nodes
-        who = names[a.index], names[b.index], nodes[a.index], nodes[b.index]
+        (name_a, node_a), (name_b, node_b) = self.scene._identify(a), self.scene._identify(b)
+        who = name_a, name_b, node_a, node_b
         rest: list[Any] = [tuple(event.point.tolist())]
         if contact:
             rest += [tuple(event.normal.tolist()), *_contact_measurements(event)]

@@ -58,10 +58,10 @@ class Animation:
 
     def drive(self, world: PhysicsWorld, dt: float) -> None:
         """Gives each animated body the velocity that takes it to its pose after the next step."""
-        rows, time = self._driven.rows, world.time + dt
+        present, time = self._present(world), world.time + dt
+        rows = self._driven.rows[present]
         if world.time > self.end:
-            present = [row for row in self.rows if world.bodies[row] is not None]
-            world.linear_velocity[present] = world.angular_velocity[present] = 0
+            world.linear_velocity[rows] = world.angular_velocity[rows] = 0
             return
         if (poses := self._ahead.get(time)) is None:
             steps = max(1, min(_STEPS_AHEAD, _POSES_AHEAD // len(self.rows)))
@@ -71,16 +71,23 @@ class Animation:
             )
             poses = self._ahead[time]
         with world._internals.lock:
-            world._internals.forces.move_kinematics(rows, *poses, dt)
+            world._internals.forces.move_kinematics(rows, poses[0][present], poses[1][present], dt)
+
+    def _present(self, world: PhysicsWorld) -> slice | list[int]:
+        """Selects the driven bodies that have not been removed. Others may have their rows."""
+        generations = world._internals.bodies.generations
+        if not any(map(generations.__getitem__, self.rows)):
+            return slice(None)
+        return [at for at, row in enumerate(self._driven.rows) if not generations[row]]
 
     def is_playing(self, world: PhysicsWorld) -> bool:
         """Tells whether `drive` has more to do. Its last call stops the bodies."""
         if not self.rows:
             return False
-        rows = self._driven.rows
-        return world.time <= self.end or bool(
-            world.linear_velocity[rows].any() or world.angular_velocity[rows].any()
-        )
+        if world.time <= self.end:
+            return True
+        rows = self._driven.rows[self._present(world)]
+        return bool(world.linear_velocity[rows].any() or world.angular_velocity[rows].any())
 
     def poses(self, times: Floats) -> tuple[Floats, Floats]:
         """Returns the driven bodies' world positions (T, B, 3) and orientations (T, B, 4)."""

@@ -13,6 +13,7 @@ from .._util.capability import OWN_ENGINE
 from .._util.checks import Vec
 from .._util.files import PathLike
 from ..accuracy import AccuracyLimit
+from ..contactevents import BodyRef
 from ..diagnostics import Diagnostic
 from ..joints import SixAxisJoint
 from ..model import DYNAMIC
@@ -129,6 +130,16 @@ class Scene:
     def counts(self) -> dict[str, int]:
         """Counts the dynamic, kinematic and static bodies and the triggers, as loaded."""
         return self.spec.counts()
+
+    def _identify(self, ref: BodyRef) -> tuple[str, int]:
+        """Returns a body's name and node. One that was added after loading is named by its row."""
+        if ref.index < len(self.names) and ref.generation == 0:
+            return self.names[ref.index], self.nodes[ref.index]
+        return f"(body {ref.index})", -1
+
+    def _is_replaced(self, row: int) -> bool:
+        """Tells whether a loaded body was removed, and its row was then given to another."""
+        return self.world.ref(row).generation > 0
 
     def accuracy_limits(self) -> list[AccuracyLimit]:
         """Returns the world's accuracy limits, with the names of the bodies that were loaded."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -69,9 +70,18 @@ class BodySet(BodyRows):
         return chosen
 
     def ref(self, i: int) -> BodyRef:
-        """Returns a body's row with its generation."""
-        row = self.check_row(i)
+        """Returns a body's row with its generation. For an empty row, that of its last body."""
+        try:
+            row = self.check_row(i)
+        except IndexError:
+            if self.is_empty(i):
+                return BodyRef(int(i), self.generations[i] - 1)
+            raise
         return BodyRef(row, self.generations[row])
+
+    def is_empty(self, i: int) -> bool:
+        """Returns whether a row's body has been removed, and no other has taken its place."""
+        return 0 <= operator.index(i) < len(self.records) and self.records[i] is None
 
     def is_alive(self, ref: BodyRef) -> bool:
         """Returns whether the body that a reference was taken from is still here."""

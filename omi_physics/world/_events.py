@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections import deque
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -22,6 +23,32 @@ EventSink: TypeAlias = Callable[[list[Any]], None]
 _CONTACT_PHASES = ("begin", "persist", "end", "end")
 _TRIGGER_PHASES = ("enter", "stay", "exit", "exit")
 _END_REASONS = (None, None, "separated", "removed")
+
+
+class _RowListener:
+    """Calls a trigger listener with (phase, trigger's row, other's row). It equals the listener."""
+
+    def __init__(self, fn: Callable[..., None]) -> None:
+        self._fn = fn
+
+    def __call__(self, event: TriggerEvent) -> None:
+        self._fn(event.phase, event.trigger.index, event.other.index)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or bool(self._fn == other)
+
+
+def trigger_listener(fn: Callable[..., None]) -> Callable[[TriggerEvent], None]:
+    """Returns `fn`, or an adapter for it if it can take three arguments and cannot take one."""
+    return _RowListener(fn) if _takes(fn, 3) and not _takes(fn, 1) else fn
+
+
+def _takes(fn: Callable[..., None], count: int) -> bool:
+    try:
+        inspect.signature(fn).bind(*range(count))
+    except (TypeError, ValueError):  # the second is for a built-in that has no signature
+        return False
+    return True
 
 
 class EventQueue:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias
 
 from .. import model
@@ -33,11 +34,13 @@ class ContactHooks:
         self._engine, self._bodies, self._events = engine, bodies, events
         self.pair_rule: PairRule | None = None
         self.contact_filter: ContactFilter | None = None
+        # The 2D world's filter for one-way platforms. The caller's gets the pairs that it solves.
+        self.platform_filter: ContactFilter | None = None
         self.running = False  # one of them is being called, in the middle of a step
 
     def restore(self) -> None:
         """Clears the verdicts that a snapshot brought into the core, if there is no filter."""
-        if self.contact_filter is None:
+        if not (self.contact_filter or self.platform_filter):
             contact_hooks.clear_verdicts(self._engine)
 
     def set_pair_rule(self, rule: PairRule | None) -> None:
@@ -48,10 +51,10 @@ class ContactHooks:
     def set_contact_filter(self, fn: ContactFilter | None) -> None:
         """Sets or clears the filter. The core asks it only about pairs that are reported."""
         self.contact_filter = fn and checks.function("fn", fn)
-        if fn is None:
-            contact_hooks.clear_verdicts(self._engine)
-        else:
+        if fn is not None:
             self._events.ensure_reporting()
+        elif self.platform_filter is None:
+            contact_hooks.clear_verdicts(self._engine)
 
     def run(self, dt: float, failures: list[Exception]) -> tuple[dict[Pair, Any], dict[Pair, int]]:
         """Calls both for the step of `dt` in progress. Returns the answers and the verdicts.
@@ -68,6 +71,8 @@ class ContactHooks:
         self, dt: float, failures: list[Exception]
     ) -> tuple[dict[Pair, Any], dict[Pair, int]]:
         engine, rule, filter = self._engine, self.pair_rule, self.contact_filter
+        if self.platform_filter:
+            filter = partial(_ask_in_turn, self.platform_filter, filter)
         pairs = contact_hooks.solved_pairs(engine) if rule else []
         previews = contact_hooks.pair_previews(engine) if filter else {}
         # A callback may remove a body and fill its row, so each pair's generations are compared.
@@ -108,6 +113,11 @@ def _ask_rule(rule: PairRule, pair: Pair) -> Any:
     if answer not in (None, True, False):
         raise FieldError("rule", f"must return False, None or ContactParameters, not {answer!r}")
     return None if answer is None or answer else False
+
+
+def _ask_in_turn(first: ContactFilter, second: ContactFilter | None, preview: PairPreview) -> Any:
+    verdict = first(preview)
+    return second(preview) if second and verdict is Verdict.SOLVE else verdict
 
 
 def _ask_filter(filter: ContactFilter, preview: PairPreview) -> Verdict | None:

@@ -68,7 +68,7 @@ class WorldInternals:
         self.hooks = ContactHooks(engine, bodies, self.events)
         self.simulation: Simulation = CoreSimulation(
             engine, settings, self.filters, bodies, self.editor, self.forces, self.events,
-            self.hooks)
+            self.hooks, self.gravity_volumes)
         self.digests = DigestCache()
         watch_forks(self)
 
@@ -111,7 +111,12 @@ class WorldInternals:
     def remove_body(self, i: int, report: EventSink) -> None:
         """Removes a body from every part, and passes the events of its contacts to `report`."""
         with self.lock:
-            row = self.bodies.check_row(i)
+            try:
+                row = self.bodies.check_row(i)
+            except IndexError:
+                if self.bodies.is_empty(i):
+                    return
+                raise
             self.engine.read_assignments(row)  # a bad write raises before anything is taken apart
             events = self.simulation.removal_events(row)
             self.joints.remove_of_body(row)

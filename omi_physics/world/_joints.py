@@ -50,6 +50,7 @@ class JointSet:
         self.drives = DriveSet(engine, self)
         self.drives.use_tables(self.by_serial, self._allocations)
         self._last_serial = 0
+        self._has_copies = False  # it has been restored with joints that were not its own
         self.couplings = CouplingSet(engine, self)
 
     def save(self) -> Saved:
@@ -174,7 +175,19 @@ class JointSet:
         return self.by_serial.get(joint._serial) is joint
 
     def find(self, joint: SixAxisJoint) -> SixAxisJoint | None:
-        """Returns the joint itself, its counterpart if this world is a copy of its own, or None."""
+        """Returns the joint itself, its counterpart if this world is a copy of its own, or None.
+
+        Worlds that were only built alike have like numbers, but are no copies of each other.
+        """
+        known = self._alike(joint)
+        if known is joint or self._has_copies or joint._owner is None:
+            return known
+        owner = joint._owner()
+        related = owner and (owner._internals.joints is self or owner._internals.joints._has_copies)
+        return known if related else None
+
+    def _alike(self, joint: SixAxisJoint) -> SixAxisJoint | None:
+        """Returns the joint that has the same number, class and bodies, or None."""
         known = self.by_serial.get(joint._serial)
         if type(known) is type(joint) and (known.a, known.b) == (joint.a, joint.b):
             return known
@@ -254,6 +267,7 @@ class JointSet:
         """
         owner = joint._owner and joint._owner()
         if owner is not world:
-            joint = self.find(joint) or (joint if owner is None else copy.copy(joint))
+            self._has_copies = True
+            joint = self._alike(joint) or (joint if owner is None else copy.copy(joint))
         joint.__dict__ = attributes | {"_owner": weakref.ref(world)}
         return joint

@@ -46,7 +46,8 @@ class ContactSolver:
     """Settings that override the contact solver's own tuning. They are checked when assigned.
 
     A setting that is left at its default overrides nothing: the engine then uses its own value,
-    which is tighter than the one shown.
+    which is tighter than the one shown. `restitution_threshold` applies once it has been assigned,
+    even if to its default.
     """
 
     # Each ten give a step at 60 Hz at least four sub-steps.
@@ -75,16 +76,21 @@ class ContactSolver:
             value = bool(value)
         else:
             value = checks.amount(name, value, 0, 1 if name == "correction" else checks.LARGEST)
+        if name == "restitution_threshold" and name in vars(self):  # not from the constructor
+            vars(self)["_has_threshold"] = True
         vars(self)[name] = value
 
     def _overrides(self) -> SolverOverrides | None:
         """Returns the settings that differ from their defaults, or None if none does."""
-        if self == _DEFAULT_SOLVER:
+        has_threshold = "_has_threshold" in vars(self)
+        if self == _DEFAULT_SOLVER and not has_threshold:
             return None
         names = list(self.__dataclass_fields__)[1:]
         found = SolverOverrides._make(
             unchanged if vars(self)[name] == getattr(ContactSolver, name) else vars(self)[name]
             for name, unchanged in zip(names, SolverOverrides(), strict=True))
+        if has_threshold:
+            found = found._replace(bounce_speed=self.restitution_threshold)
         return None if found == SolverOverrides() else found
 
 

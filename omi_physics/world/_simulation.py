@@ -25,6 +25,7 @@ from ._bodies import BodySet
 from ._edits import BodyEditor
 from ._events import EventQueue, EventSink
 from ._forces import ForceAccumulator
+from ._gravity import GravityVolumeSet
 from ._hooks import ContactHooks, Pair, attempt
 from ._settings import SolverOverrides, WorldSettings
 from ._tables import FilterTable
@@ -130,10 +131,11 @@ class CoreSimulation(Simulation):
     def __init__(
         self, engine: Engine, settings: WorldSettings, filters: FilterTable, bodies: BodySet,
         editor: BodyEditor, forces: ForceAccumulator, events: EventQueue, hooks: ContactHooks,
+        volumes: GravityVolumeSet,
     ) -> None:
         self._engine, self._settings, self._filters = engine, settings, filters
         self._bodies, self._editor, self._forces = bodies, editor, forces
-        self._events, self._hooks = events, hooks
+        self._events, self._hooks, self._volumes = events, hooks, volumes
 
     @property
     def time(self) -> float:
@@ -157,8 +159,10 @@ class CoreSimulation(Simulation):
             raise NonFiniteState(diverged_body, self.step_count)
 
     def needs_python(self) -> bool:
-        return bool(self._hooks.pair_rule or self._hooks.contact_filter or self._forces.pending
-                    or self._editor.keep_asleep or self._settings.overrides)
+        hooks, volumes = self._hooks, self._volumes
+        return bool(hooks.pair_rule or hooks.contact_filter or hooks.platform_filter
+                    or self._forces.pending or self._editor.keep_asleep or self._settings.overrides
+                    or (volumes.in_core and volumes.has_custom_regions()))
 
     def awake(self) -> NDArray[np.bool_]:
         return self._engine.untracked_view("awake")
@@ -203,17 +207,23 @@ class CoreSimulation(Simulation):
         failures: list[Exception] = []
         answers: dict[Pair, Any] = {}
         verdicts: dict[Pair, int] = {}
+        weights = self._volumes.custom_weights(self._settings.gravity)
         self._detect_collisions(dt)
-        if hooks.pair_rule or hooks.contact_filter:
+        if has_hooks := bool(hooks.pair_rule or hooks.contact_filter or hooks.platform_filter):
             answers, verdicts = hooks.run(dt, failures)
             # A hook's write to a column that is refused here has been undone, so the step goes on.
             attempt(failures, engine.read_columns)
             if contact_hooks.was_edited(engine):  # a hook has edited the world
                 self._detect_collisions(dt)
         self._editor.keep_asleep.clear()
+        wrenches = self._forces.take()
+        for ref, weight in weights.items():
+            if self._bodies.is_alive(ref):  # a hook may have removed it
+                given = wrenches.get(ref.index, (0.0,) * 6)
+                wrenches[ref.index] = (*np.add(given[:3], weight).tolist(), *given[3:])
         diverged_body = contact_hooks.finish_step(
             engine, answers, verdicts, self._settings.overrides or SolverOverrides(),
-            self._forces.take(), bool(hooks.pair_rule or hooks.contact_filter))
+            wrenches, has_hooks)
         attempt(failures, self._events.flush, report)
         engine.raise_backend_error()
         if diverged_body >= 0:

@@ -36,6 +36,7 @@ from ..model.options import MAX_EXTRA_SUBSTEPS
 from . import _heights, _queries, _recording, _snapshots
 from ._body_records import MOTION_CODES, BodyRecord, BodyState
 from ._descriptors import DerivedColumn, forwarded
+from ._events import trigger_listener
 from ._internals import WorldInternals
 from ._joint_groups import JointGroup, JointOrAxis
 from ._participants import ParticipantRegistry, Rider, participants_of
@@ -297,6 +298,9 @@ class PhysicsWorld:
         with self._internals.lock:
             return np.asarray(body_queries.bounds(self._internals.engine)[1])
 
+    def refit_aabbs(self, margin: float = 0.05) -> None:
+        """Does nothing, as bounding boxes are always up to date."""
+
     @property
     def prev_position(self) -> Floats:
         """A copy of the positions before the last step. A body placed since is at its new place."""
@@ -360,7 +364,10 @@ class PhysicsWorld:
         self._internals.attach(i, parent)
 
     def remove_body(self, i: int) -> None:
-        """Removes a body and its joints. What rested on it wakes, and its row will be reused."""
+        """Removes a body and its joints. What rested on it wakes, and its row will be reused.
+
+        Does nothing if the row is empty already.
+        """
         self._internals.remove_body(i, self.report_contact_events)
 
     # ---- Reading bodies ----
@@ -381,7 +388,10 @@ class PhysicsWorld:
         return self._internals.bodies.live_count
 
     def ref(self, i: int) -> BodyRef:
-        """Returns a reference to a body, which will not match a later body in the same row."""
+        """Returns a reference to a body, which will not match a later body in the same row.
+
+        For a row that is empty, it refers to the body that was removed, and so is not `alive`.
+        """
         with self._internals.lock:
             return self._internals.bodies.ref(i)
 
@@ -776,16 +786,17 @@ class PhysicsWorld:
         if fn in self.contact_listeners:
             self.contact_listeners.remove(fn)
 
-    def add_trigger_listener(
-        self, fn: Callable[[TriggerEvent], None]
-    ) -> Callable[[TriggerEvent], None]:
-        """Calls `fn` with each trigger event as its step ends. Turns reporting on if it is off."""
+    def add_trigger_listener(self, fn: Callable[..., None]) -> Callable[..., None]:
+        """Calls `fn` with each trigger event as its step ends. Turns reporting on if it is off.
+
+        An `fn` that needs three arguments gets the phase, the trigger's row and the other's row.
+        """
         with self._internals.lock:
-            self.trigger_listeners.append(checks.function("fn", fn))
+            self.trigger_listeners.append(trigger_listener(checks.function("fn", fn)))
             self._internals.events.ensure_reporting()
         return fn
 
-    def remove_trigger_listener(self, fn: Callable[[TriggerEvent], None]) -> None:
+    def remove_trigger_listener(self, fn: Callable[..., None]) -> None:
         """Stops calling `fn` with trigger events. Does nothing if it is not listening."""
         if fn in self.trigger_listeners:
             self.trigger_listeners.remove(fn)
@@ -955,11 +966,13 @@ class PhysicsWorld:
         added = {name: copy.copy(value) if isinstance(value, list | dict | set) else value
                  for name, value in vars(self).items()
                  if name not in ("_internals", "_participants")}
-        return self.snapshot(), self.threads, hooks.pair_rule, hooks.contact_filter, added
+        return (self.snapshot(), self.threads, hooks.pair_rule, hooks.contact_filter,
+                hooks.platform_filter, added)
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self._internals = WorldInternals()
         hooks = self._internals.hooks
-        saved, self.threads, hooks.pair_rule, hooks.contact_filter, added = state
+        (saved, self.threads, hooks.pair_rule, hooks.contact_filter, hooks.platform_filter,
+         added) = state
         vars(self).update(added)
         self.restore(saved)

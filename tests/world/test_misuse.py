@@ -66,7 +66,7 @@ MISTAKES = [
     ("dt", lambda w: w.step(math.nan)),
     ("real_dt", lambda w: w.advance(-1)),
     ("origins", lambda w: cast_rays(w, np.zeros((4, 2)), Y)),
-    ("direction", lambda w: raycast(w, Y, (0, 0, 0))),
+    ("direction", lambda w: raycast(w, Y, (0, 0))),
     ("body 7", lambda w: w.add_joint_constraint(joints.BallJoint(1, 7, Y))),
     ("body -1", lambda w: w.remove_body(-1)),
     ("read-only", lambda w: w.materials.append(model.Material())),

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..._util.checks import Vec3
+from ...contactevents import BodyRef
 from ...diagnostics import InputError
 from ...model import DYNAMIC, KINEMATIC
 from ..select import select_bodies, select_joints
@@ -90,7 +91,7 @@ class Timeline:
 
     def _check_body(self, entry: Input, name: str, row: int, pointer: str) -> None:
         """Raises InputError if the body is gone by then, or is of the wrong kind for the action."""
-        if row in self._to_be_removed:
+        if row in self._to_be_removed or not self._world.alive(BodyRef(row, 0)):
             message = f"{name!r} has been removed by {entry.at:g} s"
             raise InputError("bad-input", message, f"{pointer}/at")
         if (used := entry.given(*CONTROLS)) and name not in self._scene.vehicles:

@@ -21,6 +21,10 @@ from .pairs cimport next_pair, set_event_parts, unordered_key, with_fewer_pairs
 
 cdef Key TRIGGER_KEY = <Key>1 << 63  # so triggers come after contacts within a step
 
+cdef enum:
+    # A flag of a pair, clear of those of PairFlag: it was REPORTED as a touch that is not solved.
+    BEGAN_UNSOLVED = 1 << 30
+
 
 cdef Sweep reverse_sweep(World* w, Collider* collider) noexcept nogil:
     """Returns the sweep that takes a collider back to where it began the step."""
@@ -106,7 +110,8 @@ cdef void detect_touches(World* w) noexcept nogil:
             found, w.last_touches[w.active_pairs[i]] = detect_trigger(w, pair), nowhere
         else:
             found = detect_contact(w, pair, &w.last_touches[w.active_pairs[i]])
-        if found != pair.flags & TOUCHING:
+        if found != pair.flags & TOUCHING or (
+                found and pair.flags & (BEGAN_UNSOLVED | PASS_THROUGH | SKIPPED) == BEGAN_UNSOLVED):
             pair.flags = pair.flags & ~TOUCHING | found
             w.keys.push_back(key_of_bodies(pair.flags & TRIGGER, pair.body[0], pair.body[1]))
     for i in range(w.pairs.size() if w.settings.report_persist else 0):  # sleeping ones too
@@ -170,18 +175,21 @@ cdef void report_body_pair(World* w, Key key, TouchEvent* ended, EventPhase endi
     """Emits the events of one pair of bodies, from all the pairs of their colliders.
 
     `ended` is the touch of a pair of theirs that was destroyed, or NULL. A body that crossed a
-    trigger within the step gives both a beginning and an end.
+    trigger within the step gives both a beginning and an end. Bodies that were passing through each
+    other and now collide give an end and then a beginning, which has the impact.
     """
     cdef TouchEvent event, end
     cdef int a = key_high(key & ~TRIGGER_KEY), b = key_low(key), flags = 0
     cdef int body = with_fewer_pairs(w, a, b), index = w.bodies[body].first_pair
     cdef double so_far, max_impulse = -1
+    cdef bint was_solved = False, is_solved = False, passing
     memset(&event, 0, sizeof(event))
     event.kind = TRIGGER_EVENT if key & TRIGGER_KEY else CONTACT_EVENT
     event.a, event.b, event.solved = a, b, True
     end = event
     if ended:
         flags, end.point, end.solved = REPORTED, ended.point, ended.solved
+        was_solved = ended.solved
         end.normal = ended.normal if ended.a == a else -ended.normal
         end.part_a = ended.part_a if ended.a == a else ended.part_b
         end.part_b = ended.part_b if ended.a == a else ended.part_a
@@ -190,6 +198,13 @@ cdef void report_body_pair(World* w, Key key, TouchEvent* ended, EventPhase endi
         pair = &w.pairs[index]
         if key_of_bodies(pair.flags & TRIGGER, pair.body[0], pair.body[1]) == key:
             flags |= pair.flags
+            was_solved |= pair.flags & (REPORTED | BEGAN_UNSOLVED) == REPORTED
+            passing = pair.flags & (PASS_THROUGH | SKIPPED) != 0
+            is_solved |= pair.flags & TOUCHING != 0 and not passing
+            if not (passing and pair.flags & TOUCHING):
+                pair.flags &= ~BEGAN_UNSOLVED
+            elif not pair.flags & REPORTED:
+                pair.flags |= BEGAN_UNSOLVED
             if pair.flags & TOUCHING:
                 so_far = event.impulse
                 add_pair_to_event(w, index, &event, False)
@@ -206,6 +221,11 @@ cdef void report_body_pair(World* w, Key key, TouchEvent* ended, EventPhase endi
                 pair.flags |= REPORTED
         index = next_pair(w, index, body)
     if flags & (TOUCHING | CROSSED) and not flags & REPORTED:
+        push_event(w, event, BEGIN)
+    elif is_solved and not was_solved and event.kind == CONTACT_EVENT:
+        end.point, end.normal, end.solved = event.point, event.normal, False
+        end.part_a, end.part_b, event.solved = event.part_a, event.part_b, True
+        push_event(w, end, END)
         push_event(w, event, BEGIN)
     elif flags & TOUCHING and w.settings.report_persist and ending == END:
         push_event(w, event, PERSIST)
