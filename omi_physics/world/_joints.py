@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import os
 import weakref
 from typing import Any, NamedTuple
 
@@ -50,7 +51,9 @@ class JointSet:
         self.drives = DriveSet(engine, self)
         self.drives.use_tables(self.by_serial, self._allocations)
         self._last_serial = 0
-        self._has_copies = False  # it has been restored with joints that were not its own
+        # Shared by a world and its copies. None if its joints came from bytes, of any world.
+        self.lineage: bytes | None = os.urandom(16)
+        self._is_copy = False  # it has been restored with joints that were not its own
         self.couplings = CouplingSet(engine, self)
 
     def save(self) -> Saved:
@@ -180,11 +183,12 @@ class JointSet:
         Worlds that were only built alike have like numbers, but are no copies of each other.
         """
         known = self._alike(joint)
-        if known is joint or self._has_copies or joint._owner is None:
+        if known is joint or joint._owner is None:
             return known
-        owner = joint._owner()
-        related = owner and (owner._internals.joints is self or owner._internals.joints._has_copies)
-        return known if related else None
+        if (owner := joint._owner()) is None:
+            return known if self._is_copy else None
+        theirs = owner._internals.joints.lineage
+        return known if theirs == self.lineage or None in (theirs, self.lineage) else None
 
     def _alike(self, joint: SixAxisJoint) -> SixAxisJoint | None:
         """Returns the joint that has the same number, class and bodies, or None."""
@@ -267,7 +271,7 @@ class JointSet:
         """
         owner = joint._owner and joint._owner()
         if owner is not world:
-            self._has_copies = True
+            self.lineage, self._is_copy = owner._internals.joints.lineage if owner else None, True
             joint = self._alike(joint) or (joint if owner is None else copy.copy(joint))
         joint.__dict__ = attributes | {"_owner": weakref.ref(world)}
         return joint

@@ -76,13 +76,13 @@ class ContactSolver:
             value = bool(value)
         else:
             value = checks.amount(name, value, 0, 1 if name == "correction" else checks.LARGEST)
-        if name == "restitution_threshold" and name in vars(self):  # not from the constructor
-            vars(self)["_has_threshold"] = True
+        if name == "restitution_threshold":
+            vars(self)["_has_threshold"] = name in vars(self)  # False while it is constructed
         vars(self)[name] = value
 
     def _overrides(self) -> SolverOverrides | None:
         """Returns the settings that differ from their defaults, or None if none does."""
-        has_threshold = "_has_threshold" in vars(self)
+        has_threshold = vars(self)["_has_threshold"]
         if self == _DEFAULT_SOLVER and not has_threshold:
             return None
         names = list(self.__dataclass_fields__)[1:]

@@ -628,7 +628,10 @@ class PhysicsWorld:
         return JointGroup(self, joints)
 
     def remove_joint_constraint(self, constraint: SixAxisJoint) -> None:
-        """Removes a joint. Does nothing if it has broken, or was removed with one of its bodies."""
+        """Removes a joint. Does nothing if it has broken, or was removed with one of its bodies.
+
+        A joint of another world is refused, unless one world is a copy of the other.
+        """
         with self._internals.lock:
             self._internals.joints.remove(self, constraint)
 
@@ -967,12 +970,13 @@ class PhysicsWorld:
                  for name, value in vars(self).items()
                  if name not in ("_internals", "_participants")}
         return (self.snapshot(), self.threads, hooks.pair_rule, hooks.contact_filter,
-                hooks.platform_filter, added)
+                hooks.platform_filter, self._internals.joints.lineage, added)
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self._internals = WorldInternals()
         hooks = self._internals.hooks
         (saved, self.threads, hooks.pair_rule, hooks.contact_filter, hooks.platform_filter,
-         added) = state
+         lineage, added) = state
         vars(self).update(added)
         self.restore(saved)
+        self._internals.joints.lineage = lineage

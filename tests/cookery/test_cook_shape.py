@@ -221,3 +221,11 @@ def test_cook_shape_splits_a_concave_body_but_not_concave_scenery():
 def test_points_that_make_no_solid_are_refused(points, problem):
     with pytest.raises(FieldError, match=problem):
         cook_shape(points)
+
+
+@pytest.mark.parametrize("strategy", ["auto", "convex", "primitive", "trimesh"])
+@pytest.mark.parametrize("size", [(1, 1, 1), (2, 1, 3), (10, 0.1, 10)])
+def test_the_corners_of_a_static_box_give_that_box(size, strategy):
+    corners = (np.indices((2, 2, 2)).reshape(3, -1).T - 0.5) * size
+    shape = cook_shape(corners, strategy=strategy, dynamic=False)
+    assert massprops.volume(shape) == pytest.approx(np.prod(size))

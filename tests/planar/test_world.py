@@ -7,6 +7,7 @@ import pytest
 from support.worlds import DT, ICE, G, new_material
 
 from omi_physics._util.checks import FieldError
+from omi_physics.contactevents import Verdict
 from omi_physics.model import KINEMATIC, STATIC, CollisionFilter
 from omi_physics.planar import (
     Capsule,
@@ -322,3 +323,16 @@ def test_a_unit_that_is_a_power_of_two_changes_no_bit():
         run(world, 120)
         hashes.add(world.core.state_hash())
     assert len(hashes) == 1
+
+
+@pytest.mark.parametrize("then", [lambda pair: None, None])
+def test_one_way_platforms_work_beside_the_callers_contact_filter(world, u, v, then):
+    world.add_body(Segment(v(-2, 2), v(2, 2)), type=STATIC, one_way=v(0, 1))
+    jumper = world.add_body(Circle(u / 4), v(-1, 0), linear_velocity=v(0, 8))
+    ghost = world.add_body(Circle(u / 4), v(1, 3))
+    world.core.set_contact_filter(
+        lambda pair: Verdict.IGNORE_PAIR if pair.b.index == ghost else Verdict.SOLVE)
+    run(world, 60)
+    world.core.set_contact_filter(then)
+    heights = (run(world, 60) / v(1, 1))[-1, :, 1]
+    assert heights[jumper] == pytest.approx(2.25, abs=0.003) and heights[ghost] < 0

@@ -16,8 +16,10 @@ from support.worlds import (
     run,
 )
 
+from omi_physics import load_scene
 from omi_physics.contactevents import Verdict
 from omi_physics.model import ContactParameters, Shape
+from omi_physics.omi_gltf import save_world
 
 SLAB = Shape.box((1, 0.2, 1))
 
@@ -237,3 +239,40 @@ def test_two_materials_may_have_a_friction_of_their_own():
     assert world.pair_friction_for(stone, wood) is None
     assert (world.material_for(wood),
             world.material_for(-1)) == (new_material(0.4), new_material(0.6))
+
+
+@pytest.mark.parametrize("persist", [False, True])
+@pytest.mark.parametrize("hook", ["filter", "rule"])
+def test_a_pair_that_is_solved_after_an_ignored_step_begins_again_with_its_impact(hook, persist):
+    world, heard = new_world(0), []
+    add(world, Shape.box((2, 4, 4)), type="static")
+    add(world, Shape.sphere(0.3), (-1.35, 0, 0), velocity=(5, 0, 0))
+    if hook == "filter":
+        world.set_contact_filter(lambda pair: Verdict.IGNORE_STEP if pair.step == 1 else None)
+    else:
+        world.set_pair_rule(lambda a, b: world.step_count > 0)
+    world.report_persist = persist
+    world.add_contact_listener(heard.append)
+    run(world, 3)
+    changes = [event for event in heard if event.phase != "persist"]
+    assert [(event.phase, event.solved) for event in changes] == [
+        ("begin", False), ("end", False), ("begin", True)]
+    assert changes[2].approach == approx(5) and changes[2].impulse >= 4.99
+
+
+@pytest.mark.parametrize(("threshold", "speed", "rebound"), [
+    (None, 0.3, 0.3), (0.5, 0.3, 0), (0.5, 0.6, 0.6)])
+def test_a_restitution_threshold_of_the_default_value_can_be_asked_for(
+    threshold, speed, rebound, tmp_path
+):
+    world, elastic = new_world(0, sleep=False), new_material(0, 1)
+    add_floor(world, material=elastic)
+    ball = add(world, Shape.sphere(), (0, 0.55, 0), material=elastic, velocity=(0, -speed, 0))
+    saved = world.snapshot()
+    world.contact_solver.restitution_threshold = 9
+    world.restore(saved)
+    if threshold:
+        world.contact_solver.restitution_threshold = threshold
+    save_world(world, tmp_path / "world.gltf")
+    for each in (world, load_scene(tmp_path / "world.gltf").world):
+        assert run(each, 30).linear_velocity[-1, ball, 1] == approx(rebound, abs=0.01)

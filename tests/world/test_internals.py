@@ -22,11 +22,11 @@ ROOT = Path(__file__).parents[2]
 # What a restore leaves alone: the caller's own things, caches, and a counter that only rises.
 NOT_RESTORED = {
     "events": {"log", "log_events", "contact_listeners", "trigger_listeners", "joint_listeners"},
-    "hooks": {"pair_rule", "contact_filter"},
+    "hooks": {"pair_rule", "contact_filter", "platform_filter"},
     "filters": {"_query"},
     "digests": {"entries"},
     "shapes": {"_colliders", "_unit_inertias"},
-    "joints": {"_last_serial"},
+    "joints": {"_last_serial", "lineage", "_is_copy"},
 }
 
 

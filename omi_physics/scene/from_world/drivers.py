@@ -36,9 +36,12 @@ def add_drivers(
     spec.vehicles = {rows[r]: v for r, v in loaded if r in rows and origin.body(world, r)} | crafts
 
     hooks = world._internals.hooks
-    for name, hook in (("pair rule", hooks.pair_rule), ("contact filter", hooks.contact_filter)):
+    filter = hooks.contact_filter or hooks.platform_filter
+    for name, hook in (("pair rule", hooks.pair_rule), ("contact filter", filter)):
         if hook:
             losses.append(f"the {name} is a Python function, and is not saved")
+    if world._internals.gravity_volumes.has_custom_regions():
+        losses.append("a gravity volume whose region is Python code is not saved")
     if world._internals.forces.pending:
         losses.append("forces that were applied for the next step only are not saved")
     return losses

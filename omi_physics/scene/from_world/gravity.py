@@ -40,6 +40,8 @@ def add_gravity(spec: SceneSpec, world: PhysicsWorld, origin: Origin, rows: dict
         if loaded.options.gravityRegion != OVERLAP
     ]
     for volume in volumes:
+        if volume._is_custom:  # `add_drivers` reports the loss
+            continue
         field = _directed(volume.field)
         if isinstance(volume.region, TriggerRegion):
             row = _row_on_trigger(spec, rows[volume.region.body], field)
