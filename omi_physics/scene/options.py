@@ -91,6 +91,9 @@ def world_options(world: PhysicsWorld) -> WorldOptions:
         )
         if getattr(owner, name) != getattr(default, name)
     }
+    solver = world._internals.settings.solver
+    if vars(solver)["_has_threshold"]:  # it applies even at the default's value
+        changed["restitutionThreshold"] = solver.restitution_threshold
     rules = world._internals.materials.pair_friction.items()
     frictions = tuple(PairFriction(k, *v) for k, v in rules)
     return WorldOptions(**changed, pairFriction=frictions, water=world.waters.get(None))

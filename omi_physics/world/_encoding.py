@@ -24,6 +24,7 @@ from numpy.typing import NDArray
 from .._core.api import geometry
 from .._core.api.geometry import Geometry
 from .._core.api.height_fields import height_field
+from ..gravity import GravityVolume
 from ._storable_classes import class_name, find_class
 
 Array: TypeAlias = NDArray[Any]
@@ -191,7 +192,8 @@ class Encoder:
         try:
             self.encode(value)
         except NotStorable as error:
-            if name in getattr(owner, "__dataclass_fields__", ()) or (
+            is_region = isinstance(owner, GravityVolume) and name == "region"
+            if is_region or name in getattr(owner, "__dataclass_fields__", ()) or (
                     name.startswith("_") and error.kind.__module__.startswith("omi_physics.")):
                 raise
             self.left_out.append(name)

@@ -60,6 +60,10 @@ def encode_payload(
             wanted[matching_frames(ghost, run)] = True
         run = run.frames(wanted | (np.arange(len(wanted)) % stride == 0))
     events = [event for event in run.events if event.phase in _PHASES]
+    drawn = [event for event in events if event.joint or (event.a in rows and event.b in rows)]
+    if len(drawn) < len(events):
+        notices.append("Bodies that were added after loading are left out, with their events.")
+        events = drawn
     if len(events) > MOST_EVENTS:
         events = [event for event in events if event.phase != "persist"]
     if len(events) > MOST_EVENTS:
