@@ -73,7 +73,7 @@ def cross3(a: ArrayLike, b: ArrayLike) -> Floats:
 def flat_length(v: ArrayLike) -> Floats:
     """The horizontal length of a vector, in X and Z, or of each in an array."""
     x, _, z = _components(v)
-    return np.sqrt(np.asarray(x * x + z * z))
+    return np.asarray(np.sqrt(x * x + z * z))
 
 
 def normalize(v: ArrayLike, axis: int = -1, eps: float = 1e-12) -> Floats:

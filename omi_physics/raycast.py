@@ -114,8 +114,8 @@ def cast_rays(
         zero = mathutil.length(vectors) <= _NO_LENGTH
     if zero.any():  # cast those in any direction, and then blank their hits
         found = cast_rays(world, starts, np.where(zero[:, None], 1.0, vectors), reach, skip, filter)
-        for column, miss in zip(found, (-1, np.inf, np.nan, 0, NO_TRIANGLE, 0), strict=True):
-            column[zero] = miss
+        found.body[zero], found.distance[zero], found.point[zero] = -1, np.inf, np.nan
+        found.normal[zero], found.triangle[zero], found.part[zero] = 0, NO_TRIANGLE, 0
         return found
     for ray, (start, vector) in enumerate(zip(starts.tolist(), vectors.tolist(), strict=True)):
         checks.place(f"origins[{ray}]", start)  # find the ray that was refused, to name it

@@ -25,6 +25,8 @@ class CouplingLookup(Protocol):
 class JointLookup(Protocol):
     """The part of a world that holds its joints."""
 
+    lineage: bytes | None
+
     @property
     def couplings(self) -> CouplingLookup: ...
     def holds(self, joint: Any) -> bool: ...

@@ -92,7 +92,7 @@ class RightHalf:
 
 
 @pytest.mark.parametrize(("replace", "stop", "priority"),
-                         itertools.product([False, True], [False, True], [-1, 1]))
+                         list(itertools.product([False, True], [False, True], [-1, 1])))
 def test_any_object_with_contains_acts_as_the_region_that_it_describes(replace, stop, priority):
     def velocities(region):
         world = new_world()
@@ -118,7 +118,7 @@ def test_a_body_sleeps_in_such_a_region_which_a_file_cannot_hold(tmp_path):
     world.restore(saved)
     world.step(DT)
     assert world.linear_velocity[box, 1] == approx(-2 * G * DT)
-    with pytest.raises(ValueError, match="RightHalf"):
+    with pytest.raises(TypeError, match="RightHalf"):
         world.snapshot().to_bytes()
     with pytest.raises(InputError, match="region is Python code"):
         omi_gltf.save_world(world, tmp_path / "world.gltf")
