@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import os
 import weakref
 from typing import Any, NamedTuple
 
@@ -50,6 +51,9 @@ class JointSet:
         self.drives = DriveSet(engine, self)
         self.drives.use_tables(self.by_serial, self._allocations)
         self._last_serial = 0
+        # Shared by a world and its copies. None if its joints came from bytes, of any world.
+        self.lineage: bytes | None = os.urandom(16)
+        self._is_copy = False  # it has been restored with joints that were not its own
         self.couplings = CouplingSet(engine, self)
 
     def save(self) -> Saved:
@@ -173,7 +177,20 @@ class JointSet:
         return self.by_serial.get(joint._serial) is joint
 
     def find(self, joint: SixAxisJoint) -> SixAxisJoint | None:
-        """Returns the joint itself, its counterpart if this world is a copy of its own, or None."""
+        """Returns the joint itself, its counterpart if this world is a copy of its own, or None.
+
+        Worlds that were only built alike have like numbers, but are no copies of each other.
+        """
+        known = self._alike(joint)
+        if known is joint or joint._owner is None:
+            return known
+        if (owner := joint._owner()) is None:
+            return known if self._is_copy else None
+        theirs = owner._internals.joints.lineage
+        return known if theirs == self.lineage or None in (theirs, self.lineage) else None
+
+    def _alike(self, joint: SixAxisJoint) -> SixAxisJoint | None:
+        """Returns the joint that has the same number, class and bodies, or None."""
         known = self.by_serial.get(joint._serial)
         if type(known) is type(joint) and (known.a, known.b) == (joint.a, joint.b):
             return known
@@ -253,6 +270,7 @@ class JointSet:
         """
         owner = joint._owner and joint._owner()
         if owner is not world:
-            joint = self.find(joint) or (joint if owner is None else copy.copy(joint))
+            self.lineage, self._is_copy = owner._internals.joints.lineage if owner else None, True
+            joint = self._alike(joint) or (joint if owner is None else copy.copy(joint))
         joint.__dict__ = attributes | {"_owner": weakref.ref(world)}
         return joint
