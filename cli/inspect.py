@@ -87,6 +87,7 @@ def _tree(found: dict[str, Any], group: bool) -> Iterator[str]:
         is_numbered = joint["name"].endswith(f"#{joint['node']}")
         name = f"{joint['bodies']} ({joint['name']})" if is_numbered else joint["name"]
         line = f"joint {name} to {other or 'the world'}: {_fields(axes) or 'free'}"
+        line += f"; free axes: {' '.join(joint['freeAxes']) or 'none'}"
         joints.setdefault(own, []).append(line)
 
     def groups_below(parent: str | None) -> list[list[Any]]:

@@ -39,6 +39,12 @@ _NAMES_SHOWN = 4
 @click.option(
     "--contacts", type=PATH, metavar="FILE", help="Log contacts and triggers as .jsonl or .csv."
 )
+@click.option(
+    "--joints",
+    type=PATH,
+    metavar="FILE",
+    help="Log each joint's position, velocity, effort and load as .csv or .jsonl.",
+)
 @click.option("--persist", is_flag=True, help="Also log each step that a contact or overlap lasts.")
 @click.option("--every", type=click.IntRange(1), metavar="K", help="Record every Kth step (1).")
 @click.option(
@@ -57,6 +63,7 @@ def command(
     path: Path,
     outputs: tuple[Path, ...],
     contacts: Path | None,
+    joints: Path | None,
     persist: bool,
     profile: bool,
     verify: bool,
@@ -65,7 +72,8 @@ def command(
 ) -> None:
     """Step a scene and say what happened.
 
-    Settings and timed inputs are read from NAME.sim.toml beside the scene, if there is one.
+    Settings and timed inputs, such as pushes and tables of joint targets, are read from
+    NAME.sim.toml beside the scene, if there is one.
     """
     picture = picture_options_from(options)
     settings = settings_from(path, options)
@@ -81,13 +89,14 @@ def command(
             settings,
             outputs,
             contacts,
+            joints=joints,
             persist=persist,
             verify_with=refined,
             progress=report,
             picture=picture,
         )
     print_diagnostics(summary.diagnostics[len(scene.diagnostics) :])
-    written = [*outputs, *filter(None, [contacts])]
+    written = [*outputs, *filter(None, [contacts, joints])]
     stages = {name: 1000 * total / max(summary.steps, 1) for name, total in seconds.items()}
     profile_rows: dict[str, Mapping[str, float]] = {}
     if profile:

@@ -11,8 +11,9 @@ from .. import mathutil
 from .._util.checks import Floats, Vec
 from ..model import DYNAMIC
 from ..scene import Scene
-from ..scene.select import select_bodies, select_joints
-from ..scene.settings import Settings, prefix_errors
+from ..scene._config.joint_inputs import JointInputs
+from ..scene.select import select_bodies
+from ..scene.settings import Settings, prefix_errors, with_tables
 from ..scene.spec import BodySpec
 from .findings import Finding
 from .prop_codes import SEVERITY
@@ -118,13 +119,15 @@ def _driven_rows(scene: Scene, settings: Settings) -> set[int]:
     for joint in spec.joints:
         if any(drive.velocityTarget or drive.positionTarget for drive in joint.definition.drives):
             rows |= {joint.a, joint.b}
+    inputs = sorted(enumerate(with_tables(settings).input), key=lambda item: item[1].at)
+    planner = JointInputs(scene, settings.dt)
     with prefix_errors(settings.path):
-        for index, given in enumerate(settings.input):
+        for index, given in inputs:
             if given.body is not None:
                 rows.update(select_bodies(scene, given.body, f"/input/{index}/body").values())
-            if given.joint is not None:
-                for each in select_joints(scene, given.joint, f"/input/{index}/joint").values():
-                    rows |= {each.a, each.b}
+            else:
+                for name in planner.plan(given, f"/input/{index}")[0]:
+                    rows |= {scene.joints[name].a, scene.joints[name].b}
     return rows
 
 

@@ -1,6 +1,7 @@
-"""Trajectories and contact logs: recording them from a scene, saving them and reading them."""
+"""Trajectories, contact logs and joint logs: recording them from a scene, and their files."""
 
 from .events import Event
+from .joint_log import JointLog
 from .recorder import RunStopped, record
 from .runs import RunSummary, run_scene, verify
 from .trajectory import Trajectory
@@ -9,6 +10,7 @@ from .verification import Agreement, Verification
 __all__ = [
     "Agreement",
     "Event",
+    "JointLog",
     "RunStopped",
     "RunSummary",
     "Trajectory",

@@ -17,12 +17,14 @@ from ..contactevents import JointEvent
 from ..diagnostics import Diagnostic, NonFiniteState
 from ..scene._config.inputs import steps_in
 from ..scene._config.timeline import Timeline
+from ..scene.free_axes import NamedAxis
 from ..scene.joint_names import WORLD
 from ..scene.select import select_bodies
-from ..scene.settings import Settings, prefix_errors
+from ..scene.settings import Settings, prefix_errors, with_tables
 from ..world import Frames, RecordingStopped
 from ._formats.columns import FRAME_COLUMNS
 from .events import FIELDS, Event
+from .joint_log import JointReader, all_entries
 from .trajectory import Trajectory
 
 if TYPE_CHECKING:
@@ -99,6 +101,7 @@ class Recorder:
     the good frames are yielded and then RunStopped is raised.
 
     `rows` replaces the settings' choice of bodies, and `after_step` is called after every step.
+    `joints` are the entries of a joint log, which each batch then has.
     With `only_flagged`, events are recorded only for bodies that `world.report_contacts` has
     flagged. With `skips_sleep`, frames are left out once nothing can move any more, except the
     last.
@@ -112,6 +115,7 @@ class Recorder:
         rows: Sequence[int] | None = None,
         contacts: bool = False,
         persist: bool = False,
+        joints: Sequence[NamedAxis] | None = None,
         only_flagged: bool = False,
         skips_sleep: bool = False,
         after_step: Callable[[], None] | None = None,
@@ -123,8 +127,10 @@ class Recorder:
         self._rows = np.array(recorded_rows(scene, settings.bodies) if rows is None else rows, int)
         self._node = np.array([scene.nodes[row] for row in self._rows], np.int64)
         self._name = np.array([scene.names[row] for row in self._rows], np.str_)
+        self._joints = None if joints is None else JointReader(scene, joints)
+        inputs = with_tables(settings).input
         with prefix_errors(settings.path):
-            self._timeline = Timeline(scene, settings.input, settings.dt)
+            self._timeline = Timeline(scene, inputs, settings.dt)
         self._first_step, self._steps_per_call = (
             self.world.step_count,
             steps_per_call or StepsPerCall(),
@@ -164,7 +170,7 @@ class Recorder:
 
     def __iter__(self) -> Iterator[Trajectory]:
         world = self.world
-        parts = [world.frame(self._rows)]
+        parts = [self._frame()]
         with self._reporting() if self._contacts else nullcontext():
             try:
                 self._fill(parts)
@@ -175,8 +181,14 @@ class Recorder:
                 yield self._batch([*parts, stop.frames], before=stop.step)
                 raise RunStopped(stop.body, stop.step, self.scene.names[stop.body]) from None
             if self.steps_done and world.step_count % self.settings.every:
-                parts.append(world.frame(self._rows))
+                parts.append(self._frame())
             yield self._batch(parts)
+
+    def _frame(self) -> Frames:
+        """Takes a frame of the present state."""
+        if self._joints:
+            self._joints.read()
+        return self.world.frame(self._rows)
 
     def _undisturbed(self) -> bool:
         """Tells whether no input or animation is still to come that could wake the scene."""
@@ -208,8 +220,12 @@ class Recorder:
                 until_rest = True
             elif self._skips_sleep and undisturbed and not world.awake.any():
                 every = end
+            if self._joints:  # they are read between calls, so a call ends at the next frame
+                steps = min(steps, every - first % every)
             started = time.perf_counter()
             parts.append(world.record(settings.dt, steps, self._rows, every, until_rest))
+            if self._joints and len(parts[-1].step):
+                self._joints.read()
             if self._after_step:
                 self._after_step()
             now = time.perf_counter()
@@ -255,7 +271,8 @@ class Recorder:
         named = (self._named(event) for event in logged if event.step < before)
         events = list(filter(None, named))
         columns |= {"node": self._node, "name": self._name, "removed": dict(self._timeline.removed)}
-        return Trajectory(events=events, scene=self.scene, **columns)
+        joints = self._joints.take(columns["step"], columns["time"]) if self._joints else None
+        return Trajectory(events=events, joints=joints, scene=self.scene, **columns)
 
     def _named(self, event: Any) -> Event | None:
         if event.kind == "joint":
@@ -277,21 +294,24 @@ def record(
     settings: Settings | None = None,
     contacts: bool = False,
     persist: bool = False,
+    joints: bool = False,
     **changes: Any,
 ) -> Trajectory:
     """Runs a scene from its present state, and returns the whole run as a trajectory in memory.
 
     `changes` override `settings`, and are keys of a .sim.toml: seconds, dt, until_rest, every,
     bodies, input and sleep, or `threads`. `contacts` records contacts, trigger events and the
-    breaks of joints, and `persist` adds an event for each step that a contact lasts. Raises
-    RunStopped if the state stops being finite.
+    breaks of joints, and `persist` adds an event for each step that a contact lasts. `joints`
+    records the joint log, as the trajectory's `joints`. Raises RunStopped if the state stops being
+    finite.
     """
     if unusable := changes.keys() - _RUN_KEYS:
         raise TypeError(f"a run takes {', '.join(_RUN_KEYS)}, not {min(unusable)}")
     if steps is not None:
         changes["steps"] = steps
     settings = (settings or Settings()).overridden(**changes)
-    recorder = Recorder(scene, settings, contacts=contacts, persist=persist)
+    entries = all_entries(scene) if joints else None
+    recorder = Recorder(scene, settings, contacts=contacts, persist=persist, joints=entries)
     batches: list[Trajectory] = []
 
     def whole() -> Trajectory:

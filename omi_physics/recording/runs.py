@@ -16,9 +16,11 @@ from ..diagnostics import Diagnostic, InputError
 from ..model import DYNAMIC
 from ..scene.accuracy import accuracy_warnings
 from ..scene.importers import SceneSource
-from ..scene.settings import Settings
+from ..scene.settings import Settings, settings_files, with_tables
 from ._formats import shows_events, trajectory_writer
 from ._formats.contact_log import contact_writer
+from ._formats.joint_log import joint_writer
+from .joint_log import all_entries
 from .pictures import SUFFIXES, PictureOptions, check_options, check_picture
 from .recorder import Recorder, RunStopped, can_show_persist, recorded_rows
 from .trajectory import degrees_between
@@ -71,6 +73,7 @@ def run_scene(
     outputs: Sequence[PathLike] = (),
     contacts: PathLike | None = None,
     *,
+    joints: PathLike | None = None,
     persist: bool = False,
     verify_with: Scene | None = None,
     progress: Callable[[int, int], None] | None = None,
@@ -83,9 +86,10 @@ def run_scene(
     `persist` logs an event for each step that a contact lasts. `verify_with` is a second copy of
     the scene, which runs beside it at a quarter of the step to fill the summary's `verification`.
     `progress` is called with the steps done and the step limit, and `after_step` after each step.
-    `picture` says how to draw the outputs that are pictures.
+    `picture` says how to draw the outputs that are pictures. `joints` is a file for the joint log.
     """
-    _check_paths([*outputs, *filter(None, [contacts])], scene, settings)
+    settings = with_tables(settings)
+    _check_paths([*outputs, *filter(None, [contacts, joints])], scene, settings)
     has_page = any(map(shows_events, outputs))
     with_events = has_page or contacts is not None
     if persist and not with_events:
@@ -103,6 +107,7 @@ def run_scene(
         settings,
         rows=rows if outputs else (),
         contacts=with_events,
+        joints=all_entries(scene) if joints else None,
         persist=persist or (has_page and can_show_persist(scene, settings)),
         after_step=_each([verifier.follow if verifier else None, after_step]),
     )
@@ -110,6 +115,7 @@ def run_scene(
     findings: list[Diagnostic] = []
     with _Outputs() as files:
         log = files.open(contact_writer(contacts)) if contacts else None
+        joint_log = files.open(joint_writer(joints)) if joints else None
         writers = [
             files.open(trajectory_writer(path, findings, **(drawing if path in pictures else {})))
             for path in outputs
@@ -120,6 +126,8 @@ def run_scene(
                 events += len(asked)
                 if log:
                     log(asked)
+                if joint_log and batch.joints:
+                    joint_log(batch.joints)
                 for write in writers:
                     write(batch)
                 if progress:
@@ -166,7 +174,7 @@ def verify(
 
     Raises RunStopped if the state of the first run stops being finite.
     """
-    settings = settings or Settings()
+    settings = with_tables(settings or Settings())
     scene = settings.load_scene(source)
     verifier = Verifier(scene, settings.load_scene(source), settings)
     recorder = Recorder(scene, settings, rows=(), after_step=verifier.follow)
@@ -188,7 +196,7 @@ def _each(calls: list[Callable[[], None] | None]) -> Callable[[], None] | None:
 
 def _check_paths(paths: list[PathLike], scene: Scene, settings: Settings) -> None:
     """Raises InputError if an output would overwrite an input or another output."""
-    inputs = list(filter(None, [settings.path, *scene.spec.source.files()]))
+    inputs = [*settings_files(settings), *filter(None, scene.spec.source.files())]
     for index, path in enumerate(paths):
         refuse_overwrite(path, inputs)
         if any(same_file(path, earlier) for earlier in paths[:index]):

@@ -17,6 +17,7 @@ from ..diagnostics import Diagnostic
 from ._formats import read_columns, trajectory_writer
 from ._formats.columns import FORMAT_VERSION, FRAME_COLUMNS
 from .events import Event
+from .joint_log import JointLog, join_logs, select_frames
 
 if TYPE_CHECKING:
     from ..scene import Scene
@@ -53,6 +54,7 @@ class Trajectory:
         scene: The scene that was run. None for a trajectory read from a file.
         missing: The columns that the file lacked, which were filled with defaults.
         accuracy_limits: Where the engine fell short of its usual accuracy. Not saved in files.
+        joints: The joint log at the same frames, if it was recorded. It has its own `save`.
     """
 
     step: NDArray[np.int64]
@@ -69,6 +71,7 @@ class Trajectory:
     scene: Scene | None = None
     missing: frozenset[str] = frozenset()
     accuracy_limits: list[AccuracyLimit] = field(default_factory=list)
+    joints: JointLog | None = None
 
     format: ClassVar[int] = FORMAT_VERSION  # the version of the file formats
 
@@ -77,7 +80,8 @@ class Trajectory:
 
     def frames(self, which: slice | NDArray[Any]) -> Trajectory:
         """Returns the frames selected by a slice, a mask or indices. All events are kept."""
-        return replace(self, **{column: getattr(self, column)[which] for column in FRAME_COLUMNS})
+        columns = {column: getattr(self, column)[which] for column in FRAME_COLUMNS}
+        return replace(self, joints=self.joints and select_frames(self.joints, which), **columns)
 
     @classmethod
     def join(cls, batches: Sequence[Trajectory]) -> Trajectory:
@@ -89,7 +93,9 @@ class Trajectory:
             for column in FRAME_COLUMNS
         }
         events = [event for batch in batches for event in batch.events]
-        return replace(batches[-1], events=events, **columns)
+        logs = [batch.joints for batch in batches if batch.joints]
+        joints = join_logs(logs) if len(logs) == len(batches) else None
+        return replace(batches[-1], events=events, joints=joints, **columns)
 
     def save(self, path: PathLike) -> list[Diagnostic]:
         """Writes the trajectory in the format of the path's suffix, and returns any warnings.

@@ -134,8 +134,8 @@ class Verifier:
         if self._stopped:
             return
         try:
-            self._timeline.apply()
             for _ in range(REFINEMENT):
+                self._timeline.apply()
                 self._refined.step(self._dt)
         except NonFiniteState as error:
             name = self._refined.names[error.body]

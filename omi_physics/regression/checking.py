@@ -14,7 +14,7 @@ from ..diagnostics import Diagnostic, InputError
 from ..gltf.core.container import Asset, read_asset
 from ..recording.pictures import PictureOptions
 from ..scene import read_layout
-from ..scene.settings import Settings, read_settings, sidecar_path
+from ..scene.settings import Settings, read_settings, sidecar_path, with_tables
 from ..world._settings import available_cores
 from .alignment import Alignment, align
 from .baseline import SUFFIX as BASELINE_SUFFIX
@@ -159,7 +159,7 @@ def _error_result(path: Path, diagnostic: Diagnostic) -> SceneResult:
 
 def _read_task(path: Path, update: bool, overrides: dict[str, Any]) -> _Task:
     """Reads a scene's settings, its glTF, and its baseline if that is to be compared."""
-    settings = read_settings(path).overridden(**overrides)
+    settings = with_tables(read_settings(path).overridden(**overrides))
     recorded = settings.engine == OWN_ENGINE and sidecar_path(path, BASELINE_SUFFIX).exists()
     baseline = (
         read_baseline(sidecar_path(path, BASELINE_SUFFIX)) if recorded and not update else None

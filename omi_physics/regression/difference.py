@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from ..scene._config.expectations import BoundRule
+
 POSE_KINDS = ("position", "orientation")
+TIME_SLACK = 1e-9  # s: the clock is a sum of rounded steps
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,21 @@ class Difference:
 def missing_body(name: str) -> Difference:
     """Returns the difference of a body that only the expected run has."""
     return Difference("body", f"{name}: expected, but not found", name, amount="missing")
+
+
+def rule_failure(
+    bound: BoundRule,
+    name: str,
+    problem: str,
+    found: Any,
+    step: int | None,
+    amount: str,
+    allowance: str,
+) -> Difference:
+    """Returns the difference of a body or joint that broke a rule of `[[expect]]`."""
+    wanted = getattr(bound.expectation, bound.rule)
+    message = f"{name}: {bound.rule} = {wanted!r} fails {problem}"
+    return Difference(bound.rule, message, name, step, wanted, found, None, amount, allowance)
 
 
 def format_vector(vector: Any) -> str:

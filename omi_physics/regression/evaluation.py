@@ -12,14 +12,21 @@ from .. import mathutil
 from .._util.checks import Floats
 from ..recording.trajectory import Trajectory
 from ..scene import Scene
-from ..scene._config.expectations import BREAK_RULES, EVENT_RULES, BoundRule
-from .difference import Difference, format_count, format_time, format_vector
+from ..scene._config.expectations import BREAK_RULES, EVENT_RULES, LOAD_RULES, BoundRule
+from .difference import (
+    TIME_SLACK,
+    Difference,
+    format_count,
+    format_time,
+    format_vector,
+    rule_failure,
+)
+from .joint_rules import joint_monitor
 
 # A body is at rest while it is below both of these speeds.
 REST_SPEED = 0.01  # m/s
 REST_SPIN = 0.05  # rad/s
 NEAR = 0.1  # m: for ends_near with no `within`
-_TIME_SLACK = 1e-9  # s: the clock is a sum of rounded steps
 _LIMIT_TEXTS = {  # by rule: a verb, and the templates of the peak and of the limit
     "never_above": ("went up to", "y = {:.6g} m", "y ≤ {:g} m"),
     "stays_within": ("went", "{:.4g} m from its start", "{:g} m"),
@@ -59,27 +66,13 @@ class _LimitMonitor:
             found = float(self.highest[subject]) * (-1 if self.bound.rule == "never_below" else 1)
             amount, name = self.template.format(found), self.bound.subjects[subject]
             problem = f"from {format_time(step, time)}; it {self.verb} {amount}"
-            yield _failure(self.bound, name, problem, found, step, amount, self.allowance)
+            yield rule_failure(self.bound, name, problem, found, step, amount, self.allowance)
 
 
 def _squared_length(vectors: Floats) -> Floats:
     """Returns the sum whose root `mathutil.length` takes, to the bit, in half the passes."""
     squares = vectors * vectors
     return squares[..., 0] + squares[..., 1] + squares[..., 2]
-
-
-def _failure(
-    bound: BoundRule,
-    name: str,
-    problem: str,
-    found: Any,
-    step: int | None,
-    amount: str,
-    allowance: str,
-) -> Difference:
-    wanted = getattr(bound.expectation, bound.rule)
-    message = f"{name}: {bound.rule} = {wanted!r} fails {problem}"
-    return Difference(bound.rule, message, name, step, wanted, found, None, amount, allowance)
 
 
 def _monitor_for(bound: BoundRule) -> _LimitMonitor | None:
@@ -99,20 +92,28 @@ class ExpectationEvaluator:
     """Follows a run, and then reports the rules that it broke.
 
     The caller records the bodies in `rows` at every step, and the events of those in `event_rows`,
-    and passes each batch to `observe`. The batches must have events if `needs_events` is true. If
-    `needs_steps` is, it must also call `measure_joints` after every step. `failures` gives the
-    result.
+    and passes each batch to `observe`. The batches must have events if `needs_events` is true, and
+    a joint log of `joint_entries` if there are any. If `needs_steps` is true, it must also call
+    `measure_joints` after every step. `failures` gives the result.
     """
 
     def __init__(self, scene: Scene, bound_rules: list[BoundRule], dt: float) -> None:
         self._scene, self._bound_rules, self._dt = scene, bound_rules, dt
-        self._monitors = [_monitor_for(bound) for bound in self._bound_rules]
+        self._monitors = [None if bound.axes else _monitor_for(bound) for bound in bound_rules]
+        self.joint_entries = sorted({axis for bound in bound_rules for axis in bound.axes})
+        columns = {axis: column for column, axis in enumerate(self.joint_entries)}
+        self._joint_monitors = {
+            index: joint_monitor(bound, columns)
+            for index, bound in enumerate(bound_rules)
+            if bound.axes
+        }
         named = {name for bound in self._bound_rules for name in bound.subjects}
         self.rows = sorted({*scene.recorded, *(r for r, n in enumerate(scene.names) if n in named)})
         self._column = {scene.names[row]: column for column, row in enumerate(self.rows)}
         with_events = {name for b in bound_rules if b.rule in EVENT_RULES for name in b.subjects}
         self.event_rows = sorted(self.rows[self._column[name]] for name in with_events)
-        self.needs_events = any(b.rule in EVENT_RULES + BREAK_RULES for b in bound_rules)
+        from_events = EVENT_RULES + BREAK_RULES + LOAD_RULES
+        self.needs_events = any(bound.rule in from_events for bound in bound_rules)
         self.needs_steps = any(bound.rule == "joint_gap" for bound in self._bound_rules)
         self._start = scene.world.position[self.rows]
         self._still_from = [0] * len(self.rows)  # by column, the step after it last moved
@@ -159,6 +160,9 @@ class ExpectationEvaluator:
         self._still_from = list(map(max, self._still_from, ends.tolist()))
         for monitor in filter(None, self._monitors):
             monitor.observe(batch.step, batch.time, self._measure(monitor.bound, batch))
+        if batch.joints:
+            for on_joints in self._joint_monitors.values():
+                on_joints.observe(batch.joints, batch.events)
 
     def _measure(self, bound: BoundRule, batch: Trajectory) -> Floats:
         """Returns the quantity that a rule limits from above, by frame and subject."""
@@ -183,8 +187,11 @@ class ExpectationEvaluator:
         """Returns a Difference for each rule and subject that failed. Call it after the run."""
         checks = {"at_rest_by": self._check_rest, "ends_near": self._check_end}
         found: list[Difference] = []
-        for bound, monitor in zip(self._bound_rules, self._monitors, strict=True):
-            check = checks.get(bound.rule, self._check_events)
+        for index, bound in enumerate(self._bound_rules):
+            if bound.axes:
+                found += self._joint_monitors[index].failures(self._scene.world)
+                continue
+            monitor, check = self._monitors[index], checks.get(bound.rule, self._check_events)
             results = monitor.failures() if monitor else (check(bound, n) for n in bound.subjects)
             found += filter(None, results)
         return found
@@ -195,13 +202,13 @@ class ExpectationEvaluator:
         if time is None:
             problem = f"as it still moves when the run ends, at {world.time:.4g} s"
             amount = f"still moves at {world.time:.4g} s"
-        elif time > deadline + _TIME_SLACK:
+        elif time > deadline + TIME_SLACK:
             amount = f"moves until {time:.4g} s"
             problem = f"as it {amount}"
         else:
             return None
         step = self._still_from[self._column[name]] - 1
-        return _failure(bound, name, problem, time, step, amount, f"{deadline:g} s")
+        return rule_failure(bound, name, problem, time, step, amount, f"{deadline:g} s")
 
     def _check_end(self, bound: BoundRule, name: str) -> Difference | None:
         world, expectation = self._scene.world, bound.expectation
@@ -217,7 +224,7 @@ class ExpectationEvaluator:
             f"as it ends at {format_vector(end)}, {distance:.4g} m away; allowed {allowed:g} m"
         )
         amounts = f"{distance:.4g} m away", f"{allowed:g} m"
-        return _failure(bound, name, problem, end.tolist(), world.step_count, *amounts)
+        return rule_failure(bound, name, problem, end.tolist(), world.step_count, *amounts)
 
     def _check_events(self, bound: BoundRule, name: str) -> Difference | None:
         phase = "enter" if "enters" in bound.rule else "begin"
@@ -228,11 +235,11 @@ class ExpectationEvaluator:
         times, by = bound.expectation.times, bound.expectation.by
         if bound.rule.startswith("never_"):
             times, by = 0, None
-        count = sum(by is None or time <= by + _TIME_SLACK for _, time, _ in touches)
+        count = sum(by is None or time <= by + TIME_SLACK for _, time, _ in touches)
         if count > 0 if times is None else count == times:
             return None
         in_time = "" if by is None else f" by {by:g} s"
         amount = format_count(count, "time") + in_time
         wanted = "at least 1 time" if times is None else format_count(times, "time")
         problem = f"as it happens {amount}" + f" instead of {times}" * bool(times) + first
-        return _failure(bound, name, problem, count, step, amount, wanted + in_time)
+        return rule_failure(bound, name, problem, count, step, amount, wanted + in_time)

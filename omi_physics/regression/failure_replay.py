@@ -146,6 +146,10 @@ class _Placer:
             for bound in rules
             if bound.rule in ("joint_gap", *BREAK_RULES)
             for subject in bound.subjects
+        } | {
+            (bound.rule, subject): [axis.joint]
+            for bound in rules
+            for subject, axis in zip(bound.subjects, bound.axes, strict=False)
         }
         self._events: dict[int, list[Event]] = defaultdict(list)
         for event in run.events:

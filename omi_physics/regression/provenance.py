@@ -17,7 +17,7 @@ from ..scene._analysis.labels import Labels
 from ..scene._analysis.pairing import Pairing
 from ..scene.comparison import differences, summary
 from ..scene.overrides import added_names
-from ..scene.settings import Settings
+from ..scene.settings import Settings, with_tables
 from ..scene.spec import BodySpec, SceneSpec
 from ..world import ENGINE_REVISION
 
@@ -105,6 +105,9 @@ class Provenance:
         """
         causes = {key: value for key, value in settings.to_toml().items() if key not in _NOT_CAUSES}
         causes |= {"steps": settings.step_limit, "dt": settings.dt}
+        for entry in with_tables(settings).input:
+            if entry.contents:
+                causes[f"table {entry.table}"] = entry.contents.digest()
         document, physics = digest(spec.source.contents()), describe(spec)
         if like is not None and like.order is None:
             physics = _with_sampled_animation(spec, physics)

@@ -23,7 +23,7 @@ from ..recording.recorder import Recorder, StepsPerCall
 from ..scene import overrides, read_layout
 from ..scene._config.expectations import BoundRule
 from ..scene.accuracy import accuracy_warning, describe_limits
-from ..scene.settings import DEFAULT_STEPS, Settings
+from ..scene.settings import DEFAULT_STEPS, Settings, settings_files, with_tables
 from ..scene.spec import SceneSpec
 from ..world._settings import available_cores
 from .provenance import Provenance, as_json, digest
@@ -241,7 +241,7 @@ def sweep(
             progress=progress)
         write(result.rows)
         return result
-    settings, jobs = settings or Settings(), jobs or available_cores()
+    settings, jobs = with_tables(settings or Settings()), jobs or available_cores()
     if settings.threads is None and (jobs > 1 or scheduler):
         settings = replace(settings, threads=1)
     lists = {key: [np.asarray(v).tolist() for v in values] for key, values in (vary or {}).items()}
@@ -251,7 +251,7 @@ def sweep(
     if output is not None:
         write = table_writer(output)
         check_writable(output)
-        refuse_overwrite(output, [*grid.asset.files(), *filter(None, [settings.path])])
+        refuse_overwrite(output, [*grid.asset.files(), *settings_files(settings)])
         provenance = vars(Provenance.of(grid.spec(), settings))
         plan = [provenance, as_json(settings), list(lists.items()), nudges and vars(nudges)]
         journal = Journal(output, digest([*plan, _buffer_digests(grid.asset)]))

@@ -79,6 +79,7 @@ class TrialRunner:
             settings.replaced(every=1),
             rows=evaluator.rows,
             contacts=events or evaluator.needs_events,
+            joints=evaluator.joint_entries or None,
             only_flagged=not events,
             skips_sleep=not samples,
             after_step=evaluator.measure_joints if evaluator.needs_steps else None,

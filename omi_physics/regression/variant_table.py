@@ -13,10 +13,10 @@ from typing import Any, Self
 
 from .._util.files import PathLike, atomic_write_text, naming_errors, suffix_of
 from .._util.locking import locked_file
+from .._util.spreadsheet import csv_line
 from ..accuracy import Cause
 from ..recording._formats.csv import HEADINGS
 from ..recording._formats.jsonl import json_line
-from ..recording._formats.spreadsheet import csv_line
 
 FORMAT = 1  # the version of the formats of the table and the journal
 _POSE = (*HEADINGS["position"], *HEADINGS["orientation"])

@@ -11,6 +11,7 @@ from .._util.schema import Table
 from ..model import DYNAMIC
 from ._analysis.fields import DEFAULTS, gravity_fields, joint_fields, rounded_json, shape_fields
 from .colliders import ColliderSpec
+from .free_axes import free_axes
 from .joint_names import name_by_bodies
 from .loading import Scene
 from .spec import BodySpec
@@ -41,6 +42,7 @@ def inspect_scene(scene: Scene) -> Json:
         {"name": joint.name, "node": joint.node, "a": names[joint.a], "b": names[joint.b]}
         | {"bodies": name_by_bodies(spec, joint)}
         | {"enableCollision": joint.collide, "axes": joint_fields(joint.definition)}
+        | {"freeAxes": free_axes(joint.definition)}
         | _options(joint.options)
         for joint in spec.joints
     ]

@@ -18,6 +18,7 @@ from ..diagnostics import InputError
 from ._config.audit import AuditSettings
 from ._config.expectations import BoundRule, Expectation
 from ._config.inputs import Input, steps_in
+from ._config.target_tables import read_table
 from .importers import SceneSource
 from .loading import Scene, load_scene
 
@@ -196,6 +197,33 @@ def read_settings(scene_path: PathLike, config: PathLike | None = None) -> Setti
     table = read_toml(path)
     with prefix_errors(path):
         return replace(Settings.from_toml(table, ""), path=path)
+
+
+def with_tables(settings: Settings) -> Settings:
+    """Returns the settings with the CSV files of their inputs read, so that a worker needs none.
+
+    A file is looked for from the folder of the settings' file, or else from the current one. It
+    must be below one of those two or `asset_root`. One that has been read is not read again.
+    """
+    if all(entry.table is None or entry.contents for entry in settings.input):
+        return settings
+    folder = (settings.path.parent if settings.path else Path()).resolve()
+    roots = [Path(each).resolve() for each in (folder, Path(), settings.asset_root) if each]
+    inputs, read = list(settings.input), {}
+    with prefix_errors(settings.path):
+        for index, entry in enumerate(inputs):
+            if entry.table is not None and not entry.contents:
+                if entry.table not in read:
+                    pointer = f"/input/{index}/table"
+                    read[entry.table] = read_table(entry.table, folder, roots, pointer)
+                inputs[index] = entry.replaced(contents=read[entry.table])
+    return settings.replaced(input=inputs)
+
+
+def settings_files(settings: Settings) -> list[Path]:
+    """Returns the paths of the settings' file and of the tables that it names."""
+    tables = [entry.contents.path for entry in with_tables(settings).input if entry.contents]
+    return [*filter(None, [settings.path]), *tables]
 
 
 def read_toml(path: PathLike) -> dict[str, Any]:

@@ -12,10 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.trajectories import assert_identical, random_trajectory
 
+from omi_physics._util.spreadsheet import escape_formula, unescape_formula
 from omi_physics.diagnostics import InputError
 from omi_physics.recording import Trajectory
 from omi_physics.recording._formats import npz, trajectory_writer
-from omi_physics.recording._formats.spreadsheet import escape_formula, unescape_formula
 
 SUFFIXES = [".npz", ".csv", ".jsonl"]
 NAMES = ["=1+1", "+x", "-x", "@x", " =x", "'=x", "'a", 'a,"b"', "a;=1", "a\nb", "Côte 木", " #3"]

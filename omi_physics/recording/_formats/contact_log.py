@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from ..._util.files import PathLike, atomic_write_text, suffix_of
+from ..._util.spreadsheet import csv_line
 from ..events import FIELDS, Event
 from .jsonl import json_line
-from .spreadsheet import csv_line
 
 _VECTORS = ("point", "normal")
 

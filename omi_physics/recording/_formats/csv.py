@@ -17,8 +17,8 @@ import numpy as np
 
 from ..._util.checks import Floats
 from ..._util.files import PathLike, atomic_write_text, reading_text
+from ..._util.spreadsheet import header_candidates, text_field, unescape_formula
 from .columns import malformed, normalize_name, validate_columns
-from .spreadsheet import text_field, unescape_formula
 
 if TYPE_CHECKING:
     from ..trajectory import Trajectory
@@ -35,7 +35,6 @@ _NEEDED = ("time", "name", "x", "y", "z")
 _SYNONYMS = {"t": "time", "body": "name"}
 _SI_UNIT = re.compile(r"\s*[(\[](?:s|m|m/s|rad/s)[)\]]$")
 _BOOLEANS = {"true": 1.0, "false": 0.0}
-_HEADER_SEARCH_LINES = 20  # the header must be within this many lines of the top
 
 
 @contextmanager
@@ -87,16 +86,14 @@ def read(path: PathLike) -> dict[str, Any]:
 
 def _find_header(path: PathLike, file: TextIO) -> tuple[int, str, list[str]]:
     """Reads up to the header, and returns its line number, the delimiter and the headings."""
-    for number, line in enumerate(itertools.islice(file, _HEADER_SEARCH_LINES), 1):
-        for delimiter in ",;\t":
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            headings = [_SI_UNIT.sub("", cell.strip().lower()) for cell in cells]
-            headings = [h if _SYNONYMS.get(h, h) in headings else _SYNONYMS[h] for h in headings]
-            if set(_NEEDED) <= set(headings):
-                for heading in _HEADER:
-                    if headings.count(heading) > 1:
-                        raise malformed(path, f"has two columns called {heading}; remove one")
-                return number, delimiter, headings
+    for number, delimiter, cells in header_candidates(file):
+        headings = [_SI_UNIT.sub("", cell.strip().lower()) for cell in cells]
+        headings = [h if _SYNONYMS.get(h, h) in headings else _SYNONYMS[h] for h in headings]
+        if set(_NEEDED) <= set(headings):
+            for heading in _HEADER:
+                if headings.count(heading) > 1:
+                    raise malformed(path, f"has two columns called {heading}; remove one")
+            return number, delimiter, headings
     raise malformed(path, f"needs a header row with {', '.join(_NEEDED)}, in seconds and metres")
 
 

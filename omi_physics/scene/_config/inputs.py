@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any, TypeAlias
 
 from ..._util import checks
 from ..._util.checks import LARGEST, FieldError, Quat, Vec3
 from ..._util.schema import Table, key
+from ...joints.drives import AXIS_NAMES, named_axis
+from .target_tables import TableFile
 
 # The keys of an input, in groups that follow the same rules.
 LOADS = ("impulse", "angular_impulse", "force", "torque")
 VELOCITIES = ("velocity", "angular_velocity")
 MOVES = ("position", "orientation")
-_TARGETS = ("position_target", "velocity_target")
+TARGETS = ("position_target", "velocity_target", "feedforward")
+GAINS = ("stiffness", "damping", "max_effort")
 CONTROLS = ("linear_activation", "angular_activation")
 _BODY_ACTIONS = (*LOADS, *VELOCITIES, *MOVES, *CONTROLS, "remove")
+_JOINT_ACTIONS = (*TARGETS, *GAINS, "table")
+
+Target: TypeAlias = float | tuple[tuple[float, float], ...]  # or rows of a time and a value
 
 
 def steps_in(seconds: float, dt: float) -> int:
@@ -39,6 +46,38 @@ def _activation(name: str, value: Any) -> Vec3:
     if max(map(abs, activation)) > 1:
         raise FieldError(name, f"must be from -1 to 1 along each axis, not {value!r}")
     return activation
+
+
+def axis_name(name: str, value: Any) -> str:
+    """Checks for the name of one of a joint's axes, in either letter case."""
+    return AXIS_NAMES[named_axis(checks.strict_name(name, value))]
+
+
+def _bounded(name: str, value: Any, least: float = -math.inf) -> float:
+    if abs(number := checks.strict_number(name, value, least)) > LARGEST:
+        raise FieldError(name, f"must be at most {LARGEST:g} in size, not {value!r}")
+    return number
+
+
+def _gain(name: str, value: Any) -> float:
+    return _bounded(name, value, 0)
+
+
+def _effort_limit(name: str, value: Any) -> float:
+    """Checks for a gain, or for `inf`, which lifts a drive's limit."""
+    return LARGEST if value == math.inf else _gain(name, value)
+
+
+def _target(name: str, value: Any) -> Target:
+    """Checks for a number, or for rows of a time and a value whose times rise."""
+    if not isinstance(value, list | tuple):
+        return checks.strict_number(name, value)
+    if not value or not all(isinstance(row, list | tuple) and len(row) == 2 for row in value):
+        raise FieldError(name, "must be a number, or rows of a time and a value: [[0, 0], [2, 1]]")
+    rows = tuple((_bounded(name, time), _bounded(name, target)) for time, target in value)
+    if rows[0][0] < 0 or any(a[0] >= b[0] for a, b in pairwise(rows)):
+        raise FieldError(name, "must have times that rise, from 0 or later")
+    return rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,18 +105,32 @@ class Input(Table):
     remove: bool = key(checks.strict_flag, False)
     joint: str | None = key(checks.strict_name)  # a name or a pattern
     drive: int | None = key(checks.strict_count)  # the drive's index, if the joint has several
-    position_target: float | None = key(checks.strict_number)  # m or rad
-    velocity_target: float | None = key(checks.strict_number)  # m/s or rad/s
+    axis: str | None = key(axis_name)  # of a joint with several free axes
+    position_target: Target | None = key(_target)  # m or rad
+    velocity_target: Target | None = key(_target)  # m/s or rad/s
+    feedforward: Target | None = key(_target)  # N or N·m
+    stiffness: float | None = key(_gain)  # N/m or N·m/rad
+    damping: float | None = key(_gain)  # N·s/m or N·m·s/rad
+    max_effort: float | None = key(_effort_limit)  # N or N·m
+    table: str | None = key(checks.strict_name)  # a CSV file of targets; `joint` picks columns
+
+    contents: TableFile | None = field(default=None, repr=False, hash=False)  # of `table`
 
     def _check_combination(self) -> None:
-        if (self.body is None) == (self.joint is None):
+        if (self.body is None) != bool(self.given("joint", "table")):
             raise FieldError("body", "or joint must be given, and not both")
-        subject, actions = ("body", _BODY_ACTIONS) if self.joint is None else ("joint", _TARGETS)
+        subject = "joint" if self.body is None else "body"
+        actions = _JOINT_ACTIONS if self.body is None else _BODY_ACTIONS
         if not self.given(*actions):
             raise FieldError(subject, f"needs an action beside it: {', '.join(actions)}")
+        if self.table is not None and (clash := self.given(*TARGETS, "drive")):
+            raise FieldError(clash[0], "cannot go with a table; give it an [[input]] of its own")
+        if len(self.given("axis", "drive")) == 2:
+            raise FieldError("axis", "and drive both pick a drive; keep one")
         # Each key on the left is valid only together with one of the keys on its right.
         companions = dict.fromkeys(_BODY_ACTIONS, ["body"])
-        companions |= dict.fromkeys((*_TARGETS, "drive"), ["joint"])
+        companions |= dict.fromkeys((*TARGETS, "drive"), ["joint"])
+        companions |= dict.fromkeys((*GAINS, "axis"), ["joint", "table"])
         companions |= {"point": ["impulse"], "duration": ["force", "torque", *MOVES, *CONTROLS]}
         for name in self.given(*companions):
             if not self.given(*companions[name]):

@@ -13,11 +13,11 @@ import numpy as np
 from ..._util.checks import Vec3
 from ...diagnostics import InputError
 from ...model import DYNAMIC, KINEMATIC
-from ..select import select_bodies, select_joints
+from ..select import select_bodies
 from .inputs import CONTROLS, LOADS, MOVES, VELOCITIES, Input, steps_in
+from .joint_inputs import JointInputs
 
 if TYPE_CHECKING:
-    from ...joints import SixAxisJoint
     from ..loading import Scene
 
 
@@ -37,6 +37,7 @@ class Timeline:
         self._active_move: dict[int, Input] = {}  # by row, the move in progress
         self._control_source: dict[tuple[int, str], Input] = {}  # the last input to set a control
         self._to_be_removed: set[int] = set()  # the rows that the inputs planned so far remove
+        self._joint_inputs = JointInputs(scene, dt)
         self.removed: dict[str, int] = {}  # by name, the last step of each body removed so far
         for index, entry in sorted(enumerate(inputs), key=lambda item: item[1].at):
             self._plan(entry, f"/input/{index}")
@@ -45,11 +46,11 @@ class Timeline:
     @property
     def next_step(self) -> float:
         """The step count at which the next call is due, or infinity if none is left."""
-        return self._steps[-1] if self._steps else math.inf
+        return min(self._steps[-1] if self._steps else math.inf, self._joint_inputs.next_step)
 
     def apply(self) -> None:
         """Makes the calls that are due at the world's current step count."""
-        while self.next_step <= self._world.step_count:
+        while self._steps and self._steps[-1] <= self._world.step_count:
             for pointer, calls in self._calls[self._steps.pop()].items():
                 try:
                     for call in calls:
@@ -58,35 +59,26 @@ class Timeline:
                     raise InputError(
                         "bad-input", f"the input is refused: {error}", pointer
                     ) from None
+        if self._joint_inputs.next_step <= self._world.step_count:
+            self._joint_inputs.advance()
 
     def _plan(self, entry: Input, pointer: str) -> None:
         start = self._world.step_count + max(0, steps_in(entry.at - self._world.time, self._dt))
-        if entry.joint is not None:
-            joints = select_joints(self._scene, entry.joint, f"{pointer}/joint")
-            for name, joint in joints.items():
-                self._plan_drive(entry, name, joint, start, pointer)
-        if entry.body is not None:
+        if entry.body is None:
+            self._plan_joints(entry, start, pointer)
+        else:
             bodies = select_bodies(self._scene, entry.body, f"{pointer}/body")
             for name, row in bodies.items():
                 self._check_body(entry, name, row, pointer)
                 self._plan_body(entry, row, start, pointer)
 
-    def _plan_drive(
-        self, entry: Input, name: str, joint: SixAxisJoint, start: int, pointer: str
-    ) -> None:
-        drives = len(joint.joint.drives)
-        if (entry.drive or 0) >= drives or (entry.drive is None and drives > 1):
-            cure = f"choose one with drive = 0 to {drives - 1}" if drives else "give it one"
-            raise InputError("bad-input", f"joint {name!r} has {drives} drives; {cure}", pointer)
-        if {joint.a, joint.b} & self._to_be_removed:
-            raise InputError("bad-input", f"joint {name!r} has lost a body by then", pointer)
-        targets = {"positionTarget": entry.position_target, "velocityTarget": entry.velocity_target}
-        changed = {field: value for field, value in targets.items() if value is not None}
-        self._calls[start][pointer].append(partial(self._set_drive, joint, entry.drive, changed))
-
-    def _set_drive(self, joint: SixAxisJoint, drive: int | None, changed: dict[str, float]) -> None:
-        if not joint.broken:
-            joint.set_drive(self._world, drive or 0, **changed)
+    def _plan_joints(self, entry: Input, start: int, pointer: str) -> None:
+        names, calls = self._joint_inputs.plan(entry, pointer)
+        for name in names:
+            joint = self._scene.joints[name]
+            if {joint.a, joint.b} & self._to_be_removed:
+                raise InputError("bad-input", f"joint {name!r} has lost a body by then", pointer)
+        self._calls[start][pointer] += calls
 
     def _check_body(self, entry: Input, name: str, row: int, pointer: str) -> None:
         """Raises InputError if the body is gone by then, or is of the wrong kind for the action."""

@@ -1,12 +1,29 @@
-"""CSV fields that are safe to open in a spreadsheet, where a name must never run as a formula."""
+"""CSV for spreadsheets: fields in which no name runs as a formula, and the search for a header."""
 
 from __future__ import annotations
 
+import csv
+import itertools
 import re
+from collections.abc import Iterator
+from typing import TextIO
+
+_HEADER_SEARCH_LINES = 20  # a header must be within this many lines of the top
 
 # Matches text that a spreadsheet would run as a formula. Leading apostrophes are skipped, so that
 # text which only looks escaped is escaped again, and reading always undoes writing.
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
+
+
+def header_candidates(file: TextIO) -> Iterator[tuple[int, str, list[str]]]:
+    """Reads the first lines, and yields the number, a delimiter and the cells of each reading.
+
+    Stop at the header, and the file is left at the line after it.
+    """
+    for number, line in enumerate(itertools.islice(file, _HEADER_SEARCH_LINES), 1):
+        for delimiter in ",;\t":
+            rows = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
+            yield number, delimiter, next(rows, [])
 
 
 def escape_formula(text: str) -> str:
