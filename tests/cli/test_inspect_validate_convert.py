@@ -40,7 +40,7 @@ def test_inspect_draws_the_tree(tmp_path):
         "├─ mass 6000 kg (computed), centerOfMass (0, 0, 0) (computed),"
         " inertiaDiagonal (6500, 5000, 2500) kg·m² (computed)",
         "├─ collider Hull: box, size (1, 2, 3)",
-        "├─ joint Hull to the world: linear lock XYZ",
+        "├─ joint Hull to the world: linear lock XYZ; free axes: rx ry rz",
         "└─ Seat\\x1b: trigger, at (0, 2, 0)",
         "   └─ trigger: box, size (1, 2, 3)",
         "",

@@ -163,7 +163,7 @@ def test_a_table_wakes_a_sleeping_joint_and_the_run_waits_for_its_end():
     [
         "\ufeffTime (s);SHOULDER; rail (m)\r\n0;0;0\r\n0,5;0,5;\u22120,25\r\n1;0,25;1,5\r\n;;\r\n",
         "My wave\n\nCart\tt\tArm:world [rad]\t\n0\t0\t0\n-.25\t.5\t.5\t\n1.5\t1.0\t0.25",
-        "time,Shoulder,Rail,Pivot\n0,0,0,\n0.5,0.5,-0.25,\n0.75,,,\n1,0.25,1.5,\n",
+        "time,Shoulder,Rail,Pivot,Remarks\n0,0,0,,start\n0.5,0.5,-0.25,\n0.75,,,\n1,0.25,1.5,\n",
     ],
 )
 def test_a_table_as_users_save_it_gives_the_same_bits(table):
@@ -206,6 +206,8 @@ def test_verifying_follows_the_table():
         (FOLLOW, "time,Shoulder\n", "no targets"),
         (FOLLOW, "time,Shoulder\n0,1\n0,2\n", "line 3: time is 0 after 0"),
         (FOLLOW, "time,Shoulder\n0,nan\n", "line 2: 'Shoulder' must be a number"),
+        (FOLLOW, "time,Rail,Pivot\n0,0,up\n", "line 2: 'Pivot' must be a number"),
+        (FOLLOW, "time,Rail,Pivto\n0,0,up\n1,0,1", "line 2: 'Pivto' must be a number"),
         (FOLLOW, "time,Shoulder\n0,0,5\n", "3 cells"),
         (FOLLOW, 'time,Rail\n0,"1,234"\n', "ambiguous"),
         (FOLLOW, "time,Sholder\n0,1\n", "did you mean 'Shoulder'"),

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..._util.capability import OWN_ENGINE
 from ..._util.checks import LARGEST
 from ...diagnostics import InputError
 from ...joints import drives
@@ -184,9 +185,10 @@ class JointInputs:
                 free = free_axes(described)
                 driven = [a for a in free if drives.drive_on(described, AXIS_NAMES.index(a))]
                 if len(driven) != 1:
-                    message = f"joint {each.joint!r} has the free axes {', '.join(free)}; "
-                    message += f"choose one, as in {spelling.format(free[-1], each.joint)}"
-                    raise InputError("unknown-axis", message, pointer)
+                    example = spelling.format(free[-1], each.joint)
+                    message = f"joint {each.joint!r} has {len(driven)} drives and the free axes "
+                    message += f"{', '.join(free)}; choose an axis, as in {example}"
+                    raise InputError("bad-input", message, pointer)
                 if each.axis not in driven:
                     continue
             chosen.append(each)
@@ -198,6 +200,9 @@ class JointInputs:
         """Returns the settings of those columns of an input's file that are for `joints`."""
         assert entry.contents is not None, "`with_tables` reads it"
         values: dict[_Setting, float | Curve] = {}
+        for heading, problem in entry.contents.texts.items():
+            if self._is_of_joint(heading):
+                raise InputError("table-malformed", f"{entry.table}: {problem}", pointer)
         for heading, curve in entry.contents.columns.items():
             try:
                 for setting, scaled in self._from_column(heading, curve, entry.axis, joints):
@@ -211,6 +216,14 @@ class JointInputs:
         if not values:
             raise InputError("bad-input", f"{entry.table} has no column for these joints", pointer)
         return values
+
+    def _is_of_joint(self, heading: str) -> bool:
+        """Tells whether a heading names a joint, even with a wrong axis or unit."""
+        try:
+            list(self._from_column(heading, Curve((), ()), None, {}))
+        except InputError as error:
+            return error.diagnostic.code != "unknown-joint"
+        return True
 
     def _from_column(
         self, heading: str, curve: Curve, only_axis: str | None, among: dict[str, SixAxisJoint]
@@ -257,6 +270,9 @@ class JointInputs:
 
     def _check_gains(self, entry: Input, axis: NamedAxis, targets: list[str], pointer: str) -> None:
         """Notes an input's gains. Raises InputError if its targets would then move nothing."""
+        if FEEDFORWARD in targets and (engine := self._world.engine) != OWN_ENGINE:
+            message = f"engine {engine!r} has no feedforward; use the default"
+            raise InputError("engine-cannot", message, pointer)
         described = self._scene.joints[axis.joint].joint
         if axis not in self._gains:
             number = AXIS_NAMES.index(axis.axis)

@@ -51,6 +51,8 @@ class TableFile(NamedTuple):
 
     path: Path
     columns: dict[str, Curve]  # by heading
+    # The columns that hold no number, as of remarks. Each has the error to give if it is a joint's.
+    texts: dict[str, str]
 
     def digest(self) -> str:
         """Returns a hash of the headings and the numbers, whatever their order and spelling."""
@@ -70,7 +72,7 @@ def read_table(name: str, folder: Path, roots: Sequence[Path], pointer: str) -> 
         with reading_text(path) as file:
             if path.stat().st_size > MAX_BYTES:
                 raise InputError("too-large", f"{name} has over {MAX_BYTES:,} bytes")
-            return TableFile(path, _read_columns(file))
+            return TableFile(path, *_read_columns(file))
     except (_Malformed, csv.Error) as error:
         raise InputError("table-malformed", f"{name}: {error}", pointer) from None
     except OSError as error:
@@ -83,8 +85,8 @@ class _Malformed(Exception):
     """What is wrong with a table. `read_table` adds the name of its file."""
 
 
-def _read_columns(file: TextIO) -> dict[str, Curve]:
-    """Returns the curves by heading. An empty cell is no point, and an empty column no curve."""
+def _read_columns(file: TextIO) -> tuple[dict[str, Curve], dict[str, str]]:
+    """Returns a TableFile's `columns` and `texts`. An empty cell is no point."""
     header_line, delimiter, headings, time_at = _find_header(file)
     keys = [heading.lower() for heading in headings]
     is_log = set(_LOG_HEADINGS) <= set(keys)
@@ -92,16 +94,25 @@ def _read_columns(file: TextIO) -> dict[str, Curve]:
         twice = next(a for a, b in zip(sorted(named), sorted(named)[1:], strict=False) if a == b)
         raise _Malformed(f"it has two columns called {twice!r}; remove one")
     columns: dict[str, tuple[array[float], array[float]]] = {}
+    texts: dict[str, str] = {}
     rows = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
     for row in rows:
         if not any(map(str.strip, row)):
             continue
+        line = f"line {header_line + rows.line_num}"
         try:
             if len(row) <= time_at or any(map(str.strip, row[len(headings) :])):
                 raise _Malformed(f"it has {len(row)} cells, and the header {len(headings)}")
             time = _number("time", row[time_at], delimiter)
             cells = _log_cells(keys, row) if is_log else _table_cells(headings, row, time_at)
             for heading, cell in cells:
+                try:
+                    value = _number(repr(heading), cell, delimiter)
+                except _Malformed as error:
+                    if is_log or heading in columns:
+                        raise
+                    texts.setdefault(heading, f"{line}: {error}")
+                    continue
                 if heading not in columns:
                     if len(columns) == MAX_COLUMNS:
                         raise _Malformed(f"a table may have at most {MAX_COLUMNS:,} columns")
@@ -111,12 +122,15 @@ def _read_columns(file: TextIO) -> dict[str, Curve]:
                     after = f" after {times[-1]:g}" if times else ""
                     raise _Malformed(f"time is {time:g}{after}; times must rise, from 0 or later")
                 times.append(time)
-                values.append(_number(repr(heading), cell, delimiter))
+                values.append(value)
         except _Malformed as error:
-            raise _Malformed(f"line {header_line + rows.line_num}: {error}") from None
+            raise _Malformed(f"{line}: {error}") from None
+    for heading, problem in texts.items():
+        if heading in columns or not columns:
+            raise _Malformed(problem)
     if not columns:
         raise _Malformed("it has a header but no targets")
-    return {heading: Curve(*column) for heading, column in columns.items()}
+    return {heading: Curve(*column) for heading, column in columns.items()}, texts
 
 
 def _find_header(file: TextIO) -> tuple[int, str, list[str], int]:
