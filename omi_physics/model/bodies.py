@@ -65,13 +65,13 @@ def _rate(field: str, value: Any) -> float:
     return arguments.amount(field, value, 0)
 
 
-# The default and the rule of each field. A default needs no check, and most bodies have many.
-_MOTION_RULES: dict[str, tuple[Any, Rule]] = {
-    name: (getattr(Motion, name), rule) for name, rule in dict[str, Rule](
+# Each field's name, default and rule. A default needs no check, and most bodies have many.
+_MOTION_RULES: tuple[tuple[str, Any, Rule], ...] = tuple(
+    (name, getattr(Motion, name), rule) for name, rule in dict[str, Rule](
         type=_motion_type, mass=_mass, centerOfMass=arguments.bounded, inertiaDiagonal=_moments,
         inertiaOrientation=checks.quaternion, linearVelocity=arguments.bounded,
         angularVelocity=arguments.bounded, gravityFactor=arguments.amount, linearDamping=_rate,
-        angularDamping=_rate, quadraticDrag=_rate).items()}
+        angularDamping=_rate, quadraticDrag=_rate).items())
 
 
 @dataclass

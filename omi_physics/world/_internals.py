@@ -14,6 +14,7 @@ import numpy as np
 
 from .. import model
 from .._core.api.engine import Engine
+from .._core.parts.body_rows import remove_if_alone
 from .._util.checks import Floats
 from ..joints import SixAxisJoint
 from ..joints.interface import World
@@ -111,6 +112,8 @@ class WorldInternals:
     def remove_body(self, i: int, report: EventSink) -> None:
         """Removes a body from every part, and passes the events of its contacts to `report`."""
         with self.lock:
+            if remove_if_alone(self, i, report):
+                return
             row = self.bodies.check_row(i)
             self.engine.read_assignments(row)  # a bad write raises before anything is taken apart
             events = self.simulation.removal_events(row)

@@ -35,7 +35,7 @@ class ShapeTable(ShapeCache, IndexedTable[model.Shape]):
         self, geometries: GeometryTable, materials: MaterialTable, filters: FilterTable
     ) -> None:
         super().__init__()
-        self._in_core, self._materials, self._filters = geometries, materials, filters
+        self._geometry_table, self._materials, self._filters = geometries, materials, filters
         self._frozen = {}  # by shape
         self._originals: dict[int, int] = {}  # by scaled copy
         self._parts: dict[int, _Parts] = {}  # by compound
@@ -100,6 +100,7 @@ class ShapeTable(ShapeCache, IndexedTable[model.Shape]):
         """Replaces a shape whose geometries the caller has replaced in the core."""
         list.__setitem__(self.items, shape, item)
         self._frozen[shape] = frozen
+        self._colliders.pop(shape, None)
         self._unit_inertias.pop(shape, None)
 
     def name_user(
@@ -146,7 +147,7 @@ class ShapeTable(ShapeCache, IndexedTable[model.Shape]):
     def _drop(self, index: int) -> None:
         for dynamic in (False, True):
             for geometry in self._geometries.pop((index, dynamic), ()):
-                self._in_core.remove(geometry)
+                self._geometry_table.remove(geometry)
         for known in (self._frozen, self._colliders, self._unit_inertias):
             known.pop(index, None)
         super()._drop(index)

@@ -37,6 +37,7 @@ class Simulation(ABC):
     rows, vectors and `dt`.
     """
 
+    MIRRORS_BODIES = True  # whether it must be told of each removal, having bodies of its own
     capabilities: frozenset[Capability]
     simd: str  # the name of the SIMD kernels in use
 
@@ -124,6 +125,7 @@ class Simulation(ABC):
 class CoreSimulation(Simulation):
     """Steps a world in the compiled core, which holds all the state that a step changes."""
 
+    MIRRORS_BODIES = False
     capabilities = frozenset(Capability)
     simd = SIMD
 

@@ -11,10 +11,10 @@ from support.commands import cli, cli_json, write_project
 from support.gltf_files import box, document, drop, dynamic, node, sphere
 from support.samples import samples
 
-from omi_physics import PhysicsWorld, engines, load_scene
+from omi_physics import PhysicsWorld, engines, load_scene, model
 from omi_physics.diagnostics import InputError
 from omi_physics.engines import Capability
-from omi_physics.joints import BallJoint
+from omi_physics.joints import BallJoint, HingeJoint, JointCoupling
 
 pytest.importorskip("rapier3d")
 
@@ -128,7 +128,9 @@ ON_ANY_ENGINE = """
     contact_listeners trigger_listeners joint_listeners contact_reporting report_contacts
     reports_pair add_contact_listener remove_contact_listener add_trigger_listener
     remove_trigger_listener report_contact_events time step_count step advance writeback frame
-    record state_hash accuracy_limits clear_accuracy_limits
+    record state_hash accuracy_limits clear_accuracy_limits remove_shape remove_material
+    remove_filter get_heights set_heights joint_group add_coupling remove_coupling couplings
+    set_water waters water_at displacement
 """
 
 
@@ -145,6 +147,36 @@ def test_every_member_of_a_world_works_or_is_refused_by_name():
             setattr(world, name, None)
     with pytest.raises(InputError, match="has no snapshot"):
         copy.copy(world)
+
+
+def test_water_and_couplings_are_refused_by_name_at_the_step():
+    world = engines.new_world("rapier")
+    box = model.Collider(world.add_shape(model.Shape.box()))
+    hinges = [world.add_joint_constraint(HingeJoint(
+        -1, world.add_body(model.Motion(), box, position=(x, 0, 0)), (x, 0, 0), (0, 0, 1)))
+        for x in (0, 3)]
+    world.set_water(model.Water(level=0))
+    with pytest.raises(InputError, match=r"engine-cannot.*water"):
+        world.step(1 / 60)
+    world.set_water(None)
+    coupling = world.add_coupling(JointCoupling(*hinges, ratio=2))
+    with pytest.raises(InputError, match=r"engine-cannot.*couplings"):
+        world.step(1 / 60)
+    world.remove_coupling(coupling)
+    world.step(1 / 60)
+
+
+def test_a_body_falls_into_a_crater_in_a_height_field():
+    world = engines.new_world("rapier")
+    ground = world.add_shape(model.Shape.heightfield([[0.0] * 9] * 9, (8, 8)))
+    world.add_body(None, model.Collider(ground))
+    ball = world.add_body(model.Motion(), model.Collider(world.add_shape(model.Shape.sphere())),
+                          position=(0, 0.5, 0))
+    for floor in (0, -1):
+        world.set_heights(ground, (2, 2), [[floor] * 5] * 5)
+        for _ in range(200):
+            world.step(1 / 60)
+        assert world.position[ball, 1] == pytest.approx(floor + 0.5, abs=0.02)
 
 
 def test_calls_that_need_the_default_engine_are_refused():

@@ -73,6 +73,27 @@ def test_a_reused_index_has_nothing_of_the_old_entry():
     assert world.mass_properties(row).moments == approx((1 / 6,) * 3)
 
 
+def test_a_body_that_is_described_like_the_last_gets_what_the_description_now_means():
+    world, motion = new_world(), Motion()
+    collider = Collider(world.add_shape(Shape.box()))
+    rows = [world.add_body(motion, collider, handle=name) for name in ("a", None, "c")]
+    world.set_mass(rows[0], 5)
+    assert [(body.handle, body.mass.mass) for body in world.bodies] == [
+        ("a", 5), (None, 1), ("c", 1)]
+    for row in rows:
+        world.remove_body(row)
+    world.remove_shape(0)
+    with pytest.raises(ValueError, match="has been removed"):
+        world.add_body(motion, collider)
+    world.add_shape(Shape.sphere(1))
+    assert world.mass_properties(world.add_body(motion, collider)).moments == approx((0.4,) * 3)
+    motion.mass = 3.0
+    assert world.mass_properties(world.add_body(motion, collider)).mass == 3
+    world.default_linear_damping = 0.5
+    row = world.add_body(motion, collider)
+    assert world.linear_damping[row] == 0.5
+
+
 def test_edits_triggers_compounds_and_wheels_count_as_users():
     world = new_world()
     material, filter = world.add_material(Material()), world.add_filter(CollisionFilter())

@@ -45,8 +45,9 @@ class Level(PhysicsWorld):
 
 
 def parts_of(world):
+    """The engine and the drives are wholly compiled, and their state is in the core."""
     return {name: part for name, part in vars(world._internals).items()
-            if name not in ("lock", "engine")}
+            if name not in ("lock", "engine", "drives")}
 
 
 def attributes(part):
@@ -95,7 +96,15 @@ def change_everything(world):
     change_tables(world)
     a, b, c, d, e = (add(world, Shape.box(), (3 * k, 2, 0)) for k in range(5))
     world.attach(world.add_body(), a)
-    world.add_joint_constraint(joints.HingeJoint(a, b, (1, 2, 0), Z))
+    hinges = [world.add_joint_constraint(joints.HingeJoint(*ends, (1, 2, 0), Z))
+              for ends in ((a, b), (-1, a), (-1, b))]
+    world.add_coupling(joints.JointCoupling(*hinges[:2], ratio=2))
+    spares = [world.add_joint_constraint(joints.HingeJoint(-1, c, (6, 2, 0), Z))
+              for _ in range(len(world.couplings))]
+    for coupling in [world.add_coupling(joints.JointCoupling(hinges[2], each, ratio=2))
+                     for each in spares]:
+        world.remove_coupling(coupling)
+    world.set_water(model.Water(level=-world.body_count))
     world.remove_joint_constraint(world.add_joint_constraint(joints.BallJoint(a, b, (1, 2, 0))))
     world.add_gravity_volume(GravityVolume(model.Gravity(gravity=1)))
     world.gravity.gravity += 1
@@ -124,7 +133,8 @@ def test_every_attribute_of_every_part_goes_back_and_the_snapshot_stays_as_it_wa
         world.remove_joint_constraint(world.add_joint_constraint(weld))
         changed = {key for key, value in contents(world).items() if value != before[key]}
         assert before.keys() - changed == {
-            ("settings", "_integrator"), ("events", "in_callback"), ("events", "_pending_events")}
+            ("settings", "_integrator"), ("events", "in_callback"), ("events", "_pending_events"),
+            ("hooks", "running"), ("couplings", "_joints")}
         world.restore(saved)
         assert contents(world) == before
 

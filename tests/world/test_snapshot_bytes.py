@@ -51,6 +51,14 @@ def assert_carried(world, other):
     assert digest(restored(to_bytes(world), other)) == digest(world)
 
 
+def output_of(program, path):
+    """Returns the lines that a program prints in a new process, which has the other SIMD width."""
+    environment = os.environ | {"OMI_SIM_SIMD": "baseline", "PYTHONPATH": os.pathsep.join(
+        [os.path.dirname(__file__), *sys.path])}
+    return subprocess.run([sys.executable, "-c", program, path], env=environment,
+                          capture_output=True, text=True, check=True).stdout.splitlines()
+
+
 def hills(seed=0, side=30):
     x, z = (each.ravel() for each in np.mgrid[:side, :side])
     points = np.column_stack([x - side / 2, np.random.default_rng(seed).random(len(x)) / 20,
@@ -142,11 +150,8 @@ def test_another_process_writes_the_same_bytes_and_goes_on_from_them(tmp_path):
         world, actors = game()
         with open(sys.argv[1], "rb") as file:
             print(play(restored(file.read(), world), actors, 30))"""
-    environment = os.environ | {"OMI_SIM_SIMD": "baseline", "PYTHONPATH": os.pathsep.join(
-        [os.path.dirname(__file__), *sys.path])}
-    printed = subprocess.run([sys.executable, "-c", program, tmp_path / "saved"], env=environment,
-                             capture_output=True, text=True, check=True).stdout
-    assert printed.splitlines() == [hashlib.sha256(data).hexdigest(), str(play(world, actors, 30))]
+    assert output_of(program, tmp_path / "saved") == [
+        hashlib.sha256(data).hexdigest(), str(play(world, actors, 30))]
 
 
 @pytest.mark.parametrize("build", HASH_SCENES.values(), ids=HASH_SCENES)
@@ -156,6 +161,74 @@ def test_the_bytes_do_not_depend_on_threads_or_on_queries(build):
     run(one, 15), run(many, 15)
     raycast(many, (0, 9, 0), (0, -1, 0), filter=CollisionFilter(("ray",)))
     assert digest(one) == digest(many) == digest(copy.deepcopy(one))
+
+
+def harbour():
+    """Returns a world with terrain, water, geared wheels, a car and a solid character."""
+    world = new_world()
+    heights = np.random.default_rng(0).random((33, 33)) / 20
+    ground = world.add_shape(Shape.heightfield(heights, (32, 32)))
+    world.add_body(None, model.Collider(ground))
+    world.set_scale(world.add_body(None, model.Collider(ground), position=(40, 0, 0)), 0.5)
+    world.set_water(model.Water(level=-0.3))
+    pool = world.add_body(trigger=model.Trigger(world.add_shape(Shape.box((4, 4, 4)))),
+                          position=(-8, 1, 8))
+    world.set_water(model.Water(level=1.5), pool)
+    add(world, Shape.box(), (-8, 1.5, 8), mass=400), add(world, Shape.box(), (8, 1, 8), mass=400)
+    add(world, Shape.box(), (0, 0.6, 1.2), mass=5)
+    driven, geared = (world.add_joint_constraint(joints.HingeJoint(
+        -1, add(world, Shape.box(), (x, 5, 0)), (x, 5, 0), Z)) for x in (0, 3))
+    world.add_coupling(joints.JointCoupling(driven, geared, ratio=-2))
+    walker = CharacterController(world, position=(0, 1, 0), mass=80)
+    car = RaycastVehicle(world, add(world, Shape.box((1.6, 0.4, 3)), (5, 0.7, -8), mass=900),
+                         car_wheels())
+    return world, (walker, car), world.joint_group([driven])
+
+
+def busy_harbour():
+    world, actors, group = harbour()
+    actors[0].move_dir, group.stiffness, group.damping = np.array([0, 0, 1.0]), 50, 2
+    actors[1].control(throttle=0.5)
+    play(world, actors, 20)
+    world.set_heights(0, (21, 21), np.full((7, 7), -2.0))
+    world.set_heights(0, (2, 2), np.full((2, 2), np.nan))
+    play(world, actors, 20)
+    group.position_target = 1.0  # no step has taken this in yet
+    return world, actors, group
+
+
+def play_on(world, actors, group):
+    halfway = play(world, actors, 15)
+    world.set_heights(0, (15, 15), np.full((3, 3), 0.2))
+    return (halfway, play(world, actors, 15), group.position.tolist(),
+            group.position_target.tolist(), hashlib.sha256(world.get_heights(0)).hexdigest())
+
+
+@pytest.mark.parametrize("static_geometry", [True, False])
+def test_drives_couplings_water_and_edited_terrain_go_on_together(static_geometry, tmp_path):
+    source, fresh, edited = busy_harbour(), harbour(), harbour()
+    data = to_bytes(source[0], static_geometry=static_geometry)
+    assert_carried(source[0], fresh[0])
+    expected = play_on(*source)
+    assert expected[3] == [1.0] and expected[2][0] > 0.1
+    edited[0].set_heights(0, (0, 0), np.ones((20, 20)))
+    for world, *rest in (source, harbour(), edited):
+        assert play_on(restored(data, world), *rest) == expected
+    (tmp_path / "saved").write_bytes(data)
+    program = """if 1:
+        from test_snapshot_bytes import *
+        world, *rest = harbour()
+        with open(sys.argv[1], "rb") as file:
+            print(play_on(restored(file.read(), world), *rest))"""
+    assert output_of(program, tmp_path / "saved") == [str(expected)]
+
+
+def test_the_bytes_of_a_terrain_do_not_grow_with_its_edits_or_hold_it_if_left_out():
+    world, sizes = level(Shape.heightfield(np.zeros((257, 257)), (64, 64))), []
+    for k in range(200):
+        world.set_heights(0, (100, 100), np.full((5, 5), -k / 100))
+        sizes += [len(to_bytes(world, static_geometry=False))] if k % 100 == 99 else []
+    assert sizes[1] == pytest.approx(sizes[0], abs=50) and sizes[1] < 257 * 257 * 8 / 10
 
 
 def test_a_2d_world_is_carried():

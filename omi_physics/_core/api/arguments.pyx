@@ -157,18 +157,17 @@ def direction(field, value):
     return checks.direction(field, value)
 
 
-def check_fields(instance, dict rules):
+def check_fields(instance, tuple rules):
     """Replaces each field that does not hold its default with what its rule returns.
 
-    `rules` has the default and the rule of each field, by name.
+    `rules` has the name, the default and the rule of each field.
     """
     cdef tuple entry
-    for name, entry in rules.items():
-        value = getattr(instance, name)
-        if value is not entry[0]:
-            checked = entry[1](name, value)
-            if checked is not value:
-                setattr(instance, name, checked)
+    cdef dict fields = instance.__dict__
+    for entry in rules:
+        value = fields.get(entry[0], entry[1])
+        if value is not entry[1]:
+            fields[entry[0]] = entry[2](entry[0], value)
 
 
 def remember_fields(instance):

@@ -139,10 +139,9 @@ def update_joint(Engine engine, int index, rows, params):
 
 
 def remove_joint(Engine engine, int index):
-    engine.read_columns()
+    read_ends(engine, engine.w.joints[index].body[0], engine.w.joints[index].body[1])
     if engine.w.joints[index].alive:
         count_rotors(&engine.w, &engine.w.joints[index], -1)
-    read_ends(engine, engine.w.joints[index].body[0], engine.w.joints[index].body[1])
     engine.w.joints[index].alive = False
     joint_changed(&engine.w, &engine.w.joints[index])
 

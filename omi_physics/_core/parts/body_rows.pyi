@@ -4,6 +4,10 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ...world import BodyRecord
+from ...world._events import EventSink
+from ...world._internals import WorldInternals
+
+def remove_if_alone(internals: WorldInternals, i: int, report: EventSink) -> bool: ...
 
 class BodyRows:
     def check_row(self, i: int, name: str = ...) -> int: ...

@@ -8,7 +8,7 @@ from heapq import heappop, heappush
 from omi_physics._core.api.editing import add_body, remove_body
 
 from ..api.guard cimport guard_module
-from .shape_cache cimport COLLIDER, TRIGGER
+from .shape_cache cimport COLLIDER, PARENT, TRIGGER
 
 
 cdef inline Py_ssize_t as_index(i) except? -1:
@@ -108,11 +108,41 @@ cdef class BodyRows:
 
     def _free(self, int row):
         """Removes a body that has no joint, parent or attached body."""
-        remove_body(self._engine, row)
-        self.set_record(row, None)
-        self.generations[row] += 1
-        self.flagged.discard(row)
-        heappush(self._free_rows, row)
+        free_row(self, row)
+
+
+cdef int free_row(BodyRows bodies, row) except -1:
+    remove_body(bodies._engine, row)
+    bodies.set_record(row, None)
+    bodies.generations[row] += 1
+    bodies.flagged.discard(row)
+    heappush(bodies._free_rows, row)
+    return 0
+
+
+def remove_if_alone(internals, i, report):
+    """Does `WorldInternals.remove_body` for the usual body, which no other thing refers to.
+
+    Returns False, and does nothing, for any other body and for a row that has none.
+    """
+    cdef BodyRows bodies = internals.bodies
+    cdef Engine engine = bodies._engine
+    if type(i) is not int:
+        i = PyNumber_Index(i)
+    record = record_at(bodies, as_index(i))
+    if (record is None or record[<int>PARENT] >= 0 or (<dict>(<object>bodies)._children).get(i)
+            or (<dict>internals.joints._serials_by_body).get(i)
+            or i in <dict>internals.waters.items or internals.gravity_volumes.items
+            or internals.simulation.MIRRORS_BODIES):
+        return False
+    if engine.dirty_columns:
+        (<object>engine).read_assignments(i)
+    free_row(bodies, i)
+    (<dict>internals.editor._stored_velocities).pop(i, None)
+    (<dict>internals.forces.pending).pop(i, None)
+    if (<object>engine).has_events or internals.events._pending_events:
+        internals.events.flush(report)
+    return True
 
 
 guard_module(globals())

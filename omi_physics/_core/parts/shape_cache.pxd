@@ -6,7 +6,7 @@ cdef enum:  # the fields of a BodyRecord
 
 
 cdef class ShapeCache(Entries):
-    cdef public object _in_core  # the GeometryTable
+    cdef public object _geometry_table  # the GeometryTable
     cdef public Entries _materials, _filters
     # `ShapeTable` describes these.
     cdef public dict _frozen, _geometries, _colliders, _unit_inertias

@@ -79,7 +79,7 @@ cdef class ShapeCache(Entries):
             for part in parts:
                 kind = SHAPE_OPERATIONS[part[0].type]
                 built.append(kind.dynamic_geometry(part[0]) if dynamic else kind.geometry(part[0]))
-            geometries = tuple([self._in_core.add(geometry) for geometry in built])
+            geometries = tuple([self._geometry_table.add(each) for each in built])
             self._geometries[shape, dynamic] = geometries
         return remember(self._colliders, shape, key, [
             new_tuple(CoreCollider, (geometries[k], position, orientation,
