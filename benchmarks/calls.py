@@ -44,10 +44,14 @@ class OmiSim:
 
     def add_with_shape(self, position):
         shape = self.world.add_shape(model.Shape.box((1.0, 0.5, 1 + position[0] / 1000)))
-        return self.world.add_body(model.Motion(), model.Collider(shape), position=position)
+        return self.world.add_body(model.Motion(), model.Collider(shape), position=position), shape
 
     def remove(self, body):
         self.world.remove_body(body)
+
+    def remove_with_shape(self, added):
+        self.world.remove_body(added[0])
+        self.world.remove_shape(added[1])
 
     def impulse(self, _):
         self.world.apply_impulse(self.body, PUSH)
@@ -85,6 +89,8 @@ class Rapier:
 
     def remove(self, body):
         self.world.remove_body(body)
+
+    remove_with_shape = remove
 
     def impulse(self, _):
         self.world.rigid_bodies[self.body].apply_impulse(PUSH)
@@ -129,6 +135,8 @@ class PyBullet:
     def remove(self, body):
         self.lib.removeBody(body)
 
+    remove_with_shape = remove
+
     def force(self, _):
         self.lib.applyExternalForce(self.body, -1, PUSH, (0.0, 0.0, 0.0), 1)
 
@@ -153,11 +161,10 @@ def timed(
 def one_round(engine: Any) -> dict[str, float]:
     """Times a batch of each call, and leaves the world with the bodies that it had."""
     spots, costs = [spot(-1 - k) for k in range(BATCH)], {}
-    for title, add in (("Add a body", engine.add), ("With a new shape", engine.add_with_shape)):
-        costs[title], bodies = timed(add, spots)
-        removal = timed(engine.remove, bodies)[0]
-        costs.setdefault("Remove a body", removal)
-    costs["Remove one with its own shape"] = removal
+    costs["Add a body"], added = timed(engine.add, spots)
+    costs["Remove a body"] = timed(engine.remove, added)[0]
+    costs["Add one with a new shape"], added = timed(engine.add_with_shape, spots)
+    costs["Remove one and its shape"] = timed(engine.remove_with_shape, added)[0]
     engine.ray(None)
     for title, call in (("Impulse", engine.impulse), ("Force", engine.force), ("Ray", engine.ray),
                         ("Read one pose", engine.pose)):

@@ -1,6 +1,7 @@
 """Tests the removal of shapes, materials and filters, and that a world in use does not grow."""
 
 import gc
+import inspect
 import itertools
 import pickle
 import random
@@ -25,6 +26,18 @@ DOWN = (0, -1, 0)
 
 def live(table):
     return sum(entry is not None for entry in table)
+
+
+def reachable_from(world):
+    """Counts the references in all that a world holds, short of classes, modules and functions."""
+    seen, waiting, count = {}, [world], 0
+    while waiting:
+        for each in gc.get_referents(waiting.pop()):
+            count += 1
+            if id(each) not in seen and not callable(each) and not inspect.ismodule(each):
+                seen[id(each)] = each
+                waiting.append(each)
+    return count
 
 
 def size(world):
@@ -241,7 +254,61 @@ def come_and_go(world, k):
     walker.remove()
 
 
-@pytest.mark.parametrize("turn", [spawn, query, move_gravity, move_centre, come_and_go])
+def cycle_solids(world, k):
+    points = [(0, 0, 0), (1 + k * 1e-4, 0, 0), (0, 1, 0), (0, 0, 1)]
+    hull = Shape.convex(points)
+    shape = world.add_shape([hull, Shape.trimesh(points, [0, 2, 1, 0, 1, 3, 0, 3, 2, 1, 2, 3]),
+                             Shape.compound([(hull,), (Shape.box(), (2, 0, 0))])][k % 3])
+    row = world.add_body(Motion(), Collider(shape), model.Trigger(shape))
+    world.set_scale(row, 2), world.set_water(model.Water(level=k), row)
+    world.step(DT)
+    world.remove_body(row), world.remove_shape(shape)
+
+
+def cycle_gears(world, k):
+    shape = world.add_shape(Shape.box())
+    rows = world.add_bodies(Motion(), Collider(shape), [(0, 3, 0), (3, 3, 0)])
+    hinges = [world.add_joint_constraint(joints.HingeJoint(-1, row, world.position[row], Z))
+              for row in rows]
+    world.add_coupling(joints.JointCoupling(*hinges, ratio=2))
+    world.joint_group(hinges[:1]).stiffness = 1 + k
+    world.step(DT)
+    world.remove_body(rows[0]), world.remove_body(rows[1]), world.remove_shape(shape)
+
+
+def cycle_solid_characters(world, k):
+    walker = CharacterController(world, position=(0, 1, 0), mass=80)
+    walker.caps.radius += k * 1e-4
+    listener = [].append
+    world.add_contact_listener(listener)
+    walker.update(DT), world.step(DT)
+    walker.remove(), world.remove_contact_listener(listener)
+
+
+def dig(world, k):
+    if not k:
+        add(world, Shape.heightfield([[0.0] * 33] * 33, (8, 8)), type=model.STATIC)
+    world.set_heights(1, (k % 30, 5), [[k / 1000] * 3] * 3)
+
+
+TURNS = [spawn, query, move_gravity, move_centre, come_and_go, cycle_solids, cycle_gears,
+         cycle_solid_characters, dig]
+
+
+@pytest.mark.parametrize("turn", TURNS)
+def test_a_world_in_use_keeps_no_more_python_objects(turn):
+    world, counts = new_world(), []
+    add_floor(world)
+    for k in range(256):
+        turn(world, k)
+        world.step(DT)
+        if k % 128 == 127:
+            gc.collect()
+            counts.append(reachable_from(world))
+    assert counts[1] - counts[0] < 64  # a leak would give at least one in each of 128 turns
+
+
+@pytest.mark.parametrize("turn", TURNS)
 def test_a_world_in_use_stays_the_same_size(turn):
     world, sizes = new_world(), []
     add_floor(world)
