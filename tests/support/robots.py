@@ -136,7 +136,8 @@ def static_coordinates(links):
     q = rest = np.zeros(len(links))
     for _ in range(10):
         forces = _mass_and_forces(links, q, rest)[1]
-        q = [link.target + force / link.stiffness for link, force in zip(links, forces, strict=True)]
+        q = [link.target + force / link.stiffness
+             for link, force in zip(links, forces, strict=True)]
     return q
 
 
