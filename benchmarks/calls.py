@@ -1,8 +1,9 @@
 """Times single calls from Python beside rapier3d and PyBullet, which must both be installed.
 
 The goal is a cost no higher than the faster peer's, or up to twice that for a call that checks its
-arguments. The exit status is 1 if omi-sim misses a goal. `--columns` times calls after a read of
-each column instead, and compares a small world with a large one.
+arguments. An addition or a removal is also charged with the work that it leaves to the next step,
+and the goal is for that sum. The exit status is 1 if omi-sim misses a goal. `--columns` times calls
+after a read of each column instead, and compares a small world with a large one.
 """
 
 from __future__ import annotations
@@ -12,7 +13,8 @@ import sys
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import Any
+from math import inf
+from typing import Any, NamedTuple
 
 from omi_physics import PhysicsWorld, model
 from omi_physics.raycast import raycast
@@ -22,7 +24,9 @@ from .harness import row
 WIDTH = 44
 BATCH = 200  # calls between two readings of the clock
 SIZES = (100, 10_000)  # bodies
-ABOVE, DOWN, PUSH = (3.0, 9.0, 0.0), (0.0, -1.0, 0.0), (0.01, 0.0, 0.0)
+SETTLING_STEPS = 150  # enough for the bodies to sleep, so that a step's own time is small
+# The ray hits body 2. Body 1 is pushed upwards, where it meets nothing.
+ABOVE, DOWN, PUSH = (6.0, 9.0, 0.0), (0.0, -1.0, 0.0), (0.0, 0.01, 0.0)
 
 
 def spot(k: int) -> tuple[float, float, float]:
@@ -32,6 +36,7 @@ def spot(k: int) -> tuple[float, float, float]:
 class OmiSim:
     def __init__(self, count: int) -> None:
         self.world = world = PhysicsWorld(model.Gravity(gravity=0))
+        world.threads = 1
         self.shape = world.add_shape(model.Shape.box())
         self.body = [self.add(spot(k)) for k in range(count)][1]
         self.step()
@@ -41,6 +46,10 @@ class OmiSim:
 
     def add(self, position):
         return self.world.add_body(model.Motion(), model.Collider(self.shape), position=position)
+
+    def add_unlike(self, position):
+        motion = model.Motion(mass=1 + position[0])
+        return self.world.add_body(motion, model.Collider(self.shape), position=position)
 
     def add_with_shape(self, position):
         shape = self.world.add_shape(model.Shape.box((1.0, 0.5, 1 + position[0] / 1000)))
@@ -81,6 +90,10 @@ class Rapier:
     def add(self, position):
         body = self.lib.RigidBody.dynamic(translation=position)
         return self.world.add_body(body, [self.lib.Collider.new(self.shape)])
+
+    def add_unlike(self, position):
+        body = self.lib.RigidBody.dynamic(translation=position)
+        return self.world.add_body(body, [self.lib.Collider.new(self.shape).mass(1 + position[0])])
 
     def add_with_shape(self, position):
         body = self.lib.RigidBody.dynamic(translation=position)
@@ -127,6 +140,10 @@ class PyBullet:
     def add(self, position):
         return self.lib.createMultiBody(1, self.shape, -1, position, useMaximalCoordinates=True)
 
+    def add_unlike(self, position):
+        mass = 1 + position[0]
+        return self.lib.createMultiBody(mass, self.shape, -1, position, useMaximalCoordinates=True)
+
     def add_with_shape(self, position):
         half = 0.5, 0.25, 0.5 + position[0] / 2000
         shape = self.lib.createCollisionShape(self.lib.GEOM_BOX, halfExtents=half)
@@ -143,7 +160,7 @@ class PyBullet:
     impulse = force
 
     def ray(self, _):
-        return self.lib.rayTest(ABOVE, (3.0, -91.0, 0.0))
+        return self.lib.rayTest(ABOVE, (6.0, -91.0, 0.0))
 
     def pose(self, _):
         return self.lib.getBasePositionAndOrientation(self.body)
@@ -158,17 +175,41 @@ def timed(
     return 1e6 * (time.process_time() - start) / len(arguments), list(results)
 
 
-def one_round(engine: Any) -> dict[str, float]:
+class Cost(NamedTuple):
+    """CPU times in µs, each divided by the number of calls in a batch."""
+
+    call: float
+    next_step: float = 0
+    later_step: float = 0  # of the same bodies, with nothing left over from the calls
+
+    @property
+    def total(self) -> float:
+        return self.call + max(self.next_step - self.later_step, 0)
+
+
+def timed_edit(
+    engine: Any, call: Callable[[Any], Any], arguments: list[Any]
+) -> tuple[Cost, list[Any]]:
+    """Times a batch of calls and the two steps after it. Also returns the calls' results."""
+    cost, results = timed(call, arguments)
+    steps = [timed(lambda _: engine.step(), [None])[0] / len(arguments) for _ in range(2)]
+    return Cost(cost, *steps), results
+
+
+def one_round(engine: Any) -> dict[str, Cost]:
     """Times a batch of each call, and leaves the world with the bodies that it had."""
     spots, costs = [spot(-1 - k) for k in range(BATCH)], {}
-    costs["Add a body"], added = timed(engine.add, spots)
-    costs["Remove a body"] = timed(engine.remove, added)[0]
-    costs["Add one with a new shape"], added = timed(engine.add_with_shape, spots)
-    costs["Remove one and its shape"] = timed(engine.remove_with_shape, added)[0]
+    timed_edit(engine, engine.remove, timed_edit(engine, engine.add, spots)[1])  # warms the caches
+    costs["Add a body"], added = timed_edit(engine, engine.add, spots)
+    costs["Remove a body"] = timed_edit(engine, engine.remove, added)[0]
+    costs["Add one with another mass"], added = timed_edit(engine, engine.add_unlike, spots)
+    timed_edit(engine, engine.remove, added)
+    costs["Add one with a new shape"], added = timed_edit(engine, engine.add_with_shape, spots)
+    costs["Remove one and its shape"] = timed_edit(engine, engine.remove_with_shape, added)[0]
     engine.ray(None)
     for title, call in (("Impulse", engine.impulse), ("Force", engine.force), ("Ray", engine.ray),
                         ("Read one pose", engine.pose)):
-        costs[title] = timed(call, spots, keep=False)[0]
+        costs[title] = Cost(timed(call, spots, keep=False)[0])
     return costs
 
 
@@ -176,17 +217,28 @@ def against_peers(rounds: int) -> bool:
     met = True
     for count in SIZES:
         engines = [kind(count) for kind in (OmiSim, Rapier, PyBullet)]
+        for engine in engines[:2]:  # PyBullet's bodies do not sleep
+            for _ in range(SETTLING_STEPS):
+                engine.step()
         results = [[one_round(engine) for engine in engines] for _ in range(rounds)]
         row(f"{count:,} bodies, µs of CPU time", "omi-sim", "rapier3d", "PyBullet", "ratio",
             width=WIDTH)
         for title in results[0][0]:
-            ours, *peers = (min(each[k][title] for each in results) for k in range(len(engines)))
-            ratio = ours / min(peers)
-            missed = ratio > (1 if title == "Read one pose" else 2)
-            met &= not missed
-            row(title, *(f"{cost:.2f}" for cost in (ours, *peers, ratio)),
-                "MISSED" if missed else "", width=WIDTH)
+            best = [Cost(*map(min, zip(*(each[k][title] for each in results), strict=True)))
+                    for k in range(len(engines))]
+            if best[0].next_step:
+                compare(title, [cost.call for cost in best], inf)
+                title = "  with what it leaves to the next step"
+            met &= compare(title, [cost.total for cost in best], 1 if title == "Read one pose" else 2)
     return met
+
+
+def compare(title: str, costs: list[float], goal: float) -> bool:
+    """Prints omi-sim's cost and the peers'. Returns whether its ratio to the least is in the goal."""
+    ratio = costs[0] / min(costs[1:])
+    row(title, *(f"{cost:.2f}" for cost in (*costs, ratio)), "MISSED" if ratio > goal else "",
+        width=WIDTH)
+    return ratio <= goal
 
 
 COLUMNS = (

@@ -14,8 +14,8 @@ import numpy as np
 
 from .. import model
 from .._core.api.engine import Engine
-from .._core.parts.body_rows import remove_if_alone
-from .._util.checks import Floats
+from .._core.parts.body_rows import BodyRemover
+from .._util.checks import FieldError, Floats
 from ..joints import SixAxisJoint
 from ..joints.interface import World
 from ._bodies import BodySet
@@ -70,6 +70,7 @@ class WorldInternals:
         self.simulation: Simulation = CoreSimulation(
             engine, settings, self.filters, bodies, self.editor, self.forces, self.events,
             self.hooks, self.gravity_volumes)
+        self.remover = BodyRemover(self)
         self.digests = DigestCache()
         watch_forks(self)
 
@@ -112,7 +113,7 @@ class WorldInternals:
     def remove_body(self, i: int, report: EventSink) -> None:
         """Removes a body from every part, and passes the events of its contacts to `report`."""
         with self.lock:
-            if remove_if_alone(self, i, report):
+            if not self.simulation.MIRRORS_BODIES and self.remover.remove_if_alone(i, report):
                 return
             try:
                 row = self.bodies.check_row(i)
@@ -136,7 +137,10 @@ class WorldInternals:
     def remove_entry(self, table: IndexedTable[Any], index: int) -> None:
         """Removes a shape, a material or a filter from its table, unless it is in use."""
         with self.lock:
-            table.remove(index, lambda at: self.shapes.name_user(table, at, self.bodies.records))
+            if not table.remove_if_unused(index):
+                index = table.check("index", index)
+                user = self.shapes.name_user(table, index, self.bodies.records)
+                raise FieldError("index", f"is {index}, a {table.NOUN} in use by {user}")
 
     def update_joint(self, world: World, joint: SixAxisJoint) -> None:
         """Makes a change to the attributes of one of `world`'s joints take effect."""

@@ -144,20 +144,6 @@ class ShapeTable(ShapeCache, IndexedTable[model.Shape]):
         for filter in sorted(filters):
             self._filters.hold(filter)
 
-    def _drop(self, index: int) -> None:
-        for dynamic in (False, True):
-            for geometry in self._geometries.pop((index, dynamic), ()):
-                self._geometry_table.remove(geometry)
-        for known in (self._frozen, self._colliders, self._unit_inertias):
-            known.pop(index, None)
-        super()._drop(index)
-        if parts := self._parts.pop(index, None):
-            for material in parts.materials:
-                self._materials.release(material)
-            for filter in parts.filters:
-                self._filters.release(filter)
-        self.release(self._originals.pop(index, -1))
-
 
 def moving_and_static(
     saved: Saved, bodies: Iterable[BodyRecord | None], in_core: Sequence[object]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import heapq
 from collections.abc import Callable, Hashable
 from copy import copy
 from dataclasses import replace
@@ -88,24 +87,9 @@ class IndexedTable(Entries, Generic[Item]):
         if index in self._key_by_index and index not in self._users:
             self._drop(int(index))
 
-    def remove(self, index: int, name_user: Callable[[int], str]) -> None:
-        """Removes an entry. If it is in use, raises a FieldError with what `name_user` returns."""
-        if (index := self.check("index", index)) < 0:
-            raise FieldError("index", f"is -1, which is no {self.NOUN} of the world's")
-        if index in self._users:
-            raise FieldError("index", f"is {index}, a {self.NOUN} in use by {name_user(index)}")
-        self._drop(index)
-
     @property
     def _next_index(self) -> int:
         return self._free[0] if self._free else len(self.items)
-
-    def _drop(self, index: int) -> None:
-        """Removes an entry that has no user."""
-        list.__setitem__(self.items, index, None)
-        heapq.heappush(self._free, index)
-        if index in self._key_by_index:
-            del self._index_by_key[self._key_by_index.pop(index)]
 
 
 class GeometryTable:

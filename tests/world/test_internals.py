@@ -45,9 +45,9 @@ class Level(PhysicsWorld):
 
 
 def parts_of(world):
-    """The engine and the drives are wholly compiled, and their state is in the core."""
+    """Leaves out the wholly compiled parts, whose only state is in the core."""
     return {name: part for name, part in vars(world._internals).items()
-            if name not in ("lock", "engine", "drives")}
+            if name not in ("lock", "engine", "drives", "remover")}
 
 
 def attributes(part):

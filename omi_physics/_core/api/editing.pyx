@@ -42,13 +42,14 @@ def set_pair_frictions(Engine engine, rules):
     engine.wake_all()
 
 
-cdef int set_mass_properties(Body* body, mass) except -1:
-    """Sets the mass, centre of mass, principal moments and principal axes that `mass` lists."""
-    cdef V3 moments = as_vector(mass[2])
-    body.inverse_mass, body.local_center = inverse_or_zero(mass[0]), as_vector(mass[1])
+cdef int set_mass_properties(Body* body, properties) except -1:
+    """Sets the mass, centre of mass, principal moments and principal axes from a MassProperties."""
+    mass, center, principal_moments, axes = <tuple>properties  # the cast spares an iterator
+    cdef V3 moments = as_vector(principal_moments)
+    body.inverse_mass, body.local_center = inverse_or_zero(mass), as_vector(center)
     body.inverse_moments = V3(inverse_or_zero(moments.x), inverse_or_zero(moments.y),
                               inverse_or_zero(moments.z))
-    body.principal_axes = as_quat(mass[3])
+    body.principal_axes = as_quat(axes)
     body.gyroscopic = (min(body.inverse_moments.x, body.inverse_moments.y, body.inverse_moments.z)
                        > 0 and not moments.x == moments.y == moments.z)
     body.center = body.previous_center = body.position + rotate(body.orientation, body.local_center)
@@ -56,7 +57,8 @@ cdef int set_mass_properties(Body* body, mass) except -1:
 
 
 cdef int add_colliders(World* w, int body, colliders) except -1:
-    for shape, position, orientation, material, filter, trigger in colliders:
+    for collider in colliders:
+        shape, position, orientation, material, filter, trigger = <tuple>collider
         changes.add_collider(w, body, shape, as_vector(position), as_quat(orientation), material,
                              filter, trigger)
     return 0

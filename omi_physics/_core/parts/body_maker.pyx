@@ -60,8 +60,7 @@ cdef class BodyMaker:
     cdef object settings, record_class
     cdef tuple defaults  # of the last fields of a BodyRecord
     # The last body that `add` described: its record and template, and what it was made from.
-    cdef object last_record
-    cdef tuple last_template, last_fields, last_damping
+    cdef tuple last_record, last_template, last_fields, last_damping
 
     def __init__(self, BodyRows bodies, ShapeCache shapes, settings, record_class):
         self._bodies, self.shapes, self.settings = bodies, shapes, settings
@@ -97,14 +96,14 @@ cdef class BodyMaker:
         if self.last_record is None or type(motion) is not Motion or type(collider) is not Collider:
             return False
         own = self.last_record[<int>COLLIDER]
-        return (has_values(motion, self.last_fields)
+        shape, material, filter = collider.shape, collider.physicsMaterial, collider.collisionFilter
+        return (shape is own.shape and material is own.physicsMaterial
+                and filter is own.collisionFilter and has_values(motion, self.last_fields)
                 and has_values(self.last_template[1], self.last_fields)
-                and collider.shape is own.shape and collider.physicsMaterial is own.physicsMaterial
-                and collider.collisionFilter is own.collisionFilter
                 and self.settings.default_linear_damping is self.last_damping[0]
                 and self.settings.default_angular_damping is self.last_damping[1]
-                and self.shapes.colliders_of(self.last_template[0] == dynamic_code, collider, None)
-                is self.last_template[3])
+                and self.last_template[3] is self.shapes.colliders_of_shape(
+                    shape, material, filter, False, self.last_template[0] == dynamic_code))
 
     def _describe(self, motion, collider, trigger, bint sensor, density):
         return self.describe(motion, collider, trigger, sensor, density)
@@ -119,7 +118,7 @@ cdef class BodyMaker:
             motion, collider, trigger = own_copies(motion, collider, trigger)
             record, for_core = self.describe(motion, collider, trigger, sensor, density)
             if is_simple and motion is not None and collider is not None:
-                self.last_record, self.last_template = record, for_core
+                self.last_record, self.last_template = <tuple>record, for_core
                 self.last_fields = motion._values
                 self.last_damping = (self.settings.default_linear_damping,
                                      self.settings.default_angular_damping)

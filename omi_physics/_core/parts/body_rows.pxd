@@ -14,6 +14,7 @@ cdef class BodyRows:
     cdef public object records
     cdef public list generations, _free_rows
     cdef public set flagged
+    cdef public dict _children
     cdef DerivedColumns derived  # None until one is read
 
     cdef int set_record(self, int row, record) except -1

@@ -30,24 +30,29 @@ cdef int checked_row(Engine engine, i, str name) except -1:
     return row
 
 
-cdef inline object record_at(BodyRows bodies, Py_ssize_t row):
-    """Returns a row's record, or None if no body is there."""
-    return <object>PyList_GetItem(bodies.records, row) if 0 <= row < len(bodies.records) else None
+cdef inline tuple record_at(BodyRows bodies, Py_ssize_t row):
+    """Returns a row's record, or None if no body is there.
+
+    The cast to a plain tuple spares each read of a field the named tuple's own look-up.
+    """
+    if not 0 <= row < len(bodies.records):
+        return None
+    return <tuple>PyList_GetItem(bodies.records, row)
 
 
 cdef class BodyRows:
     cdef int set_record(self, int row, record) except -1:
-        old = record_at(self, row)
+        cdef tuple old = record_at(self, row), new = <tuple>record
         Py_INCREF(record)  # the list takes over a reference
         PyList_SetItem(self.records, row, record)
         self.show_record(row, record)
-        if record is not None:
-            if (old is not None and old[<int>COLLIDER] is record[<int>COLLIDER]
-                    and old[<int>TRIGGER] is record[<int>TRIGGER]):
+        if new is not None:
+            if (old is not None and old[<int>COLLIDER] is new[<int>COLLIDER]
+                    and old[<int>TRIGGER] is new[<int>TRIGGER]):
                 return 0
-            self._shapes.add_bodies(<tuple>record, 1)
+            self._shapes.add_bodies(new, 1)
         if old is not None:
-            self._shapes.remove_body(<tuple>old)
+            self._shapes.remove_body(old)
         return 0
 
     cdef int show_record(self, int row, record) except -1:
@@ -114,35 +119,41 @@ cdef class BodyRows:
 cdef int free_row(BodyRows bodies, row) except -1:
     remove_body(bodies._engine, row)
     bodies.set_record(row, None)
-    bodies.generations[row] += 1
+    bodies.generations[<int>row] += 1
     bodies.flagged.discard(row)
     heappush(bodies._free_rows, row)
     return 0
 
 
-def remove_if_alone(internals, i, report):
-    """Does `WorldInternals.remove_body` for the usual body, which no other thing refers to.
+cdef class BodyRemover:
+    """Does `WorldInternals.remove_body` for the usual body, which no other thing refers to."""
+    cdef BodyRows bodies
+    cdef object joints, waters, gravity_volumes, editor, forces, events
 
-    Returns False, and does nothing, for any other body and for a row that has none.
-    """
-    cdef BodyRows bodies = internals.bodies
-    cdef Engine engine = bodies._engine
-    if type(i) is not int:
-        i = PyNumber_Index(i)
-    record = record_at(bodies, as_index(i))
-    if (record is None or record[<int>PARENT] >= 0 or (<dict>(<object>bodies)._children).get(i)
-            or (<dict>internals.joints._serials_by_body).get(i)
-            or i in <dict>internals.waters.items or internals.gravity_volumes.items
-            or internals.simulation.MIRRORS_BODIES):
-        return False
-    if engine.dirty_columns:
-        (<object>engine).read_assignments(i)
-    free_row(bodies, i)
-    (<dict>internals.editor._stored_velocities).pop(i, None)
-    (<dict>internals.forces.pending).pop(i, None)
-    if (<object>engine).has_events or internals.events._pending_events:
-        internals.events.flush(report)
-    return True
+    def __init__(self, internals):
+        self.bodies, self.joints, self.waters = internals.bodies, internals.joints, internals.waters
+        self.gravity_volumes, self.editor = internals.gravity_volumes, internals.editor
+        self.forces, self.events = internals.forces, internals.events
+
+    def remove_if_alone(self, i, report):
+        """Returns False, and does nothing, for any other body and for a row that has none."""
+        cdef BodyRows bodies = self.bodies
+        cdef Engine engine = bodies._engine
+        if type(i) is not int:
+            i = PyNumber_Index(i)
+        record = record_at(bodies, as_index(i))
+        if (record is None or record[<int>PARENT] >= 0 or bodies._children.get(i)
+                or (<dict>self.joints._serials_by_body).get(i) or i in <dict>self.waters.items
+                or self.gravity_volumes.items):
+            return False
+        if engine.dirty_columns:
+            (<object>engine).read_assignments(i)
+        free_row(bodies, i)
+        (<dict>self.editor._stored_velocities).pop(i, None)
+        (<dict>self.forces.pending).pop(i, None)
+        if (<object>engine).has_events or self.events._pending_events:
+            self.events.flush(report)
+        return True
 
 
 guard_module(globals())

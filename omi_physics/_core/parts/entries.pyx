@@ -1,8 +1,8 @@
-"""The compiled half of `IndexedTable`: storing an entry, checking an index and counting users."""
+"""The compiled half of `IndexedTable`: storing and removing entries, and counting their users."""
 from cpython.list cimport PyList_Append, PyList_GetItem, PyList_SetItem
 from cpython.ref cimport Py_INCREF
 
-from heapq import heappop
+from heapq import heappop, heappush
 
 from omi_physics._util.checks import FieldError
 
@@ -34,6 +34,14 @@ cdef class Entries:
             self.drop_if_unused(index)
         return 0
 
+    cdef int free_entry(self, index) except -1:
+        Py_INCREF(None)  # the list takes over a reference
+        PyList_SetItem(self.items, index, None)
+        heappush(self._free, index)
+        if index in self._key_by_index:
+            del self._index_by_key[self._key_by_index.pop(index)]
+        return 0
+
     def check(self, field, value):
         """Checks for the index of an entry, or -1 for none."""
         return self.checked(field, value)
@@ -45,6 +53,20 @@ cdef class Entries:
     def release(self, index):
         """Counts one user less, and removes an interned entry if that was its last."""
         self.remove_one_user(index)
+
+    def remove_if_unused(self, value):
+        """Checks a caller's index, and removes that entry. Returns False if it has a user."""
+        index = <object>self.checked("index", value)
+        if index == -1:
+            raise FieldError("index", f"is -1, which is no {self.NOUN} of the world's")
+        if index in self._users:
+            return False
+        self._drop(index)
+        return True
+
+    def _drop(self, index):
+        """Removes an entry that has no user. A subclass also frees what it holds for the entry."""
+        self.free_entry(index)
 
     def _store(self, item):
         """Puts an entry at the lowest free index, and returns that."""

@@ -9,7 +9,7 @@ cdef class ShapeCache(Entries):
     cdef public object _geometry_table  # the GeometryTable
     cdef public Entries _materials, _filters
     # `ShapeTable` describes these.
-    cdef public dict _frozen, _geometries, _colliders, _unit_inertias
+    cdef public dict _frozen, _originals, _parts, _geometries, _colliders, _unit_inertias
 
     cdef object frozen_at(self, shape)
     cdef list colliders_of(self, bint dynamic, collider, trigger)

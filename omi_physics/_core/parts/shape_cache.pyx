@@ -148,5 +148,21 @@ cdef class ShapeCache(Entries):
         """
         return self.mass_of(motion, motion.type == DYNAMIC, shape)
 
+    def _drop(self, index):
+        for dynamic in (False, True):
+            for geometry in <tuple>self._geometries.pop((index, dynamic), ()):
+                self._geometry_table.remove(geometry)
+        self._frozen.pop(index, None)
+        self._colliders.pop(index, None)
+        self._unit_inertias.pop(index, None)
+        self.free_entry(index)
+        parts = self._parts.pop(index, None)
+        if parts is not None:
+            for material in parts.materials:
+                self._materials.remove_one_user(material)
+            for filter in parts.filters:
+                self._filters.remove_one_user(filter)
+        self.remove_one_user(self._originals.pop(index, -1))
+
 
 guard_module(globals())
