@@ -229,12 +229,13 @@ def against_peers(rounds: int) -> bool:
             if best[0].next_step:
                 compare(title, [cost.call for cost in best], inf)
                 title = "  with what it leaves to the next step"
-            met &= compare(title, [cost.total for cost in best], 1 if title == "Read one pose" else 2)
+            goal = 1 if title == "Read one pose" else 2
+            met &= compare(title, [cost.total for cost in best], goal)
     return met
 
 
 def compare(title: str, costs: list[float], goal: float) -> bool:
-    """Prints omi-sim's cost and the peers'. Returns whether its ratio to the least is in the goal."""
+    """Prints omi-sim's cost and the peers'. Returns whether the ratio meets the goal."""
     ratio = costs[0] / min(costs[1:])
     row(title, *(f"{cost:.2f}" for cost in (*costs, ratio)), "MISSED" if ratio > goal else "",
         width=WIDTH)

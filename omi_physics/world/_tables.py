@@ -13,7 +13,6 @@ from .._core.api.engine import Engine
 from .._core.api.geometry import Geometry
 from .._core.parts.entries import Entries
 from .._util import checks
-from .._util.checks import FieldError
 
 Item = TypeVar("Item")
 
