@@ -27,7 +27,7 @@ RECORDED = {  # on x86-64 Linux, by `python -m support.hash_scenes`
     "crowd": "194d866395bc6aff",
     "chain_heap": "ec16d0ac5d639c53",
     "hillside": "1848cb2d8cd9b6e6",
-    "harbour": "b4706392393fe2de",
+    "harbour": "44744a33a4220738",
     "gearboxes": "96d2d38179419668",
 }
 

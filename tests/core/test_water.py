@@ -22,7 +22,7 @@ from support.worlds import (
     run,
 )
 
-from omi_physics import PhysicsWorld, mathutil
+from omi_physics import PhysicsWorld, massprops, mathutil
 from omi_physics._geometry.tessellate import surface
 from omi_physics.gravity import GravityVolume
 from omi_physics.joints import BallJoint, HingeJoint
@@ -377,6 +377,19 @@ def test_any_trigger_can_be_a_pool(shape):
     run(world, 600)
     assert world.position[raft, 1] == pytest.approx(5.1, abs=1e-3)
     assert world.linear_velocity[outside, 1] == pytest.approx(-10 * G)
+
+
+@pytest.mark.parametrize("basin", [
+    Shape.sphere(0.5), Shape.capsule(0.4, 0.3), Shape.cylinder(0.6, 0.4),
+    Shape.convex(mathutil.normalize(np.random.default_rng(0).normal(size=(100, 3))) / 2)])
+def test_bodies_that_tile_a_pool_with_many_sides_displace_all_of_it(basin):
+    world = new_world()
+    world.set_water(Water(), add_trigger(world, basin, (0.1, 0.2, -0.1)))
+    cubes = [add(world, CUBE, corner) for corner in CORNERS]
+    shares = [world.displacement(cube).volume for cube in cubes]
+    assert sum(shares) == pytest.approx(massprops.volume(basin), rel=1e-6)
+    world.set_water(Water(level=5))  # the sea takes just what the pool leaves
+    assert [world.displacement(cube).volume for cube in cubes] == pytest.approx([1] * 8)
 
 
 @pytest.mark.parametrize("shape", [RAFT, Shape.sphere(0.5)])

@@ -36,7 +36,7 @@ cdef inline V3 area_of(const Facet* facet) noexcept nogil:
 
 cdef inline bint split_facet(Facet facet, HalfSpace plane, Array[Facet]* inside,
                              Array[Facet]* outside, V3* cut) noexcept nogil:
-    """Appends a facet's parts within and beyond a half-space to two lists. `outside` may be NULL.
+    """Appends a facet's parts within and beyond a half-space to two lists. Either may be NULL.
 
     Returns whether the plane crosses it. `cut` is then the two ends of the inner part's new edge,
     in that part's anticlockwise order.
@@ -46,7 +46,8 @@ cdef inline bint split_facet(Facet facet, HalfSpace plane, Array[Facet]* inside,
     cdef double dc = dot(plane.normal, c) - plane.offset
     cdef int count = (da <= 0) + (db <= 0) + (dc <= 0)
     if count == 3:
-        inside.push_back(facet)
+        if inside:
+            inside.push_back(facet)
         return False
     if count == 0:
         if outside:
@@ -65,24 +66,3 @@ cdef inline bint split_facet(Facet facet, HalfSpace plane, Array[Facet]* inside,
         add_facet(base, on_ab, c, on_ac, facet.kind)
     cut[count != 1], cut[count == 1] = on_ab, on_ac
     return True
-
-
-cdef inline void split_solid(Array[Facet]* solid, HalfSpace plane, FacetKind lid,
-                             Array[Facet]* inside, Array[Facet]* outside) noexcept nogil:
-    """Does `split_facet` for a closed surface, and closes both parts again.
-
-    The lid is a fan from one point of the cut. Where the cut is not convex, some of the fan's
-    triangles face backwards and cancel others, so every integral over the surface is still right.
-    """
-    cdef V3 cut[2]
-    cdef V3 apex
-    cdef bint has_apex = False
-    for i in range(solid.size()):
-        if not split_facet(solid[0][i], plane, inside, outside, cut):
-            continue
-        if not has_apex:
-            apex, has_apex = cut[0], True
-            continue
-        add_facet(inside, apex, cut[1], cut[0], lid)
-        if outside:
-            add_facet(outside, apex, cut[0], cut[1], CUT)

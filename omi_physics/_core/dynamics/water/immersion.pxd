@@ -2,6 +2,7 @@ from ...base.containers cimport Array, Key
 from ...collision.posed_shape cimport PosedShape
 from ...maths.linear cimport V3, Quat
 from ..world cimport World
+from .clipping cimport Clipper
 from .facets cimport Facet, HalfSpace
 from .round_shapes cimport Displacement
 
@@ -38,6 +39,7 @@ cdef struct Immersion:
     Array[Facet] dry  # the solid that no water has taken
     Array[Facet] wet  # the solid that the last basin took
     Array[Facet] spare
+    Clipper clipper
     Displacement displaced  # of `wet`
 
 

@@ -7,7 +7,8 @@ from ...maths.linear cimport (M3, compose, conjugate, cross, dot, from_columns, 
                               inverse_transform, length_sq, perpendicular, quat_from_rotvec,
                               rotation_matrix, transform, unit, zero)
 from ...shapes.shape cimport SPHERE
-from .facets cimport CUT, WATERPLANE, add_facet, area_of, half_space, split_solid
+from .clipping cimport add_boundary, split_solid
+from .facets cimport CUT, WATERPLANE, add_facet, area_of, half_space
 from .round_shapes cimport round_displacement
 from .surfaces cimport add_surface, add_union_surface, is_revolved
 
@@ -99,14 +100,15 @@ cdef inline HalfSpace local_plane(Immersion* im, HalfSpace plane, V3 shift) noex
 cdef bint immerse(World* w, Basin* basin, bint last, Immersion* im) noexcept nogil:
     cdef HalfSpace* planes = w.water_scratch.get[WaterState]().planes.data() + basin.first_plane
     cdef double radius = w.bodies[im.body].outer_radius * POLYHEDRON_REACH
-    cdef int trigger = w.waters[basin.water].body, cuts = 0
+    cdef int trigger = w.waters[basin.water].body
     cdef V3 shift = w.bodies[trigger].velocity * im.lookahead if trigger >= 0 else zero()
-    cdef HalfSpace plane, cutting
+    cdef HalfSpace plane
     for p in range(basin.plane_count):
         if local_plane(im, planes[p], shift).offset <= -radius:
             return False
     im.wet.swap(im.dry)
     im.dry.clear()
+    im.clipper.boundaries.clear()
     for p in range(basin.plane_count):
         plane = local_plane(im, planes[p], shift)
         if plane.offset >= radius or im.revolved and plane.offset >= dot(
@@ -114,13 +116,14 @@ cdef bint immerse(World* w, Basin* basin, bint last, Immersion* im) noexcept nog
             continue
         if not im.whole:  # or it would take the lid that another water left at the same level
             plane.offset -= GRAZE * radius
+        add_boundary(&im.clipper, plane,
+                     WATERPLANE if dot(plane.normal, im.up) > SURFACE_COSINE else CUT)
+    if not im.clipper.boundaries.empty():
         im.spare.clear()
-        split_solid(&im.wet, plane, WATERPLANE if dot(plane.normal, im.up) > SURFACE_COSINE
-                    else CUT, &im.spare, <Array[Facet]*>NULL if last else &im.dry)
+        split_solid(&im.clipper, &im.wet, &im.spare, <Array[Facet]*>NULL if last else &im.dry)
         im.wet.swap(im.spare)
-        cuts, cutting = cuts + 1, plane
-    if im.revolved and im.whole and cuts == 1:
-        im.displaced = measure_revolved(&im.posed, cutting)
+    if im.revolved and im.whole and im.clipper.boundaries.size() == 1:
+        im.displaced = measure_revolved(&im.posed, im.clipper.boundaries[0].plane)
     else:
         im.displaced = measure(&im.wet)
     im.whole &= im.wet.empty()
