@@ -208,6 +208,9 @@ class JointGroup:
         rows = base if isinstance(base, Iterable) else [operator.index(base)]
         with internals.lock:
             bases = [internals.bodies.check_row(row, "base") for row in rows]
+            # A joint with no rows is in no mechanism, so it gets a drive with no gains.
+            for serial, axis in kinematics.rowless_members(internals.drives, self._storage.arrays):
+                internals.joints.add_drive(serial, axis, POSITION_TARGET, 0.0)
             left_open = kinematics.place(
                 internals.drives, self._storage.arrays, positions, velocities, bases)
             if left_open:
@@ -231,8 +234,6 @@ class JointGroup:
         if (own := joints.find(checks.instance("joint", joint, SixAxisJoint))) is None:
             raise FieldError("joint", "is not in the world")
         axis = own._axis_number(name)
-        if not joints.applied_rows(own).rows:  # the core would not know that it joins its bodies
-            joints.add_drive(own._serial, axis, POSITION_TARGET, 0.0)
         suffix = "" if name is None else f".{AXIS_NAMES[named_axis(name)]}"
         return (own._serial, axis), f"Joint{own._serial - 1}{suffix}"
 

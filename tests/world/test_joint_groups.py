@@ -16,8 +16,15 @@ from support.worlds import DT, XYZ, G, X, Y, Z, add, axis_angle, join, lock, new
 
 from omi_physics import load_scene, omi_gltf
 from omi_physics.diagnostics import InputError
-from omi_physics.joints import BallJoint, FixedJoint, HingeJoint, SliderJoint, TwoAxisHingeJoint
-from omi_physics.model import JointDrive, JointLimit, Shape
+from omi_physics.joints import (
+    BallJoint,
+    FixedJoint,
+    HingeJoint,
+    SixAxisJoint,
+    SliderJoint,
+    TwoAxisHingeJoint,
+)
+from omi_physics.model import Joint, JointDrive, JointLimit, Shape
 
 SOLVERS = "tree", "direct"
 
@@ -434,3 +441,16 @@ def test_another_engine_follows_the_targets(robot_file):
     group.feedforward = 1
     with pytest.raises(InputError):
         scene.step()
+
+
+def test_a_group_leaves_a_joint_with_no_rows_as_it_is_and_can_place_it():
+    world = new_world()
+    first, second = wheel(world), wheel(world)
+    joint = world.add_joint_constraint(SixAxisJoint(first, second, Joint()))
+    before = world.snapshot().to_bytes()
+    group = world.joint_group([(joint, "x"), (joint, "ry")])
+    assert_array_equal(group.position, 0)
+    assert joint.joint.drives == [] and world.snapshot().to_bytes() == before
+    group.place([2, 0.5])
+    assert_allclose(group.position, [2, 0.5])
+    assert_allclose(world.position[[first, second]], [(0, 0, 0), (2, 0, 0)], atol=1e-12)

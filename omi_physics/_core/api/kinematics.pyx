@@ -345,6 +345,16 @@ cdef void apply_plan(Plan* plan) noexcept:
                     coupling.axis[side] + (0 if coupling.linear[side] else ANGULAR)]
 
 
+def rowless_members(DriveSet drives, DriveArrays arrays):
+    """Returns the serial number and the axis of each member whose joint has no limit or drive."""
+    found = []
+    for i in range(arrays.count):
+        joint = drives.joint_of(arrays.members + i)
+        if joint != NULL and not joint.row_count:
+            found.append((arrays.members[i].serial, arrays.members[i].axis))
+    return found
+
+
 def place(DriveSet drives, DriveArrays arrays, const double[::1] positions,
           const double[::1] velocities, list bases):
     """Moves the mechanisms of a group's joints. `bases` are dynamic bodies that must stay.
