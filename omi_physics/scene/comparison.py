@@ -137,6 +137,10 @@ def differences(
     unmatched: dict[tuple[str, str], Json] = {}  # (change, label) of what is on one side only
     sides = {"lost": a, "added": b}
     for kind, matching in pairing.matchings.items():
+        if kind == "settings":  # a scene with no such item has the defaults
+            changed = changes(a.get(kind, {}), b.get(kind, {}), tolerance)
+            found += (Difference(kind, "", "changed", *each) for each in changed)
+            continue
         for path, fields in matching.a.items():
             if (other := matching.pairs.get(path)) is not None:
                 changed = changes(fields, matching.b[other], tolerance)

@@ -106,7 +106,7 @@ def test_inspect_and_diff_show_them(tmp_path):
     text = cli("inspect", saved(tuned(), tmp_path / "lamp.gltf")).output
     assert all(each in text for each in ("breakForce 25", "lockedRotation", "sleepTime 0.2"))
     found = {(each.kind, each.field or each.change) for each in diff_scenes(lamp(), tuned())}
-    assert found == {("body", "lockedRotation"), ("joint", "breakForce"), ("settings", "added")}
+    assert found == {("body", "lockedRotation"), ("joint", "breakForce"), ("settings", "sleepTime")}
 
 
 def test_a_sleeping_body_wakes_for_an_override():

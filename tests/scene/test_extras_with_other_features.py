@@ -171,7 +171,8 @@ def test_check_fails_when_a_changed_option_changes_the_run(tmp_path):
 
 def test_diff_sees_that_all_the_settings_are_gone():
     plain = reexported(hall(world={}), seed=1)
-    assert [(d.kind, d.change) for d in diff_scenes(hall(), plain)] == [("settings", "lost")]
+    found = {(each.kind, each.field, each.after) for each in diff_scenes(hall(), plain)}
+    assert found == {("settings", name, None) for name in WORLD}
 
 
 def test_each_loss_of_godot_is_listed_once(tmp_path):

@@ -60,6 +60,11 @@ def test_inspect_and_diff_show_water(tmp_path):
         assert result.exit_code == 1 and "water" in result.output
 
 
+def test_diff_names_a_sea_that_was_added_to_the_default_settings(tmp_path):
+    dry, wet = saved(harbour(), tmp_path / "a.gltf"), saved(harbour(sea={}), tmp_path / "b.gltf")
+    assert "settings: water none -> {level 0}" in cli("diff", dry, wet).output
+
+
 def test_overrides_change_water_or_add_it(tmp_path):
     path = saved(harbour(), tmp_path / "dry.gltf")
     assert resting_height(path, overrides={"Pool.water.level": 0.5}) == pytest.approx(1.6, abs=1e-3)

@@ -101,7 +101,8 @@ def _letters(axes: Any) -> str:
 
 def world_option_fields(options: WorldOptions) -> Json:
     """Describes a world's settings. Pair friction shows on colliders, and time in animations."""
-    return model_json.options(options.replaced(pairFriction=(), animationTime=0.0))
+    sea = options.water and options.water.replaced(level=options.water.level or 0.0)
+    return model_json.options(options.replaced(pairFriction=(), animationTime=0.0, water=sea))
 
 
 def pair_frictions(options: WorldOptions, material: int) -> list[list[float]]:
