@@ -30,7 +30,7 @@ _DESCRIPTIONS = {
     Capability.WHOLE_TURNS: "joint limits or targets beyond half a turn",
     Capability.FULL_API: (
         "sensors, free-turning motors, or joints that break, give, bounce or have friction, "
-        "passive damping or armature"),
+        "passive damping, armature or feed-forward"),
     Capability.COUPLINGS: "couplings between joints",
 }
 _APPROXIMATIONS = {

@@ -116,7 +116,7 @@ ON_ANY_ENGINE = """
     engine capabilities simd threads gravity fixed_dt max_frame backend gpu_threshold sleep_enabled
     sleep_linear_speed sleep_angular_speed sleep_time default_linear_damping default_angular_damping
     joint_iterations shapes materials filters add_shape add_material add_filter material_for
-    get_heights set_heights set_water waters water_at displacement
+    refit_aabbs
     filter_for position orientation linear_velocity angular_velocity force torque gravity_factor
     linear_damping angular_damping quadratic_drag awake motion_type mass inv_mass inv_inertia
     collider_shape collider_material collider_filter trigger_shape trigger_filter aabb_min aabb_max
@@ -229,3 +229,17 @@ def test_check_judges_by_expectations_alone(tmp_path):
 
 def test_timed_inputs_drives_and_triggers_of_a_bundled_scene():
     assert cli("check", SCENES / "lift.gltf", "--engine", "rapier").exit_code == 0
+
+
+@pytest.mark.parametrize("steps_before", [0, 2])
+def test_a_groups_feedforward_is_refused_until_it_is_taken_back(steps_before):
+    world = load_scene(drop(), engine="rapier").world
+    group = world.joint_group([world.add_joint_constraint(HingeJoint(-1, 1, (0, 3, 0), (0, 1, 0)))])
+    for _ in range(steps_before):
+        group.damping = 1
+        world.step(1 / 60)
+    group.feedforward[0] = 5
+    with pytest.raises(InputError, match="engine-cannot.*feed-forward"):
+        world.step(1 / 60)
+    group.feedforward = 0
+    world.step(1 / 60)
