@@ -15,6 +15,7 @@ from .. import mathutil
 from .._interchange.frames import Frame
 from .._util import checks
 from .._util.checks import FieldError, Floats, Vec, pair
+from ..joints.drives import ANGULAR, EFFORT, VELOCITY_TARGET
 from ..joints.interface import World
 from ..joints.presets import Preset, X, Y, Z, lock
 from ..joints.resistance import NO_RESISTANCE, Resistance, on_each_axis
@@ -67,6 +68,13 @@ class Joint2D(Preset):
         """
         return super().reaction_torque(world.core, axis) * self._unit * self._unit
 
+    def _read(self, world: Any, axis: str | None, reading: int) -> float:
+        with world._in_core() as core:
+            value, rotates = super()._read(core, axis, reading), self._axis_number(axis) >= ANGULAR
+        if not rotates:
+            return value * self._unit
+        return value * self._unit * self._unit if reading == EFFORT else value
+
     def _solver_params(self) -> SolverParams:
         params, unit = super()._solver_params(), self._unit
         return params._replace(break_force=params.break_force / unit,
@@ -98,6 +106,8 @@ class PinJoint(Joint2D):
     """
 
     _SOLE_AXIS = 3 + Z
+    # `motor_torque` is not the drive's own setting, as it is in the world's unit.
+    _MOTORS = {"motor_speed": (3 + Z, VELOCITY_TARGET)}
 
     def __init__(
         self, a: int, b: int, anchor: Vec, *, lower: float = -inf, upper: float = inf,

@@ -336,3 +336,29 @@ def test_one_way_platforms_work_beside_the_callers_contact_filter(world, u, v, t
     world.core.set_contact_filter(then)
     heights = (run(world, 60) / v(1, 1))[-1, :, 1]
     assert heights[jumper] == pytest.approx(2.25, abs=0.003) and heights[ghost] < 0
+
+
+def test_a_joints_readings_are_in_the_worlds_unit():
+    world = PhysicsWorld2D(gravity=(0, -1000), units_per_metre=100)
+    arm, bead = (world.add_body(Circle(5), (x, 0), mass=2) for x in (50, 300))
+    pin = world.add_joint(PinJoint(-1, arm, (0, 0), motor_torque=1e7))
+    groove = world.add_joint(GrooveJoint(-1, bead, (300, 0), (300, -1000), (300, 0)))
+    for _ in range(30):
+        world.step(1 / 60)
+    assert pin.effort(world) == pytest.approx(2 * 1000 * 50, rel=1e-3)
+    assert pin.position(world) == pytest.approx(pin.angle(world), abs=1e-6)
+    assert groove.position(world, "x") == pytest.approx(125, rel=1e-3)
+    assert groove.velocity(world, "x") == pytest.approx(500, rel=1e-3)
+
+
+def test_a_pins_motor_speed_is_its_groups_velocity_target():
+    world = PhysicsWorld2D(gravity=(0, 0), units_per_metre=100)
+    wheel = world.add_body(Circle(30), (0, 0))
+    pin = world.add_joint(PinJoint(-1, wheel, (0, 0), motor_speed=2, motor_torque=1e6))
+    group = world.core.joint_group([pin])
+    group.velocity_target = 5
+    assert pin.motor_speed == 5
+    pin.motor_speed = 2
+    world.step(1 / 60)
+    assert (group.velocity_target[0], group.max_effort[0]) == (2, 100)
+    assert pin.velocity(world) == pytest.approx(2)
