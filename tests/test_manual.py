@@ -123,3 +123,7 @@ def test_the_api_reference_has_every_released_name():
         if re.fullmatch(r"omi_physics\.[\w.]+:\w+", name)
     }
     assert released and released - listed == set()
+
+
+def test_the_reference_leaves_out_private_parameters():
+    assert make_api_reference.call("f", lambda size, _cache=None: None) == "f(size)"

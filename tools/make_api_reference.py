@@ -160,7 +160,7 @@ def call(name: str, function: object) -> str:
     for each in parameters:
         if each.default is not each.empty and re.search(r"<|.{40}", repr(each.default)):
             each = each.replace(default=_Elided())
-        if each.name != "self":
+        if each.name != "self" and not each.name.startswith("_"):
             shown.append(each.replace(annotation=each.empty))
     return f"{name}{inspect.Signature(shown)}"
 

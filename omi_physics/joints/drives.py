@@ -13,7 +13,7 @@ from typing import Any
 from .._util import checks
 from .._util.checks import FieldError
 from ..model import Joint, JointDrive, JointLimit
-from ..model.joints import locked_axes
+from ..model.joints import free_axes
 
 AXIS_NAMES = ("x", "y", "z", "rx", "ry", "rz")
 ANGULAR = 3  # the first angular axis
@@ -47,9 +47,8 @@ def sole_axis(joint: Joint) -> int:
     """
     hardened = [JointLimit(each.linearAxes, each.angularAxes, each.min, each.max)
                 for each in joint.limits]
-    free, slack = (
-        sorted(set(range(6)) - {axis_number(*locked) for locked in locked_axes(description)})
-        for description in (joint, Joint(hardened)))
+    free, slack = ([axis_number(*each) for each in free_axes(description)]
+                   for description in (joint, Joint(hardened)))
     if len(free) == 1 or len(slack) == 1:
         return (slack or free)[0]
     names = ", ".join(repr(AXIS_NAMES[axis]) for axis in free)

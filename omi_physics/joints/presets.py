@@ -84,6 +84,7 @@ class _MotorSetting:
 
     def __init__(self, name: str) -> None:
         self._name = name
+        self.__doc__ = "A setting of its motor. In a world, it follows a joint group's too."
 
     def __get__(self, joint: Preset | None, owner: type | None = None) -> Any:
         if joint is None:  # looked up on the class, as by `help`

@@ -10,7 +10,7 @@ from ..diagnostics import InputError
 from ..joints import SixAxisJoint
 from ..joints.drives import AXIS_NAMES, axis_number, sole_axis
 from ..model import Joint
-from ..model.joints import locked_axes
+from ..model import joints as descriptions
 
 
 class NamedAxis(NamedTuple):
@@ -27,8 +27,7 @@ class NamedAxis(NamedTuple):
 
 def free_axes(joint: Joint) -> list[str]:
     """Returns the names of the axes that no hard limit locks."""
-    locked = {axis_number(*each) for each in locked_axes(joint)}
-    return [name for number, name in enumerate(AXIS_NAMES) if number not in locked]
+    return [AXIS_NAMES[axis_number(*each)] for each in descriptions.free_axes(joint)]
 
 
 def default_axes(joint: Joint) -> list[str]:

@@ -37,7 +37,8 @@ def select_axes(
 
 def _has_axis(selector: object) -> bool:
     """Tells a name with an axis from a tuple of two names."""
-    return isinstance(selector, tuple) and len(selector) == 2 and selector[1] in AXIS_NAMES
+    return isinstance(selector, tuple) and len(selector) == 2 and (
+        str(selector[1]).lower() in AXIS_NAMES)
 
 
 def _matching(spec: SceneSpec, joints: Mapping[str, SixAxisJoint], pattern: str) -> list[str]:

@@ -111,9 +111,9 @@ class ParticipantRegistry:
                     vars(component).update(_copied(own))
 
     def _take_serials(self, saved: SavedParticipants) -> None:
-        """Numbers its participants as an older world did, if the two have the same kinds in order.
+        """Gives its participants the saved ones' numbers, if they are of the same kinds in order.
 
-        There the numbers have gaps, where participants came and went.
+        The saved numbers have gaps if that world had other participants before.
         """
         theirs, own = sorted(saved.by_serial), sorted(self._by_serial.items())
         if max(theirs, default=0) <= self._last_serial or (

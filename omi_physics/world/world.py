@@ -561,7 +561,7 @@ class PhysicsWorld:
 
         The point and the vector are in world coordinates. With `local`, both are in the body's
         frame, and the point is measured from its origin. If a joint of the body has `armature`,
-        the impulse is spread over the next step, in which the rotor takes its share.
+        the rotor takes its share at once, so the bodies that it connects change their velocities.
         """
         with self._internals.lock:
             pushes.apply_impulse(self._internals.engine, i, impulse, point, local)

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pytest import approx
+from support.real_files import real_file
 from support.robots import _mass_and_forces, add_robot, panda_like, random_robot
 from support.samples import SAMPLES, sample
 from support.worlds import DT, XYZ, G, X, Y, Z, add, axis_angle, join, lock, new_world, run
@@ -454,3 +455,8 @@ def test_a_group_leaves_a_joint_with_no_rows_as_it_is_and_can_place_it():
     group.place([2, 0.5])
     assert_allclose(group.position, [2, 0.5])
     assert_allclose(world.position[[first, second]], [(0, 0, 0), (2, 0, 0)], atol=1e-12)
+
+
+def test_a_scene_takes_an_axis_in_either_letter_case():
+    scene = load_scene(real_file("blender/blender_joints.glb"))
+    assert scene.joint_group(("Beam:Bob", "RX")).axes == ["rx"]
