@@ -1,5 +1,5 @@
 project('omi-sim', 'c', 'cpp', 'cython',
-  meson_version: '>=1.2',
+  meson_version: '>=1.3',
   default_options: ['cpp_std=c++17', 'optimization=2', 'debug=false', 'b_ndebug=true'])
 
 py = import('python').find_installation(pure: false)

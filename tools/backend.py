@@ -88,5 +88,9 @@ def build_wheel(
 def build_editable(
     wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None
 ) -> str:
+    """Builds a module from each source file, so that an edit is quick to rebuild."""
     _provide_compiler()
-    return mesonpy.build_editable(wheel_directory, config_settings, metadata_directory)
+    settings = dict(config_settings or {})
+    given = settings.get("setup-args", [])
+    settings["setup-args"] = ["-Djoined=false", *([given] if isinstance(given, str) else given)]
+    return mesonpy.build_editable(wheel_directory, settings, metadata_directory)

@@ -10,6 +10,9 @@ cpp_args += meson.get_compiler('cpp').get_supported_arguments(
   '-mstringop-strategy=libcall',  # `rep stos` is slow to start, and records are a few lines long
   '--param=max-inline-insns-single=1000', '--param=inline-unit-growth=1000',
   '--param=large-function-growth=1000', '--param=large-stack-frame-growth=100000')
+if host_machine.system() == 'windows'
+  cpp_args += '-D_USE_MATH_DEFINES'
+endif
 
 modules = {
   '.': [],
@@ -46,21 +49,79 @@ modules = {
   'navigation': ['height_field', 'graph'],
 }
 
+# An install joins the modules into these units, by their top folder: see tools/join_core.py. A unit
+# may cimport from those before it. `parts` imports Python code that imports `api`.
+units = {
+  '_dynamics': ['shapes', 'collision', 'dynamics'],
+  '_solvers': ['solver'],
+  '_api': ['api', 'game', 'cooking', 'drawing', 'navigation'],
+  '_parts': ['parts'],
+}
+joined = get_option('joined')
+
+# These solvers' loops over six rows must be unrolled, and their lanes are single doubles.
+one_lane_args = ['-O3', '-DOMI_ONE_LANE']
+common = {'include_directories': include_directories('include'),
+  'dependencies': dependency('threads'), 'override_options': ['cython_language=cpp'],
+  'install': true}
+if joined
+  common += {'limited_api': '3.11'}  # unless python.allow_limited_api is false
+endif
+if host_machine.system() == 'windows' and meson.get_compiler('cpp').get_id() == 'gcc'
+  common += {'link_args': ['-static']}  # Python would not find MinGW's DLLs
+endif
+
 foreach folder, names : modules
   package = folder == '.' ? 'omi_physics/_core' : 'omi_physics/_core' / folder
   py.install_sources(folder / '__init__.py', subdir: package)
-  # These solvers' loops over six rows must be unrolled, and their lanes are single doubles.
-  own_args = folder in ['solver/direct', 'solver/impact'] ? ['-O3', '-DOMI_ONE_LANE'] : []
+  own_args = folder in ['solver/direct', 'solver/impact', 'solver/joint_space'] ? one_lane_args : []
   foreach name : names
-    py.extension_module(name, folder / name + '.pyx',
-      cython_args: cython_args, cpp_args: cpp_args + own_args, include_directories: 'include',
-      dependencies: dependency('threads'), override_options: ['cython_language=cpp'],
-      install: true, subdir: package)
+    if not joined
+      py.extension_module(name, folder / name + '.pyx', cython_args: cython_args,
+        cpp_args: cpp_args + own_args, subdir: package, kwargs: common)
+    endif
     if fs.exists(folder / name + '.pyi')
       py.install_sources(folder / name + '.pyi', subdir: package)
     endif
   endforeach
 endforeach
+
+if joined
+  members = []
+  outputs = ['_core']  # the facades, which are installed over the package
+  foreach unit, folders : units
+    paths = []
+    foreach folder, names : modules
+      foreach name : folder.split('/')[0] in folders ? names : []
+        paths += folder / name
+      endforeach
+    endforeach
+    members += unit + '=' + ','.join(paths)
+    outputs += [unit + '.pxd', unit + '.pyx']
+  endforeach
+  members += '_kernels=solver/soft/soft_step'
+  outputs += ['_kernels.pxd', '_kernels.pyx']
+  install_dirs = [py.get_install_dir() / 'omi_physics']
+  foreach _ : range(outputs.length() - 1)
+    install_dirs += false
+  endforeach
+  sources = custom_target('joined sources', output: outputs, build_always_stale: true,
+    command: [py, files('../../tools/join_core.py'), meson.current_source_dir(), '@OUTDIR@', members],
+    install: true, install_dir: install_dirs, install_tag: 'python-runtime')
+
+  cpp_of = {}
+  foreach unit : units.keys() + ['_kernels']
+    cpp_of += {unit: custom_target(output: unit + '.cpp', depfile: unit + '.cpp.dep',
+      depends: sources,
+      command: [meson.get_compiler('cython').cmd_array(), '--cplus', '--depfile', cython_args,
+        '-X', 'emit_code_comments=False', '-I', meson.project_build_root(),
+        '--module-name', 'omi_physics._core.' + unit, '@OUTDIR@' / unit + '.pyx', '-o', '@OUTPUT@'])}
+  endforeach
+  foreach unit : units.keys()
+    py.extension_module(unit, cpp_of[unit], subdir: 'omi_physics/_core', kwargs: common,
+      cpp_args: cpp_args + (unit == '_solvers' ? one_lane_args : []))
+  endforeach
+endif
 
 # The wide kernels, once for each instruction set. Never -march: it would bring fused multiply-add.
 widths = {'baseline': []}
@@ -71,10 +132,18 @@ endif
 inline_all = '-DCYTHON_INLINE=inline __attribute__((always_inline))'
 # Instrumented and fully inlined, they would take many minutes to compile.
 kernel_args = get_option('b_sanitize') == 'none' ? ['-O3', inline_all] : ['-fno-inline']
+# These two passes of GCC's take quadratic time in functions so large, and gain nothing.
+if meson.get_compiler('cpp').get_id() == 'gcc'
+  kernel_args += ['-fno-gcse', '-fno-gcse-after-reload']
+endif
+package = 'omi_physics/_core/solver/soft'
 foreach name, flags : widths
-  py.extension_module(name, 'solver/soft/soft_step.pyx',
-    cython_args: cython_args + ['--module-name', 'omi_physics._core.solver.soft.' + name],
-    cpp_args: cpp_args + flags + kernel_args, include_directories: 'include',
-    dependencies: dependency('threads'), override_options: ['cython_language=cpp'],
-    install: true, subdir: 'omi_physics/_core/solver/soft')
+  if joined
+    py.extension_module(name, cpp_of['_kernels'], subdir: package, kwargs: common,
+      cpp_args: cpp_args + flags + kernel_args + ['-DPyInit__kernels=PyInit_' + name])
+  else
+    py.extension_module(name, 'solver/soft/soft_step.pyx', subdir: package, kwargs: common,
+      cython_args: cython_args + ['--module-name', 'omi_physics._core.solver.soft.' + name],
+      cpp_args: cpp_args + flags + kernel_args)
+  endif
 endforeach

@@ -139,6 +139,10 @@ def test_every_module_that_python_calls_is_guarded():
         for path in CORE.rglob("*.pyx")
         if re.search(r"^ *(cp)?def [a-z]", path.read_text("utf-8"), re.MULTILINE)
     }
+    assert called
     for name in called:
-        importlib.import_module(name)
-    assert called and called == guard.GUARDED_MODULES
+        source = (CORE.parents[1] / f"{name.replace('.', '/')}.pyx").read_text("utf-8")
+        assert source.endswith("\nguard_module(globals())\n"), name
+        module = importlib.import_module(name)
+        for public in re.findall(r"^(?:def|cdef class) (\w+)", source, re.MULTILINE):
+            assert getattr(module, public) in guard.GUARDED, (name, public)

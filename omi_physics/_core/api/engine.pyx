@@ -19,8 +19,8 @@ from .event_records cimport drain_events
 from .geometry cimport Geometry
 from .guard cimport guard_module
 
-cdef extern from "cpu.h":
-    bint cpu_has_avx2()
+cdef extern from "platform.h" namespace "platform":
+    bint has_avx2()
 
 cdef extern from * nogil:
     """
@@ -33,7 +33,7 @@ cdef const double RECORD_SECONDS = 0.05
 
 # The build of the wide kernels that an Engine uses by default.
 SIMD = "baseline"
-if cpu_has_avx2() and os.getenv("OMI_SIM_SIMD", "").lower() != "baseline":
+if has_avx2() and os.getenv("OMI_SIM_SIMD", "").lower() != "baseline":
     SIMD = "avx2"
 # By StepStage.
 STAGE_NAMES = ("broadphase", "narrowphase", "islands", "solver", "flight", "events", "sleep")

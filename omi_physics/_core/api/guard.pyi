@@ -1,4 +1,4 @@
-GUARDED_MODULES: set[str]
+GUARDED: dict[object, object]
 
 class Guarded:
     discarded: bool

@@ -1,12 +1,14 @@
 """Installs the handler of failed allocations round the functions that Python calls."""
-from types import BuiltinFunctionType, MethodDescriptorType
+from types import BuiltinFunctionType
 
 cdef extern from "guard.h" namespace "guard":
     int (*before_call)(object subject) except -1
     void (*after_failure)(object subject) noexcept
-    int guard_function(object function) except -1
+    int guard_methods(kind) except -1
+    object guarded_copy(function, const char* name, const char* doc, module_name)
 
-GUARDED_MODULES = set()  # by name
+# The classes and functions that are guarded. With a function is the text that it points to.
+GUARDED = {}
 
 
 cdef class Guarded:
@@ -31,14 +33,15 @@ before_call, after_failure = refuse_if_discarded, discard_subject
 
 cdef int guard_module(dict names) except -1:
     module = names["__name__"]
-    if module in GUARDED_MODULES:
-        return 0
-    GUARDED_MODULES.add(module)
-    for value in names.values():
-        if isinstance(value, BuiltinFunctionType) and value.__module__ == module:
-            guard_function(value)
-        elif isinstance(value, type) and value.__module__ == module:
-            for name, member in vars(value).items():
-                if isinstance(member, MethodDescriptorType) and not name.startswith("__"):
-                    guard_function(member)
+    for name, value in list(names.items()):
+        if (not isinstance(value, (type, BuiltinFunctionType)) or value.__module__ != module
+                or value in GUARDED):
+            continue
+        if isinstance(value, type):
+            guard_methods(value)
+            GUARDED[value] = None
+        else:
+            text = value.__name__.encode(), (value.__doc__ or "").encode()
+            names[name] = guarded_copy(value, text[0], text[1], module)
+            GUARDED[names[name]] = text
     return 0

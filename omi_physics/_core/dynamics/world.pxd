@@ -23,6 +23,8 @@ cdef extern from "pool.h" nogil:
     # Does the items from `first` up to `last`. `worker` is the thread's index in `World.workers`.
     ctypedef void (*Job)(void* context, int first, int last, int worker) noexcept nogil
 
+    void run_job(Job job, void* context, int first, int last, int worker)  # on this thread
+
     cdef cppclass Pool:  # the thread pool
         int threads
         void check()  # call it before each step: it drops the threads after a fork or a new count

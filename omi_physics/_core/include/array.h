@@ -7,10 +7,7 @@
 #include <new>
 #include <vector>
 
-#if __has_include(<sys/mman.h>) && !defined(__SANITIZE_ADDRESS__)
-#include <sys/mman.h>
-#define OMI_MAPS_PAGES
-#endif
+#include "platform.h"
 
 template <class T>
 struct PageAllocator {
@@ -25,21 +22,13 @@ struct PageAllocator {
     bool operator!=(PageAllocator) const { return false; }
 
     T* allocate(size_t count) {
-#if defined(OMI_MAPS_PAGES)
-        if (count * sizeof(T) >= LARGE) {
-            void* block = mmap(nullptr, count * sizeof(T), PROT_READ | PROT_WRITE,
-                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-            if (block == MAP_FAILED) throw std::bad_alloc();
-            return static_cast<T*>(block);
-        }
-#endif
-        return static_cast<T*>(operator new(count * sizeof(T), LINE));
+        size_t bytes = count * sizeof(T);
+        return static_cast<T*>(bytes >= LARGE ? platform::allocate_pages(bytes)
+                                              : operator new(bytes, LINE));
     }
 
     void deallocate(T* block, size_t count) {
-#if defined(OMI_MAPS_PAGES)
-        if (count * sizeof(T) >= LARGE) return (void)munmap(block, count * sizeof(T));
-#endif
+        if (count * sizeof(T) >= LARGE) return platform::free_pages(block, count * sizeof(T));
         operator delete(block, LINE);
     }
 };

@@ -4,8 +4,6 @@
 // stage ends when its blocks are done, not when every thread has arrived, so a descheduled thread
 // that holds no block delays nobody.
 #pragma once
-#include <unistd.h>
-
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
@@ -15,8 +13,17 @@
 #include <thread>
 #include <vector>
 
+#include "platform.h"
+
 // Processes items first..last-1. `worker` is below the thread count, and 0 for the caller.
 typedef void (*Job)(void* context, int first, int last, int worker);
+
+// Runs a job on this thread. The empty statement hides which job it is: a compiler would inline a
+// second copy of it here, which for the wide kernels more than doubles the code and the build.
+inline void run_job(Job job, void* context, int first, int last, int worker) {
+    __asm__("" : "+r"(job));
+    job(context, first, last, worker);
+}
 
 // The threads of a Pool. Their number, `size`, includes the caller's.
 class WorkerThreads {
@@ -61,9 +68,7 @@ class WorkerThreads {
     // Waits briefly in a spin loop: by a pause instruction at first, then by yielding.
     static void relax(int spins) {
         if (spins >= PAUSES) return std::this_thread::yield();
-#if defined(__x86_64__)
-        __builtin_ia32_pause();
-#endif
+        platform::spin_hint();
     }
 
     void start_stage() {
@@ -140,7 +145,7 @@ class Pool {
     // each step. A forked child has the workers' memory but no threads to join, so it leaks that
     // memory.
     void check() {
-        if (workers && owner != getpid()) (void)workers.release();
+        if (workers && owner != platform::process_id()) (void)workers.release();
         if (workers && workers->size() != threads) workers.reset();
     }
 
@@ -148,12 +153,15 @@ class Pool {
     // thread.
     void run(Job job, void* context, int first, int last, int grain) {
         if (last <= first) return;
-        if (threads == 1 || last - first <= grain) return job(context, first, last, 0);
-        if (!workers) workers = std::make_unique<WorkerThreads>(threads), owner = getpid();
+        if (threads == 1 || last - first <= grain) return run_job(job, context, first, last, 0);
+        if (!workers) {
+            workers = std::make_unique<WorkerThreads>(threads);
+            owner = platform::process_id();
+        }
         workers->run(job, context, first, last, grain);
     }
 
   private:
     std::unique_ptr<WorkerThreads> workers;
-    pid_t owner = 0;
+    long owner = 0;
 };

@@ -89,7 +89,7 @@ cdef class Graph:
                 if allowed[b] and not seen[b]:
                     seen[b] = True
                     stack.push_back(b)
-        return result.view(bool)
+        return result.view(np.bool_)
 
     def components(self, const unsigned char[::1] allowed):
         """Returns the first node of the component of each allowed node, and -1 for the others.

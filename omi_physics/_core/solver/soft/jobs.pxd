@@ -9,7 +9,7 @@ from ...base.containers cimport prefetch
 from ...base.prefetch cimport prefetch_record
 from ...dynamics.bodies.integration cimport finalize_bodies
 from ...dynamics.records cimport BODY_COMMON_BYTES, ONE_POINT_MANIFOLD_BYTES, Manifold
-from ...dynamics.world cimport SolverBody, World
+from ...dynamics.world cimport SolverBody, World, run_job
 from ...maths.lanes cimport LANES
 from ...maths.linear cimport widen
 from ...tuning cimport IMPACT_SPEED
@@ -110,6 +110,10 @@ cdef inline void run_joint_bundles(BatchContext* ctx, SolvePass task, int first,
             run_joint_pass(j, &ctx.params, task, j.count, j.lock_count, False)
 
 
+cdef inline void factor_joints_job(void* context, int first, int last, int worker) noexcept nogil:
+    run_joint_bundles(<BatchContext*>context, FACTOR, first, last)
+
+
 cdef inline void prefetch_manifolds(BatchContext* ctx, int bundle, int last) noexcept nogil:
     for i in range(lanes_at(ctx, bundle) if bundle < last else 0):
         constraint = constraints_at(ctx, bundle) + i
@@ -148,7 +152,7 @@ cdef inline void prepare_job(void* context, int first, int last, int worker) noe
     for b in range(first, min(last, ctx.joint_bundles)):
         prepare_joints(ctx.w, <JointBundle*>bundle_at(ctx, b), constraints_at(ctx, b),
                        lanes_at(ctx, b), &ctx.params, False)
-        run_joint_bundles(ctx, FACTOR, b, b + 1)
+        run_job(factor_joints_job, ctx, b, b + 1, worker)
         measure_rotors(<JointBundle*>bundle_at(ctx, b), True)
     for b in range(max(first, ctx.joint_bundles), last):
         constraints = constraints_at(ctx, b)
@@ -279,7 +283,7 @@ cdef inline void detach_broken_joints_job(void* context, int first, int last,
     for b in range(first, last):
         if detach_broken_joints(ctx.w, <JointBundle*>bundle_at(ctx, b), constraints_at(ctx, b),
                                 lanes_at(ctx, b), &ctx.params) and b >= ctx.tree_bundles:
-            run_joint_bundles(ctx, FACTOR, b, b + 1)
+            run_job(factor_joints_job, ctx, b, b + 1, worker)
 
 
 cdef inline void detach_broken_nodes_job(void* context, int first, int last,

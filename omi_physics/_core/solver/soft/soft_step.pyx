@@ -20,7 +20,7 @@ memory, jobs.pxd has the loops over bundles, and the *_kernels.pxd files have th
 """
 from cpython.pycapsule cimport PyCapsule_New
 
-from ...dynamics.world cimport Batch, Job, World
+from ...dynamics.world cimport Batch, Job, World, run_job
 from ...tuning cimport (CCD_RADIUS_FRACTION, CONTACT_DAMPING, CONTACT_OMEGA_H, JOINT_DAMPING,
                         JOINT_OMEGA_H, PUSH_OUT_SPEED, STEADY_LOAD_TIME, WARM_START_INTERVAL)
 from ..direct.direct_step cimport step_island_directly
@@ -62,7 +62,7 @@ cdef inline void run_range(BatchContext* ctx, Job job, int first, int last) noex
     if ctx.shared and last - first >= 2 * GRAIN:
         ctx.w.pool.run(job, ctx, first, last, GRAIN)
     else:
-        job(ctx, first, last, ctx.worker - ctx.w.workers.data())
+        run_job(job, ctx, first, last, ctx.worker - ctx.w.workers.data())
 
 
 cdef inline void run_on_trees(BatchContext* ctx, Job job) noexcept nogil:
@@ -70,7 +70,7 @@ cdef inline void run_on_trees(BatchContext* ctx, Job job) noexcept nogil:
     if ctx.shared:
         ctx.w.pool.run(job, ctx, 0, ctx.tree_groups, 1)
     elif ctx.tree_groups:
-        job(ctx, 0, ctx.tree_groups, ctx.worker - ctx.w.workers.data())
+        run_job(job, ctx, 0, ctx.tree_groups, ctx.worker - ctx.w.workers.data())
 
 
 cdef inline void run_on_coupled(BatchContext* ctx, CoupledPass task) noexcept nogil:
