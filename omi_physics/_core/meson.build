@@ -38,6 +38,7 @@ modules = {
   'solver/direct': ['cholesky', 'gauss_seidel', 'newton', 'joint_rows', 'joint_loads',
     'contact_rows', 'manifold_updates', 'geometric_stiffness', 'error_control',
     'position_correction', 'rattle', 'equilibrium', 'direct_step', 'coupling_rows'],
+  'solver/joint_space': ['joint_space_step'],
   'solver/impact': ['poisson', 'queue', 'rotor_impulses'],
   'game': ['shape_sweep', 'collide_and_slide', 'movers', 'characters', 'chassis', 'tyres',
     'cars', 'crafts', 'solid_characters'],
@@ -51,6 +52,10 @@ foreach folder, names : modules
   py.install_sources(folder / '__init__.py', subdir: package)
   # These solvers' loops over six rows must be unrolled, and their lanes are single doubles.
   own_args = folder in ['solver/direct', 'solver/impact'] ? ['-O3', '-DOMI_ONE_LANE'] : []
+  if folder == 'solver/joint_space'  # its loops are too short to be worth a call of memset
+    own_args = ['-O3'] + meson.get_compiler('cpp').get_supported_arguments(
+      '-fno-tree-loop-distribute-patterns')
+  endif
   foreach name : names
     py.extension_module(name, folder / name + '.pyx',
       cython_args: cython_args, cpp_args: cpp_args + own_args, include_directories: 'include',

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from math import inf
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -42,7 +43,8 @@ class _World(Protocol):
     _internals: WorldInternals
 
 
-class _Storage(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class _Storage:
     arrays: DriveArrays
     settings: list[Floats]  # by field
 
@@ -59,10 +61,11 @@ class _Setting:
     def __get__(self, group: JointGroup | None, owner: type | None = None) -> Floats:
         if group is None:  # looked up on the class, as by `help`
             return self  # type: ignore[return-value]
-        internals, (arrays, settings) = group.world._internals, group._storage
-        with internals.lock:
-            internals.drives.update_field(arrays, self._field)
-        return settings[self._field]
+        storage = group._storage
+        if storage.arrays.shared:
+            with group.world._internals.lock:
+                group.world._internals.drives.update_field(storage.arrays, self._field)
+        return storage.settings[self._field]
 
     def __set__(self, group: JointGroup, values: ArrayLike) -> None:
         internals, given = group.world._internals, group._for_each(self._name, values)

@@ -155,13 +155,13 @@ class WorldSettings:
     def apply(self) -> None:
         """Checks the settings and gravity volumes that have changed, and sends them to the core."""
         gravity = self.gravity
-        values = (gravity.type, gravity.gravity, *gravity.direction, self.sleep_enabled,
+        values = (gravity.type, gravity.gravity, tuple(gravity.direction), self.sleep_enabled,
                   self.sleep_linear_speed, self.sleep_angular_speed, self.sleep_time,
                   self.reporting, self.report_persist, self.joint_iterations, self.backend,
-                  self.gpu_threshold, *self.solver.__dict__.values())
+                  self.gpu_threshold, self.solver.__dict__)
         if values != self._applied:
             self._configure_core()
-            self._applied = values
+            self._applied = *values[:-1], vars(self.solver).copy()
         self._volumes.apply(gravity)
 
     def _configure_core(self) -> None:

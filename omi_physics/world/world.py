@@ -852,7 +852,8 @@ class PhysicsWorld:
             dt = checked_dt(dt)
         internals = self._internals
         with internals.lock:
-            internals.events.refuse_in_callback("step")
+            if internals.events.in_callback:
+                internals.events.refuse_in_callback("step")
             internals.drives.send_writes()
             internals.simulation.step(dt, self.report_contact_events)
 

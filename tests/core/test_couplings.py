@@ -33,7 +33,7 @@ from omi_physics.planar import Circle, PhysicsWorld2D, PinJoint
 BALL = Shape.sphere(0.1)
 
 
-@pytest.fixture(params=["direct", "soft"])
+@pytest.fixture(params=["direct", "soft", "joint space"])
 def solver(request):
     return request.param
 
@@ -43,7 +43,14 @@ def space(sleep=False):
 
 
 def prepare(world, solver):
-    """For the soft step, a slack rope puts body 0 in the island of a large block of boxes."""
+    """For the soft step, a slack rope puts body 0 in the island of a large block of boxes.
+
+    The direct solver takes any joint that can break. Otherwise the joint-space solver takes what it
+    can, and leaves the direct solver the rest.
+    """
+    for joint in world.joint_constraints if solver == "direct" else ():
+        if joint.break_force == inf:
+            joint.break_force = 1e12
     if solver == "soft" and world.body_count < 100:
         boxes = [add(world, Shape.box(), np.add(at, 50)) for at in product(range(5), repeat=3)]
         join(world, 0, boxes[0], JointLimit(XYZ, (), 0, 1000))
@@ -53,7 +60,9 @@ def simulate(world, solver, steps, dt=DT):
     """Runs the world in one solver, and returns the frames."""
     prepare(world, solver)
     frames = run(world, steps, dt)
-    assert (world.counts()["direct_islands"] > 0) == (solver == "direct")
+    counts = world.counts()
+    assert (counts["direct_islands"] + counts["joint_space_islands"] == 0) == (solver == "soft")
+    assert solver == "joint space" or not counts["joint_space_islands"]
     return frames
 
 
@@ -132,7 +141,7 @@ def test_a_free_mechanism_keeps_its_momentum_and_energy(solver, seed):
     couplings = [couple(world, joints[a], joints[b], random.uniform(-3, 3))
                  for a, b in (order[:2], order[1:3])]
     frames = simulate(world, solver, 120)
-    tolerance = 1e-3 if solver == "direct" else 2e-2
+    tolerance = 2e-2 if solver == "soft" else 1e-3
     linear, angular = momentum(world, frames)
     assert norm(linear - linear[0]).max() < 1e-3
     assert norm(angular - angular[0]).max() < tolerance * norm(angular[0])
@@ -278,7 +287,7 @@ def test_a_joint_that_breaks_frees_the_other(solver, side):
     gears[side].break_force = 5
     world.set_force(side, 10 * Y)
     world.set_torque(1 - side, Z)
-    run(world, 1) if solver == "direct" else simulate(world, solver, 1)
+    simulate(world, solver, 1) if solver == "soft" else run(world, 1)
     assert gears[side].broken and world.couplings == []
     before = world.angular_velocity[:2, 2].copy()
     run(world, 60)

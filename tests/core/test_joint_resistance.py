@@ -19,10 +19,11 @@ from support.robots import (
 from support.worlds import DT, XYZ, G, X, Y, Z, add, add_floor, join, lock, new_material, new_world
 
 from omi_physics.joints import BallJoint, FixedJoint, HingeJoint, SliderJoint, UniversalJoint
-from omi_physics.model import JointDrive, JointLimit, Shape
+from omi_physics.model import STATIC, JointDrive, JointLimit, Shape
 
-EXACT = DIRECT, TREE = "direct", "tree"  # these two keep energy
-SOLVERS = *EXACT, TOUCHING, LOOP = DIRECT, TREE, "tree with contacts", "loop"
+EXACT = DIRECT, TREE, JOINT_SPACE = "direct", "tree", "joint space"  # these keep energy
+TOUCHING, LOOP = "tree with contacts", "loop"
+SOLVERS = *EXACT, TOUCHING, LOOP
 each_solver = pytest.mark.parametrize("solver", SOLVERS)
 
 
@@ -30,12 +31,16 @@ class Bench:
     """A world with a base that nothing can move, whose island goes to the given solver.
 
     Small bodies that are welded to the base make the island too costly for the direct solver, and
-    a joint that can break makes it need that solver.
+    a joint that can break makes it need that solver. On a static base, the joint-space solver takes
+    what it can.
     """
 
     def __init__(self, solver, gravity=G, sleep=False):
         self.solver, self.world = solver, new_world(gravity, sleep)
         world = self.world
+        if solver == JOINT_SPACE:
+            self.base = add(world, None, type=STATIC)
+            return
         self.base = add(world, None, mass=100, inertiaDiagonal=(100,) * 3, gravityFactor=0)
         world.set_locks(self.base, (True,) * 3, (True,) * 3)
         count = {DIRECT: 1, TREE: 40, TOUCHING: 40, LOOP: 31}[solver]
@@ -65,7 +70,7 @@ class Bench:
         readings = []
         for _ in range(round(seconds / dt)):
             self.world.step(dt)
-            if self.solver != DIRECT:
+            if self.solver not in (DIRECT, JOINT_SPACE):
                 assert self.world.counts()["direct_islands"] == 0
             readings.append(read(self.world))
         assert self.solver != DIRECT or self.world.counts()["direct_islands"] > 0

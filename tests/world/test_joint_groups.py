@@ -19,7 +19,7 @@ from omi_physics.diagnostics import InputError
 from omi_physics.joints import BallJoint, FixedJoint, HingeJoint, SliderJoint, TwoAxisHingeJoint
 from omi_physics.model import JointDrive, JointLimit, Shape
 
-SOLVERS = "tree", "direct"
+SOLVERS = "joint space", "tree", "direct"
 
 
 def wheel(world, position=(0, 0, 0), **motion):
@@ -36,11 +36,15 @@ def with_solver(joints, solver):
     if solver == "direct":  # which takes any joint that can break
         for joint in joints:
             joint.break_force = 1e12
+    if solver == "tree":  # the joint-space solver takes no joint that yields
+        for joint in joints:
+            joint.cfm = 1e-20
     return joints
 
 
 def assert_solver(world, solver):
     assert bool(world.counts()["direct_islands"]) == (solver == "direct")
+    assert bool(world.counts()["joint_space_islands"]) == (solver == "joint space")
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

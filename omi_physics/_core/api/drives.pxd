@@ -15,7 +15,7 @@ cdef class DriveArrays:
     # By field and then by member: what the caller sees, and what the core was last known to have.
     cdef double* values
     cdef double* known
-    cdef bint shared  # other arrays have had one of its joints
+    cdef readonly bint shared  # other arrays have had one of its joints
     cdef tuple names
     cdef object exported  # a weak reference to the NumPy array over `values`
 

@@ -7,6 +7,7 @@ from .engine import Engine
 FIELD_NAMES: tuple[str, ...]
 
 class DriveArrays:
+    shared: bool
     def __len__(self) -> int: ...
 
 class DriveSet:

@@ -11,6 +11,7 @@ import os
 
 from ..base.clock cimport now
 from ..base.containers cimport Array, make_room
+from ..dynamics.islands.builder cimport joint_space_substeps
 from ..dynamics.islands.sleep cimport wake
 from ..dynamics.records cimport DYNAMIC
 from ..dynamics.step cimport collide, solve_and_move
@@ -254,15 +255,20 @@ cdef class Engine(BodyColumns):
 
     def counts(self):
         """Returns the statistics of the last step, for `PhysicsWorld.counts`."""
-        cdef long long work = 0, max_substeps = 0, direct_islands = 0
+        cdef long long work = 0, max_substeps = 0, direct_islands = 0, joint_space_islands = 0
+        for i in range(self.w.islands.size()):
+            substeps = joint_space_substeps(&self.w.islands[i])
+            work += <long long>self.w.islands[i].body_count * substeps
+            joint_space_islands += substeps > 0
+            max_substeps = max(max_substeps, substeps)
         for b in range(self.w.batches.size()):
             work += <long long>self.w.batches[b].constraint_count * self.w.batches[b].substeps
             direct_islands += self.w.batches[b].direct
             max_substeps = max(max_substeps, self.w.batches[b].substeps)
         return {"awake": self.w.awake.size(), "pairs": self.w.active_pairs.size(),
                 "constraints": self.w.constraints.size(), "islands": self.w.islands.size(),
-                "direct_islands": direct_islands, "most_substeps": max_substeps,
-                "constraint_substeps": work}
+                "direct_islands": direct_islands, "joint_space_islands": joint_space_islands,
+                "most_substeps": max_substeps, "constraint_substeps": work}
 
     def accuracy_limits(self):
         """Returns the accuracy limits that were recorded, sorted.

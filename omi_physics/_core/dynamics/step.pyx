@@ -4,8 +4,10 @@
         Broadphase      Finds the pairs of colliders that were edited since the last step.
         Narrowphase     Gives each active pair its contact manifolds.
     solve_and_move
-        Islands         Lists the constraints, groups them, and chooses each island's solver.
-        Solver          Solves the islands and moves their bodies.
+        Islands         Lists the constraints, and groups them.
+        Solver          Steps the islands that it can in joint space.
+        Islands         Chooses the solver of each other island.
+        Solver          Solves those islands and moves their bodies.
         Free bodies     Moves the kinematic bodies, and those that have no constraint.
         Time of impact  Moves back the bodies that tunnelled.
         Broadphase      Finds the pairs for the next step.
@@ -19,6 +21,7 @@ from ..base.clock cimport now
 from ..base.containers cimport sort_ints
 from ..maths.linear cimport length
 from ..solver.joint_dampers cimport count_rotors
+from ..solver.joint_space.joint_space_step cimport step_in_joint_space
 from .bodies.ccd cimport solve_continuous
 from .bodies.gravity_fields cimport apply_fields, wake_in_fields
 from .bodies.integration cimport integrate_free_bodies, move_attached_bodies
@@ -26,7 +29,7 @@ from .changes cimport joint_changed, velocity_changed
 from .contacts.broadphase cimport find_pairs
 from .contacts.events cimport detect_touches, emit_events
 from .contacts.narrowphase cimport commit_manifolds, update_pairs
-from .islands.builder cimport build_islands
+from .islands.builder cimport build_batches, build_islands
 from .islands.constraint_list cimport collect_constraints
 from .islands.sleep cimport sleep_resting_islands
 from .placement cimport forget_placed_bodies
@@ -162,7 +165,11 @@ cdef void solve_and_move(World* w, Solver solve) noexcept nogil:
     build_islands(w)
     end_stage(w, ISLANDS, &since)
 
-    solve(w)  # runs both solvers; it is in solver/soft/soft_step.pyx, built for this CPU
+    step_in_joint_space(w)
+    end_stage(w, SOLVER, &since)
+    build_batches(w)
+    end_stage(w, ISLANDS, &since)
+    solve(w)  # runs the other two solvers; it is in solver/soft/soft_step.pyx, built for this CPU
     commit_manifolds(w)
     end_stage(w, SOLVER, &since)
 

@@ -11,7 +11,7 @@ from ...base.prefetch cimport prefetch_record
 from ...maths.linear cimport clamp, inverse_or_zero, length, narrow
 from ...tuning cimport BASE_SUBSTEP, MAX_MULTIPLIER, MAX_SUBSTEPS, TIME_TOLERANCE
 from ..records cimport BODY_MOTION_BYTES, DYNAMIC
-from ..world cimport DIRECT_SOLVER, Batch, Island, is_kinematic_end, kinematic_slot
+from ..world cimport DIRECT_SOLVER, Batch, is_kinematic_end, kinematic_slot
 from .couplings cimport join_coupled_bodies
 from .solver_choice cimport choose_solvers
 
@@ -177,14 +177,15 @@ cdef int batch_for(World* w, Island* island, Array[int]* open_batches) noexcept 
 
 
 cdef void fill_batches(World* w) noexcept nogil:
-    """Assigns each island that has constraints to a batch, and reserves the batches' ranges."""
+    """Assigns each island with constraints left to solve to a batch, and reserves its ranges."""
     cdef int bodies = 0, constraints = 0
     w.batches.clear()
     w.open_batches.clear()
     for i in range(w.islands.size()):
         island = &w.islands[i]
-        island.batch = batch_for(w, island, &w.open_batches) if island.constraint_count else -1
-        if island.batch >= 0:
+        island.batch = -1
+        if island.constraint_count and not joint_space_substeps(island):
+            island.batch = batch_for(w, island, &w.open_batches)
             w.batches[island.batch].island_count += 1
             w.batches[island.batch].body_count += island.body_count
             w.batches[island.batch].constraint_count += island.constraint_count
@@ -200,6 +201,9 @@ cdef void fill_batches(World* w) noexcept nogil:
 cdef void build_islands(World* w) noexcept nogil:
     find_islands(w)
     list_island_constraints(w)
+
+
+cdef void build_batches(World* w) noexcept nogil:
     choose_solvers(w)
     fill_batches(w)
     # Deal the bodies, and then the constraints, into their batches.
@@ -207,14 +211,18 @@ cdef void build_islands(World* w) noexcept nogil:
     for slot in range(w.awake.size()):
         entry = &w.body_slots[slot]
         if entry.island < 0 or w.islands[entry.island].batch < 0:
-            w.free_bodies.push_back(slot)
+            if entry.island < 0 or not w.islands[entry.island].constraint_count:
+                w.free_bodies.push_back(slot)
             continue
         batch = &w.batches[w.islands[entry.island].batch]
         entry.solver_index = batch.body_count
         w.batch_bodies[batch.first_body + batch.body_count] = slot
         batch.body_count += 1
     for r in range(1, w.constraint_runs.size()):
-        batch = &w.batches[w.islands[w.constraint_islands[w.constraint_runs[r - 1]]].batch]
+        island = &w.islands[w.constraint_islands[w.constraint_runs[r - 1]]]
+        if island.batch < 0:
+            continue
+        batch = &w.batches[island.batch]
         fill_run(w.batch_constraints.data() + batch.first_constraint + batch.constraint_count,
                  w.constraint_runs[r - 1], w.constraint_runs[r])
         batch.constraint_count += w.constraint_runs[r] - w.constraint_runs[r - 1]

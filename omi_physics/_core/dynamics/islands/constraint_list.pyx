@@ -10,7 +10,7 @@ from ...maths.linear cimport narrow, zero
 from ..contacts.ghost_contacts cimport ObstacleContact, mark_ghost_contacts
 from ..contacts.pairs cimport index_joints
 from ..records cimport (DOMINATED, DYNAMIC, NON_DYNAMIC, ONE_POINT_MANIFOLD_BYTES, PASS_THROUGH,
-                        SKIPPED, Manifold, Pair, expire_manifolds)
+                        SKIPPED, Pair, expire_manifolds)
 from ..world cimport IMMOVABLE, ConstraintRef, OrderedJoint, kinematic_end
 from .couplings cimport dynamic_end
 from .joint_graph cimport first_joint_of
@@ -121,7 +121,6 @@ cdef void mark_ghosts_job(void* context, int first, int last, int worker) noexce
 
 
 cdef void leave_unsolved(World* w, Manifold* manifold) noexcept nogil:
-    """Clears the forces and results of a manifold that this step will not solve."""
     expire_manifolds(&w.pairs[manifold.pair])  # only the solver keeps separations up to date
     manifold.approach_speed = manifold.impulse = manifold.friction_impulse = manifold.slip_speed = 0
     manifold.load = manifold.twist_torque = 0

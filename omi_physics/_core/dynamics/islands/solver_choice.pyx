@@ -14,6 +14,7 @@ from ...tuning cimport (ARRIVAL_PAIR_COST, BUDGET_CONSTRAINTS, CONTACT_FREE_JOIN
                         MULTIPLIER_MEMORY, REPORTED_SHORTFALL, SETTLING_SPEED, TREE_SAG_WEIGHT)
 from ..records cimport TOO_FEW_SUBSTEPS
 from ..world cimport DIRECT_SOLVER, Island, note_accuracy_limit
+from .builder cimport joint_space_substeps
 from .error_estimates cimport (all_joints_in_trees, base_direct_cost, error_allowance,
                                measure_motion, measure_sag)
 
@@ -123,7 +124,7 @@ cdef void choose_for_small_islands_job(void* context, int first, int last,
     cdef World* w = <World*>context
     for i in range(first, last):
         island = &w.islands[i]
-        if 0 < island.constraint_count <= CHUNK_CONSTRAINTS:
+        if 0 < island.constraint_count <= CHUNK_CONSTRAINTS and not joint_space_substeps(island):
             members = w.island_constraints.data() + island.first_constraint
             measure_sag(w, members, island.constraint_count, island)
             measure_motion(w, members, island.constraint_count, island)
@@ -183,5 +184,6 @@ cdef void choose_solvers(World* w) noexcept nogil:
     cdef int islands = w.islands.size(), chunks = w.constraints.size() // <int>CHUNK_CONSTRAINTS + 1
     w.pool.run(choose_for_small_islands_job, w, 0, islands, islands // chunks + 1)
     for i in range(islands):
-        if w.islands[i].constraint_count > CHUNK_CONSTRAINTS:
+        if w.islands[i].constraint_count > CHUNK_CONSTRAINTS and not joint_space_substeps(
+                &w.islands[i]):
             choose_for_large_island(w, &w.islands[i])
