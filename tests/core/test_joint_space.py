@@ -162,6 +162,28 @@ def test_a_stop_is_left_to_the_impact_solver():
     assert heights[round(sqrt(2 / G) / DT):].max() == approx(-0.75, abs=2e-3)
 
 
+def test_a_joint_that_has_left_its_stop_carries_no_force_from_it():
+    world = new_world(sleep=False)
+    body = add(world, None, mass=1, inertiaDiagonal=(1, 1, 1))
+    slider = world.add_joint_constraint(SliderJoint(-1, body, Y, 0, 10))
+    run_in_joint_space(world, 3)
+    assert slider.reaction_force(world) == approx(G * Y)
+    world.linear_velocity[body] = 3 * Y
+    run_in_joint_space(world, 3)
+    assert slider.reaction_force(world) == approx(0, abs=1e-9)
+
+
+def test_a_motor_at_a_steady_speed_takes_long_substeps_and_gives_the_gravity_torque():
+    world = new_world(sleep=False)
+    body = add(world, None, X, mass=2, inertiaDiagonal=(1, 1, 1))
+    hinge = world.add_joint_constraint(
+        HingeJoint(-1, body, (0, 0, 0), Z, motor_speed=0.5, motor_torque=1e4))
+    run_in_joint_space(world, 60)
+    assert world.counts()["most_substeps"] == 2
+    assert hinge.angle(world) == approx(0.5, abs=1e-6)
+    assert hinge.effort(world) == approx(2 * G * np.cos(0.5 - 0.25 * DT), rel=1e-5)
+
+
 def test_an_impulse_across_a_joint_is_left_to_the_other_solvers():
     """A blow P at a rod's centre, at r from its hinge, gives it the spin P·r/(I + m·r²)."""
     world = new_world(gravity=0, sleep=False)

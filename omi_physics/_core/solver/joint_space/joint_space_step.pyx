@@ -7,7 +7,7 @@ the other solvers. See "The joint-space solver" in docs/solver.md.
 
 Read articulation.pxd first. The other files here are inline code, as they run for every link.
 """
-from libc.math cimport INFINITY, ceil, sqrt
+from libc.math cimport INFINITY, ceil, fabs, sqrt
 
 from ...base.prefetch cimport prefetch_record
 from ...dynamics.islands.builder cimport mark_stepped
@@ -16,17 +16,17 @@ from ...dynamics.records cimport BODY_COMMON_BYTES, Body, Joint, JointRow, Manif
 from ...dynamics.world cimport IMMOVABLE, ConstraintRef, Island, coupled_mechanism, is_joint
 from ...maths.linear cimport V3, length
 from ...tuning cimport (BASE_SUBSTEP, FREE_TREE_ROTATION_LIMIT, JOINT_SLOP, LINEAR_SLOP,
-                        REJECTION_FACTOR, SUBSTEP_ANGLE, TIME_TOLERANCE)
+                        MAX_SUBSTEPS, REJECTION_FACTOR, SUBSTEP_ANGLE, TIME_TOLERANCE)
 from ..direct.system cimport keep_peak
-from .articulation cimport (GROUND_LINK, HINGED, MAX_LINKS, ROW_TYPES, Articulation, Link,
+from .articulation cimport (GROUND_LINK, HINGED, MAX_LINKS, ROW_TYPES, WELDED, Articulation, Link,
                             link_position)
 from .equations cimport pose_links
 from .loading cimport load_articulation
 from .midpoint cimport resting_side, try_midpoint
 from .runge_kutta cimport try_runge_kutta
 from .storing cimport store_articulation
-from .tolerances cimport (COORDINATE_COST, EXPLICIT_DAMPING, LINK_COST, RUNGE_KUTTA_ANGLE,
-                          RUNGE_KUTTA_SUBSTEP, SHORTEST_JOINT_SUBSTEP)
+from .tolerances cimport (COORDINATE_COST, EXPLICIT_DAMPING, LINK_COST, LONGEST_JOINT_SUBSTEP,
+                          RUNGE_KUTTA_ANGLE, SHORTEST_JOINT_SUBSTEP, STEADY_SPEED_CHANGE)
 
 cdef enum:
     JOINT_SPACE_JOB_CONSTRAINTS = 128  # about how many constraints are worth a thread
@@ -77,11 +77,10 @@ cdef inline SubstepPlan plan_joint_substeps(Articulation* art, double dt,
                 damping = sqrt(stiffness * mass)
             spring_rate = max(spring_rate, stiffness / damping)
     cdef double rate = max(min_multiplier / BASE_SUBSTEP if min_multiplier > 1 else 0,
-                           body_damping / SUBSTEP_ANGLE)
+                           body_damping / SUBSTEP_ANGLE, 1 / LONGEST_JOINT_SUBSTEP)
     if has_rigid_rows or joint_damping * min(dt, 2 * BASE_SUBSTEP) > EXPLICIT_DAMPING:
-        return SubstepPlan(False, max(rate, 1 / BASE_SUBSTEP, spring_rate / SUBSTEP_ANGLE),
-                           FREE_TREE_ROTATION_LIMIT)
-    return SubstepPlan(True, max(rate, 1 / RUNGE_KUTTA_SUBSTEP, spring_rate / RUNGE_KUTTA_ANGLE,
+        return SubstepPlan(False, max(rate, spring_rate / SUBSTEP_ANGLE), FREE_TREE_ROTATION_LIMIT)
+    return SubstepPlan(True, max(rate, spring_rate / RUNGE_KUTTA_ANGLE,
                                  joint_damping / EXPLICIT_DAMPING), RUNGE_KUTTA_ANGLE)
 
 
@@ -126,38 +125,55 @@ cdef inline void accept_joint_substep(Articulation* art, double h, const double*
             link.impulses[k] += link.forces[k] * h
 
 
+cdef inline bint is_steady_for(Articulation* art, const double* accelerations,
+                               double h) noexcept nogil:
+    """Whether every joint would nearly keep its speed for `h`."""
+    for i in range(1, art.link_count):
+        link = &art.links[i]
+        if link.motion != WELDED and (fabs(link.ratio * accelerations[link.coordinate]) * h
+                                      > STEADY_SPEED_CHANGE):
+            return False
+    return True
+
+
 cdef int advance_articulation(Articulation* art, double dt, int min_multiplier) noexcept nogil:
     """Advances the coordinates by `dt`. Returns the number of sub-steps, or 0 if it gave up."""
     cdef double displacements[<int>MAX_LINKS]
     cdef double velocities[<int>MAX_LINKS]
     cdef double accelerations[<int>MAX_LINKS]
     cdef SubstepPlan plan = plan_joint_substeps(art, dt, min_multiplier)
-    cdef double remaining = dt, h, count, excess, rotation_rate = sqrt(art.rotation_rate_sq)
-    cdef double max_rate = max(1 / SHORTEST_JOINT_SUBSTEP, 2 / dt)
+    cdef double remaining = dt, rotation_rate = sqrt(art.rotation_rate_sq), rate, count, h, excess
+    cdef double max_rate = min(max(1 / SHORTEST_JOINT_SUBSTEP, 2 / dt), MAX_SUBSTEPS / dt)
     cdef int substeps = 0
-    cdef bint is_first = True
+    cdef bint accepted = False  # the last try
+    cdef bint is_long  # a midpoint sub-step that may be longer than BASE_SUBSTEP
     while remaining > 0:
-        count = max(plan.rate, rotation_rate / plan.rotation_limit)
-        if not count <= max_rate:
+        rate = max(plan.rate, rotation_rate / plan.rotation_limit)
+        is_long = accepted and not plan.is_smooth and rate < 1 / BASE_SUBSTEP and is_steady_for(
+            art, accelerations, min(remaining, 1 / rate))
+        if not (plan.is_smooth or is_long):
+            rate = max(rate, 1 / BASE_SUBSTEP)
+        if not rate <= max_rate:
             return 0
-        count = max(ceil(remaining * count - TIME_TOLERANCE), 1)
+        count = max(ceil(remaining * rate - TIME_TOLERANCE), 1)
         h = remaining / count
         if plan.is_smooth:
             excess = try_runge_kutta(art, h, displacements, velocities)
         else:
-            excess = try_midpoint(art, h, accelerations, is_first, displacements, velocities)
+            excess = try_midpoint(art, h, accelerations, not accepted, displacements, velocities)
+        if not excess < INFINITY:
+            return 0
         rotation_rate = sqrt(art.rotation_rate_sq)
-        is_first = not (excess <= 1
-                        and h * rotation_rate <= REJECTION_FACTOR * plan.rotation_limit)
-        if not is_first:
-            if may_touch_limit(art, h, displacements, velocities):
-                return 0
+        accepted = excess <= 1 and h * rotation_rate <= REJECTION_FACTOR * plan.rotation_limit
+        if is_long and not is_steady_for(art, accelerations, h):
+            plan.rate, accepted = 1 / BASE_SUBSTEP, False
+        elif not accepted:
+            plan.rate = max(plan.rate, 1.1 * excess / h)  # with a margin, so that the next holds
+        elif may_touch_limit(art, h, displacements, velocities):
+            return 0
+        else:
             accept_joint_substep(art, h, displacements, velocities)
             remaining, substeps = remaining - h if count > 1 else 0, substeps + 1
-        elif excess < INFINITY:
-            plan.rate = max(plan.rate, 1.1 * excess / h)  # with a margin, so that the next holds
-        else:
-            return 0
     return substeps
 
 

@@ -94,7 +94,9 @@ cdef inline bint take_free_row(Link* link, JointRow* row) noexcept nogil:
                  else &link.limit if row.type == LIMIT or row.low < row.high else &link.drive)
         if place[0] != NULL or (place == &link.drive and row.acceleration_mode):
             return False
-        place[0], link.forces[<int>row.type] = row, row.force
+        place[0] = row
+        if place != &link.limit or row.type == LIMIT:  # a soft limit never acts here
+            link.forces[<int>row.type] = row.force
     return True
 
 

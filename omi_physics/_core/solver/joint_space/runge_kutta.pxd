@@ -8,7 +8,7 @@
 #     q ← q + v·h + (a₁ + a₂ + a₃)·h²/6             v ← v + (a₁ + 2·a₂ + 2·a₃ + a₄)·h/6
 from libc.math cimport sqrt
 
-from ...dynamics.records cimport ROTOR, SPRING
+from ...dynamics.records cimport LIMIT, ROTOR, SPRING
 from ...maths.linear cimport clamp
 from .articulation cimport MAX_LINKS, WELDED, Articulation, link_position
 from .equations cimport (eliminate_coordinate, find_free_forces, find_link_loads, find_mass_matrix,
@@ -56,7 +56,7 @@ cdef inline double try_runge_kutta(Articulation* art, double h, double* displace
     cdef const double* v = art.velocities
     cdef double error = 0, time, weight, middle, difference
     for i in range(1, art.link_count):
-        drives[i] = rotors[i] = 0
+        drives[i] = rotors[i] = art.links[i].forces[<int>LIMIT] = 0
     for stage in range(4):
         time = 0.0 if stage == 0 else h if stage == 3 else h / 2
         weight = 1.0 / 3 if 0 < stage < 3 else 1.0 / 6

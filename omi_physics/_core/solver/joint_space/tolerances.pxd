@@ -9,10 +9,11 @@ cdef extern from * nogil:
     # CLOSED_SPEED plus CLOSED_FRACTION of its body's speed. The other solvers leave less than that.
     const double CLOSED_SPEED "1e-5"  # m/s or rad/s
     const double CLOSED_FRACTION "2e-5"
-    # A Runge-Kutta sub-step lasts at most RUNGE_KUTTA_SUBSTEP. No link rotates, and no spring's
-    # phase advances, by more than RUNGE_KUTTA_ANGLE in it. Its error is about a hundredth of the
-    # fourth power of that.
-    const double RUNGE_KUTTA_SUBSTEP "(1.0 / 40)"  # s
+    const double LONGEST_JOINT_SUBSTEP "(1.0 / 40)"  # s
+    # A midpoint sub-step is longer than BASE_SUBSTEP only if no joint's speed changes by more.
+    const double STEADY_SPEED_CHANGE "1e-4"  # m/s or rad/s
+    # No link rotates, and no spring's phase advances, by more than this in a Runge-Kutta sub-step.
+    # Its error is about a hundredth of the fourth power of that.
     const double RUNGE_KUTTA_ANGLE "0.12"  # rad
     # The most that h² times the second difference of its accelerations may be. That is h⁴/4 times
     # the fourth derivative of the coordinates, as a vector.
