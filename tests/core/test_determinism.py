@@ -21,7 +21,7 @@ RECORDED_REVISION = 6
 RECORDED = {  # on x86-64 Linux, by `python -m support.hash_scenes`
     "pyramid": "ada30acaef8d4df2",
     "rubble": "38fa9eaaf11145c9",
-    "mechanisms": "fb5f076c15db0596",
+    "mechanisms": "9be66425271388f5",
     "shooting_range": "57dba0760d79d38b",
     "dormitory": "aeddf14f95726f49",
     "crowd": "194d866395bc6aff",
