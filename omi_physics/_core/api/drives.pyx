@@ -16,17 +16,22 @@ import numpy as np
 
 from omi_physics._util.checks import LARGEST, FieldError
 
+from ..base.prefetch cimport prefetch_record
 from ..dynamics.islands.sleep cimport wake
-from ..dynamics.joint_axes cimport (axis_of, axis_position, axis_velocity, relative_frame,
-                                    sole_free_axis)
-from ..dynamics.records cimport (DAMPING, DRIVE_FIELDS, EXTRA_DRIVE, FEEDFORWARD, MAX_EFFORT,
-                                 POSITION_TARGET, STIFFNESS, VELOCITY_TARGET, Drive)
+from ..dynamics.joint_axes cimport (axis_of, axis_position, axis_velocity, first_row_of,
+                                    relative_frame, sole_free_axis)
+from ..dynamics.records cimport (BODY_MOTION_BYTES, DAMPING, DRIVE_FIELDS, EXTRA_DRIVE,
+                                 FEEDFORWARD, MAX_EFFORT, POSITION_TARGET, STIFFNESS,
+                                 VELOCITY_TARGET, Drive, JointRow)
 from ..dynamics.world cimport World
 from .drive_records cimport MOTOR_DAMPING, copy_drive, drive_row, effort_of, release_idle_motor
 from .guard cimport guard_module
 
 cdef enum Reading:  # as in joints/drives.py
     POSITION, VELOCITY, EFFORT
+
+cdef enum:
+    PREFETCH_MEMBERS = 4  # how far ahead of a group's reading its rows are prefetched
 
 FIELD_NAMES = ("position_target", "velocity_target", "stiffness", "damping", "feedforward",
                "max_effort")
@@ -66,6 +71,20 @@ cdef double measure(World* w, Joint* joint, int axis, Reading reading) noexcept:
         return axis_position(w, joint, &relative, axis)
     relative = relative_frame(w, joint)
     return axis_velocity(w, joint, &relative, axis)
+
+
+cdef inline void prefetch_members(World* w, const Member* members) noexcept:
+    """Prefetches a later member's rows and bodies, and the joint of one that is twice as far on."""
+    cdef int near = members[<int>PREFETCH_MEMBERS].slot
+    cdef int far = members[2 * <int>PREFETCH_MEMBERS].slot
+    if min(near, far) < 0 or max(near, far) >= w.joints.size():
+        return
+    prefetch_record(&w.joints[far], sizeof(Joint))
+    joint = &w.joints[near]
+    if joint.alive:
+        prefetch_record(first_row_of(w, joint), joint.row_count * sizeof(JointRow))
+        for side in range(2):
+            prefetch_record(&w.bodies[max(joint.body[side], 0)], BODY_MOTION_BYTES)
 
 
 @cython.final
@@ -277,6 +296,8 @@ cdef class DriveSet(Guarded):
         values = <double*>buffer.buf
         PyBuffer_Release(&buffer)  # `result` keeps the memory
         for i in range(arrays.count):
+            if i + 2 * PREFETCH_MEMBERS < arrays.count:
+                prefetch_members(&self.engine.w, arrays.members + i)
             joint = self.joint_of(arrays.members + i)
             values[i] = (measure(&self.engine.w, joint, arrays.members[i].axis, reading) if joint
                          else 0 if reading == EFFORT else NAN)
