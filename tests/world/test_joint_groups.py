@@ -27,7 +27,7 @@ from omi_physics.joints import (
 )
 from omi_physics.model import Joint, JointDrive, JointLimit, Shape
 
-SOLVERS = "tree", "direct"
+SOLVERS = "joint space", "tree", "direct"
 
 
 def wheel(world, position=(0, 0, 0), **motion):
@@ -44,11 +44,15 @@ def with_solver(joints, solver):
     if solver == "direct":  # which takes any joint that can break
         for joint in joints:
             joint.break_force = 1e12
+    if solver == "tree":  # the joint-space solver takes no joint that yields
+        for joint in joints:
+            joint.cfm = 1e-20
     return joints
 
 
 def assert_solver(world, solver):
     assert bool(world.counts()["direct_islands"]) == (solver == "direct")
+    assert bool(world.counts()["joint_space_islands"]) == (solver == "joint space")
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
