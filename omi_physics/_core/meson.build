@@ -41,6 +41,7 @@ modules = {
   'solver/direct': ['cholesky', 'gauss_seidel', 'newton', 'joint_rows', 'joint_loads',
     'contact_rows', 'manifold_updates', 'geometric_stiffness', 'error_control',
     'position_correction', 'rattle', 'equilibrium', 'direct_step', 'coupling_rows'],
+  'solver/joint_space': ['joint_space_step'],
   'solver/impact': ['poisson', 'queue', 'rotor_impulses'],
   'game': ['shape_sweep', 'collide_and_slide', 'movers', 'characters', 'chassis', 'tyres',
     'cars', 'crafts', 'solid_characters'],
@@ -61,6 +62,8 @@ joined = get_option('joined')
 
 # These solvers' loops over six rows must be unrolled, and their lanes are single doubles.
 one_lane_args = ['-O3', '-DOMI_ONE_LANE']
+# The joint-space solver's loops are too short to be worth a call of memset.
+no_memset = meson.get_compiler('cpp').get_supported_arguments('-fno-tree-loop-distribute-patterns')
 common = {'include_directories': include_directories('include'),
   'dependencies': dependency('threads'), 'override_options': ['cython_language=cpp'],
   'install': true}
@@ -74,7 +77,10 @@ endif
 foreach folder, names : modules
   package = folder == '.' ? 'omi_physics/_core' : 'omi_physics/_core' / folder
   py.install_sources(folder / '__init__.py', subdir: package)
-  own_args = folder in ['solver/direct', 'solver/impact', 'solver/joint_space'] ? one_lane_args : []
+  own_args = folder in ['solver/direct', 'solver/impact'] ? one_lane_args : []
+  if folder == 'solver/joint_space'
+    own_args = ['-O3'] + no_memset
+  endif
   foreach name : names
     if not joined
       py.extension_module(name, folder / name + '.pyx', cython_args: cython_args,
@@ -119,7 +125,7 @@ if joined
   endforeach
   foreach unit : units.keys()
     py.extension_module(unit, cpp_of[unit], subdir: 'omi_physics/_core', kwargs: common,
-      cpp_args: cpp_args + (unit == '_solvers' ? one_lane_args : []))
+      cpp_args: cpp_args + (unit == '_solvers' ? one_lane_args + no_memset : []))
   endforeach
 endif
 
