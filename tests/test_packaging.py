@@ -41,7 +41,8 @@ def test_the_wheel_has_each_file_of_the_package_and_no_other():
     if any(path.stat().st_ctime > installed_at for path in source.values()):
         pytest.skip("the checkout was edited after omi-sim was installed")
     installed = {path for path in installed if path.parts[0] in ("omi_physics", "omi_sim")}
-    expected = {*source, Path("omi_physics/_core/source.sha256")}
+    facades = (path.with_suffix(".py") for path in source if path.match("_core/*/*.pyi"))
+    expected = {*source, *facades, Path("omi_physics/_core/source.sha256")}
     assert {path for path in installed if path.suffix not in COMPILED} == expected
 
 
@@ -93,9 +94,8 @@ def installed(tmp_path):
         (core / inside / "__init__.py").touch()
         package = import_module(".".join(["omi_physics._core", *inside.parts]))
         for found in pkgutil.iter_modules(package.__path__):
-            compiled = Path(find_spec(f"{package.__name__}.{found.name}").origin)
-            if compiled.suffix in COMPILED:
-                shutil.copy(compiled, core / inside)
+            if not found.ispkg:
+                shutil.copy(find_spec(f"{package.__name__}.{found.name}").origin, core / inside)
     (core / "source.sha256").write_text(source_digest(ROOT / "omi_physics" / "_core"))
     return {"PYTHONPATH": str(tmp_path / "site"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 

@@ -2,7 +2,7 @@
 
 Nine tenths of the time to compile a small module is fixed cost, which a unit pays once.
 
-    python join_core.py CORE OUT UNIT=MODULE,MODULE...  [UNIT=...]
+    python join_core.py CORE OUT UNIT,UNIT... UNIT=MODULE...
 
 A module is given by its path below CORE, with no suffix. A unit may cimport from those before it.
 These files are written in OUT:
@@ -326,8 +326,10 @@ def read_core(folder: Path) -> Core:
                  for path in folder.rglob("[!.]*.p[xy][dx]")})
 
 
-def main(folder: str, out: str, *arguments: str) -> None:
-    units = {unit: modules.split(",") for unit, modules in (each.split("=") for each in arguments)}
+def main(folder: str, out: str, order: str, *members: str) -> None:
+    units: dict[str, list[str]] = {unit: [] for unit in order.split(",")}
+    for unit, module in (member.split("=") for member in members):
+        units[unit].append(module)
     core = read_core(Path(folder))
     files = join(core, units)
     for unit, modules in units.items():

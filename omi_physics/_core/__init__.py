@@ -9,11 +9,14 @@
     game/       Characters and vehicles
     maths/      Vectors, quaternions and SIMD lanes
     base/       Containers, a clock, prefetching and record layouts
-    include/    The C++ headers under those two, the thread pool and the out-of-memory guard
+    include/    The C++ headers under those two, the thread pool, the memory guard and the platform
     tuning.pxd  The tolerances and limits
 
 Start with `dynamics/records.pxd`, `dynamics/world.pxd` and `dynamics/step.pyx`. A module's `.pxd`
 is its interface, and states the contract of each function.
+
+An install compiles the modules into a few binaries, such as `_api`. There `api/engine.py` and its
+like are generated, and only take their names from one of those: see docs/building.md.
 """
 
 from .._util.checkout import find_compiled_core

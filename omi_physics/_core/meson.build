@@ -1,15 +1,22 @@
 cython_args = ['-3', '-X', 'cdivision=True,boundscheck=False,wraparound=False,infer_types=True',
   '-X', 'initializedcheck=False,auto_pickle=False,binding=False']
+cpp = meson.get_compiler('cpp')
 
 # The same bits everywhere: no fused multiply-add, which GCC's vectoriser emits even when told not
 # to contract, and no library call behind a square root.
 cpp_args = ['-ffp-contract=off', '-fno-tree-vectorize', '-fno-math-errno', '-fno-strict-aliasing',
   '-Wno-sign-compare']
-cpp_args += meson.get_compiler('cpp').get_supported_arguments(
+cpp_args += cpp.get_supported_arguments(
   '-Wno-maybe-uninitialized', '-Wno-class-memaccess',
-  '-mstringop-strategy=libcall',  # `rep stos` is slow to start, and records are a few lines long
-  '--param=max-inline-insns-single=1000', '--param=inline-unit-growth=1000',
-  '--param=large-function-growth=1000', '--param=large-stack-frame-growth=100000')
+  '-mstringop-strategy=libcall')  # `rep stos` is slow to start, and records are a few lines long
+# Instrumented code that is inlined and unrolled as well would take many minutes to compile.
+sanitized = get_option('b_sanitize') != 'none'
+unroll_args = sanitized ? [] : ['-O3']
+if not sanitized
+  cpp_args += cpp.get_supported_arguments(
+    '--param=max-inline-insns-single=1000', '--param=inline-unit-growth=1000',
+    '--param=large-function-growth=1000', '--param=large-stack-frame-growth=100000')
+endif
 if host_machine.system() == 'windows'
   cpp_args += '-D_USE_MATH_DEFINES'
 endif
@@ -50,82 +57,80 @@ modules = {
   'navigation': ['height_field', 'graph'],
 }
 
-# An install joins the modules into these units, by their top folder: see tools/join_core.py. A unit
-# may cimport from those before it. `parts` imports Python code that imports `api`.
-units = {
-  '_dynamics': ['shapes', 'collision', 'dynamics'],
-  '_solvers': ['solver'],
-  '_api': ['api', 'game', 'cooking', 'drawing', 'navigation'],
-  '_parts': ['parts'],
-}
 joined = get_option('joined')
 
-# These solvers' loops over six rows must be unrolled, and their lanes are single doubles.
-one_lane_args = ['-O3', '-DOMI_ONE_LANE']
-# The joint-space solver's loops are too short to be worth a call of memset.
-no_memset = meson.get_compiler('cpp').get_supported_arguments('-fno-tree-loop-distribute-patterns')
-common = {'include_directories': include_directories('include'),
-  'dependencies': dependency('threads'), 'override_options': ['cython_language=cpp'],
-  'install': true}
-if joined
-  common += {'limited_api': '3.11'}  # unless python.allow_limited_api is false
-endif
-if host_machine.system() == 'windows' and meson.get_compiler('cpp').get_id() == 'gcc'
+# The direct and impact solvers' loops over six rows must be unrolled, and their lanes are single
+# doubles. The joint-space solver's loops are too short to be worth a call of memset.
+one_lane_args = unroll_args + ['-DOMI_ONE_LANE']
+no_memset_args = cpp.get_supported_arguments('-fno-tree-loop-distribute-patterns')
+folder_args = {'solver/direct': one_lane_args, 'solver/impact': one_lane_args,
+  'solver/joint_space': unroll_args + no_memset_args}
+
+# An install joins the modules into units, with tools/join_core.py. A unit may cimport only from
+# those before it. `_parts` stands apart because it imports Python code that imports `_api`.
+units = {'_dynamics': [], '_solvers': one_lane_args + no_memset_args, '_api': [], '_parts': []}
+# By a module's path, or else by its top folder.
+unit_of = {'shapes': '_dynamics', 'collision': '_dynamics', 'dynamics': '_dynamics',
+  'solver': '_solvers', 'dynamics/step': '_solvers', 'api': '_api', 'game': '_api',
+  'cooking': '_api', 'drawing': '_api', 'navigation': '_api', 'parts': '_parts'}
+
+common = {'include_directories': include_directories('include'), 'install': true,
+  'dependencies': dependency('threads'), 'override_options': ['cython_language=cpp']}
+if host_machine.system() == 'windows' and cpp.get_id() == 'gcc'
   common += {'link_args': ['-static']}  # Python would not find MinGW's DLLs
 endif
 
+members = []  # of the units, each as UNIT=MODULE
 foreach folder, names : modules
   package = folder == '.' ? 'omi_physics/_core' : 'omi_physics/_core' / folder
   py.install_sources(folder / '__init__.py', subdir: package)
-  own_args = folder in ['solver/direct', 'solver/impact'] ? one_lane_args : []
-  if folder == 'solver/joint_space'
-    own_args = ['-O3'] + no_memset
-  endif
   foreach name : names
+    path = folder / name
+    members += unit_of.get(path, unit_of[folder.split('/')[0]]) + '=' + path
     if not joined
-      py.extension_module(name, folder / name + '.pyx', cython_args: cython_args,
-        cpp_args: cpp_args + own_args, subdir: package, kwargs: common)
+      py.extension_module(name, path + '.pyx', subdir: package, kwargs: common,
+        cython_args: cython_args, cpp_args: cpp_args + folder_args.get(folder, []))
     endif
-    if fs.exists(folder / name + '.pyi')
-      py.install_sources(folder / name + '.pyi', subdir: package)
+    if fs.exists(path + '.pyi')
+      py.install_sources(path + '.pyi', subdir: package)
     endif
   endforeach
 endforeach
 
 if joined
-  members = []
-  outputs = ['_core']  # the facades, which are installed over the package
-  foreach unit, folders : units
-    paths = []
-    foreach folder, names : modules
-      foreach name : folder.split('/')[0] in folders ? names : []
-        paths += folder / name
-      endforeach
-    endforeach
-    members += unit + '=' + ','.join(paths)
-    outputs += [unit + '.pxd', unit + '.pyx']
+  common += {'limited_api': '3.11'}  # unless python.allow_limited_api is false
+  # A module's initialisation is long, and runs once.
+  unoptimised = cpp.get_id() == 'gcc' ? 'optimize("O0")' : 'optnone'
+  cpp_args += f'-DCYTHON_SMALL_CODE=__attribute__((cold, @unoptimised@))'
+
+  all_units = []
+  foreach unit, _ : units  # `keys()` would sort them
+    all_units += unit
   endforeach
-  members += '_kernels=solver/soft/soft_step'
-  outputs += ['_kernels.pxd', '_kernels.pyx']
+  all_units += '_kernels'
+  outputs = ['_core']  # a folder of Python modules, which is installed over the package
   install_dirs = [py.get_install_dir() / 'omi_physics']
-  foreach _ : range(outputs.length() - 1)
-    install_dirs += false
+  foreach unit : all_units
+    outputs += [unit + '.pyx', unit + '.pxd']
+    install_dirs += [false, false]
   endforeach
   sources = custom_target('joined sources', output: outputs, build_always_stale: true,
-    command: [py, files('../../tools/join_core.py'), meson.current_source_dir(), '@OUTDIR@', members],
+    command: [py, files('../../tools/join_core.py'), meson.current_source_dir(), '@OUTDIR@',
+      ','.join(all_units), members, '_kernels=solver/soft/soft_step'],
     install: true, install_dir: install_dirs, install_tag: 'python-runtime')
 
   cpp_of = {}
-  foreach unit : units.keys() + ['_kernels']
-    cpp_of += {unit: custom_target(output: unit + '.cpp', depfile: unit + '.cpp.dep',
-      depends: sources,
+  foreach i : range(all_units.length())
+    unit = all_units[i]
+    cpp_of += {unit: custom_target('the C++ of ' + unit, input: sources[2 * i + 1],
+      output: unit + '.cpp', depfile: unit + '.cpp.dep',
       command: [meson.get_compiler('cython').cmd_array(), '--cplus', '--depfile', cython_args,
         '-X', 'emit_code_comments=False', '-I', meson.project_build_root(),
-        '--module-name', 'omi_physics._core.' + unit, '@OUTDIR@' / unit + '.pyx', '-o', '@OUTPUT@'])}
+        '--module-name', 'omi_physics._core.' + unit, '@INPUT@', '-o', '@OUTPUT@'])}
   endforeach
-  foreach unit : units.keys()
+  foreach unit, own_args : units
     py.extension_module(unit, cpp_of[unit], subdir: 'omi_physics/_core', kwargs: common,
-      cpp_args: cpp_args + (unit == '_solvers' ? one_lane_args + no_memset : []))
+      cpp_args: cpp_args + own_args)
   endforeach
 endif
 
@@ -136,10 +141,9 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 # Inlining makes a kernel for each set of constant arguments, and GCC would not do it unasked.
 inline_all = '-DCYTHON_INLINE=inline __attribute__((always_inline))'
-# Instrumented and fully inlined, they would take many minutes to compile.
-kernel_args = get_option('b_sanitize') == 'none' ? ['-O3', inline_all] : ['-fno-inline']
+kernel_args = sanitized ? ['-fno-inline'] : ['-O3', inline_all]
 # These two passes of GCC's take quadratic time in functions so large, and gain nothing.
-if meson.get_compiler('cpp').get_id() == 'gcc'
+if cpp.get_id() == 'gcc'  # these two passes take quadratic time in functions so large
   kernel_args += ['-fno-gcse', '-fno-gcse-after-reload']
 endif
 package = 'omi_physics/_core/solver/soft'

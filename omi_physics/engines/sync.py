@@ -67,7 +67,7 @@ class EngineSync:
 
     def mark_columns_sent(self) -> None:
         """Records that the engine agrees with the world's columns as they are now."""
-        self._world._internals.engine.read_columns()  # normalises the orientations
+        self._world._internals.engine.import_columns()  # normalises the orientations
         self._columns = {name: getattr(self._world, name).copy() for name in INPUT_COLUMNS}
 
     def remove_body(self, row: int) -> None:
@@ -156,7 +156,7 @@ class EngineSync:
 
     def _send_columns(self, new_rows: list[int]) -> None:
         """Sends each entry that has changed, and every entry of the new rows."""
-        self._world._internals.engine.read_columns()  # checks what was written
+        self._world._internals.engine.import_columns()  # checks what was written
         for name, known in self._columns.items():
             column = getattr(self._world, name)
             changed = np.nonzero(column[: len(known)] != known)[0]

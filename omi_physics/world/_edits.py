@@ -196,7 +196,7 @@ class BodyEditor:
         finally:
             for woken in np.flatnonzero(asleep & self._engine.untracked_view("awake")).tolist():
                 # A body with a write waiting in a column that is held is woken by that write.
-                if not self._engine.read_body(woken) and self._can_sleep(woken):
+                if not self._engine.import_body(woken) and self._can_sleep(woken):
                     editing.sleep_body(self._engine, woken)
             self.keep_asleep.add(row)
 

@@ -87,7 +87,7 @@ class GravityVolumeSet:
         if not (self.in_core and self.has_custom_regions()):
             return {}
         engine, volumes, weights = self._engine, self.in_core, {}
-        engine.read_columns()
+        engine.import_columns()
         uniform = mathutil.normalize(gravity.direction) * (
             gravity.gravity if gravity.type == model.DIRECTIONAL else 0.0)
         in_trigger = {

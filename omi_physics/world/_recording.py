@@ -100,7 +100,7 @@ def record(
 
 def _state_columns(internals: WorldInternals) -> list[NDArray[Any]]:
     """Returns the STATE_COLUMNS themselves, for reading, with the caller's writes taken in."""
-    internals.engine.read_columns()
+    internals.engine.import_columns()
     return [*map(internals.engine.untracked_view, STATE_COLUMNS[:-1]), internals.simulation.awake()]
 
 

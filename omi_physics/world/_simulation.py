@@ -170,7 +170,7 @@ class CoreSimulation(Simulation):
         return self._engine.untracked_view("awake")
 
     def at_rest(self) -> bool:
-        self._engine.read_columns()
+        self._engine.import_columns()
         return self._engine.at_rest
 
     def wake(self, row: int) -> None:
@@ -214,7 +214,7 @@ class CoreSimulation(Simulation):
         if has_hooks := bool(hooks.pair_rule or hooks.contact_filter or hooks.platform_filter):
             answers, verdicts = hooks.run(dt, failures)
             # A hook's write to a column that is refused here has been undone, so the step goes on.
-            attempt(failures, engine.read_columns)
+            attempt(failures, engine.import_columns)
             if contact_hooks.was_edited(engine):  # a hook has edited the world
                 self._detect_collisions(dt)
         self._editor.keep_asleep.clear()

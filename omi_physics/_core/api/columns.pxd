@@ -46,8 +46,8 @@ cdef class BodyColumns(Guarded):
 
     # These import what was written, for one body or for all. Call one before any edit of `w`. The
     # first returns whether the body changed.
-    cpdef bint read_body(self, int body) except -1
-    cpdef read_columns(self)
+    cdef bint read_body(self, int body) except -1
+    cdef read_columns(self)
     # Returns `w` with the columns imported and the BVHs up to date. The caller moves no body.
     cdef World* synced_world(self) except NULL
     # The same, for a query that depends on nothing in the columns but poses.

@@ -240,7 +240,7 @@ cdef class BodyColumns(Guarded):
             raise rejected
         return 0
 
-    cpdef bint read_body(self, int body) except -1:
+    cdef bint read_body(self, int body) except -1:
         cdef bint was_awake = self.w.slot_of[body] >= 0, changed
         cdef bint awake = self.w.columns.awake[body] != 0
         self.bvhs_stale = True
@@ -252,7 +252,7 @@ cdef class BodyColumns(Guarded):
             self.import_dirty_rows(0, False)
         return changed
 
-    cpdef read_columns(self):
+    cdef read_columns(self):
         self.bvhs_stale = True
         for k in range(<int>POSE_COLUMNS):
             self.copied_in_step[k] = -1
@@ -264,6 +264,14 @@ cdef class BodyColumns(Guarded):
 
     cdef World* posed_world(self) except NULL:
         return prepare_for_query(self, POSE_BITS)
+
+    # Python's way to `read_body` and `read_columns`. Under the limited API, a `cpdef` method would
+    # look for an override at every call from the core.
+    def import_body(self, int body):
+        return self.read_body(body)
+
+    def import_columns(self):
+        self.read_columns()
 
     def read_assignments(self, int body):
         """Imports what was written for one body, and what was assigned to any row of a column.

@@ -34,11 +34,11 @@ static void restore_gil(PyThreadState* thread) {
     if (state == PyGILState_UNLOCKED) PyEval_RestoreThread(thread);
 }
 
-static PyObject* first_argument(PyObject*) { return Py_None; }
-static PyObject* first_argument(PyObject* tuple, PyObject*) {
+inline PyObject* first_argument(PyObject*) { return Py_None; }
+inline PyObject* first_argument(PyObject* tuple, PyObject*) {
     return PyTuple_Size(tuple) ? PyTuple_GetItem(tuple, 0) : Py_None;
 }
-static PyObject* first_argument(PyObject* const* args, Py_ssize_t arg_count, PyObject*) {
+inline PyObject* first_argument(PyObject* const* args, Py_ssize_t arg_count, PyObject*) {
     return arg_count ? args[0] : Py_None;
 }
 

@@ -11,7 +11,7 @@ way, so the thread count cannot change a result.
 
 The kernels here and in ../trees are inline functions in .pxd files, because this module is compiled
 once for each SIMD width (see meson.build), and a cimported .pxd is compiled into each build at its
-width. A .pyx would be a separate extension module of one width, called through function pointers.
+width. A .pyx would be compiled apart, at one width, and called through function pointers.
 Inlining also makes a specialised kernel for each set of constant arguments, such as `one_sided` or
 a joint's row count.
 
