@@ -137,7 +137,8 @@ def test_each_module_has_the_functions_and_classes_of_its_stub():
                 assert hasattr(importlib.import_module(name), public), (name, public)
 
 
-def test_a_pickle_names_the_module_and_not_its_unit():
+def test_pickles_and_messages_name_the_module_and_not_its_unit():
+    assert repr(geometry.Geometry) == "<class 'omi_physics._core.api.geometry.Geometry'>"
     data = pickle.dumps(geometry.box(1, 2, 3), protocol=0)
     assert data.startswith(b"comi_physics._core.api.geometry\nbox\n")
     assert type(pickle.loads(data)) is geometry.Geometry

@@ -66,9 +66,14 @@ no_memset_args = cpp.get_supported_arguments('-fno-tree-loop-distribute-patterns
 folder_args = {'solver/direct': one_lane_args, 'solver/impact': one_lane_args,
   'solver/joint_space': unroll_args + no_memset_args}
 
+# Code that handles Python objects is mostly paths for errors, on which these passes spend their time.
+glue_args = cpp.get_id() != 'gcc' ? [] : ['-fno-gcse', '-fno-rerun-cse-after-loop',
+  '-fno-crossjumping', '-fno-tree-tail-merge', '-fno-thread-jumps', '-fno-schedule-insns2']
+
 # An install joins the modules into units, with tools/join_core.py. A unit may cimport only from
 # those before it. `_parts` stands apart because it imports Python code that imports `_api`.
-units = {'_dynamics': [], '_solvers': one_lane_args + no_memset_args, '_api': [], '_parts': []}
+units = {'_dynamics': [], '_solvers': one_lane_args + no_memset_args, '_api': glue_args,
+  '_parts': glue_args}
 # By a module's path, or else by its top folder.
 unit_of = {'shapes': '_dynamics', 'collision': '_dynamics', 'dynamics': '_dynamics',
   'solver': '_solvers', 'dynamics/step': '_solvers', 'api': '_api', 'game': '_api',
@@ -124,7 +129,7 @@ if joined
     unit = all_units[i]
     cpp_of += {unit: custom_target('the C++ of ' + unit, input: sources[2 * i + 1],
       output: unit + '.cpp', depfile: unit + '.cpp.dep',
-      command: [meson.get_compiler('cython').cmd_array(), '--cplus', '--depfile', cython_args,
+      command: [py, files('../../tools/translate_unit.py'), '--cplus', '--depfile', cython_args,
         '-X', 'emit_code_comments=False', '-I', meson.project_build_root(),
         '--module-name', 'omi_physics._core.' + unit, '@INPUT@', '-o', '@OUTPUT@'])}
   endforeach

@@ -12,5 +12,6 @@ cdef class Guarded:
 
 # Guards the functions that a module defines, and the methods of its classes. Each module that
 # Python calls ends with `guard_module(globals())`. Properties and special methods are not covered,
-# so one of those that allocates must do it through a function that is declared `except +`.
+# so one of those that allocates must do it through a function that is declared `except +`. What is
+# guarded already is left alone, since modules that are joined share their globals.
 cdef int guard_module(dict names) except -1

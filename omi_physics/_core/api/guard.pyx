@@ -32,16 +32,16 @@ before_call, after_failure = refuse_if_discarded, discard_subject
 
 
 cdef int guard_module(dict names) except -1:
-    module = names["__name__"]
     for name, value in list(names.items()):
-        if (not isinstance(value, (type, BuiltinFunctionType)) or value.__module__ != module
-                or value in GUARDED):
+        if not isinstance(value, (type, BuiltinFunctionType)) or value in GUARDED:
+            continue
+        if not (value.__module__ or "").startswith("omi_physics._core."):
             continue
         if isinstance(value, type):
             guard_methods(value)
             GUARDED[value] = None
         else:
             text = value.__name__.encode(), (value.__doc__ or "").encode()
-            names[name] = guarded_copy(value, text[0], text[1], module)
+            names[name] = guarded_copy(value, text[0], text[1], value.__module__)
             GUARDED[names[name]] = text
     return 0

@@ -23,7 +23,8 @@ cdef extern from "pool.h" nogil:
     # Does the items from `first` up to `last`. `worker` is the thread's index in `World.workers`.
     ctypedef void (*Job)(void* context, int first, int last, int worker) noexcept nogil
 
-    void run_job(Job job, void* context, int first, int last, int worker)  # on this thread
+    # Runs a job on this thread, without inlining it.
+    void run_job "call_out_of_line" (Job job, void* context, int first, int last, int worker)
 
     cdef cppclass Pool:  # the thread pool
         int threads

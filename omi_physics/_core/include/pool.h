@@ -13,17 +13,11 @@
 #include <thread>
 #include <vector>
 
+#include "out_of_line.h"
 #include "platform.h"
 
 // Processes items first..last-1. `worker` is below the thread count, and 0 for the caller.
 typedef void (*Job)(void* context, int first, int last, int worker);
-
-// Runs a job on this thread. The empty statement hides which job it is: a compiler would inline a
-// second copy of it here, which for the wide kernels more than doubles the code and the build.
-inline void run_job(Job job, void* context, int first, int last, int worker) {
-    __asm__("" : "+r"(job));
-    job(context, first, last, worker);
-}
 
 // The threads of a Pool. Their number, `size`, includes the caller's.
 class WorkerThreads {
@@ -153,7 +147,7 @@ class Pool {
     // thread.
     void run(Job job, void* context, int first, int last, int grain) {
         if (last <= first) return;
-        if (threads == 1 || last - first <= grain) return run_job(job, context, first, last, 0);
+        if (threads == 1 || last - first <= grain) return call_out_of_line(job, context, first, last, 0);
         if (!workers) {
             workers = std::make_unique<WorkerThreads>(threads);
             owner = platform::process_id();

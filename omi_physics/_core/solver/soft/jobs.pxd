@@ -14,7 +14,7 @@ from ...maths.lanes cimport LANES
 from ...maths.linear cimport widen
 from ...tuning cimport IMPACT_SPEED
 from ..trees.active_set cimport solve_trees
-from ..trees.nodes cimport TreeGroup
+from ..trees.nodes cimport TreeGroup, call_out_of_line
 from ..trees.preparation cimport (detach_broken_nodes, load_node_velocities, measure_speeds,
                                   measure_trees, prepare_node, store_node_velocities,
                                   warm_start_trees)
@@ -217,7 +217,7 @@ cdef inline void prepare_trees_job(void* context, int first, int last, int worke
             j = <JointBundle*>bundle_at(ctx, b)
             prepare_joints(ctx.w, j, constraints_at(ctx, b), lanes_at(ctx, b), &ctx.params, True)
             prepare_node(ctx.w, &trees, place, j, constraints_at(ctx, b), &ctx.params)
-        measure_trees(&trees)
+        call_out_of_line(measure_trees, &trees)
         for place in range(trees.count):
             measure_rotors(trees.nodes[place].joint, True)
         load_node_velocities(&trees)
@@ -235,7 +235,7 @@ cdef inline void run_tree_groups(BatchContext* ctx, SolvePass task, int first,
     for group in range(first, last):
         trees = trees_at(ctx, group)
         if task == RELAX:
-            measure_trees(&trees)
+            call_out_of_line(measure_trees, &trees)
             project_joints(&trees)
         load_node_velocities(&trees)
         if task == WARM_START or ctx.params.symmetric:

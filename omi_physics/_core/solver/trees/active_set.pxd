@@ -14,7 +14,7 @@ from ..soft.joint_bundle cimport ranges_of, rows_of
 from ..soft.joint_kernels cimport JointImpulse, add_to_loads
 from ..soft.kernel_types cimport SubstepParams
 from .factorization cimport apply_solution, sign_of, solve_free_rows
-from .nodes cimport TreeGroup, TreeNode, all_lanes, and_not, no_lanes
+from .nodes cimport TreeGroup, TreeNode, all_lanes, and_not, call_out_of_line, no_lanes
 from .preparation cimport apply_joint_impulse, measure_speeds
 from .row_equations cimport set_row_equations
 
@@ -114,7 +114,7 @@ cdef inline void solve_trees(TreeGroup* trees, const SubstepParams* params,
         set_row_equations(trees.nodes + i, params, use_bias)
     guess_free_rows(trees)
     while mask_bits(lanes):
-        solve_free_rows(trees)
+        call_out_of_line(solve_free_rows, trees)
         held = hold_rows(trees, lanes)
         lanes, attempts = and_not(held, lanes), attempts + 1
         apply_steps(trees, lanes)

@@ -58,6 +58,10 @@ cdef struct TreeGroup:  # trees of one topology
     TreeNode* nodes  # each before its parent; the root is at `count`
     int count  # of joints in each tree
 
+cdef extern from "out_of_line.h" nogil:
+    # For a large kernel that has several callers.
+    void call_out_of_line(void (*kernel)(TreeGroup*) noexcept nogil, TreeGroup* trees)
+
 
 cdef inline int tree_bundle_size(int count, int locks) noexcept nogil:
     return joint_bundle_size(count, locks) + count * sizeof(TreeRow)

@@ -10,7 +10,7 @@ from ..soft.joint_bundle cimport rows_of
 from ..soft.kernel_types cimport (DELTA_POSE, SpatialLanes, gather_rotation, gather_spatial,
                                   scatter_rotation, scatter_spatial)
 from .factorization cimport apply_solution, solve_free_rows
-from .nodes cimport TreeGroup, TreeNode, no_lanes, spatial_wzero
+from .nodes cimport TreeGroup, TreeNode, call_out_of_line, no_lanes, spatial_wzero
 from .preparation cimport measure_trees
 
 
@@ -65,8 +65,8 @@ cdef inline void project_joints(TreeGroup* trees) noexcept nogil:
     trees.nodes[trees.count].factored = False
     for i in range(trees.count + 1):
         trees.nodes[i].velocity = spatial_wzero()
-    solve_free_rows(trees)
+    call_out_of_line(solve_free_rows, trees)
     apply_solution(trees, lanes)
     for i in range(trees.count + 1):
         move_node(trees.nodes + i, lanes)
-    measure_trees(trees)
+    call_out_of_line(measure_trees, trees)
