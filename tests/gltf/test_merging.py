@@ -8,13 +8,13 @@ from PIL import Image
 from support.asset_builder import AssetBuilder, box
 from support.khronos import khronos_errors
 
+from omi_physics._interchange.uris import data_uri
 from omi_physics.diagnostics import InputError
 from omi_physics.gltf.core.accessors import VERTICES, AccessorReader, add_accessor
 from omi_physics.gltf.core.container import read_asset
 from omi_physics.gltf.core.merging import Merger
 from omi_physics.gltf.core.meshes import MeshReader
 from omi_physics.gltf.core.packing import write_asset
-from omi_physics.gltf.core.uris import data_uri
 
 LIGHTS, COAT = "KHR_lights_punctual", "KHR_materials_clearcoat"
 

@@ -5,9 +5,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 from support.gltf_files import document, node
 
-from omi_physics._interchange import transforms
+from omi_physics._interchange import limits, transforms
 from omi_physics.diagnostics import InputError
-from omi_physics.gltf.core import limits
 from omi_physics.gltf.core.container import read_asset
 from omi_physics.gltf.core.nodes import NodeTree
 

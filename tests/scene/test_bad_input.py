@@ -24,11 +24,11 @@ from support.gltf_files import (
 )
 
 from omi_physics import load_scene
+from omi_physics._interchange import limits
 from omi_physics._interchange.codes import SEVERITY
+from omi_physics._interchange.uris import data_uri
 from omi_physics.diagnostics import InputError, NonFiniteState
-from omi_physics.gltf.core import limits
 from omi_physics.gltf.core.packing import glb_bytes
-from omi_physics.gltf.core.uris import data_uri
 from omi_physics.scene.comparison import diff_scenes
 from omi_physics.scene.convert import convert
 from omi_physics.scene.inspection import inspect_scene

@@ -12,9 +12,9 @@ from urllib.parse import quote
 
 import charset_normalizer
 
+from ..._interchange import uris
 from ..._util.files import PathLike
 from ...diagnostics import Diagnostic, InputError
-from ...gltf.core import uris
 from ...gltf.core.container import Asset
 
 # Numbers say nothing of a language, so an open choice would take Western text for other code pages.

@@ -19,10 +19,10 @@ import numpy as np
 
 from ... import mathutil
 from ..._geometry.mesh import join
+from ..._interchange import limits, uris
 from ..._interchange.values import Json
 from ..._util.checks import Floats
 from ...diagnostics import Diagnostic, InputError, Severity
-from ...gltf.core import limits, uris
 from ...gltf.core.report import node_name
 from ...gltf.extensions import EXTRAS_KEY
 from ...gltf.read.context import ReadContext

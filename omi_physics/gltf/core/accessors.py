@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._interchange import values
+from ..._interchange import limits, values
 from ..._util.checks import Floats
-from . import compression, limits
+from . import compression
 from .container import MESHOPT, Asset
 from .entry import Entry
 

@@ -13,11 +13,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..._interchange import values
+from ..._interchange import limits, uris, values
 from ..._interchange.values import Json
 from ..._util.files import PathLike
 from ...diagnostics import Diagnostic, InputError
-from . import glb, infinity, limits, uris, versions
+from . import glb, infinity, versions
 from .entry import Entry
 from .repairs import repair
 

@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 
 from ... import mathutil
-from ..._interchange import transforms, values
+from ..._interchange import limits, transforms, values
 from ..._interchange.scene_graph import SceneGraph
 from ..._interchange.transforms import Transforms
 from ..._interchange.values import Json
 from ..._util.checks import Floats
 from ...diagnostics import InputError
 from ...model import IDENTITY
-from . import limits
 from .container import Asset
 from .entry import Entry
 from .report import Report, node_name

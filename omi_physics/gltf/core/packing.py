@@ -6,11 +6,11 @@ import json
 import mimetypes
 from pathlib import Path
 
-from ..._interchange import values
+from ..._interchange import limits, uris, values
 from ..._interchange.values import Json
 from ..._util.files import PathLike, atomic_write, suffix_of
 from ...diagnostics import Diagnostic, InputError
-from . import glb, infinity, limits, uris
+from . import glb, infinity
 from .container import MESHOPT, SUFFIXES, Asset
 from .entry import Entry
 

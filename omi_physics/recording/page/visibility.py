@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..._interchange import values
-from ...gltf.core import limits
+from ..._interchange import limits, values
 from ...gltf.core.accessors import AccessorReader
 from ...gltf.core.container import Asset
 from ...gltf.core.entry import Entry

@@ -15,11 +15,11 @@ from typing import NamedTuple, TextIO
 
 import numpy as np
 
+from ..._interchange import uris
 from ..._util.checks import LARGEST
 from ..._util.files import reading_text
 from ..._util.spreadsheet import header_candidates, unescape_formula
 from ...diagnostics import InputError
-from ...gltf.core import uris
 
 JOINT_LOG_VERSION = 1  # of the format of `run --joints`, whose CSV can be read as a table
 MAX_BYTES = 64 << 20  # in a table's file

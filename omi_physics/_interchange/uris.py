@@ -11,9 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote, unquote_to_bytes
 
-from ..._interchange.values import quoted
-from ...diagnostics import InputError
+from ..diagnostics import InputError
 from . import limits
+from .values import quoted
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:")
 # Windows reaches a host by \\host\share and by \??\UNC\host, with either kind of slash.

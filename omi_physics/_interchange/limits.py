@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...diagnostics import InputError
+from ..diagnostics import InputError
 
 FILE_BYTES = 2 << 30  # a .glb, a buffer or an image
 JSON_BYTES = 256 << 20
