@@ -17,7 +17,7 @@ from omi_physics.diagnostics import Diagnostic
 from omi_physics.scene.settings import parse_value
 
 from .findings import fails, print_findings, severity_counts, totals
-from .options import PATH, asset_root_option, format_option
+from .options import PATH, format_option, import_options
 from .output import FINDINGS, aligned, counted, print_diagnostics, print_json, print_text, progress
 from .pictures import picture_options, picture_options_from
 from .simulation import settings_from
@@ -76,7 +76,7 @@ def _character_options(command: Callable[..., Any]) -> Callable[..., Any]:
 )
 @click.option("--scene", type=click.IntRange(0), metavar="N", help="Which of the file's scenes.")
 @click.option("--config", type=PATH, metavar="FILE", help="Read this instead of NAME.sim.toml.")
-@asset_root_option
+@import_options
 @click.option("--threads", type=click.IntRange(1), metavar="N", help="Threads (all cores).")
 @picture_options
 @format_option("github", "markdown")

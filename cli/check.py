@@ -17,9 +17,9 @@ from omi_physics.regression.report import STALE, accuracy_findings, report_lines
 from .markdown_reports import check_report
 from .options import (
     PATH,
-    asset_root_option,
     engine_option,
     format_option,
+    import_options,
     jobs_option,
     paths_argument,
     scheduler_option,
@@ -60,7 +60,7 @@ from .pictures import picture_options, picture_options_from
 @engine_option
 @jobs_option
 @scheduler_option
-@asset_root_option
+@import_options
 @format_option("junit", "github", "markdown")
 def command(
     paths: tuple[Path, ...],
@@ -72,6 +72,8 @@ def command(
     jobs: int | None,
     scheduler: str | None,
     asset_root: Path | None,
+    packages: dict[str, Path] | None,
+    fixed_base: bool,
     output_format: str,
     **options: Any,
 ) -> None:
@@ -89,6 +91,8 @@ def command(
             jobs=jobs,
             scheduler=scheduler,
             asset_root=asset_root,
+            packages=packages,
+            fixed_base=fixed_base,
             pages=html,
             outputs=outputs,
             picture=picture_options_from(options),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import click
 
@@ -11,8 +11,9 @@ from omi_physics.gltf.core.container import read_asset
 from omi_physics.gltf.write.physics import Target
 from omi_physics.scene.convert import CONVERT_TARGETS, convert
 
-from .options import PATH, asset_root_option, format_option, in_place_option, no_inertia_option
+from .options import PATH, format_option, import_options, in_place_option, no_inertia_option
 from .output import FINDINGS, counted, print_diagnostics, print_json, print_text
+from .reading import read_source
 from .rewriting import checked_output
 
 
@@ -27,7 +28,7 @@ from .rewriting import checked_output
 @click.option("--allow-loss", is_flag=True, help="Write even what the target cannot fully express.")
 @no_inertia_option
 @in_place_option
-@asset_root_option
+@import_options
 @format_option()
 def command(
     source: Path,
@@ -36,14 +37,15 @@ def command(
     allow_loss: bool,
     inertia: bool,
     in_place: bool,
-    asset_root: Path | None,
     output_format: str,
+    **reading: Any,
 ) -> None:
     """Change a file's container, and with --to its dialect.
 
-    OUT ends in .gltf or .glb. Everything but the physics is kept as it is.
+    OUT ends in .gltf or .glb. Of a glTF, everything but the physics is kept as it is. IN may also
+    be a robot: a .urdf or an MJCF .xml.
     """
-    asset = read_asset(source, asset_root)
+    asset = read_asset(read_source(source, **reading), reading["asset_root"])
     output = checked_output(source, output, in_place, asset.files())
     result = convert(asset, output, to=to, allow_loss=allow_loss, inertia=inertia)
     if output_format == "json":

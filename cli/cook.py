@@ -29,8 +29,8 @@ from .options import (
     PATH,
     Decorator,
     all_option,
-    asset_root_option,
     format_option,
+    import_options,
     in_place_option,
     no_inertia_option,
 )
@@ -102,7 +102,7 @@ def _choice(name: str, choices: Iterable[str], text: str) -> Decorator:
 @all_option
 @in_place_option
 @pipeline_options
-@asset_root_option
+@import_options
 @format_option()
 def command(
     path: Path,
@@ -116,6 +116,8 @@ def command(
     cache: Path | None,
     no_cache: bool,
     asset_root: Path | None,
+    packages: dict[str, Path] | None,
+    fixed_base: bool,
     output_format: str,
     **given: Any,
 ) -> None:
@@ -144,7 +146,8 @@ def command(
     if is_kept:
         checked_output(path, output, in_place)
     with progress("Cooking") as report:
-        cooked = cook(path, options, progress=report, on_mesh=_log_mesh, **how)
+        cooked = cook(path, options, progress=report, on_mesh=_log_mesh, packages=packages,
+                      fixed_base=fixed_base, **how)
     if sheet:
         refuse_overwrite(sheet, cooked.inputs)
     output = checked_output(path, output, in_place, cooked.inputs) if is_kept else None

@@ -12,17 +12,18 @@ import click
 from omi_physics._util.checks import strict_non_negative
 from omi_physics._util.files import suffix_of
 from omi_physics.diagnostics import InputError
-from omi_physics.gltf.core.container import SUFFIXES
 from omi_physics.recording._formats import READABLE
 from omi_physics.regression import Tolerance, compare_trajectories
 from omi_physics.regression.report import comparison_lines
 from omi_physics.scene import comparison, read_layout
+from omi_physics.scene.formats import SUFFIXES
 from omi_physics.scene.settings import prefix_errors
 from omi_physics.scene.spec import SceneSpec
 
 from .markdown_reports import diff_report
-from .options import PATH, asset_root_option, format_option
+from .options import PATH, format_option, import_options
 from .output import FINDINGS, print_json, print_text
+from .reading import read_source
 
 
 @click.command(epilog="Example: omi-sim diff before.npz after.csv --position-tolerance 0.01")
@@ -49,13 +50,15 @@ from .output import FINDINGS, print_json, print_text
     help=f"For scenes: how far a number may be off, relatively above 1 ({comparison.TOLERANCE:g}). "
     "For trajectories: the position tolerance.",
 )
-@asset_root_option
+@import_options
 @format_option("markdown")
 def command(
     a: Path,
     b: Path,
     tolerance: float | None,
     asset_root: Path | None,
+    packages: dict[str, Path] | None,
+    fixed_base: bool,
     output_format: str,
     **limits: float | None,
 ) -> None:
@@ -76,9 +79,8 @@ def command(
             if tolerance is None
             else strict_non_negative("tolerance", tolerance)
         )
-        changes = comparison.diff_scenes(
-            _read(a, asset_root), _read(b, asset_root), tolerance=allowed
-        )
+        before, after = (_read(path, asset_root, packages, fixed_base) for path in (a, b))
+        changes = comparison.diff_scenes(before, after, tolerance=allowed)
         found: Sequence[object] = changes
         lines = [*map(str, changes), comparison.summary(changes)]
         details = {
@@ -100,6 +102,9 @@ def command(
     sys.exit(FINDINGS if found else 0)
 
 
-def _read(path: Path, asset_root: Path | None) -> SceneSpec:
+def _read(
+    path: Path, asset_root: Path | None, packages: dict[str, Path] | None, fixed_base: bool
+) -> SceneSpec:
     with prefix_errors(path):
-        return read_layout(path, asset_root=asset_root, need_physics=False)
+        source = read_source(path, asset_root, packages, fixed_base)
+        return read_layout(source, asset_root=asset_root, need_physics=False)

@@ -13,8 +13,9 @@ from omi_physics._util.grouping import grouped, name_stem
 from omi_physics.scene.comparison import format_value
 from omi_physics.scene.inspection import inspect_scene
 
-from .options import PATH, all_option, asset_root_option, format_option
+from .options import PATH, all_option, format_option, import_options
 from .output import counted, mass_range, print_json, print_text
+from .reading import read_source
 
 _UNITS = {"mass": " kg", "inertiaDiagonal": " kg·m²", "volume": " m³", "area": " m²"}
 _BODY_HEAD = ("name", "node", "type", "animated", "parent", "position", "orientation")
@@ -32,20 +33,21 @@ _LONG_TREE = 100  # lines: a longer tree groups what is alike
 @click.argument("source", metavar="SCENE", type=PATH)
 @click.option("--scene", "scene_index", type=int, metavar="N", help="Which of the file's scenes.")
 @all_option
-@asset_root_option
+@import_options
 @format_option()
 def command(
     source: Path,
     scene_index: int | None,
     show_all: bool,
-    asset_root: Path | None,
     output_format: str,
+    **reading: Any,
 ) -> None:
     """Show a scene's bodies, shapes, masses, joints and triggers.
 
     Sizes are as simulated, with the nodes' scale applied.
     """
-    scene = load_scene(source, asset_root=asset_root, scene=scene_index)
+    scene = load_scene(read_source(source, **reading), asset_root=reading["asset_root"],
+                       scene=scene_index)
     found = inspect_scene(scene)
     if output_format == "json":
         print_json(found | {"diagnostics": scene.diagnostics})

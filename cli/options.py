@@ -66,9 +66,38 @@ def format_option(*more: str) -> Decorator:
     )
 
 
-asset_root_option: Decorator = click.option(
-    "--asset-root", type=PATH, metavar="DIR", help="One more folder that the file's URIs may reach."
-)
+def _packages(_ctx: click.Context, _param: click.Parameter, texts: tuple[str, ...]) -> Any:
+    """Returns the folders of the `--package` options by name, or None if there is none."""
+    folders = {}
+    for text in texts:
+        name, _, place = (part.strip() for part in text.partition("="))
+        if not (name and place):
+            raise click.BadParameter(f"{text!r} is not of the form NAME=DIR")
+        folders[name] = Path(os.path.expanduser(place))  # no shell expands a ~ after the =
+        if not folders[name].is_dir():
+            raise click.BadParameter(f"there is no folder {place}")
+    return folders or None
+
+
+def import_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds the options that say how a scene is read: `asset_root`, `packages` and `fixed_base`."""
+    command = click.option(
+        "--fixed-base", is_flag=True, help="Fix the root of an imported robot to the world."
+    )(command)
+    command = click.option(
+        "--package",
+        "packages",
+        metavar="NAME=DIR",
+        multiple=True,
+        callback=_packages,
+        help="Where package://NAME/ leads; repeatable.",
+    )(command)
+    return click.option(
+        "--asset-root",
+        type=PATH,
+        metavar="DIR",
+        help="One more folder that the file's URIs may reach.",
+    )(command)
 
 
 def _engine_names(_ctx: click.Context, _param: click.Parameter, typed: str) -> list[str]:

@@ -55,7 +55,7 @@ class _SceneCollection:
 
         By default it passes over any folder called `build` or `dist`, where exports often are.
         """
-        from omi_physics.gltf.core.container import find_assets
+        from omi_physics.scene.formats import find_scene_files
 
         config = session.config
         if not (config.getoption("file_or_dir") or config.getini("testpaths")):
@@ -66,7 +66,7 @@ class _SceneCollection:
         ignored = [os.path.normpath(Path(glob.escape(str(start)), each)) for each in ignored]
         collected = {item.path for item in items}
         for folder in filter(Path.is_dir, [Path(os.path.abspath(start / a)) for a in config.args]):
-            for scene in find_assets([folder]):
+            for scene in find_scene_files([folder]):
                 if (
                     scene not in collected
                     and _any_match(scene.relative_to(folder).parts[:-1], passed_over)
@@ -76,10 +76,14 @@ class _SceneCollection:
                     items += session.genitems(SceneFile.from_parent(session, path=scene))
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> SceneFile | None:
-        """Collects a glTF file as a test."""
+        """Collects a glTF file as a test, and any other scene with settings or a baseline."""
         from omi_physics.gltf.core.container import SUFFIXES
+        from omi_physics.regression.discovery import has_sidecar
+        from omi_physics.scene.formats import reader_for
 
-        if file_path.suffix.lower() in SUFFIXES and not file_path.name.startswith("."):
+        is_scene = file_path.suffix.lower() in SUFFIXES or (
+            has_sidecar(file_path) and reader_for(file_path))
+        if is_scene and not file_path.name.startswith("."):
             return SceneFile.from_parent(parent, path=file_path)
         return None
 

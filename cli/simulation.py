@@ -10,7 +10,7 @@ import click
 
 from omi_physics.scene.settings import Settings, parse_value, read_settings
 
-from .options import PATH, asset_root_option, engine_option
+from .options import PATH, engine_option, import_options
 
 
 class _Vector(click.ParamType):  # type: ignore[type-arg]
@@ -61,7 +61,7 @@ _OPTIONS = (
         "--scene", type=click.IntRange(0), metavar="N", help="Which of the file's scenes."
     ),
     click.option("--config", type=PATH, metavar="FILE", help="Read this instead of NAME.sim.toml."),
-    asset_root_option,
+    import_options,
     engine_option,
     click.option("--threads", type=click.IntRange(1), metavar="N", help="Threads (all cores)."),
 )
@@ -77,6 +77,9 @@ def simulation_options(command: Callable[..., Any]) -> Callable[..., Any]:
 def settings_from(scene_path: Path, options: Mapping[str, Any]) -> Settings:
     """Returns the settings of the scene's .sim.toml, overridden by each option that was given."""
     given = {name: value for name, value in options.items() if value is not None and value != ()}
+    if not given.get("fixed_base"):  # the flag's absence leaves the file's setting
+        given.pop("fixed_base", None)
+    given["package_roots"] = tuple(given.pop("packages", {}).items())
     if "set" in given:
         given["set"] = {k: parse_value(v) for k, v in assignments("--set", given["set"]).items()}
     return read_settings(scene_path, given.pop("config", None)).overridden(**given)

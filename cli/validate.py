@@ -1,4 +1,4 @@
-"""`omi-sim validate`: lists the faults in the physics of glTF files."""
+"""`omi-sim validate`: lists the faults in the physics of scenes."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ from pathlib import Path
 import click
 
 from omi_physics.diagnostics import Diagnostic, InputError
-from omi_physics.gltf.core.container import find_assets
 from omi_physics.regression.discovery import has_sidecar
+from omi_physics.scene.formats import find_scene_files
 from omi_physics.scene.validation import validate
 
 from .findings import fails, print_findings, severity_counts, totals
-from .options import asset_root_option, format_option, paths_argument
+from .options import format_option, import_options, paths_argument
 from .output import FINDINGS, counted, print_json, progress
 
 
@@ -20,16 +20,18 @@ from .output import FINDINGS, counted, print_json, progress
 @paths_argument
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @click.option("--ignore", metavar="CODE,...", multiple=True, help="Leave out these codes.")
-@asset_root_option
+@import_options
 @format_option("github", "markdown")
 def command(
     paths: tuple[Path, ...],
     strict: bool,
     ignore: tuple[str, ...],
     asset_root: Path | None,
+    packages: dict[str, Path] | None,
+    fixed_base: bool,
     output_format: str,
 ) -> None:
-    """Check the physics of files, and of the glTF files in folders.
+    """Check the physics of files, and of the scenes in folders.
 
     Lists every fault, and what will go wrong in an engine. Exits 1 if there is an error. In a
     folder, a file with no physics is skipped.
@@ -40,12 +42,15 @@ def command(
     for path in paths:
         if not path.exists():
             raise InputError("unreadable", f"cannot read {path}: there is no such file or folder")
-    if not (files := find_assets(paths)):
-        raise InputError("no-files", f"there is no .gltf or .glb in {', '.join(map(str, paths))}")
+    if not (files := find_scene_files(paths)):
+        listed = ", ".join(map(str, paths))
+        raise InputError("no-files", f"there is no .gltf or .glb, and no other scene, in {listed}")
     found: dict[Path, list[Diagnostic]] = {}
     with progress("Validating") as report:
         for path in files:
-            found[path] = validate(path, asset_root=asset_root, ignore=codes)
+            found[path] = validate(
+                path, asset_root=asset_root, ignore=codes, packages=packages, fixed_base=fixed_base
+            )
             report(len(found), len(files))
     skipped = _plain_meshes(found, paths)
     for path in skipped:

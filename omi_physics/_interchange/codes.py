@@ -13,6 +13,7 @@ _ERRORS = """
     unsupported-version
     degenerate-shape bad-trigger no-physics unknown-engine engine-cannot
     newer-extras
+    invalid-model missing-file needs-xacro
 """
 _WARNINGS = """
     repaired-file newer-gltf
@@ -25,10 +26,12 @@ _WARNINGS = """
     touches-nothing flat-shape unknown-extension inertia-kept
     impossible-inertia extreme-mass-ratio godot-misreads-capsule combine-overridden
     moving-trimesh image-left-behind needs-add-on conversion-loss engine-approximates
+    missing-visual computed-mass limit-excludes-start approximated-shape
 """
 _INFOS = """
     legacy-dialect animated-body sheared-box other-scene
     never-touched default-material unused-shape wheel-width
+    massless-link not-imported start-keyframe
 """
 
 SEVERITY: dict[str, Severity] = {

@@ -6,7 +6,7 @@ Both need the `cook` extra, which is imported when they are called.
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
@@ -18,6 +18,8 @@ from .._util.files import PathLike
 from .._util.optional import require
 from ..gltf.core.container import Source
 from ..model import IDENTITY, ORIGIN, Shape, ShapePart
+from ..scene._imported.source import ImportOptions
+from ..scene.importers import translated
 from ..scene.settings import sidecar_path
 from ..world._settings import available_cores
 from .materials import MATERIALS
@@ -50,6 +52,8 @@ def cook(
     cache: PathLike | None = None,
     progress: Callable[[int, int], None] | None = None,
     on_mesh: Callable[[int, int, str], None] | None = None,
+    packages: Mapping[str, PathLike] | None = None,
+    fixed_base: bool = False,
 ) -> Cooked:
     """Gives the meshes of a file colliders and mass. Call `save` on the result to write it.
 
@@ -60,7 +64,8 @@ def cook(
     with its number from 1 and the name of a node that shows it.
 
     `jobs` is the number of processes that fit meshes, or None for one on each core. `cache` is a
-    folder in which fits are kept between calls. Neither changes the result.
+    folder in which fits are kept between calls. Neither changes the result. `packages` and
+    `fixed_base` are as in `load_scene`.
     """
     jobs = available_cores() if jobs is None else checks.strict_positive_count("jobs", jobs)
     _require_extra(*_FILE_LIBRARIES)
@@ -71,6 +76,7 @@ def cook(
         recipe = beside if (beside := sidecar_path(source, SUFFIX)).exists() else None
     if not isinstance(recipe, Recipe):
         recipe = Recipe() if recipe is None else read_recipe(recipe)
+    source = translated(source, ImportOptions(asset_root, packages, fixed_base))
     run = partial(cook_asset, source, options or CookOptions(), recipe, asset_root)
     return cook_with(run, cache, jobs, progress, on_mesh)
 

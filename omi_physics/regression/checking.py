@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -11,9 +11,11 @@ from .._util.capability import OWN_ENGINE
 from .._util.files import PathLike, atomic_write
 from .._util.tasks import TaskFailure
 from ..diagnostics import Diagnostic, InputError
-from ..gltf.core.container import Asset, read_asset
+from ..gltf.core.container import Asset
 from ..recording.pictures import PictureOptions
 from ..scene import read_layout
+from ..scene._imported.source import ImportOptions
+from ..scene.importers import read_document
 from ..scene.settings import Settings, read_settings, sidecar_path, with_tables
 from ..world._settings import available_cores
 from .alignment import Alignment, align
@@ -85,12 +87,15 @@ def check(
     picture: PictureOptions | None = None,
     ghost: bool = True,
     progress: Callable[[int, int], None] | None = None,
+    packages: Mapping[str, PathLike] | None = None,
+    fixed_base: bool = False,
 ) -> CheckReport:
     """Checks the scenes at or below `paths` against their baselines and expectations.
 
     With `update`, each baseline is written as its scene finishes, instead of compared. On an
     `engine` other than the default, only the expectations are checked. `pages` is a folder that
     gets a replay of each failure. `asset_root` is one more folder that the scenes' URIs may reach.
+    `packages` and `fixed_base` are as in `load_scene`, and add to those of each .sim.toml.
 
     Each of `outputs` is a page or a picture, by its suffix. It shows the first scene that fails,
     and a further one gets "-NAME" before the suffix. An older file by one of these names is deleted
@@ -110,12 +115,14 @@ def check(
         raise InputError("unused-option", f"baselines are the default engine's, not {engine}'s")
     given = list(map(Path, paths))
     scenes = find_scenes(given)
-    files = FailureFiles(outputs, scenes, asset_root)
+    files = FailureFiles(outputs, scenes, ImportOptions(asset_root, packages))
     results: dict[Path, SceneResult] = {}
     writer = _BaselineWriter(scenes, results)
     jobs = min(jobs or available_cores(), len(scenes))
     threads = 1 if jobs > 1 or scheduler else None
-    overrides = {"asset_root": asset_root, "threads": threads, "engine": engine}
+    overrides: dict[str, Any] = {"asset_root": asset_root, "threads": threads, "engine": engine}
+    overrides["package_roots"] = tuple((packages or {}).items())
+    overrides |= {"fixed_base": True} if fixed_base else {}
 
     def tasks() -> Iterator[_Task]:
         for path in scenes:
@@ -164,7 +171,7 @@ def _read_task(path: Path, update: bool, overrides: dict[str, Any]) -> _Task:
     baseline = (
         read_baseline(sidecar_path(path, BASELINE_SUFFIX)) if recorded and not update else None
     )
-    return _Task(path, read_asset(path, settings.asset_root), settings, baseline, update)
+    return _Task(path, read_document(path, settings.import_options), settings, baseline, update)
 
 
 def _run_task(task: _Task) -> tuple[SceneResult, bytes | None]:

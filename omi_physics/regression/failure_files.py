@@ -10,8 +10,9 @@ from pathlib import Path
 
 from .._util.files import PathLike, check_writable, is_stream, refuse_overwrite, suffix_of
 from ..diagnostics import InputError
-from ..gltf.core.container import read_asset
 from ..recording import pictures
+from ..scene._imported.source import ImportOptions
+from ..scene.importers import read_document
 
 SUFFIXES = (".html", *pictures.SUFFIXES)
 _LONGEST_NAME = 200  # characters; most file systems allow 255 bytes
@@ -49,7 +50,7 @@ class FailureFiles:
     """
 
     def __init__(
-        self, outputs: Iterable[PathLike], scenes: list[Path], asset_root: PathLike | None
+        self, outputs: Iterable[PathLike], scenes: list[Path], options: ImportOptions
     ) -> None:
         self._outputs = list(dict.fromkeys(map(Path, outputs)))
         for path in self._outputs:
@@ -61,7 +62,7 @@ class FailureFiles:
         for scene in scenes if self._older else ():
             inputs = []
             with suppress(InputError):  # the check itself reports it
-                inputs = read_asset(scene, asset_root).files()
+                inputs = read_document(scene, options).files()
             for path in self._older:
                 refuse_overwrite(path, inputs)
 

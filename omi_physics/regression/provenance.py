@@ -23,7 +23,8 @@ from ..world import ENGINE_REVISION
 
 # Keys of a .sim.toml that do not affect the motion, and the two ways to give the run's length,
 # which is stored as a number of steps instead.
-_NOT_CAUSES = ("every", "expect", "baseline_every", "tolerance", "audit", "steps", "seconds")
+_NOT_CAUSES = ("every", "expect", "baseline_every", "tolerance", "audit", "steps", "seconds",
+               "packages")
 _ANIMATION_SAMPLES = 5  # by which a baseline with no order describes an animation
 
 

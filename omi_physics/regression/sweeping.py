@@ -18,11 +18,12 @@ from .._util.files import PathLike, check_writable, is_stream, refuse_overwrite
 from .._util.tasks import TaskFailure
 from ..accuracy import CAUSES
 from ..diagnostics import Diagnostic, InputError
-from ..gltf.core.container import Asset, Source, read_asset
+from ..gltf.core.container import Asset, Source
 from ..recording.recorder import Recorder, StepsPerCall
 from ..scene import overrides, read_layout
 from ..scene._config.expectations import BoundRule
 from ..scene.accuracy import accuracy_warning, describe_limits
+from ..scene.importers import read_document
 from ..scene.settings import DEFAULT_STEPS, Settings, settings_files, with_tables
 from ..scene.spec import SceneSpec
 from ..world._settings import available_cores
@@ -245,7 +246,7 @@ def sweep(
     if settings.threads is None and (jobs > 1 or scheduler):
         settings = replace(settings, threads=1)
     lists = {key: [np.asarray(v).tolist() for v in values] for key, values in (vary or {}).items()}
-    grid = _VariantGrid(read_asset(source, settings.asset_root), settings, lists, nudges)
+    grid = _VariantGrid(read_document(source, settings.import_options), settings, lists, nudges)
     grid.check()
     journal = None
     if output is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, cast
 
@@ -16,9 +17,10 @@ from ..gltf.write.for_blender import arrange_for_blender
 from ..gltf.write.inertia import leave_out_inertia
 from ..gltf.write.physics import TARGETS, Target, write_physics
 from ._from_gltf import report_no_physics
+from ._imported.source import ImportOptions
 from ._to_gltf.export import export_spec
 from ._to_gltf.write_back import make_masses_explicit
-from .importers import GLTF, SceneSource, importer_for
+from .importers import GLTF, SceneSource, importer_for, translated
 
 CONVERT_TARGETS = (*TARGETS, "blender")  # the dialects, and KHR as Blender's add-on keeps it
 
@@ -40,17 +42,21 @@ def convert(
     allow_loss: bool = False,
     inertia: bool = True,
     asset_root: PathLike | None = None,
+    packages: Mapping[str, PathLike] | None = None,
+    fixed_base: bool = False,
 ) -> Conversion:
     """Writes `source` as the .gltf or .glb file `output`.
 
     `to` is "omi", "khr", "godot" or "blender". Without it, a glTF file keeps its dialect. If the
     dialect cannot express something, nothing is written unless `allow_loss` is True. With `inertia`
     False, moments of inertia are left out. Raises InputError for a file that has an error.
+    `packages` and `fixed_base` are as in `load_scene`.
     """
     is_binary(output)  # a wrong suffix is refused before the work
     if to is not None:
         checks.one_of("to", to, CONVERT_TARGETS)
     dialect: Target | None = "khr" if to == "blender" else to
+    source = translated(source, ImportOptions(asset_root, packages, fixed_base))
     importer = importer_for(source)
     if importer is GLTF:  # the file is edited, so that all but its physics is kept as it is
         report = Report(read_asset(source, asset_root).copy())

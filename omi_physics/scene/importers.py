@@ -1,18 +1,24 @@
-"""The table of file formats that can be loaded.
+"""Chooses how a source is read.
 
-To add a format, write a package like `_from_gltf` that turns a file into a `SceneSpec` with its own
-`SourceMap`, and insert it in `IMPORTERS` before `GLTF`, which accepts any source. Import the
-format's library inside its functions, so that start-up stays short.
+A file in one of `formats.FORMATS` is imported as a `SceneSpec`, which is written as glTF in memory
+and then read like any glTF. So every verb takes it, and it runs as the file that `convert` writes.
 """
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
 from .._interchange.diagnostic_log import DiagnosticLog
+from .._util.checks import FieldError
 from .._util.files import PathLike
+from ..diagnostics import Diagnostic, InputError
+from ..gltf.core.container import Asset, read_asset
 from . import _from_gltf
+from ._imported.source import ImportedFile, ImportOptions
+from .formats import reader_for
 from .spec import SceneSpec
 
 # Whatever some importer accepts: a path, or a file's content as bytes or as parsed objects.
@@ -45,3 +51,48 @@ IMPORTERS = [_SPEC, GLTF]  # in the order in which they are asked
 def importer_for(source: SceneSource) -> Importer:
     """Returns the first importer that accepts the source."""
     return next(importer for importer in IMPORTERS if importer.accepts(source))
+
+
+def translated(source: SceneSource, options: ImportOptions) -> SceneSource:
+    """Returns a file of another format as a glTF asset, and any other source for its importer.
+
+    Raises InputError for the first error.
+    """
+    result, log = translate(source, options)
+    log.raise_first_error()
+    return result
+
+
+def read_document(source: SceneSource, options: ImportOptions) -> Asset:
+    """Returns a scene's file, of any format, as a glTF asset. An Asset is returned as it is."""
+    return read_asset(translated(source, options), options.asset_root)
+
+
+def translate(source: SceneSource, options: ImportOptions) -> tuple[SceneSource, DiagnosticLog]:
+    """Does the work of `translated`, and returns the log. If it has an error, there is no asset."""
+    if not (read := reader_for(source)):
+        if options.fixed_base and isinstance(source, str | os.PathLike):
+            source = read_asset(source, options.asset_root)
+            message = "--fixed-base does nothing to glTF; make the base static with --set"
+            source.warnings.append(Diagnostic("ignored-field", "warning", "", message))
+        return source, DiagnosticLog()
+    file = ImportedFile(source, options)
+    with file.log.catching():
+        try:
+            spec = read(file)
+            return None if file.log.errors else _as_asset(file, spec), file.log
+        except FieldError as error:
+            raise InputError("invalid-value", f"{file.path.name}: {error}") from None
+    return None, file.log
+
+
+def _as_asset(file: ImportedFile, spec: SceneSpec) -> Asset:
+    from ._to_gltf.export import export_spec  # imported on use, to keep start-up short
+
+    report = export_spec(spec)
+    report.raise_first_error()
+    asset = report.asset.copy()
+    asset.path, asset.sources = file.path, list(file.files)
+    losses = [found for found in report.diagnostics if found.code == "conversion-loss"]
+    asset.warnings = file.log.diagnostics + [replace(found, pointer="") for found in losses]
+    return asset

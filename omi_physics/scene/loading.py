@@ -18,9 +18,10 @@ from ..diagnostics import Diagnostic
 from ..joints import SixAxisJoint
 from ..model import DYNAMIC
 from ..world import JointGroup
+from ._imported.source import ImportOptions
 from .building import build_world
 from .hierarchy import Hierarchy, Node
-from .importers import SceneSource, importer_for
+from .importers import SceneSource, importer_for, translated
 from .joint_axes import JointSelector, select_axes
 from .joint_names import resolve_joints
 from .origin import ORIGIN_ATTRIBUTE, Origin
@@ -200,6 +201,8 @@ def load_scene(
     probes: Iterable[Vec] = (),
     overrides: Mapping[str, Any] | None = None,
     engine: str = OWN_ENGINE,
+    packages: Mapping[str, PathLike] | None = None,
+    fixed_base: bool = False,
 ) -> Scene:
     """Loads a file and builds its world. Raises InputError if the file cannot be run.
 
@@ -208,9 +211,14 @@ def load_scene(
     `scene` picks one of the file's scenes. `gravity`, in m/s², replaces the file's. `ground` adds
     a floor, and `probes` adds a small ball at each point. `overrides` changes fields, as in
     {"Crate.mass": 5}. `engine` names the engine that steps the world.
+
+    A path may also be of a URDF or MJCF file. `packages` then gives the folder of each package that
+    its `package://` paths name, and `fixed_base` fixes the root of each robot to the world.
     """
     with _gc_paused():
-        spec = read_layout(source, asset_root=asset_root, scene=scene).copy()
+        spec = read_layout(
+            source, asset_root=asset_root, scene=scene, packages=packages, fixed_base=fixed_base
+        ).copy()
         if gravity is not None:
             set_gravity(spec, gravity)
         add_probes(spec, probes)
@@ -235,12 +243,15 @@ def read_layout(
     asset_root: PathLike | None = None,
     scene: int | None = None,
     need_physics: bool = True,
+    packages: Mapping[str, PathLike] | None = None,
+    fixed_base: bool = False,
 ) -> SceneSpec:
     """Reads a file into a description of its scene, without building a world.
 
     Pass the result to `load_scene` to make many variants of a file that is read once. Raises
     InputError for the first error. A file with no physics is one, unless `need_physics` is False.
     """
+    source = translated(source, ImportOptions(asset_root, packages, fixed_base))
     return importer_for(source).read(source, asset_root, scene, need_physics)
 
 

@@ -19,7 +19,8 @@ from ._config.audit import AuditSettings
 from ._config.expectations import BoundRule, Expectation
 from ._config.inputs import Input, steps_in
 from ._config.target_tables import read_table
-from .importers import SceneSource
+from ._imported.source import ImportOptions
+from .importers import SceneSource, translated
 from .loading import Scene, load_scene
 
 SUFFIX = ".sim.toml"  # replaces the scene's suffix in the name of its settings file
@@ -58,6 +59,14 @@ def _overrides(name: str, value: Any) -> tuple[tuple[str, Any], ...]:
     return tuple(flat("", dict(value)))
 
 
+def _folders(name: str, value: Any) -> tuple[tuple[str, str], ...]:
+    """Checks the `[packages]` table, and returns its pairs of a name and a folder."""
+    pairs = tuple(dict(value).items()) if isinstance(value, Mapping | tuple) else None
+    if pairs is None or not all(isinstance(folder, str) for _, folder in pairs):
+        raise FieldError(name, f'must be a table of lines such as arm = "../arm", not {value!r}')
+    return pairs
+
+
 def parse_value(text: str) -> Any:
     """Parses the text after `Crate.mass=` on a command line: a number, bool, vector or word."""
     for spelling in (text, f"[{text}]"):
@@ -91,9 +100,9 @@ class Tolerance(Table):
 class Settings(Table):
     """How a scene is loaded, run, recorded and checked.
 
-    The fields are the keys of a .sim.toml, plus `engine`, `threads` and `asset_root`. Only the
-    caller may set those three, as they concern the machine and what a scene is allowed to read.
-    Instances are frozen; `overridden` makes a changed copy.
+    The fields are the keys of a .sim.toml, plus `engine`, `threads`, `asset_root` and
+    `package_roots`. Only the caller may set those, as they concern the machine and what a scene is
+    allowed to read. Instances are frozen; `overridden` makes a changed copy.
     """
 
     steps: int | None = key(checks.strict_count)  # the length of the run
@@ -104,6 +113,9 @@ class Settings(Table):
     scene: int | None = key(checks.strict_count)  # the index of one of the file's scenes
     gravity: Vec3 | None = key(checks.strict_vector)  # m/s², instead of the file's
     ground: bool = key(checks.strict_flag, False)  # add a floor under the scene
+    fixed_base: bool = key(checks.strict_flag, False)  # fix the root of each imported robot
+    # The folder of each package that `package://` paths name, from the folder of the settings' file
+    packages: tuple[tuple[str, str], ...] = key(_folders, ())
     probes: tuple[Vec3, ...] = key(checks.strict_vectors, ())  # add a ball at each of these points
     set: tuple[tuple[str, Any], ...] = key(_overrides, ())  # overrides, such as ("Crate.mass", 5)
     input: tuple[Input, ...] = key(Input.several, ())  # timed actions on bodies and joints
@@ -118,6 +130,7 @@ class Settings(Table):
     engine: str = OWN_ENGINE  # the name of the engine that steps the scene
     threads: int | None = None  # default: one for each core
     asset_root: Path | None = None  # one more folder that the scene's URIs may reach
+    package_roots: tuple[tuple[str, PathLike], ...] = ()  # as `packages`, and it may reach them
     path: Path | None = field(default=None, compare=False)  # the file that these were read from
 
     def _check_combination(self) -> None:
@@ -148,6 +161,23 @@ class Settings(Table):
             changes["set"] = (*kept, *changes["set"].items())
         return self.replaced(**changes)
 
+    def with_import_options(
+        self, asset_root: PathLike | None, packages: Mapping[str, PathLike] | None, fixed_base: bool
+    ) -> Settings:
+        """Returns a copy that also has these arguments of `load_scene`."""
+        return self.replaced(
+            asset_root=asset_root,
+            package_roots=tuple((packages or {}).items()),
+            fixed_base=fixed_base or self.fixed_base,
+        )
+
+    @property
+    def import_options(self) -> ImportOptions:
+        """The settings that say how the scene's file is read."""
+        folder = self.path.parent if self.path else Path()
+        hints = {name: folder / place for name, place in self.packages}
+        return ImportOptions(self.asset_root, dict(self.package_roots), self.fixed_base, hints)
+
     def load_scene(self, source: SceneSource) -> Scene:
         """Loads a scene with these settings' gravity, ground, probes, overrides and engine.
 
@@ -159,7 +189,7 @@ class Settings(Table):
     def load_unchecked(self, source: SceneSource) -> Scene:
         """Loads a scene as `load_scene` does, without checking the names in `expect`."""
         return load_scene(
-            source,
+            translated(source, self.import_options),
             asset_root=self.asset_root,
             scene=self.scene,
             gravity=self.gravity,

@@ -44,6 +44,7 @@ from ..model.options import (
 from .animation import Animation
 from .colliders import ColliderSpec
 from .source_map import SourceMap
+from .visuals import NodeSpec
 
 if TYPE_CHECKING:
     from ..model.vehicles import CraftPart, VehicleBody
@@ -168,6 +169,8 @@ class SceneSpec:
     # The row of each node that is a body or holds a body's shape. By default, from `bodies`.
     rows: dict[int, int] = field(default_factory=dict)
     options: WorldOptions = NO_WORLD_OPTIONS
+    # Nodes and meshes for an exporter to write. A spec from glTF has none, as its file holds them.
+    nodes: list[NodeSpec] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if not self.rows:

@@ -137,4 +137,5 @@ def test_only_the_importer_and_the_exporter_know_gltf():
         for node in ast.walk(ast.parse(path.read_bytes()))
         if isinstance(node, ast.Import | ast.ImportFrom) and "gltf" in ast.unparse(node)
     }
-    assert knowing == {"_from_gltf", "_to_gltf", "convert.py", "importers.py"}
+    assert knowing == {
+        "_from_gltf", "_to_gltf", "_imported", "convert.py", "formats.py", "importers.py"}

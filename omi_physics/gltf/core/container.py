@@ -51,6 +51,7 @@ class Asset:
         self.json = document or {"asset": {"version": "2.0", "generator": "omi-sim"}}
         self.path = path
         self.warnings: list[Diagnostic] = []  # from reading the file, such as what was repaired
+        self.sources: list[Path] = []  # the files that it was translated from, if it was
         self.folder = (path.parent if path else Path()).resolve()
         self.roots = [self.folder, Path.cwd().resolve()]
         if asset_root is not None:
@@ -83,7 +84,7 @@ class Asset:
         """Returns a copy that can be edited without changing this asset."""
         copy = Asset(json.loads(json.dumps(self.json)), path=self.path)
         copy.folder, copy.roots, copy._fetched = self.folder, self.roots, self._fetched
-        copy.warnings = list(self.warnings)
+        copy.warnings, copy.sources = list(self.warnings), self.sources
         copy._embedded = {
             index: bytes(data) if isinstance(data, bytearray) else data
             for index, data in self._embedded.items()
@@ -144,10 +145,10 @@ class Asset:
         return data
 
     def files(self) -> list[Path]:
-        """Returns the asset's own file and those that its buffers and images name."""
+        """Returns its own file, its `sources`, and those that its buffers and images name."""
         if "json" not in vars(self):
             return list(self._files)
-        found = [self.path] if self.path else []
+        found = [self.path, *self.sources] if self.path else []
         for owner in self.root.children("buffers") + self.root.children("images"):
             with suppress(InputError):  # a forbidden file is never read, so it is not listed
                 if uris.is_relative(uri := owner.get("uri", values.text)):

@@ -197,10 +197,18 @@ class _Assembly:
 
     def _add_motions(self) -> None:
         resolver, stretch = MotionResolver(self.context), self.world.stretch
+        jointed = {
+            self.ownership.owner[end]
+            for node, written in self.physics.items() if written.joint
+            for end in ends_of_joint(node, written)
+        }
         for body in self.spec.bodies:
             node = body.node
             body.motion = resolver.resolve(body, stretch[node] if self.scaled[node] else None)
-            if not body.colliders and body.kind == DYNAMIC and not self.report.errors:
+            if body.colliders or body.kind != DYNAMIC or self.report.errors:
+                continue
+            # A link with an inertia of its own is held by its joints, and needs no collider.
+            if not (node in jointed and body.motion and all(body.motion.inertiaDiagonal)):
                 message = (
                     "it is dynamic but has no collider, so it falls through everything, with the"
                     " inertia of a ball 1 m across unless it has its own; add a collider"

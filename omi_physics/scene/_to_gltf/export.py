@@ -20,14 +20,14 @@ from .spec_writer import SpecWriter
 def export_spec(spec: SceneSpec, target: Target | None = None) -> Report:
     """Returns a report whose `asset` is the new file, and whose diagnostics list what was lost.
 
-    Bodies become the first nodes, in row order, and the spec's own tree is not written. By default
-    the dialect is OMI, or KHR if the spec has something that only KHR can express.
+    Bodies become the first nodes, in row order. The spec's `nodes` are written, and its `tree` is
+    not. By default the dialect is OMI, or KHR if the spec has something that only KHR can express.
     """
     asset = Asset()
     asset.json.update(scene=0, scenes=[{}])
     writer = SpecWriter(ReadContext(asset, Report(asset)), spec)
     writer.document.global_gravity = spec.gravity
-    writer.add_bodies(range(len(spec.bodies)))
+    writer.add_bodies(range(len(spec.bodies)), spec.nodes)
     for index, joint in enumerate(spec.joints):
         writer.add_joint(index, joint.name)
     for row, field in writer.ordered_volumes():

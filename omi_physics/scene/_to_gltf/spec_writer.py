@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from dataclasses import replace
 
@@ -36,6 +36,8 @@ from .._from_gltf.assembly import assemble
 from ..colliders import ColliderSpec
 from ..similarity import same_shape
 from ..spec import GravityVolumeSpec, JointSpec, SceneSpec, VehicleSpec
+from ..visuals import NodeSpec
+from .surfaces import SurfaceWriter
 
 
 def _inverse(stretch: Floats) -> Floats:
@@ -109,8 +111,8 @@ class SpecWriter:
             self._mounts[node] = mount
         return self._mounts[node]
 
-    def add_bodies(self, rows: Iterable[int]) -> None:
-        """Adds a node for each of these bodies, in order, and then the nodes of their shapes."""
+    def add_bodies(self, rows: Iterable[int], carried: Sequence[NodeSpec] = ()) -> None:
+        """Adds a node for each of these bodies, in order, then `carried`, then the other shapes."""
         bodies = {row: self.spec.bodies[row] for row in rows}
         for row, body in bodies.items():
             if body.parent < 0:
@@ -118,6 +120,7 @@ class SpecWriter:
             else:
                 frame = relative_frame(self.spec.bodies[body.parent].frame, body.frame)
                 self.nodes[row] = self.context.add_node(-1, body.name, None, *frame)
+        holders = self._add_carried(carried)
         for row, body in bodies.items():
             physics = self.physics(node := self.nodes[row])
             physics.options = body.options
@@ -125,16 +128,36 @@ class SpecWriter:
                 self.adopt(self.mount(self.nodes[body.parent]), node)
             elif body.kind != "trigger" or row in self.jointed:
                 physics.motion = altered(body.motion or Motion(STATIC))
-            self.add_colliders(node, body.colliders)
+            self.add_colliders(node, body.colliders, holders.get(row, ()))
             self.add_triggers(node, body.triggers)
+
+    def _add_carried(self, carried: Sequence[NodeSpec]) -> dict[int, list[int]]:
+        """Adds nodes and their meshes. Returns, by row, the nodes that are to hold colliders."""
+        meshes, added, holders = SurfaceWriter(self.asset), list[int](), dict[int, list[int]]()
+        for each in carried:
+            parent, frame = self.nodes[each.row] if each.row >= 0 else -1, each.frame
+            if each.parent >= 0:
+                parent = added[each.parent]
+                frame = relative_frame(carried[each.parent].frame, frame)
+            added.append(node := self.add_node(parent, each.name, frame))
+            if surfaces := tuple(surface for surface in each.surfaces if len(surface.triangles)):
+                self.asset.json["nodes"][node]["mesh"] = meshes.mesh(surfaces)
+                if tuple(each.scale) != (1, 1, 1):
+                    self.asset.json["nodes"][node]["scale"] = list(map(float, each.scale))
+            if each.collider >= 0:
+                holders.setdefault(each.row, []).append(node)
+        return holders
 
     def adopt(self, parent: int, child: int) -> None:
         """Appends to a node's children."""
         self.asset.json["nodes"][parent].setdefault("children", []).append(child)
 
-    def add_colliders(self, node: int, parts: tuple[ColliderSpec, ...]) -> None:
-        """Gives colliders to a body's node, which must have a motion."""
-        for holder, part in zip(self._holders(node, parts, "Shape"), parts, strict=True):
+    def add_colliders(
+        self, node: int, parts: tuple[ColliderSpec, ...], holders: Sequence[int] = ()
+    ) -> None:
+        """Gives colliders to a body's node, which must have a motion, or to a holder for each."""
+        holders = holders if len(holders) == len(parts) else self._holders(node, parts, "Shape")
+        for holder, part in zip(holders, parts, strict=True):
             shape = self.shape_index(part.shape)
             self.physics(holder).collider = Collider(shape, part.material, part.filter)
 

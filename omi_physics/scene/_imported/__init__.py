@@ -1,0 +1,1 @@
+"""What the importers of URDF, MJCF and the like share: file access, and links made into bodies."""
