@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from itertools import product
 from typing import NamedTuple
 
 from ..._interchange.frames import Frame
@@ -88,3 +89,14 @@ class Mechanism:
         for index, link in enumerate(self.links):
             roots.append(index if link.fixed_to is None else roots[link.fixed_to])
         return roots
+
+    def bodies(self) -> list[list[int]]:
+        """Returns the links of each body, its root first, in the order of the spec's rows."""
+        members: dict[int, list[int]] = {}
+        for link, root in enumerate(self.roots()):
+            members.setdefault(root, []).append(link)
+        return list(members.values())
+
+    def exclude(self, links: list[int], others: list[int]) -> None:
+        """Keeps each of some links from colliding with each of some others."""
+        self.excluded_links.update(product(links, others))

@@ -25,6 +25,7 @@ BORROWED = 1e-3  # the share of its mass and least moment that a body lends to a
 # The share lent across a joint that slides, where a loan moves the centre of mass of the whole.
 BORROWED_SLIDING = 1e-7
 LEAST_MASS = 1e-6  # kg, of a body that has nothing to take a mass from
+_ENGINE_MASS = 1e-9  # kg, the least that the engine takes
 _LEAST_RADIUS = 1e-3  # m: the radius of gyration of a point mass
 _SLACK = 1.001  # a factor that allows for rounding in the file
 
@@ -66,7 +67,7 @@ def as_motion(inertial: Inertial, motion: Motion) -> Motion:
     moments, axes = massprops.principal_axes(inertial.tensor)
     least = max(inertial.mass * _LEAST_RADIUS * _LEAST_RADIUS, 1e-6 * max(moments))
     return Motion(
-        motion.type, inertial.mass, tuple(inertial.center.tolist()),
+        motion.type, max(inertial.mass, _ENGINE_MASS), tuple(inertial.center.tolist()),
         tuple(each if each > 1e-6 * least else least for each in moments), axes,
         motion.linearVelocity, motion.angularVelocity, motion.gravityFactor)
 
@@ -104,7 +105,8 @@ def fill_masses(
             anchor = compose_frames(bodies[found.b].frame, found.frame_b)
             point = np.array(relative_frame(bodies[lender].frame, anchor)[0])
             loan = _loan(lent, point, BORROWED_SLIDING if slides else BORROWED)
-            inertials[lender] = total([lent, Inertial(-loan.mass, point, -loan.tensor)])
+            if lent.mass > 100 * loan.mass:  # or else it is too light to lend
+                inertials[lender] = total([lent, Inertial(-loan.mass, point, -loan.tensor)])
             own = np.array(relative_frame(bodies[row].frame, anchor)[0])
             inertials[row], lenders[row] = loan._replace(center=own), (lender, slides)
     source.report("massless-link", "these links have no mass, so each borrows a little from the"
@@ -132,4 +134,4 @@ def _loan(lender: Inertial, point: Floats, share: float) -> Inertial:
     moment = max(min(massprops.principal_axes(lender.tensor)[0]), 0.0)
     squared = float(mathutil.dot(point - lender.center, point - lender.center))
     mass = min(lender.mass, moment / squared) if squared and moment else lender.mass
-    return Inertial(share * mass, point, share * moment * np.eye(3))
+    return Inertial(max(share * mass, _ENGINE_MASS), point, share * moment * np.eye(3))
