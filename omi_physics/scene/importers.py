@@ -16,6 +16,7 @@ from .._util.checks import FieldError
 from .._util.files import PathLike
 from ..diagnostics import Diagnostic, InputError
 from ..gltf.core.container import Asset, read_asset
+from ..gltf.extensions import OMI_GRAVITY
 from . import _from_gltf
 from ._imported.source import ImportedFile, ImportOptions
 from .formats import reader_for
@@ -93,6 +94,10 @@ def _as_asset(file: ImportedFile, spec: SceneSpec) -> Asset:
     report.raise_first_error()
     asset = report.asset.copy()
     asset.path, asset.sources = file.path, list(file.files)
-    losses = [found for found in report.diagnostics if found.code == "conversion-loss"]
-    asset.warnings = file.log.diagnostics + [replace(found, pointer="") for found in losses]
+    asset.warnings = file.log.diagnostics + [
+        replace(found, pointer="")
+        for found in report.diagnostics
+        # A KHR file keeps its gravity. That KHR engines ignore it matters only with `--to khr`.
+        if found.code == "conversion-loss" and OMI_GRAVITY not in found.pointer
+    ]
     return asset

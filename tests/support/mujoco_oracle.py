@@ -11,11 +11,12 @@ from omi_physics import load_scene, mathutil, model
 from omi_physics.scene import read_layout
 
 # The greatest errors allowed: relative for the mass, in metres and radians for the rest.
-BOUNDS = {"mass": 1e-6, "center": 1e-6, "pose": 1e-6, "fall": 5e-3}
+BOUNDS = {"mass": 1e-6, "center": 1e-6, "pose": 1e-6, "fall": 5e-3, "fine_fall": 5e-3}
 UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])  # from Z up to Y up
 FREE = int(mujoco.mjtJoint.mjJNT_FREE)
 ONE_AXIS = int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE)
-FALL_STEPS, FALL_SECONDS = 18, 0.3
+FALL_SECONDS = 0.3
+FALL_RATES = {"fall": 60, "fine_fall": 1000}  # steps a second
 
 
 def mujoco_model(path):
@@ -28,6 +29,7 @@ def mujoco_model(path):
         for link in root.findall("link"):
             link[:] = link.findall("inertial")
         spec = mujoco.MjSpec.from_string(ElementTree.tostring(root, "unicode"))
+        spec.compiler.balanceinertia = True  # token inertias of sensor links are often impossible
     spec.compiler.fusestatic = False
     return spec.compile()
 
@@ -38,11 +40,15 @@ def compare(path, converted):
     Both have their base fixed, and no limits, drives, couplings, friction or contacts. The result
     is empty if MuJoCo refuses the file, or if it has no hinge or slider.
     """
+    mujoco.set_mju_user_warning(lambda _: None)  # or it writes a log file
     try:
         reference = mujoco_model(path)
     except (ValueError, ElementTree.ParseError):
         return {}
-    return _Pair(reference, converted).errors()
+    else:
+        return _Pair(reference, converted).errors()
+    finally:
+        mujoco.set_mju_user_warning(None)
 
 
 class _Pair:
@@ -64,15 +70,21 @@ class _Pair:
         joints = [each for each in spec.joints if each.name.partition("#")[0] in tree]
         spec.joints = [
             replace(
-                joint, options=joint.options.replaced(couplings=(), friction=0, feedforward=None),
-                definition=model.Joint([x for x in joint.definition.limits if x.min == x.max]))
+                joint,
+                options=joint.options.replaced(couplings=(), friction=0, feedforward=None),
+                definition=model.Joint([x for x in joint.definition.limits if x.min == x.max]),
+            )
             for joint in joints
         ]
         held = {joint.b for joint in joints}
         spec.bodies = [
-            replace(body, colliders=(), motion=replace(
-                body.motion, linearVelocity=(0, 0, 0), angularVelocity=(0, 0, 0))
-                if row in held else None)
+            replace(
+                body,
+                colliders=(),
+                motion=replace(body.motion, linearVelocity=(0, 0, 0), angularVelocity=(0, 0, 0))
+                if row in held
+                else None,
+            )
             for row, body in enumerate(spec.bodies)
         ]
         scene = load_scene(spec)
@@ -86,19 +98,20 @@ class _Pair:
         scene, rng = self.limp_scene(), np.random.default_rng(0)
         group, world = scene.joint_group(self.names), scene.world
         low, high = np.array([j.range if j.limited[0] else (-1, 1) for j in self.joints]).T
+        low, high = np.maximum(low, -10), np.minimum(high, 10)  # some files write 1e16 for no limit
         data.qpos[self.addresses] = position = rng.uniform(low, high)
         group.place(position)
         mujoco.mj_forward(reference, data)
         found = {"pose": self.pose_error(scene), **self.mass_errors(scene)}
         self.make_limp()
-        mujoco.set_mju_user_warning(lambda _: None)  # or it writes a log file
         mujoco.mj_step(reference, data, round(FALL_SECONDS / reference.opt.timestep))
-        mujoco.set_mju_user_warning(None)
         if data.warning.number.any():  # RK4 is unstable with a strong damper on a light link
             return found
-        for _ in range(FALL_STEPS):
-            world.step(FALL_SECONDS / FALL_STEPS)
-        found["fall"] = float(abs(group.position - data.qpos[self.addresses]).max())
+        for figure, rate in FALL_RATES.items():
+            group.place(position)
+            for _ in range(round(FALL_SECONDS * rate)):
+                world.step(1 / rate)
+            found[figure] = float(abs(group.position - data.qpos[self.addresses]).max())
         return found
 
     def pose_error(self, scene):
@@ -125,8 +138,10 @@ class _Pair:
         rows = [row for row, body in enumerate(scene.spec.bodies) if body.kind == "dynamic"]
         local = [scene.spec.bodies[row].motion.centerOfMass for row in rows]
         centers = world.position[rows] + mathutil.quat_rotate(world.orientation[rows], local)
-        return {"mass": float(abs(world.mass[rows].sum() / expected.sum() - 1)),
-                "center": float(abs(np.average(centers, 0, world.mass[rows]) - center).max())}
+        return {
+            "mass": float(abs(world.mass[rows].sum() / expected.sum() - 1)),
+            "center": float(abs(np.average(centers, 0, world.mass[rows]) - center).max()),
+        }
 
     def make_limp(self):
         reference, bits = self.model, mujoco.mjtDisableBit

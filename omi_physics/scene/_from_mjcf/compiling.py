@@ -62,7 +62,7 @@ def compile_model(source: ImportedFile) -> Compiled:
     mujoco = require("mujoco", "mjcf")
     try:
         with _warnings_reported(source, mujoco):
-            spec = mujoco.MjSpec.from_string(files.xml, assets=files.assets)
+            spec = mujoco.MjSpec.from_string(files.xml, files.models, files.assets)
             spec.compiler.fusestatic = False  # it would drop the names of fixed bodies
             compiled = Compiled(source, mujoco, _compile(source, spec))
     except (ValueError, mujoco.FatalError) as error:

@@ -18,7 +18,7 @@ _WHITE_TEXTURE = {"builtin": "flat", "rgb1": "1 1 1", "rgb2": "1 1 1", "width": 
 
 
 class ModelFiles:
-    """A model as one text, `xml`, and the contents of the files that it names, `assets`.
+    """A model as one text, `xml`, the `models` that it attaches, and its other files, `assets`.
 
     `missing` has the error for each mesh that is not found, by its name. A small tetrahedron stands
     in for it, and white for a texture that is not found.
@@ -27,6 +27,7 @@ class ModelFiles:
     def __init__(self, source: ImportedFile) -> None:
         self._source, self._count = source, 0
         self.assets: dict[str, bytes] = {}
+        self.models: dict[str, bytes] = {}
         self.missing: dict[str, InputError] = {}
         self.xml = self._model(source.path, ())
 
@@ -117,4 +118,4 @@ class ModelFiles:
         # MuJoCo caches assets by name between compilations, so the name must follow the content.
         suffix = ".xml" if is_model else written.suffix.lower()
         element.set(key, stored := sha256(data).hexdigest()[:32] + suffix)
-        self.assets[stored] = data
+        (self.models if element.tag == "model" else self.assets)[stored] = data

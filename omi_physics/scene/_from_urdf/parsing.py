@@ -40,6 +40,10 @@ _REQUIRED_ATTRIBUTES = {
     "box": "size", "sphere": "radius", "cylinder": "radius length", "capsule": "radius length",
     "mesh": "filename", "mass": "value", "inertia": "ixx iyy izz",
 }
+_FOR_OTHERS = {
+    "transmission", "ros2_control", "safety_controller", "calibration", "gazebo", "mujoco",
+    "contact",
+}
 _REQUIRED_CHILDREN = {"joint": "parent child", "visual": "geometry", "collision": "geometry"}
 
 
@@ -155,8 +159,12 @@ def _report_unread(source: ImportedFile, whole: Element, unread: dict[str, list[
     source.report_loss("sensors have no counterpart, and are left out", sensors)
     unread.pop("sensor", None)
     source.report(
-        "not-simulated", "these elements are for controllers or other simulators, and are not read"
-        " but for a link's friction", sorted(unread))
+        "not-imported", "these elements are for controllers or other simulators, and only a link's"
+        " friction is read from them", sorted(unread.keys() & _FOR_OTHERS))
+    for tag in sorted(unread.keys() - _FOR_OTHERS):
+        cure = suggestion(tag, " ".join(_CHILDREN.values()).split())
+        place = f"{unread[tag][0]}: " if unread[tag] else ""
+        source.report("unknown-field", f"{place}<{tag}> is unknown here and is ignored{cure}")
     limited = [
         joint.get("name", "") for joint in whole.findall("joint") for each in joint.findall("limit")
         if joint.get("type") != "fixed" and any(_numbers(each.get("velocity", "")) or ())

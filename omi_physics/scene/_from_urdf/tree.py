@@ -45,6 +45,7 @@ class _Tree:
         self.origins = {each.get("name"): origin_of(each) for each in root.findall("joint")}
         self.geometry = GeometryReader(source, robot)
         self._check()
+        self._drop_idle_mimics()
         self.ranges = {
             joint.name: self._range(joint) for joint in robot.joints if joint.type in _KINDS}
         self.starts = self._starts()
@@ -78,6 +79,21 @@ class _Tree:
                     message = f"joint {joint.name!r} names {link!r}, which is no link{cure}"
                     log.add("invalid-model", "", message)
         log.raise_first_error()
+
+    def _drop_idle_mimics(self) -> None:
+        """Drops each mimic that does not tie a hinge or a slider to another, with a warning."""
+        movable = {name for name, joint in self.joints.items() if joint.type in _KINDS}
+        for name, joint in self.joints.items():
+            if not (mimic := joint.mimic):
+                continue
+            back = mimic.joint in movable and self.joints[mimic.joint].mimic
+            if not {name, mimic.joint} <= movable or (back and back.joint == name):
+                joint.mimic = None
+                if joint.type != "fixed":
+                    cure = "" if mimic.joint in self.joints else suggestion(mimic.joint, movable)
+                    self.source.report(
+                        "idle-coupling", f"joint {name!r} does not mimic {mimic.joint!r}, as that"
+                        f" needs two hinges or sliders, of which only one follows{cure}")
 
     def _range(self, joint: Any) -> tuple[float, float]:
         """Returns a joint's limits. Exporters write 0 to 0, or a reversed range, for none."""
@@ -167,9 +183,7 @@ class _Tree:
             return Joint(axes.lock(axes.ALL))
         definition = axes.one_axis_joint(kind := _KINDS[joint.type], *self.ranges[joint.name])
         if joint.limit and (joint.limit.effort or 0) > 0:  # a motor that is off until it gets gains
-            start = self.starts[joint.name]
-            definition.drives.append(
-                JointDrive(kind, maxForce=joint.limit.effort, positionTarget=start))
+            definition.drives.append(JointDrive(kind, maxForce=joint.limit.effort))
         return definition
 
     def _options(self, joint: Any) -> JointOptions:

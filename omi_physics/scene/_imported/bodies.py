@@ -30,6 +30,7 @@ class _Builder:
 
     def __init__(self, source: ImportedFile, mechanism: Mechanism) -> None:
         self.source, self.mechanism, self.links = source, mechanism, mechanism.links
+        self._up = mathutil.quat_to_matrix(mechanism.up).round(14)  # a quarter turn is then exact
         self.spec = SceneSpec(materials=list(mechanism.materials), options=mechanism.options)
         if gravity := mechanism.gravity:
             self.spec.gravity = Gravity(
@@ -44,9 +45,8 @@ class _Builder:
         self._add_masses()
 
     def _upright(self, vector: Vec) -> Vec:
-        """Turns a vector of the file's world. Rounding is removed from what should be 0."""
-        turned = mathutil.quat_rotate(self.mechanism.up, vector)
-        return tuple((turned * (abs(turned) > 1e-15 * abs(turned).max()) + 0.0).tolist())
+        """Turns a vector of the file's world."""
+        return tuple((mathutil.dot(self._up, vector) + 0.0).tolist())
 
     def _in_world(self, frame: Frame) -> Frame:
         turned = mathutil.quat_normalize(mathutil.quat_mul(self.mechanism.up, frame[1]))

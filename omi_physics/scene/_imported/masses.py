@@ -22,8 +22,9 @@ from .source import ImportedFile
 
 DENSITY = 1000.0  # kg/m³, of a body that has colliders and no mass
 BORROWED = 1e-3  # the share of its mass and least moment that a body lends to a massless one
-# The share lent across a joint that slides, where a loan moves the centre of mass of the whole.
-BORROWED_SLIDING = 1e-7
+# The share lent where no point moves with both, as across a slider. Such a loan shifts the centre
+# of mass of the whole as the joints move.
+BORROWED_ADRIFT = 1e-7
 LEAST_MASS = 1e-6  # kg, of a body that has nothing to take a mass from
 _ENGINE_MASS = 1e-9  # kg, the least that the engine takes
 _LEAST_RADIUS = 1e-3  # m: the radius of gyration of a point mass
@@ -95,20 +96,23 @@ def fill_masses(
     for joint in joints:
         if joint.b >= 0 and bodies[joint.b].kind == DYNAMIC:
             carried.setdefault(joint.a, joint)
-    lenders: dict[int, tuple[int, bool]] = {}  # and whether a joint on the way there slides
+    lenders: dict[int, tuple[int, bool]] = {}  # and whether the loan drifts from the lender
     for row in reversed(rows):  # a link comes after the one that carries it
         if not (found := carried.get(row)):
             continue
-        lender, slides = lenders.get(found.b, (found.b, False))
-        slides |= any(axis.type == "linear" for axis in free_axes(found.definition))
+        lender, drifts = lenders.get(found.b, (found.b, False))
+        drifts |= any(axis.type == "linear" for axis in free_axes(found.definition))
+        if found.b in lenders:  # the next joint must turn about the same point
+            apart = np.subtract(found.frame_b[0], carried[found.b].frame_a[0])
+            drifts |= bool(mathutil.length(apart) > 1e-9)
         if lent := inertials[lender]:
             anchor = compose_frames(bodies[found.b].frame, found.frame_b)
             point = np.array(relative_frame(bodies[lender].frame, anchor)[0])
-            loan = _loan(lent, point, BORROWED_SLIDING if slides else BORROWED)
+            loan = _loan(lent, point, BORROWED_ADRIFT if drifts else BORROWED)
             if lent.mass > 100 * loan.mass:  # or else it is too light to lend
                 inertials[lender] = total([lent, Inertial(-loan.mass, point, -loan.tensor)])
             own = np.array(relative_frame(bodies[row].frame, anchor)[0])
-            inertials[row], lenders[row] = loan._replace(center=own), (lender, slides)
+            inertials[row], lenders[row] = loan._replace(center=own), (lender, drifts)
     source.report("massless-link", "these links have no mass, so each borrows a little from the"
                   " link that it carries", [bodies[row].name for row in rows if row in lenders])
     rows = [row for row in rows if row not in lenders]
