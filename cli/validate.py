@@ -43,8 +43,8 @@ def command(
         if not path.exists():
             raise InputError("unreadable", f"cannot read {path}: there is no such file or folder")
     if not (files := find_scene_files(paths)):
-        listed = ", ".join(map(str, paths))
-        raise InputError("no-files", f"there is no .gltf or .glb, and no other scene, in {listed}")
+        places = ", ".join(map(str, paths))
+        raise InputError("no-files", f"there is no .gltf or .glb, and no other scene, in {places}")
     found: dict[Path, list[Diagnostic]] = {}
     with progress("Validating") as report:
         for path in files:

@@ -55,7 +55,7 @@ def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
             run_commands(block)
         elif language == "python":
             exec(compile(block, page.name, "exec"), names)
-        elif file := re.match(r"# (\S+\.\w+)\n", block):
+        elif file := re.match(r"(?:#|<!--) (\S+\.\w+)(?: -->)?\n", block):
             Path(file[1]).write_text(block, encoding="utf-8")
 
 

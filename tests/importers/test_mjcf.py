@@ -148,7 +148,8 @@ def test_a_gripper_is_driven_through_its_tendon_and_equality(write):
 )
 def test_connect_and_weld_hold_as_in_mujoco(write, equality):
     path = write(
-        f'<body name="a" mocap="true" pos="0 0 1" quat="1 0 0 1">{BALL}<site name="s" pos=".2 0 0"/>'
+        f'<body name="a" mocap="true" pos="0 0 1" quat="1 0 0 1">{BALL}'
+        '<site name="s" pos=".2 0 0"/>'
         f'</body><body name="b" pos=".4 .2 1" quat="1 0 1 0"><freejoint/>{BALL}'
         '<site name="t" pos="0 0 -.4"/></body>',
         f'<default><equality solref=".002 1"/></default><equality>{equality}</equality>',
@@ -194,7 +195,8 @@ def test_the_same_bodies_collide_as_in_mujoco(write, seed):
 def test_friction_follows_priority_and_condim(write, own, friction):
     scene = load_scene(
         write(
-            '<geom type="plane" size="0 0 1" friction=".5"/><body name="a" pos="0 0 .05"><freejoint/>'
+            '<geom type="plane" size="0 0 1" friction=".5"/>'
+            '<body name="a" pos="0 0 .05"><freejoint/>'
             f'<geom type="box" size=".2 .2 .05" {own}/></body>',
             '<keyframe><key name="home" qpos="0 0 .05 1 0 0 0" qvel="5 0 0 0 0 0"/></keyframe>',
         )
@@ -236,7 +238,8 @@ def test_every_kind_of_geom_is_where_mujoco_has_it(write):
 
 def test_what_has_no_counterpart_is_a_loss(write):
     path = write(
-        f'<site name="s"/><body pos="1 0 0"><joint name="j" range="0 1"/>{BALL}<site name="t"/></body>',
+        f'<site name="s"/><body pos="1 0 0"><joint name="j" range="0 1"/>{BALL}'
+        '<site name="t"/></body>',
         '<tendon><spatial name="rope"><site site="s"/><site site="t"/></spatial></tendon>'
         '<actuator><muscle name="biceps" joint="j" lengthrange="0 1"/></actuator>'
         '<sensor><jointpos name="encoder" joint="j"/></sensor>',
@@ -251,6 +254,17 @@ def test_what_has_no_counterpart_is_a_loss(write):
     }
 
 
+def test_made_up_names_give_way_to_the_files_own(write):
+    path = write(
+        f'<body><joint/>{BALL}</body><body name="body1" pos="1 0 0"><joint name="joint0"/>{BALL}'
+        "</body>",
+        '<equality><connect name="joint0" body1="body1" anchor="0 0 0"/></equality>',
+    )
+    scene = load_scene(path)
+    assert scene.names == ["body1_", "body1"]
+    assert list(scene.joints) == ["joint0_", "joint0", "joint0_connect"]
+
+
 def test_gravity_is_turned_and_is_no_loss_beside_a_plane(write):
     path = write('<geom type="plane" size="0 0 1"/>', '<option gravity="0 3 -4"/>')
     gravity = load_scene(path).spec.gravity
@@ -260,7 +274,8 @@ def test_gravity_is_turned_and_is_no_loss_beside_a_plane(write):
 
 def test_validate_finds_the_usual_faults(write):
     path = write(
-        f'<body><joint range="1 2"/>{BALL}<inertial pos="0 0 0" mass="1" diaginertia="1 1 3"/></body>'
+        f'<body><joint range="1 2"/>{BALL}'
+        '<inertial pos="0 0 0" mass="1" diaginertia="1 1 3"/></body>'
         f'<body pos=".1 0 0"><freejoint/>{BALL}</body>'
     )
     assert {"impossible-inertia", "limit-excludes-start", "starts-overlapping"} <= codes(path)
@@ -289,7 +304,8 @@ def test_a_missing_mesh_is_an_error_only_if_it_collides(write):
     [
         '<include file="../part.xml"/>',
         '<asset><model name="m" file="../part.xml"/></asset>',
-        '<asset><mesh file="../part.obj"/></asset><worldbody><geom type="mesh" mesh="part"/></worldbody>',
+        '<asset><mesh file="../part.obj"/></asset>'
+        '<worldbody><geom type="mesh" mesh="part"/></worldbody>',
         '<compiler meshdir=".."/><asset><mesh file="part.obj"/></asset>'
         '<worldbody><geom type="mesh" mesh="part"/></worldbody>',
     ],

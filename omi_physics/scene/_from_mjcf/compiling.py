@@ -25,12 +25,19 @@ class Compiled:
 
     def given_name(self, kind: str, index: int) -> str:
         """Returns the name of a "body", a "joint" or the like, which may be empty."""
-        object_type = getattr(self.mujoco.mjtObj, f"mjOBJ_{kind.upper()}")
-        return str(self.mujoco.mj_id2name(self.model, object_type, index) or "")
+        return str(self.mujoco.mj_id2name(self.model, self._type(kind), index) or "")
 
     def name(self, kind: str, index: int) -> str:
-        """Returns the given name, or else one such as "joint3"."""
-        return self.given_name(kind, index) or f"{kind}{index}"
+        """Returns the given name, or else one such as "joint3" that no other of its kind has."""
+        if name := self.given_name(kind, index):
+            return name
+        name = f"{kind}{index}"
+        while self.mujoco.mj_name2id(self.model, self._type(kind), name) >= 0:
+            name += "_"
+        return name
+
+    def _type(self, kind: str) -> Any:
+        return getattr(self.mujoco.mjtObj, f"mjOBJ_{kind.upper()}")
 
     def word(self, enum: str, value: int) -> str:
         """Returns a value of an enum in lower case: "hinge" for `mjtJoint` and mjJNT_HINGE."""

@@ -16,11 +16,13 @@ from .tree import Tree
 def add_equalities(tree: Tree) -> None:
     """Adds a ball joint for each `connect`, a fixed one for each `weld`, and couplings."""
     compiled, model, lost, inactive = tree.compiled, tree.model, [], []
+    taken = {joint.name for joint in tree.joints.values()}
     for index in range(model.neq):
         kind, name = compiled.word("mjtEq", model.eq_type[index]), compiled.name("equality", index)
         if not (model.eq_active0[index] and compiled.enabled("equality")):
             inactive.append(name)
         elif kind in ("connect", "weld"):
+            name += f"_{kind}" * (name in taken)
             tree.mechanism.joints.append(_attachment(tree, index, name, kind == "weld"))
         elif kind == "joint":
             _couple(tree, index, name)

@@ -40,7 +40,7 @@ class ModelFiles:
             if root.tag == "mujocoinclude":
                 message = f"{path.name} is part of a model; name the file that includes it"
             raise InputError("invalid-model", message)
-        settings = {}
+        settings: dict[str, str] = {}
         for compiler in root.iter("compiler"):
             given = {key: compiler.attrib.pop(key) for key in
                      ("assetdir", "meshdir", "texturedir", "strippath") if key in compiler.attrib}

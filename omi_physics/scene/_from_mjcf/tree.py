@@ -123,7 +123,7 @@ class Tree:
         is_limited = model.jnt_limited[joint] and enabled("limit")
         lower, upper = model.jnt_range[joint].tolist() if is_limited else (-inf, inf)
         stiffness = float(model.jnt_stiffness[joint]) * enabled("spring")
-        frame_b = tuple(model.jnt_pos[joint].tolist()), IDENTITY
+        frame_b: Frame = tuple(model.jnt_pos[joint].tolist()), IDENTITY
         frame_a, start = compose_frames(offset, frame_b), 0.0
         if kind:
             frame_b = frame_b[0], axes.along(model.jnt_axis[joint])

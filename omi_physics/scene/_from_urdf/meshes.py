@@ -103,8 +103,8 @@ def _surface(mesh: Any, matrix: Floats, smooth: bool) -> Surface:
     normals = None
     if smooth and (given := mesh._cache["vertex_normals"]) is not None:  # only the file's own
         normals = mathutil.dot(np.asarray(given)[:, None], cofactors / abs(cofactors).max())
-    uvs = getattr(mesh.visual, "uv", None)
-    uvs = np.asarray(uvs) * (1, -1) + (0, 1) if np.shape(uvs) == (len(points), 2) else None
+    stored = np.asarray(getattr(mesh.visual, "uv", None))
+    uvs = stored * (1, -1) + (0, 1) if stored.shape == (len(points), 2) else None
     return Surface(points, triangles, normals, uvs, _material(mesh.visual))
 
 

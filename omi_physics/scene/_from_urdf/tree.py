@@ -42,6 +42,7 @@ class _Tree:
             for link, element in zip(robot.links, root.findall("link"), strict=True)
         }
         self.joints = {joint.name: joint for joint in robot.joints}
+        self.children = {joint.child for joint in robot.joints}
         self.origins = {each.get("name"): origin_of(each) for each in root.findall("joint")}
         self.geometry = GeometryReader(source, robot)
         self._check()
@@ -128,10 +129,9 @@ class _Tree:
         below: dict[str, list[Any]] = {}
         for joint in self.joints.values():
             below.setdefault(joint.parent, []).append(joint)
-        children = {joint.child for joint in self.joints.values()}
         indices: dict[str, int] = {}
         made: dict[str, JointSpec | None] = {}
-        for root in (name for name in {**self.links, **below} if name not in children):
+        for root in (name for name in {**self.links, **below} if name not in self.children):
             indices[root] = self._add_root(root)
             waiting = below.get(root, [])[::-1]
             while waiting:
@@ -165,7 +165,7 @@ class _Tree:
         frame = origin if parent == WORLD else compose_frames(links[parent].frame, origin)
         child = self.mechanism.add(link := self._link(joint.child, frame))
         if joint.type in ("fixed", "floating"):
-            if joint.parent != _WORLD_NAME:
+            if joint.parent != _WORLD_NAME or joint.parent in self.children:
                 link.fixed_to = parent if joint.type == "fixed" else None
             elif joint.type == "fixed" or self.source.options.fixed_base:
                 link.type = STATIC
@@ -222,9 +222,9 @@ class _Tree:
 
     def _fix_massless_roots(self) -> None:
         """Fixes each root that has no mass to the world, as that is how fixtures are written."""
-        children, names = {joint.child for joint in self.joints.values()}, []
+        names = []
         for link in (self.mechanism.links[index] for index in sorted(self._massless())):
-            if link.name not in children and link.type != STATIC:
+            if link.name not in self.children and link.type != STATIC:
                 link.type = STATIC
                 names.append(link.name)
         self.source.report("massless-link", "a root that has no mass is fixed to the world", names)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ... import mathutil
 from ..._interchange.frames import Frame
-from ..._util.checks import Vec
+from ..._util.checks import Vec, Vec3
 from ...model import IDENTITY, ORIGIN, Joint, JointLimit
 from .source import ImportedFile
 
@@ -26,8 +26,8 @@ def lock(linear: tuple[int, ...] = (), angular: tuple[int, ...] = ()) -> list[Jo
 
 def on_free_axis(kind: str, lower: float, upper: float, stiffness: float = inf) -> JointLimit:
     """Returns a limit along X if `kind` is "linear", and about it if that is "angular"."""
-    axes = ((0,), ()) if kind == "linear" else ((), (0,))
-    return JointLimit(*axes, lower, upper, stiffness)
+    linear, angular = ((0,), ()) if kind == "linear" else ((), (0,))
+    return JointLimit(linear, angular, lower, upper, stiffness)
 
 
 def one_axis_joint(kind: str, lower: float, upper: float) -> Joint:
@@ -50,7 +50,7 @@ def displacement(kind: str, position: float) -> Frame:
     return ORIGIN, tuple(mathutil.quat_from_axis_angle((1, 0, 0), position).tolist())
 
 
-def start_angles(kind: str, position: float) -> Vec | None:
+def start_angles(kind: str, position: float) -> Vec3 | None:
     """Returns `JointOptions.startAngles`, which a hinge needs from about half a turn."""
     return (position, 0.0, 0.0) if kind == "angular" and abs(position) > 0.99 * pi else None
 
