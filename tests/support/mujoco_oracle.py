@@ -19,7 +19,7 @@ FALL_SECONDS = 0.3
 FALL_RATES = {"fall": 60, "fine_fall": 1000}  # steps a second
 
 
-def mujoco_model(path):
+def mujoco_model(path, balance=False):
     """Compiles a file. A URDF's shapes are left out, so that only its inertials give it mass."""
     if Path(path).suffix != ".urdf":
         spec = mujoco.MjSpec.from_file(str(path))
@@ -29,8 +29,8 @@ def mujoco_model(path):
         for link in root.findall("link"):
             link[:] = link.findall("inertial")
         spec = mujoco.MjSpec.from_string(ElementTree.tostring(root, "unicode"))
-        spec.compiler.balanceinertia = True  # token inertias of sensor links are often impossible
     spec.compiler.fusestatic = False
+    spec.compiler.balanceinertia |= balance
     return spec.compile()
 
 
@@ -42,11 +42,13 @@ def compare(path, converted):
     """
     mujoco.set_mju_user_warning(lambda _: None)  # or it writes a log file
     try:
-        reference = mujoco_model(path)
-    except (ValueError, ElementTree.ParseError):
+        for balance in (False, True):
+            try:
+                reference = mujoco_model(path, balance)
+            except (ValueError, ElementTree.ParseError):
+                continue
+            return _Pair(reference, converted).errors(fall=not balance)
         return {}
-    else:
-        return _Pair(reference, converted).errors()
     finally:
         mujoco.set_mju_user_warning(None)
 
@@ -91,7 +93,7 @@ class _Pair:
         scene.world.threads, scene.world.sleep_enabled = 1, False
         return scene
 
-    def errors(self):
+    def errors(self, fall):
         reference, data = self.model, self.data
         if not self.joints or not all(map(self.spec.tree.find, self.names)):
             return {}
@@ -103,6 +105,8 @@ class _Pair:
         group.place(position)
         mujoco.mj_forward(reference, data)
         found = {"pose": self.pose_error(scene), **self.mass_errors(scene)}
+        if not fall:  # MuJoCo has changed an impossible inertia, which we keep
+            return found
         self.make_limp()
         mujoco.mj_step(reference, data, round(FALL_SECONDS / reference.opt.timestep))
         if data.warning.number.any():  # RK4 is unstable with a strong damper on a light link

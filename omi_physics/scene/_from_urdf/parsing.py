@@ -40,6 +40,7 @@ _REQUIRED_ATTRIBUTES = {
     "box": "size", "sphere": "radius", "cylinder": "radius length", "capsule": "radius length",
     "mesh": "filename", "mass": "value", "inertia": "ixx iyy izz",
 }
+_MOST_FRICTION = 100.0  # Gazebo's users write up to 1e14 for a wheel that must not slip
 _FOR_OTHERS = {
     "transmission", "ros2_control", "safety_controller", "calibration", "gazebo", "mujoco",
     "contact",
@@ -150,7 +151,7 @@ def _frictions(whole: Element) -> Iterator[tuple[str, float]]:
         if link and element is not None:
             numbers = _numbers(element.get("value") or element.text or "")
             if numbers and numbers[0] >= 0:
-                yield link, numbers[0]
+                yield link, min(numbers[0], _MOST_FRICTION)
 
 
 def _report_unread(source: ImportedFile, whole: Element, unread: dict[str, list[str]]) -> None:
