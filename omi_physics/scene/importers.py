@@ -81,6 +81,8 @@ def translate(source: SceneSource, options: ImportOptions) -> tuple[SceneSource,
     with file.log.catching():
         try:
             spec = read(file)
+            if not (spec.bodies or file.log.errors):
+                raise InputError("no-physics", f"{file.path.name} has no body or shape; add one")
             return None if file.log.errors else _as_asset(file, spec), file.log
         except FieldError as error:
             raise InputError("invalid-value", f"{file.path.name}: {error}") from None

@@ -9,6 +9,7 @@ import numpy as np
 
 from omi_physics import load_scene, mathutil, model
 from omi_physics.scene import read_layout
+from omi_physics.scene._from_mjcf.compiling import Compiled
 
 # The greatest errors allowed: relative for the mass, in metres and radians for the rest.
 BOUNDS = {"mass": 1e-6, "center": 1e-6, "pose": 1e-6, "fall": 5e-3, "fine_fall": 5e-3}
@@ -56,19 +57,19 @@ def compare(path, converted):
 class _Pair:
     def __init__(self, reference, converted):
         self.model, self.data = reference, mujoco.MjData(reference)
-        self.spec = read_layout(converted)
+        self.spec, self.named = read_layout(converted), Compiled(None, mujoco, reference)
         if reference.nkey and mujoco.mj_name2id(reference, mujoco.mjtObj.mjOBJ_KEY, "home") >= 0:
             mujoco.mj_resetDataKeyframe(reference, self.data, reference.key("home").id)
         self.data.qvel[:] = 0
         joints = map(reference.joint, range(reference.njnt))
         self.joints = [joint for joint in joints if joint.type[0] in ONE_AXIS]
-        self.names = [joint.name or f"joint{joint.id}" for joint in self.joints]
+        self.names = [self.named.name("joint", joint.id) for joint in self.joints]
         self.addresses = [joint.qposadr[0] for joint in self.joints]
 
     def limp_scene(self):
         """Loads the robot's tree alone. A body that has no joint above it is made static."""
         spec = self.spec.copy()
-        tree = {self.model.joint(j).name or f"joint{j}" for j in range(self.model.njnt)}
+        tree = {self.named.name("joint", j) for j in range(self.model.njnt)}
         joints = [each for each in spec.joints if each.name.partition("#")[0] in tree]
         spec.joints = [
             replace(
@@ -121,7 +122,7 @@ class _Pair:
     def pose_error(self, scene):
         worst = 0.0
         for body in range(1, self.model.nbody):
-            name = self.model.body(body).name or f"body{body}"
+            name = self.named.name("body", body)
             if not (nodes := scene.tree.find(name)):  # a URDF's `world`
                 continue
             pose = scene.node(min(nodes)).world_pose

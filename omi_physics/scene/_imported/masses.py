@@ -11,7 +11,7 @@ import numpy as np
 
 from ... import massprops, mathutil
 from ..._geometry.shape_types import operations
-from ..._interchange.frames import Frame, compose_frames, relative_frame
+from ..._interchange.frames import Frame, relative_frame
 from ..._util.checks import Floats, Vec
 from ...model import DYNAMIC, Motion
 from ...model.joints import free_axes
@@ -22,9 +22,10 @@ from .source import ImportedFile
 
 DENSITY = 1000.0  # kg/m³, of a body that has colliders and no mass
 BORROWED = 1e-3  # the share of its mass and least moment that a body lends to a massless one
-# The share lent where no point moves with both, as across a slider. Such a loan shifts the centre
-# of mass of the whole as the joints move.
-BORROWED_ADRIFT = 1e-7
+PASSED_ON = 0.2  # the share of its own loan that a massless body lends to another
+# The share of the mass beyond a slider that is lent across it. No point moves with both sides, so
+# this loan shifts the centre of mass of the whole as the joint slides.
+BORROWED_SLIDING = 2e-7
 LEAST_MASS = 1e-6  # kg, of a body that has nothing to take a mass from
 _ENGINE_MASS = 1e-9  # kg, the least that the engine takes
 _LEAST_RADIUS = 1e-3  # m: the radius of gyration of a point mass
@@ -92,34 +93,44 @@ def fill_masses(
     source.report("computed-mass", "these links move and have no mass, so they weigh as their"
                   f" colliders at {DENSITY:g} kg/m³; give each an inertial", names)
     rows = [row for row in rows if not inertials[row]]
-    carried: dict[int, JointSpec] = {}
-    for joint in joints:
-        if joint.b >= 0 and bodies[joint.b].kind == DYNAMIC:
-            carried.setdefault(joint.a, joint)
-    lenders: dict[int, tuple[int, bool]] = {}  # and whether the loan drifts from the lender
-    for row in reversed(rows):  # a link comes after the one that carries it
-        if not (found := carried.get(row)):
-            continue
-        lender, drifts = lenders.get(found.b, (found.b, False))
-        drifts |= any(axis.type == "linear" for axis in free_axes(found.definition))
-        if found.b in lenders:  # the next joint must turn about the same point
-            apart = np.subtract(found.frame_b[0], carried[found.b].frame_a[0])
-            drifts |= bool(mathutil.length(apart) > 1e-9)
-        if lent := inertials[lender]:
-            anchor = compose_frames(bodies[found.b].frame, found.frame_b)
-            point = np.array(relative_frame(bodies[lender].frame, anchor)[0])
-            loan = _loan(lent, point, BORROWED_ADRIFT if drifts else BORROWED)
-            if lent.mass > 100 * loan.mass:  # or else it is too light to lend
-                inertials[lender] = total([lent, Inertial(-loan.mass, point, -loan.tensor)])
-            own = np.array(relative_frame(bodies[row].frame, anchor)[0])
-            inertials[row], lenders[row] = loan._replace(center=own), (lender, drifts)
+    borrowers = _borrow(rows, bodies, joints, inertials)
     source.report("massless-link", "these links have no mass, so each borrows a little from the"
-                  " link that it carries", [bodies[row].name for row in rows if row in lenders])
-    rows = [row for row in rows if row not in lenders]
+                  " link that it carries", [bodies[row].name for row in rows if row in borrowers])
+    rows = [row for row in rows if row not in borrowers]
     for row in rows:
         inertials[row] = Inertial(LEAST_MASS, np.zeros(3), np.zeros((3, 3)))
     source.report("computed-mass", "these links move and have no mass or collider, so they weigh"
                   f" {LEAST_MASS:g} kg; give each an inertial", [bodies[row].name for row in rows])
+
+
+def _borrow(
+    rows: list[int],
+    bodies: list[BodySpec],
+    joints: list[JointSpec],
+    inertials: list[Inertial | None],
+) -> set[int]:
+    """Moves some mass to each of `rows` from a body that it carries. Returns those that got any."""
+    carried: dict[int, JointSpec] = {}
+    beyond = [each.mass if each else 0.0 for each in inertials]  # of a body and all that it carries
+    above = {joint.b: joint for joint in reversed(joints) if joint.a >= 0 and joint.b > joint.a}
+    for row in sorted(above, reverse=True):  # a link comes after the one that carries it
+        if bodies[row].kind == DYNAMIC and beyond[row]:
+            carried[above[row].a] = above[row]
+            beyond[above[row].a] += beyond[row]
+    borrowers: set[int] = set()
+    for row in reversed(rows):
+        if not (joint := carried.get(row)) or not (lender := inertials[joint.b]):
+            continue
+        share = PASSED_ON if joint.b in borrowers else BORROWED
+        if any(axis.type == "linear" for axis in free_axes(joint.definition)):
+            loan = _loan(lender, lender.center, share)
+            loan = loan._replace(mass=min(loan.mass, BORROWED_SLIDING * beyond[joint.b]))
+        else:
+            loan = _loan(lender, np.array(joint.frame_b[0]), share)
+        inertials[joint.b] = total([lender, Inertial(-loan.mass, loan.center, -loan.tensor)])
+        inertials[row] = placed(loan, relative_frame(bodies[row].frame, bodies[joint.b].frame))
+        borrowers.add(row)
+    return borrowers
 
 
 def _of_colliders(body: BodySpec) -> Inertial | None:
@@ -138,4 +149,4 @@ def _loan(lender: Inertial, point: Floats, share: float) -> Inertial:
     moment = max(min(massprops.principal_axes(lender.tensor)[0]), 0.0)
     squared = float(mathutil.dot(point - lender.center, point - lender.center))
     mass = min(lender.mass, moment / squared) if squared and moment else lender.mass
-    return Inertial(max(share * mass, _ENGINE_MASS), point, share * moment * np.eye(3))
+    return Inertial(share * mass, point, share * moment * np.eye(3))
