@@ -112,8 +112,9 @@ class _Pair:
         mujoco.mj_step(reference, data, round(FALL_SECONDS / reference.opt.timestep))
         if data.warning.number.any():  # RK4 is unstable with a strong damper on a light link
             return found
+        start = world.snapshot()
         for figure, rate in FALL_RATES.items():
-            group.place(position)
+            world.restore(start)
             for _ in range(round(FALL_SECONDS * rate)):
                 world.step(1 / rate)
             found[figure] = float(abs(group.position - data.qpos[self.addresses]).max())
@@ -154,6 +155,7 @@ class _Pair:
         reference.opt.integrator, reference.opt.timestep = mujoco.mjtIntegrator.mjINT_RK4, 1e-4
         reference.opt.density = reference.opt.viscosity = 0
         reference.tendon_stiffness[:] = reference.tendon_damping[:] = 0
+        reference.tendon_armature[:] = reference.jnt_actgravcomp[:] = 0
         for joint in map(reference.joint, range(reference.njnt)):
             if joint.type[0] == FREE:  # a rotor that nothing can turn holds it
                 reference.dof_armature[joint.dofadr[0] :][:6] = 1e12

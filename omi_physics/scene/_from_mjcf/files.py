@@ -13,6 +13,7 @@ from .._imported.xml_files import XML_DEPTH, parse_xml, refuse_xacro
 INCLUDE_DEPTH = 32  # files that include or attach one another
 XML_FILES = 1000  # in all, each time counted
 
+_PATH_KEYS: tuple[str, ...] = ("assetdir", "meshdir", "texturedir", "strippath")  # of `compiler`
 _SMALL_MESH = {"scale": "1 1 1", "vertex": "0 0 0  .001 0 0  0 .001 0  0 0 .001"}
 _WHITE_TEXTURE = {"builtin": "flat", "rgb1": "1 1 1", "rgb2": "1 1 1", "width": "1", "height": "1"}
 
@@ -42,8 +43,7 @@ class ModelFiles:
             raise InputError("invalid-model", message)
         settings: dict[str, str] = {}
         for compiler in root.iter("compiler"):
-            given = {key: compiler.attrib.pop(key) for key in
-                     ("assetdir", "meshdir", "texturedir", "strippath") if key in compiler.attrib}
+            given = {key: compiler.attrib.pop(key) for key in _PATH_KEYS if key in compiler.attrib}
             if "assetdir" in given:
                 settings |= dict.fromkeys(("meshdir", "texturedir"), given["assetdir"])
             settings |= given
