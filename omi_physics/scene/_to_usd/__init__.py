@@ -1,0 +1,45 @@
+"""The USD exporter: writes a `SceneSpec` as UsdPhysics, with its visuals.
+
+Import it inside `_usd.quiet_library`, which gives a clear error if OpenUSD is missing.
+"""
+
+from __future__ import annotations
+
+from pxr import Usd
+
+from ..._interchange.diagnostic_log import DiagnosticLog
+from .._analysis.description import describe
+from .._from_usd.assembly import read_stage
+from ..comparison import compare
+from ..spec import SceneSpec
+from .bodies import write_bodies
+from .filtering import write_filtering
+from .joints import write_joints
+from .stage import StageWriter
+from .visuals import write_visuals
+from .world import write_materials, write_scene
+
+
+def export_usd(spec: SceneSpec, *, inertia: bool = True) -> StageWriter:
+    """Returns a writer that holds the new layer and its textures, and whose log has the losses."""
+    stage = StageWriter(spec)
+    materials = write_materials(stage)
+    parts = write_bodies(stage, materials, inertia)
+    write_joints(stage)
+    write_scene(stage, materials, write_filtering(stage, parts))
+    stage.finish()
+    _report_differences(stage)
+    write_visuals(stage)
+    return stage
+
+
+def _report_differences(stage: StageWriter) -> None:
+    """Reads the physics back, and reports as a loss whatever `diff` would find."""
+    log = DiagnosticLog()
+    read = read_stage(Usd.Stage.Open(stage.layer), log)
+    for found in log.diagnostics:
+        if found.severity == "error":
+            stage.log.add("conversion-loss", "", f"USD cannot hold {found.pointer}: {found.message}")
+    for difference in compare(describe(stage.spec), describe(read)):
+        if difference.field != "animation":  # which is reported when it is sampled
+            stage.log.add("conversion-loss", "", f"USD cannot express all of it: {difference}")
