@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,7 +10,7 @@ import click
 
 from omi_physics.gltf.core.container import read_asset
 from omi_physics.gltf.write.physics import Target
-from omi_physics.scene.convert import CONVERT_TARGETS, convert
+from omi_physics.scene.convert import CONVERT_TARGETS, check_output, convert
 
 from .options import PATH, format_option, import_options, in_place_option, no_inertia_option
 from .output import FINDINGS, counted, print_diagnostics, print_json, print_text
@@ -42,11 +43,11 @@ def command(
 ) -> None:
     """Change a file's container, and with --to its dialect.
 
-    OUT ends in .gltf or .glb. Of a glTF, everything but the physics is kept as it is. IN may also
-    be a robot: a .urdf or an MJCF .xml.
+    OUT ends in .gltf or .glb, or for USD in .usd, .usda, .usdc or .usdz. From glTF to glTF,
+    everything but the physics is kept as it is. IN may also be USD, a .urdf or an MJCF .xml.
     """
     asset = read_asset(read_source(source, **reading), reading["asset_root"])
-    output = checked_output(source, output, in_place, asset.files())
+    output = checked_output(source, output, in_place, asset.files(), partial(check_output, to=to))
     result = convert(asset, output, to=to, allow_loss=allow_loss, inertia=inertia)
     if output_format == "json":
         diagnostics = result.diagnostics + result.losses

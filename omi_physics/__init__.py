@@ -6,6 +6,7 @@ from . import _core, mathutil, model  # noqa: F401  (_core first: it says if the
 from ._util.version import __version__
 from .backend import NumpyBackend, select_backend
 from .scene import Scene, load_scene
+from .scene._usd.decomposition import Cooker as _Cooker
 from .world import ENGINE_REVISION, PhysicsWorld, Snapshot
 
 __all__ = [
@@ -34,6 +35,13 @@ def _save(world: PhysicsWorld, path: Any, **options: Any) -> Any:
     return save_world(world, path, **options)
 
 
-# `recording` and `omi_gltf` are built on `scene`, which therefore cannot import them. This connects
-# `Scene.run` and `Scene.save`.
+def _decompose(mesh: Any) -> Any:
+    from .cookery import cook_shape  # imported on use, to keep start-up short
+
+    return cook_shape(*mesh, "decompose")
+
+
+# `recording`, `omi_gltf` and `cookery` are built on `scene`, which therefore cannot import them. This
+# connects `Scene.run`, `Scene.save` and USD's convex decomposition.
 Scene._record, Scene._save = _record, _save
+_Cooker.decompose = _decompose

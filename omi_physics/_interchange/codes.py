@@ -19,6 +19,7 @@ _WARNINGS = """
     repaired-file newer-gltf
     unknown-field not-simulated undeclared-extension outside-scene missing-motion-type
     godot-drive godot-clockwise infinite-number
+    assumed-units kept-as-custom-data visuals-left-out
     godot-stiffness godot-3-capsule godot-inertia blender-vectors capsule-too-short partial-inertia
     ignored-field zero-scale non-uniform-scale flat-hull deformed-mesh no-collider idle-joint
     idle-coupling

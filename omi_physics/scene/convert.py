@@ -1,21 +1,22 @@
-"""Converts a file between .gltf and .glb, and between dialects of physics."""
+"""Converts a scene to .gltf, .glb or USD, and between dialects of physics."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, cast
 
 from .._util import checks
-from .._util.files import PathLike
-from ..diagnostics import Diagnostic
+from .._util.files import PathLike, suffix_of
+from ..diagnostics import Diagnostic, InputError
 from ..gltf.core.container import read_asset
-from ..gltf.core.packing import is_binary, write_asset
+from ..gltf.core.packing import write_asset
 from ..gltf.core.report import Report
 from ..gltf.read.physics import read_physics
 from ..gltf.write.for_blender import arrange_for_blender
 from ..gltf.write.inertia import leave_out_inertia
 from ..gltf.write.physics import TARGETS, Target, write_physics
+from . import _usd
 from ._from_gltf import report_no_physics
 from ._imported.source import ImportOptions
 from ._to_gltf.export import export_spec
@@ -23,6 +24,7 @@ from ._to_gltf.write_back import make_masses_explicit
 from .importers import GLTF, SceneSource, importer_for, translated
 
 CONVERT_TARGETS = (*TARGETS, "blender")  # the dialects, and KHR as Blender's add-on keeps it
+_OUTPUT_SUFFIXES = (".gltf", ".glb", *_usd.SUFFIXES)
 
 
 @dataclass
@@ -45,14 +47,14 @@ def convert(
     packages: Mapping[str, PathLike] | None = None,
     fixed_base: bool = False,
 ) -> Conversion:
-    """Writes `source` as the .gltf or .glb file `output`.
+    """Writes `source` as the .gltf, .glb or USD file `output`.
 
     `to` is "omi", "khr", "godot" or "blender". Without it, a glTF file keeps its dialect. If the
     dialect cannot express something, nothing is written unless `allow_loss` is True. With `inertia`
     False, moments of inertia are left out. Raises InputError for a file that has an error.
     `packages` and `fixed_base` are as in `load_scene`.
     """
-    is_binary(output)  # a wrong suffix is refused before the work
+    check_output(output, to)  # before the work
     if to is not None:
         checks.one_of("to", to, CONVERT_TARGETS)
     dialect: Target | None = "khr" if to == "blender" else to
@@ -65,12 +67,50 @@ def convert(
         report = export_spec(importer.read(source, asset_root, None, True), dialect)
     if not inertia:
         leave_out_inertia(report)
+    if _usd.is_usd(output):
+        return _write_usd(report, output, allow_loss, inertia)
     if importer is GLTF and to is not None:
         change_dialect(report, to)
     elif to == "blender":
         report.raise_first_error()
         arrange_for_blender(report)
     return write_unless_lossy(report, output, allow_loss)
+
+
+def check_output(output: PathLike, to: str | None) -> None:
+    """Raises InputError if `convert` cannot write a file of this name in this dialect."""
+    if not _usd.is_usd(output):
+        suffix_of(output, _OUTPUT_SUFFIXES, "a scene", ".glb")
+    elif to is not None:
+        message = f"{output} is USD, and {to} is a dialect of glTF; leave out --to"
+        raise InputError("unknown-format", message)
+
+
+def _write_usd(report: Report, output: PathLike, allow_loss: bool, inertia: bool) -> Conversion:
+    """Writes the scene of the report's asset as USD, unless there is a forbidden loss."""
+    report.raise_first_error()
+    spec = GLTF.read(report.asset, None, None, False)
+    with _usd.quiet_library():
+        from ._to_usd import export_usd, packing  # imported here, as they need OpenUSD
+
+        stage = export_usd(spec, inertia=inertia)
+        found = dict.fromkeys(report.diagnostics + spec.diagnostics + stage.log.diagnostics)
+        result = _sorted_out(found, allow_loss)
+        if allow_loss or not result.losses:
+            packing.save(stage.layer, stage.textures, output)
+            result.written = True
+    return result
+
+
+def _sorted_out(diagnostics: Iterable[Diagnostic], allow_loss: bool) -> Conversion:
+    """Returns a result with the losses apart from the other diagnostics, and nothing written."""
+    result = Conversion()
+    for found in diagnostics:
+        if found.code == "conversion-loss":
+            result.losses.append(found if allow_loss else replace(found, severity="error"))
+        elif found.code != "legacy-dialect":
+            result.diagnostics.append(found)
+    return result
 
 
 def change_dialect(report: Report, to: str) -> None:
@@ -91,12 +131,7 @@ def change_dialect(report: Report, to: str) -> None:
 def write_unless_lossy(report: Report, output: PathLike, allow_loss: bool) -> Conversion:
     """Raises the report's first error, or writes its asset unless there is a forbidden loss."""
     report.raise_first_error()
-    result = Conversion()
-    for found in report.diagnostics:
-        if found.code == "conversion-loss":
-            result.losses.append(found if allow_loss else replace(found, severity="error"))
-        elif found.code != "legacy-dialect":
-            result.diagnostics.append(found)
+    result = _sorted_out(report.diagnostics, allow_loss)
     if allow_loss or not result.losses:
         with report.catching():
             result.diagnostics += write_asset(report.asset, output)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from .._util.files import PathLike
 from ..diagnostics import InputError
 from ..gltf.core import container, uris
+from . import _usd
 from ._imported.source import ImportedFile
 from .spec import SceneSpec
 
@@ -28,7 +29,8 @@ class Format(NamedTuple):
 
 URDF = Format((".urdf", ".xacro"), "._from_urdf")
 MJCF = Format((".xml", ".mjcf"), "._from_mjcf")
-FORMATS = [URDF, MJCF]
+USD = Format(_usd.SUFFIXES, "._from_usd")
+FORMATS = [URDF, MJCF, USD]
 
 # Of the files that may be scenes.
 SUFFIXES = (*container.SUFFIXES, *(suffix for each in FORMATS for suffix in each.suffixes))

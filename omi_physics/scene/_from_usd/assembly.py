@@ -12,7 +12,7 @@ from ..._interchange import model_json
 from ..._interchange.diagnostic_log import DiagnosticLog
 from ..._interchange.values import Json
 from ..._util import checks
-from ...model import DYNAMIC, ORIGIN, STATIC, Gravity, Motion
+from ...model import DYNAMIC, ORIGIN, STATIC, Gravity, Motion, Shape
 from ...model.options import NO_BODY_OPTIONS, NO_WORLD_OPTIONS, PairFriction
 from .._usd.joint_form import DEGREE
 from ..spec import BodySpec, GravityVolumeSpec, SceneSpec, pack_pose
@@ -50,8 +50,9 @@ def read_stage(
             checks.place("position", own.position)
             _add_motion(scene, bodies, body, own)
         with scene.reading_kept(body.prim):
-            fields = body.prim.kept.get("gravity", ())
-            spec.volumes += (GravityVolumeSpec(body.row, Gravity(**each)) for each in fields)
+            for kept in body.prim.kept.get("gravity", ()):
+                shape = kept["shape"] and Shape(**kept["shape"] | {"mesh": -1})
+                spec.volumes.append(GravityVolumeSpec(body.row, Gravity(**kept | {"shape": shape})))
     if settings:
         with scene.reading(settings):
             _add_settings(scene, settings, bodies, spec)

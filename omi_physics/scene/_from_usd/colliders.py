@@ -49,7 +49,8 @@ class ShapeReader:
             scene.log.add_grouped("zero-scale", prim.path, message)
             return []
         if prim.type == "Mesh" and "plane" not in prim.kept:
-            approximation = holder.token("physics:approximation", _APPROXIMATIONS, "none")
+            default = "convexHull" if holder.kept.get("trigger") == "convex" else "none"
+            approximation = holder.token("physics:approximation", _APPROXIMATIONS, default)
             return [
                 (part.shape, compose_frames(world.frame(0), (part.position, part.orientation)))
                 for part in self._mesh_parts(prim, approximation, world.stretch[0])
@@ -124,7 +125,7 @@ class ShapeReader:
 
 def _approximated(mesh: Mesh, approximation: str) -> list[ShapePart]:
     if approximation in ("convexDecomposition", "sphereFill"):
-        return Cooker.decompose(mesh)
+        return [ShapePart(hull) for hull in Cooker.decompose(mesh)]
     if approximation == "convexHull":
         hull = Shape.convex(mesh.points)
         massprops.is_flat(hull)  # raises FieldError if there is no hull

@@ -12,6 +12,7 @@ from ...gltf.read.context import ReadContext
 from ...gltf.write.physics import TARGETS, Target, write_physics
 from ...model import DYNAMIC
 from ..spec import SceneSpec
+from .animations import write_animation
 from .couplings import write_couplings
 from .proofreading import report_differences
 from .spec_writer import SpecWriter
@@ -34,6 +35,7 @@ def export_spec(spec: SceneSpec, target: Target | None = None) -> Report:
         writer.set_volume(writer.nodes[row], field)
     for row, vehicle in spec.vehicles.items():
         writer.add_vehicle(writer.nodes[row], vehicle)
+    write_animation(writer)
     return finish(writer, target or ("khr" if needs_khr(spec) else "omi"))
 
 

@@ -1,4 +1,4 @@
-"""The USD exporter: writes a `SceneSpec` as UsdPhysics, with its visuals.
+"""The USD exporter: writes the `SceneSpec` of a glTF asset as UsdPhysics, with its visuals.
 
 Import it inside `_usd.quiet_library`, which gives a clear error if OpenUSD is missing.
 """
@@ -7,9 +7,12 @@ from __future__ import annotations
 
 from pxr import Usd
 
-from ..._interchange.diagnostic_log import DiagnosticLog
+from ...diagnostics import InputError
 from .._analysis.description import describe
+from .._from_gltf import read_spec
 from .._from_usd.assembly import read_stage
+from .._to_gltf.export import export_spec
+from .._usd.prim_log import PrimLog
 from ..comparison import compare
 from ..spec import SceneSpec
 from .bodies import write_bodies
@@ -34,12 +37,15 @@ def export_usd(spec: SceneSpec, *, inertia: bool = True) -> StageWriter:
 
 
 def _report_differences(stage: StageWriter) -> None:
-    """Reads the physics back, and reports as a loss whatever `diff` would find."""
-    log = DiagnosticLog()
-    read = read_stage(Usd.Stage.Open(stage.layer), log)
-    for found in log.diagnostics:
-        if found.severity == "error":
-            stage.log.add("conversion-loss", "", f"USD cannot hold {found.pointer}: {found.message}")
-    for difference in compare(describe(stage.spec), describe(read)):
-        if difference.field != "animation":  # which is reported when it is sampled
-            stage.log.add("conversion-loss", "", f"USD cannot express all of it: {difference}")
+    """Reads the physics back as any verb would, and reports what `diff` would find as losses."""
+    log = PrimLog()
+    try:
+        imported = read_stage(Usd.Stage.Open(stage.layer), log)
+        log.raise_first_error()
+        read = read_spec(export_spec(imported).asset.copy(), None, None, False)
+    except InputError as error:
+        stage.log.add("conversion-loss", "", f"it would not load again: {error.diagnostic.message}")
+        return
+    for found in compare(describe(stage.spec), describe(read)):
+        if found.field != "animation":  # which is reported when it is sampled
+            stage.log.add("conversion-loss", "", f"USD cannot express all of the scene: {found}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from dataclasses import fields
 from math import inf
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ import numpy as np
 from ... import massprops, mathutil
 from ..._interchange import model_json
 from ..._interchange.frames import compose_frames, relative_frame
-from ...model import DYNAMIC, KINEMATIC, Motion
+from ...model import DYNAMIC, KINEMATIC, Motion, Shape
 from .._usd.custom_data import INFINITE
 from .._usd.inertia import computed_inertia
 from .._usd.joint_form import DEGREE
@@ -83,7 +84,7 @@ def _write_mass(
         prim.keep(infinite=True)
         stage.note_kept(body, "infinite mass or inertia")
     if not any(moments):
-        if not inertia:
+        if not inertia and body.colliders:
             return
         tensor = computed_inertia(body.colliders, mass, motion.centerOfMass)
         moments, axes = massprops.principal_axes(tensor)
@@ -115,7 +116,7 @@ def _add_part(
     prim = shapes.add(parent.prim, name, part.shape, frame, body)
     prim.set("purpose", "uniform token", "guide")
     if is_trigger:
-        prim.keep(trigger=True)
+        prim.keep(trigger=part.shape.type)
         stage.note_kept(body, "triggers")
         return prim
     prim.apply("PhysicsCollisionAPI")
@@ -127,11 +128,11 @@ def _add_part(
 
 
 def _keep_gravity_volumes(stage: StageWriter) -> None:
-    """Keeps each volume on its body. One that pulls towards a shape is lost."""
-    fields = defaultdict(list)
+    """Keeps each volume on its body."""
+    kept = defaultdict(list)
     for row, field in stage.spec.volumes:
-        if not field.shape:
-            fields[row].append(vars(field))
-            stage.note_kept(stage.spec.bodies[row], "gravity volumes")
-    for row, own in fields.items():
+        shape = field.shape and {each.name: vars(field.shape)[each.name] for each in fields(Shape)}
+        kept[row].append(vars(field) | {"shape": shape})
+        stage.note_kept(stage.spec.bodies[row], "gravity volumes")
+    for row, own in kept.items():
         stage.bodies[row].prim.keep(gravity=own)

@@ -10,6 +10,7 @@ import numpy as np
 from ..._geometry.mesh import Mesh, join
 from ..._util.checks import Floats
 from ...gltf.core.container import Asset
+from ...gltf.core.invisible import invisible_meshes
 from ...gltf.core.meshes import MeshReader
 from ...gltf.core.nodes import NodeTree
 from .._to_gltf.visuals import visual_asset
@@ -34,6 +35,8 @@ def write_visuals(stage: StageWriter) -> None:
         if "mesh" in entry:
             mesh = entry.get("mesh", asset.index_into("meshes"))
             shown[node] = mesh, writer.reader.weights(mesh, node)
+    hidden = set(invisible_meshes(asset))  # they only carry a collider
+    shown = {node: key for node, key in shown.items() if key[0] not in hidden}
     uses, prototypes = Counter(shown.values()), {}
     joint_nodes = {joint.node for joint in stage.spec.joints}  # their names go to the joints
     for node in nodes:

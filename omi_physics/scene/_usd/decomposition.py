@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import ClassVar
 
 from ..._geometry.mesh import Mesh
-from ...model import ShapePart
+from ...model import Shape
 
 
 class Cooker:
     """Holds the function that cuts a mesh into convex pieces."""
 
-    decompose: ClassVar[Callable[[Mesh], list[ShapePart]]]
+    decompose: ClassVar[Callable[[Mesh], list[Shape]]]
