@@ -27,6 +27,7 @@ from .nodes import read_nodes
 from .options import kept_options
 from .prims import Prim
 from .scene import UsdScene
+from .stacked_joints import find_stacks, put_in_series
 from .unread import report_unread
 
 
@@ -38,9 +39,10 @@ def read_stage(
     bodies = Bodies(scene)
     joints = read_joints(scene, bodies)
     articulations = Articulations(bodies, joints)
+    stacks = find_stacks(joints)
     settings = next((prim for prim in scene.prims if prim.type == "PhysicsScene"), None)
     spec = SceneSpec(joints=list(joints.values()), materials=bodies.materials)
-    spec.filters = assign_filters(scene, bodies, articulations, settings)
+    spec.filters = assign_filters(scene, bodies, articulations, settings, stacks)
     for body in articulations.floating_bases() if fixed_base else ():
         body.kind = STATIC
         body.prim.used |= body.prim.authored
@@ -58,6 +60,8 @@ def read_stage(
             _add_settings(scene, settings, bodies, spec)
     _report_other_scenes(scene, settings)
     spec.animation = read_animation(scene, bodies, spec.bodies)
+    for stack in stacks:
+        put_in_series(spec.bodies, stack)
     if layers:
         spec.nodes = read_nodes(scene, bodies, layers, {each.name for each in spec.joints})
     report_unread(scene)

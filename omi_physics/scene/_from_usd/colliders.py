@@ -55,6 +55,7 @@ class ShapeReader:
                 (part.shape, compose_frames(world.frame(0), (part.position, part.orientation)))
                 for part in self._mesh_parts(prim, approximation, world.stretch[0])
             ]
+        holder.used.add("physics:approximation")  # which only a mesh needs
         found = []
         for part in self._implicit_parts(prim):
             placed = transforms.compose(world, Transforms.rigid(part.position, part.orientation))
@@ -75,7 +76,6 @@ class ShapeReader:
             return [ShapePart(Shape.sphere(w / 2), p) for w, p in zip(widths, points, strict=True)]
         if prim.type == "Mesh":  # that stands for a plane
             with self._scene.reading_kept(prim):
-                prim.get("physics:approximation")
                 return [ShapePart(Shape.plane(*prim.kept["plane"]))]
             return []
         shape, turn = implicit_shape(prim, metres)

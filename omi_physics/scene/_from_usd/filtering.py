@@ -8,6 +8,7 @@ from itertools import combinations_with_replacement
 from pxr import Sdf, UsdPhysics
 
 from ...model import CollisionFilter
+from ..spec import JointSpec
 from .articulations import Articulations
 from .bodies import Bodies, Part
 from .prims import Prim
@@ -17,14 +18,23 @@ _SELF_COLLISION = ("physxArticulation:enabledSelfCollisions", "newton:selfCollis
 
 
 def assign_filters(
-    scene: UsdScene, bodies: Bodies, articulations: Articulations, settings: Prim | None
+    scene: UsdScene,
+    bodies: Bodies,
+    articulations: Articulations,
+    settings: Prim | None,
+    stacks: list[list[JointSpec]],
 ) -> list[CollisionFilter]:
     """Gives each part of the bodies the index of its filter, and returns the filters.
 
     Each only refuses, so all still collide with the ground, probes and added bodies. `settings` is
-    the physics scene, which may keep the filters that the file was written from.
+    the physics scene, which may keep the filters that the file was written from. The two bodies
+    of each of the `stacks` are kept apart, as no one joint will connect them.
     """
     rules = _Rules(scene, bodies, articulations)
+    for joint, *_ in stacks:
+        if joint.a >= 0 and not joint.collide:
+            a, b = (bodies.all[row].prim for row in (joint.a, joint.b))
+            rules.add_pair(a, b)
     indices: dict[tuple[tuple[str, ...], ...], int] = {}
     of_prim = {}
     for prim in rules.prims:
@@ -78,6 +88,10 @@ class _Rules:
             with scene.reading(prim):
                 self._add_pairs(prim)
 
+    def add_pair(self, first: Prim, second: Prim) -> None:
+        """Keeps the colliders of two prims apart."""
+        self._separate(self._colliders_of(first), self._colliders_of(second), second.path)
+
     def _separate(self, first: list[Prim], second: list[Prim], system: str) -> None:
         """Keeps two sets of colliders apart, by putting the second in a system."""
         if first and second:
@@ -117,7 +131,7 @@ class _Rules:
         if "PhysicsFilteredPairsAPI" in prim.apis:
             for path in prim.targets("physics:filteredPairs"):
                 if other := self._scene.by_path.get(path):
-                    self._separate(self._colliders_of(prim), self._colliders_of(other), path)
+                    self.add_pair(prim, other)
 
     def _articulated(self, root: Prim) -> list[list[Prim]]:
         """Returns the colliders of each articulation that a root marks."""

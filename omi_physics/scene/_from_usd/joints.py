@@ -133,6 +133,8 @@ class _JointReader:
             axis = JointAxis("angular" if kind == "Revolute" else "linear", along)
             names[axis.type] = axis
             form.ranges[axis] = self._range(prim, "physics:lowerLimit", "physics:upperLimit", axis.type)
+            if f"PhysicsDriveAPI:{axis.type}" not in prim.apis:
+                self._add_spring(prim, form, axis)
         elif kind == "Spherical":
             self._add_cone(prim, form, along)
         elif kind == "Distance":
@@ -146,6 +148,14 @@ class _JointReader:
         if "PhysicsLimitAPI:distance" in prim.apis:
             self._add_distance(prim, form, "limit:distance:physics:low", "limit:distance:physics:high")
         return form
+
+    def _add_spring(self, prim: Prim, form: JointForm, axis: JointAxis) -> None:
+        """Reads MuJoCo's spring, whose stiffness is for each radian, if it pulls towards 0."""
+        if not prim.number("mjc:springref", 0):
+            if stiffness := prim.number("mjc:stiffness", 0, 0) * self._load_unit(axis.type):
+                stiffness /= self._scene.metres if axis.type == "linear" else 1
+                form.drives[axis] = JointDrive(
+                    axis.type, axis=axis.axis, positionTarget=0, stiffness=stiffness)
 
     def _range(self, prim: Prim, low_name: str, high_name: str, kind: str) -> tuple[float, float]:
         low, high, unit = prim.number(low_name, -inf), prim.number(high_name, inf), self._unit(kind)

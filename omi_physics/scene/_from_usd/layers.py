@@ -10,7 +10,8 @@ import io
 import posixpath
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -56,10 +57,7 @@ class Layers:
         self._root = self._open(_Place(file.folder / file.path.name), 0)
         total = sum(self._size(spec, 0, 0)[0] for spec in self._stack_at(self._root, "/"))
         limits.check(total, PRIMS, "prims after composition")
-        try:
-            self.stage = Usd.Stage.Open(self._root)
-        except Tf.ErrorException as error:
-            raise InputError("invalid-model", f"{file.path.name}: {_reason(error)}") from None
+        self.stage = Usd.Stage.Open(self._root)
         self._check_composition()
 
     def texture(self, attribute: Any) -> bytes | None:
@@ -122,19 +120,18 @@ class Layers:
             return self._layers[place]
         self._layers[place] = layer = self._parse(place)
         self._places[layer.identifier] = place
-        self._remove_clips(layer)
-        for name in filter(None, layer.GetCompositionAssetDependencies()):
-            try:
-                other = self._open(self._locate(name, place), depth + 1)
-            except InputError as error:
-                other = Sdf.Layer.CreateAnonymous()
-                self._failures.append((other, error))
-            layer.UpdateCompositionAssetDependency(name, other.identifier)
-        known = {"", *self._places, *(each.identifier for each, _ in self._failures)}
-        if left := set(layer.GetCompositionAssetDependencies()) - known:
-            del self._layers[place]
-            raise InputError("invalid-model", f"{place} lists {min(left)!r} twice; keep one")
+        self._redirect_arcs(layer, cache(lambda name: self._identifier(name, place, depth + 1)))
         return layer
+
+    def _identifier(self, name: str, origin: _Place, depth: int) -> str:
+        """Opens the layer that an asset path names, or else an empty one. Returns its identifier."""
+        try:
+            layer = self._open(self._locate(name, origin), depth)
+        except InputError as error:
+            if error.diagnostic.code == "too-large":  # which may have left a layer half done
+                raise
+            self._failures.append((layer := Sdf.Layer.CreateAnonymous(), error))
+        return str(layer.identifier)
 
     def _parse(self, place: _Place) -> Any:
         if not (place.member or place.path.name).lower().endswith(SUFFIXES):
@@ -154,15 +151,28 @@ class Layers:
             if data.startswith(b"version https://git-lfs"):
                 reason = "it is a Git LFS pointer; run `git lfs pull`"
         except Tf.ErrorException as error:
-            reason = _reason(error)
+            reason = complaint(error)
         raise InputError("invalid-model", f"{place} cannot be read as USD: {reason}")
 
-    def _remove_clips(self, layer: Any) -> None:
-        """Removes value clips, which are layers that OpenUSD opens by itself."""
+    def _redirect_arcs(self, layer: Any, identifier: Callable[[str], str]) -> None:
+        """Points each arc at an opened layer. Removes value clips, which OpenUSD opens by itself."""
+
+        def redirected(arc: Any) -> Any:
+            name = arc.assetPath and identifier(arc.assetPath)
+            return type(arc)(name, arc.primPath, arc.layerOffset)
+
+        offsets = zip(layer.subLayerPaths, layer.subLayerOffsets, strict=True)
+        sublayers = {identifier(name): offset for name, offset in list(offsets)}
+        layer.subLayerPaths = list(sublayers)
+        for index, offset in enumerate(sublayers.values()):
+            layer.subLayerOffsets[index] = offset
         waiting = [(spec, 1) for spec in layer.rootPrims]
         while waiting:
             spec, depth = waiting.pop()
             limits.check(depth, NESTING, "prims within one another")
+            for key, arcs in (("references", spec.referenceList), ("payload", spec.payloadList)):
+                if spec.HasInfo(key):
+                    arcs.ModifyItemEdits(redirected)
             if spec.HasInfo("clips"):
                 spec.ClearInfo("clips")
                 message = "its value clips are not read; flatten the stage to keep that animation"
@@ -232,7 +242,7 @@ def _bracket_depth(text: bytes) -> int:
     return int(np.cumsum(np.where(np.isin(brackets, list(b"{[(")), 1, -1)).max(initial=0))
 
 
-def _reason(error: Any) -> str:
+def complaint(error: Any) -> str:
     """Returns OpenUSD's first complaint on one line, without the name of an anonymous layer."""
     first = error.args[0]
     text = " ".join(str(getattr(first, "commentary", first)).split())

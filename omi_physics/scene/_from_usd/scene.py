@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import inf
@@ -20,7 +19,7 @@ from ..._util.checks import FieldError, Floats, Vec
 from ...diagnostics import InputError
 from ...gltf.core import limits
 from ...model import IDENTITY, ORIGIN
-from .layers import NESTING, PRIMS
+from .layers import NESTING, PRIMS, complaint
 from .prims import Prim, quaternion_of
 from .xform_ops import local_matrix, ops_of, product
 
@@ -107,8 +106,8 @@ class UsdScene:
             except FieldError as error:
                 raise InputError("invalid-value", str(error), prim.path) from None
             except Tf.ErrorException as error:
-                text = re.sub(r"\s+", " ", str(getattr(error.args[0], "commentary", "")))
-                raise InputError("invalid-model", f"it cannot be read: {text}", prim.path) from None
+                message = f"it cannot be read: {complaint(error)}"
+                raise InputError("invalid-model", message, prim.path) from None
 
     @contextmanager
     def reading_kept(self, prim: Prim) -> Iterator[None]:

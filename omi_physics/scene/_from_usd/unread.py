@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from math import isinf
 
+from pxr import Gf
+
 from .joints import JOINT_TYPES
 from .prims import Prim
 from .scene import UsdScene
@@ -19,7 +21,8 @@ _PHYSICAL_API = re.compile(
 # Properties that tune another engine's solver or cooker, or only name things.
 _TUNING = re.compile(
     r"(physxScene|physxArticulation|physx\w*Collision|physxCookedData|physxContactReport):"
-    r"|mjc:(option|compiler|flag):|:(sol(ref|imp|mix)\w*|solver\w+|\w+Threshold|enable\w*CCD"
+    r"|mjc:(option|compiler|flag):|newton:(xpbd|kamino):|physics:(engine$|tensor:)"
+    r"|:(sol(ref|imp|mix)\w*|solver\w+|\w+Threshold|enable\w*CCD"
     r"|maxDepenetrationVelocity|retainAccelerations|cfmScale|group|inertia|maxhullvert"
     r"|maxHullVertices|maxSolverIterations|timeStepsPerSecond|contactGap|contactMargin)$")
 
@@ -60,4 +63,6 @@ def _changes_nothing(prim: Prim, name: str) -> bool:
     value = prim.get(name)
     if isinstance(value, bool):
         return value == bool(re.search(r"Enabled$|:enableGyroscopicForces$", name))
+    if isinstance(value, Gf.Vec3f | Gf.Vec3d):
+        return not any(value)
     return value is None or (isinstance(value, int | float) and (not value or isinf(value)))

@@ -10,7 +10,7 @@ from ...gltf.core.container import Asset
 from ...gltf.core.report import Report
 from ...gltf.read.context import ReadContext
 from ...gltf.write.physics import TARGETS, Target, write_physics
-from ...model import DYNAMIC
+from ...model import DYNAMIC, Gravity
 from ..spec import SceneSpec
 from .animations import write_animation
 from .couplings import write_couplings
@@ -27,7 +27,8 @@ def export_spec(spec: SceneSpec, target: Target | None = None) -> Report:
     asset = Asset()
     asset.json.update(scene=0, scenes=[{}])
     writer = SpecWriter(ReadContext(asset, Report(asset)), spec)
-    writer.document.global_gravity = spec.gravity
+    if spec.bodies or not spec.nodes or spec.gravity != Gravity():  # else it has no physics
+        writer.document.global_gravity = spec.gravity
     writer.add_bodies(range(len(spec.bodies)), spec.nodes)
     for index, joint in enumerate(spec.joints):
         writer.add_joint(index, joint.name)
