@@ -12,6 +12,7 @@ from ..diagnostics import Diagnostic, InputError
 from ..gltf.core.container import read_asset
 from ..gltf.core.packing import write_asset
 from ..gltf.core.report import Report
+from ..gltf.extensions import OMI_GRAVITY
 from ..gltf.read.physics import read_physics
 from ..gltf.write.for_blender import arrange_for_blender
 from ..gltf.write.inertia import leave_out_inertia
@@ -94,7 +95,9 @@ def _write_usd(report: Report, output: PathLike, allow_loss: bool, inertia: bool
         from ._to_usd import export_usd, packing  # imported here, as they need OpenUSD
 
         stage = export_usd(spec, inertia=inertia)
-        found = dict.fromkeys(report.diagnostics + spec.diagnostics + stage.log.diagnostics)
+        # That KHR engines ignore the gravity of the glTF in between is nothing to USD.
+        earlier = [d for d in report.diagnostics if d.pointer != f"/extensions/{OMI_GRAVITY}"]
+        found = dict.fromkeys(earlier + spec.diagnostics + stage.log.diagnostics)
         result = _sorted_out(found, allow_loss)
         if allow_loss or not result.losses:
             packing.save(stage.layer, stage.textures, output)

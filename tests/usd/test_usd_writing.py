@@ -11,10 +11,13 @@ from PIL import Image
 from pytest import approx
 
 from omi_physics import load_scene, model
+from omi_physics._interchange.channels import Channel
+from omi_physics._interchange.scene_graph import SceneGraph
 from omi_physics.gltf.core.meshes import MeshReader
 from omi_physics.model import CollisionFilter, Joint, JointDrive, JointLimit, Motion, Shape
 from omi_physics.model.options import BodyOptions, Coupling, JointOptions, PairFriction, WorldOptions
 from omi_physics.scene._to_gltf.export import export_spec
+from omi_physics.scene.animation import Animation
 from omi_physics.scene.colliders import ColliderSpec
 from omi_physics.scene.comparison import diff_scenes
 from omi_physics.scene.convert import convert
@@ -58,8 +61,6 @@ def textured():
 
 @pytest.mark.parametrize("path", samples("**/*.gltf", "**/*.glb"))
 def test_every_public_sample_comes_back_or_lists_its_losses(tmp_path, path):
-    if path.suffix == ".gltf" and any(SAMPLES.glob(f"*/**/{path.stem}.glb")):
-        pytest.skip("the same scene is tried as a .glb")
     result = convert(path, output := tmp_path / "a.usdz", allow_loss=True, asset_root=SAMPLES)
     assert validator_findings(output) == []
     differences = diff_scenes(path, output, asset_root=SAMPLES)
@@ -132,7 +133,8 @@ def test_random_joints_and_filters_come_back(tmp_path):
                 JointDrive("angular", "acceleration", axis, 9, 0.4, None, 5, 1) for axis in some(range(3))
             ]), n % 3 - 1, 2, ((n, 0, 0), TURNED), collide=bool(n % 2)) for n in range(8)]
         spec = jointed(*joints)
-        spec.filters = [CollisionFilter((name,), some("xyz") or None, some("xyz"), True) for name in "xyz"]
+        spec.filters = [CollisionFilter((name,), None, some("xyz")) for name in "xy"]
+        spec.filters.append(CollisionFilter(("z",), some("xyz") or None, (), True))
         for body in spec.bodies:
             body.colliders = (BALL[0]._replace(filter=int(random.integers(-1, 3))),)
         round_trip(spec, tmp_path / f"{number}.usda")
@@ -199,12 +201,22 @@ def approx_colours(material):
 
 
 def test_an_animation_is_a_listed_loss_that_plays_alike(tmp_path):
-    source, output = SCENES / "lift.gltf", tmp_path / "a.usda"
-    assert cli("convert", source, output).exit_code == 1 and list(tmp_path.iterdir()) == []
+    spec = jointed()
+    spec.bodies[1].motion, spec.bodies[1].animated = Motion("kinematic"), True
+    times = np.array([0.0, 1.5])
+    spec.animation = Animation(SceneGraph(["B"], [()]), [
+        Channel(0, "translation", "LINEAR", times, np.array([[1.0, 0, 0], [1, 3, 0]])),
+        Channel(0, "rotation", "LINEAR", times, np.array([(0, 0, 0, 1), TURNED]))])
+    spec.animation.rows[1] = 0
+    assert convert(spec, source := tmp_path / "a.glb").written
+    output = tmp_path / "a.usda"
+    assert cli("convert", source, output).exit_code == 1 and not output.exists()
     assert cli("convert", source, output, "--allow-loss").exit_code == 0
     first, second = (load_scene(each).run(120) for each in (source, output))
     assert second.name.tolist() == first.name.tolist()
-    assert second.position == approx(first.position, abs=1e-3)
+    assert second.position == approx(first.position, abs=1e-4)
+    assert second.position[45, 1] == approx((1, 1.5, 0), abs=1e-4)
+    assert second.orientation[-1, 1] == approx(TURNED, abs=1e-4)
 
 
 def test_the_same_input_gives_the_same_bytes(tmp_path):
