@@ -38,10 +38,10 @@ def _save(world: PhysicsWorld, path: Any, **options: Any) -> Any:
 def _decompose(mesh: Any) -> Any:
     from .cookery import cook_shape  # imported on use, to keep start-up short
 
-    return cook_shape(*mesh, "decompose")
+    return cook_shape(mesh.points, mesh.triangles, "decompose")
 
 
-# `recording`, `omi_gltf` and `cookery` are built on `scene`, which therefore cannot import them. This
-# connects `Scene.run`, `Scene.save` and USD's convex decomposition.
+# `recording`, `omi_gltf` and `cookery` are built on `scene`, which therefore cannot import them.
+# This connects `Scene.run`, `Scene.save` and USD's convex decomposition.
 Scene._record, Scene._save = _record, _save
 _Cooker.decompose = _decompose

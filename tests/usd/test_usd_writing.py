@@ -1,4 +1,4 @@
-"""Tests what `convert` writes as USD: by OpenUSD's own parser and validators, and by reading it back."""
+"""Tests the USD that `convert` writes: with OpenUSD's parser and validators, and by reading it."""
 
 import io
 import subprocess
@@ -9,13 +9,22 @@ import numpy as np
 import pytest
 from PIL import Image
 from pytest import approx
+from support.commands import COMMAND, SCENES, cli
+from support.samples import SAMPLES, samples
+from support.usd_files import Usd, validator_findings
 
 from omi_physics import load_scene, model
 from omi_physics._interchange.channels import Channel
 from omi_physics._interchange.scene_graph import SceneGraph
 from omi_physics.gltf.core.meshes import MeshReader
 from omi_physics.model import CollisionFilter, Joint, JointDrive, JointLimit, Motion, Shape
-from omi_physics.model.options import BodyOptions, Coupling, JointOptions, PairFriction, WorldOptions
+from omi_physics.model.options import (
+    BodyOptions,
+    Coupling,
+    JointOptions,
+    PairFriction,
+    WorldOptions,
+)
 from omi_physics.scene._to_gltf.export import export_spec
 from omi_physics.scene.animation import Animation
 from omi_physics.scene.colliders import ColliderSpec
@@ -24,9 +33,6 @@ from omi_physics.scene.convert import convert
 from omi_physics.scene.loading import read_layout
 from omi_physics.scene.spec import BodySpec, JointSpec, SceneSpec, pack_pose
 from omi_physics.scene.visuals import NodeSpec, Surface, VisualMaterial
-from support.commands import COMMAND, SCENES, cli
-from support.samples import SAMPLES, samples
-from support.usd_files import Usd, validator_findings
 
 BALL = (ColliderSpec(Shape.sphere(0.5)),)
 HINGE = [JointLimit((0, 1, 2), (0, 1), 0, 0)]
@@ -52,8 +58,11 @@ def textured():
     points, corners = np.eye(3), np.array([[0, 1, 2]])
     uvs = np.array([[0, 0], [1, 0.25], [0.5, 1]])
     surfaces = (
-        Surface(points, corners, uvs=uvs, material=VisualMaterial("Paint é", texture=image.getvalue())),
-        Surface(-points, corners, material=VisualMaterial("Blue", (0, 0, 1, 0.5), 1, 0.25)))
+        Surface(
+            points, corners, uvs=uvs, material=VisualMaterial("Paint é", texture=image.getvalue())
+        ),
+        Surface(-points, corners, material=VisualMaterial("Blue", (0, 0, 1, 0.5), 1, 0.25)),
+    )
     spec = jointed()
     spec.nodes = [NodeSpec(f"Look{row}", row, surfaces=surfaces, scale=(1, 2, 3)) for row in (0, 1)]
     return spec
@@ -76,17 +85,22 @@ def test_openusd_parses_the_physics_that_was_meant(tmp_path):
     box = ColliderSpec(Shape.box((1, 2, 3)))
     drive = JointDrive("angular", "force", 2, 40, pi / 2, None, 180 / pi, 0)
     hinge = Joint([*HINGE, JointLimit((), (2,), -0.5, 1)], [drive])
-    spec = SceneSpec([BodySpec("Box", motion, pack_pose((0, 5, 0), TURNED), (box,))],
-                     [JointSpec("Hinge", hinge, -1, 0, options=JointOptions(breakForce=70))])
+    spec = SceneSpec(
+        [BodySpec("Box", motion, pack_pose((0, 5, 0), TURNED), (box,))],
+        [JointSpec("Hinge", hinge, -1, 0, options=JointOptions(breakForce=70))],
+    )
     stage = round_trip(spec, tmp_path / "a.usda")
     parsed = UsdPhysics.UsdPhysicsLoadStageFromPrimRange(stage, ["/"])
     body, cube, joint, scene = (
         parsed[getattr(UsdPhysics.ObjectType, kind)][1][0]
-        for kind in ("RigidBody", "CubeShape", "RevoluteJoint", "Scene"))
+        for kind in ("RigidBody", "CubeShape", "RevoluteJoint", "Scene")
+    )
     assert [*body.position, *body.linearVelocity] == approx([0, 5, 0, 0, 0, 2], abs=1e-6)
     assert [*body.angularVelocity, *cube.halfExtents] == approx([0, 180, 0, 0.5, 1, 1.5], abs=1e-4)
     assert (joint.limit.lower, joint.limit.upper) == approx((degrees(-0.5), degrees(1)))
-    assert (joint.drive.targetPosition, joint.drive.stiffness, joint.drive.forceLimit) == approx((90, 1, 40))
+    assert (joint.drive.targetPosition, joint.drive.stiffness, joint.drive.forceLimit) == approx(
+        (90, 1, 40)
+    )
     assert (joint.axis, joint.breakForce) == (UsdPhysics.Axis.Z, 70)
     assert [*scene.gravityDirection, scene.gravityMagnitude] == approx([0, -1, 0, 9.81])
     inertia = stage.GetAttributeAtPath("/World/Box.physics:diagonalInertia").Get()
@@ -97,22 +111,44 @@ def test_every_shape_and_option_comes_back(tmp_path):
     points = np.random.default_rng(0).normal(size=(20, 3))
     heights = np.array([[0.1, 0.2, 0.3], [0.4, 0.5, 0.6], [np.nan, 0.7, 0.8]])
     shapes = [
-        Shape.plane(), Shape.plane(2, inf), Shape.plane(2, 3, True), Shape.heightfield(heights, (3, 4.1)),
-        Shape.convex(points), Shape.capsule(), Shape("capsule", radiusBottom=0.2, radiusTop=0.4),
-        *(Shape("cylinder", radiusBottom=b, radiusTop=t) for b, t in ((1, 0), (0, 1), (1, 2)))]
+        Shape.plane(),
+        Shape.plane(2, inf),
+        Shape.plane(2, 3, True),
+        Shape.heightfield(heights, (3, 4.1)),
+        Shape.convex(points),
+        Shape.capsule(),
+        Shape("capsule", radiusBottom=0.2, radiusTop=0.4),
+        *(Shape("cylinder", radiusBottom=b, radiusTop=t) for b, t in ((1, 0), (0, 1), (1, 2))),
+    ]
     bodies = [
-        BodySpec(f"{kind}{n}", Motion(kind, gravityFactor=0.5), pack_pose((n, 0, 0), TURNED),
-                 (ColliderSpec(shape, (0, 1, 0), material=n % 2),))
-        for kind in ("static", "dynamic") for n, shape in enumerate(shapes)]
+        BodySpec(
+            f"{kind}{n}",
+            Motion(kind, gravityFactor=0.5),
+            pack_pose((n, 0, 0), TURNED),
+            (ColliderSpec(shape, (0, 1, 0), material=n % 2),),
+        )
+        for kind in ("static", "dynamic")
+        for n, shape in enumerate(shapes)
+    ]
     bodies += [
-        BodySpec("Heavy", Motion(mass=inf, inertiaDiagonal=(1, inf, 2)), colliders=BALL,
-                 options=BodyOptions(asleep=True, dominance=3, sleepTime=inf)),
-        BodySpec("Sensor", None, pack_pose((0, 9, 0)), triggers=BALL, parent=len(bodies))]
-    materials = [model.Material(0.9, 0.8, 0.1, "minimum", None), model.Material(0.1, 0.1, 1, None, "maximum")]
+        BodySpec(
+            "Heavy",
+            Motion(mass=inf, inertiaDiagonal=(1, inf, 2)),
+            colliders=BALL,
+            options=BodyOptions(asleep=True, dominance=3, sleepTime=inf),
+        ),
+        BodySpec("Sensor", None, pack_pose((0, 9, 0)), triggers=BALL, parent=len(bodies)),
+    ]
+    materials = [
+        model.Material(0.9, 0.8, 0.1, "minimum", None),
+        model.Material(0.1, 0.1, 1, None, "maximum"),
+    ]
     options = WorldOptions(slop=0.01, pairFriction=(PairFriction((1, -1), 0.3, 0.2),))
     spec = SceneSpec(bodies, materials=materials, options=options, gravity=model.Gravity(gravity=0))
     round_trip(spec, tmp_path / "a.usdc")
-    assert "kept-as-custom-data" in {each.code for each in convert(spec, tmp_path / "b.usd").diagnostics}
+    assert "kept-as-custom-data" in {
+        each.code for each in convert(spec, tmp_path / "b.usd").diagnostics
+    }
 
 
 def test_random_joints_and_filters_come_back(tmp_path):
@@ -129,9 +165,22 @@ def test_random_joints_and_filters_come_back(tmp_path):
 
     for number in range(5):
         joints = [
-            JointSpec(f"J{n}", Joint([limit() for _ in range(3)], [
-                JointDrive("angular", "acceleration", axis, 9, 0.4, None, 5, 1) for axis in some(range(3))
-            ]), n % 3 - 1, 2, ((n, 0, 0), TURNED), collide=bool(n % 2)) for n in range(8)]
+            JointSpec(
+                f"J{n}",
+                Joint(
+                    [limit() for _ in range(3)],
+                    [
+                        JointDrive("angular", "acceleration", axis, 9, 0.4, None, 5, 1)
+                        for axis in some(range(3))
+                    ],
+                ),
+                n % 3 - 1,
+                2,
+                ((n, 0, 0), TURNED),
+                collide=bool(n % 2),
+            )
+            for n in range(8)
+        ]
         spec = jointed(*joints)
         spec.filters = [CollisionFilter((name,), None, some("xyz")) for name in "xy"]
         spec.filters.append(CollisionFilter(("z",), some("xyz") or None, (), True))
@@ -142,13 +191,17 @@ def test_random_joints_and_filters_come_back(tmp_path):
 
 def test_a_robot_is_an_articulation_with_filtered_pairs(tmp_path):
     follows = JointOptions(armature=0.1, couplings=(Coupling("J1", -2, 0.1),))
-    spec = jointed(JointSpec("J1", Joint(HINGE), 0, 1), JointSpec("J2", Joint(HINGE), 1, 2, options=follows))
+    spec = jointed(
+        JointSpec("J1", Joint(HINGE), 0, 1), JointSpec("J2", Joint(HINGE), 1, 2, options=follows)
+    )
     spec.filters = [CollisionFilter(("a",), None, ("c",)), CollisionFilter(("c",))]
     for row, index in ((0, 0), (2, 1)):
         spec.bodies[row].colliders = (BALL[0]._replace(filter=index),)
     stage = round_trip(spec, tmp_path / "a.usda")
     assert "PhysicsArticulationRootAPI" in stage.GetPrimAtPath("/World/A").GetAppliedSchemas()
-    assert stage.GetRelationshipAtPath("/World/A.physics:filteredPairs").GetTargets() == ["/World/C"]
+    assert stage.GetRelationshipAtPath("/World/A.physics:filteredPairs").GetTargets() == [
+        "/World/C"
+    ]
 
 
 def test_an_edit_in_another_program_wins_over_the_custom_data(tmp_path):
@@ -169,8 +222,10 @@ def test_an_edit_in_another_program_wins_over_the_custom_data(tmp_path):
 
 def test_names_that_usd_forbids_come_back(tmp_path):
     names = ["Crate.001", "Crate 001", "9 lives", "箱", 'a"/b', "World", "Joints"]
-    spec = SceneSpec([BodySpec(name, Motion(), pack_pose((x, 0, 0)), BALL) for x, name in enumerate(names)],
-                     [JointSpec("the hinge", Joint(HINGE), 0, 1)])
+    spec = SceneSpec(
+        [BodySpec(name, Motion(), pack_pose((x, 0, 0)), BALL) for x, name in enumerate(names)],
+        [JointSpec("the hinge", Joint(HINGE), 0, 1)],
+    )
     stage = round_trip(spec, path := tmp_path / "a.usda")
     assert stage.GetPrimAtPath("/World1/Crate_001").GetMetadata("displayName") == "Crate.001"
     read = read_layout(path)
@@ -188,7 +243,8 @@ def test_meshes_materials_and_textures_come_back(tmp_path, name):
     shown = [node for node in asset.table("nodes") if "mesh" in node]
     assert [(node["mesh"], node["scale"]) for node in shown] == [(0, [1, 2, 3])] * 2
     assert asset.table("materials") == [
-        each | {"pbrMetallicRoughness": approx_colours(each)} for each in source.table("materials")]
+        each | {"pbrMetallicRoughness": approx_colours(each)} for each in source.table("materials")
+    ]
     first = asset.entry("meshes", 0).children("primitives")[0]
     mesh, named = MeshReader(asset).with_attributes(first, ())
     assert mesh.corners.tolist() == [np.eye(3).tolist()]
@@ -204,9 +260,13 @@ def test_an_animation_is_a_listed_loss_that_plays_alike(tmp_path):
     spec = jointed()
     spec.bodies[1].motion, spec.bodies[1].animated = Motion("kinematic"), True
     times = np.array([0.0, 1.5])
-    spec.animation = Animation(SceneGraph(["B"], [()]), [
-        Channel(0, "translation", "LINEAR", times, np.array([[1.0, 0, 0], [1, 3, 0]])),
-        Channel(0, "rotation", "LINEAR", times, np.array([(0, 0, 0, 1), TURNED]))])
+    spec.animation = Animation(
+        SceneGraph(["B"], [()]),
+        [
+            Channel(0, "translation", "LINEAR", times, np.array([[1.0, 0, 0], [1, 3, 0]])),
+            Channel(0, "rotation", "LINEAR", times, np.array([(0, 0, 0, 1), TURNED])),
+        ],
+    )
     spec.animation.rows[1] = 0
     assert convert(spec, source := tmp_path / "a.glb").written
     output = tmp_path / "a.usda"

@@ -26,13 +26,19 @@ def read_animation(scene: UsdScene, bodies: Bodies, specs: list[BodySpec]) -> An
         moving = [prim for prim in body.prim.ancestry() if prim in scene.varying]
         is_attached = body.kind == TRIGGER and body.carrier and body.carrier.kind != STATIC
         if moving and (body.kind == DYNAMIC or (is_attached and body.prim in moving)):
-            scene.report_loss(body.prim, "it is simulated, so the animation of its pose is not used")
+            scene.report_loss(
+                body.prim, "it is simulated, so the animation of its pose is not used"
+            )
         elif moving and not is_attached:
             with scene.reading(body.prim):
                 codes = _time_codes(scene, moving)
-                poses = scene.decomposed([scene.matrix_at(body.prim, code) for code in codes.tolist()])
+                poses = scene.decomposed(
+                    [scene.matrix_at(body.prim, code) for code in codes.tolist()]
+                )
                 if np.ptp(poses.stretch, axis=0).max() > 1e-5 * np.abs(poses.stretch).max():
-                    scene.report_loss(body.prim, "its scale is animated, but shapes keep their size")
+                    scene.report_loss(
+                        body.prim, "its scale is animated, but shapes keep their size"
+                    )
                 times = (codes - codes[0]) / scene.stage.GetTimeCodesPerSecond()
                 channels.append(Channel(body.row, "translation", "LINEAR", times, poses.position))
                 channels.append(Channel(body.row, "rotation", "LINEAR", times, poses.rotation))
@@ -40,8 +46,10 @@ def read_animation(scene: UsdScene, bodies: Bodies, specs: list[BodySpec]) -> An
                 spec.motion, spec.animated = Motion(KINEMATIC, centerOfMass=center), True
     for body in bodies.all if scene.varying else ():
         for part in body.colliders + body.triggers:
-            if any(prim in scene.varying and prim not in body.prim.ancestry()
-                   for prim in part.prim.ancestry()):
+            if any(
+                prim in scene.varying and prim not in body.prim.ancestry()
+                for prim in part.prim.ancestry()
+            ):
                 scene.report_loss(part.prim, "it is animated within its body, but stays in place")
     if not channels:
         return Animation()

@@ -54,13 +54,20 @@ class Articulations:
         joints = self._joints.values()
         held = {
             self._first.get(row)
-            for joint in joints if not {joint.a, joint.b} <= self._dynamic
+            for joint in joints
+            if not {joint.a, joint.b} <= self._dynamic
             for row in (joint.a, joint.b)
         }
         carried = {joint.b for joint in joints}
         return [
-            min(own, key=lambda body: (
-                "PhysicsArticulationRootAPI" not in body.prim.apis, body.row in carried, body.row))
+            min(
+                own,
+                key=lambda body: (
+                    "PhysicsArticulationRootAPI" not in body.prim.apis,
+                    body.row in carried,
+                    body.row,
+                ),
+            )
             for first, own in self._sets.items()
             if len(own) > 1 and first not in held
         ]

@@ -30,6 +30,8 @@ from .scene import UsdScene
 from .stacked_joints import find_stacks, put_in_series
 from .unread import report_unread
 
+_MASS_ATTRIBUTES = ("mass", "density", "centerOfMass", "diagonalInertia", "principalAxes")
+
 
 def read_stage(
     stage: Any, log: DiagnosticLog, layers: Layers | None = None, *, fixed_base: bool = False
@@ -46,7 +48,9 @@ def read_stage(
     for body in articulations.floating_bases() if fixed_base else ():
         body.kind = STATIC
         body.prim.used |= body.prim.authored
-    for body, name in zip(bodies.all, unique_names([each.prim for each in bodies.all]), strict=True):
+    for body, name in zip(
+        bodies.all, unique_names([each.prim for each in bodies.all]), strict=True
+    ):
         spec.bodies.append(own := _body(scene, body, name))
         with scene.reading(body.prim):
             checks.place("position", own.position)
@@ -85,8 +89,7 @@ def _add_motion(scene: UsdScene, bodies: Bodies, body: Body, spec: BodySpec) -> 
     spec.options = kept_options(scene, prim, NO_BODY_OPTIONS, **asleep)
     if body.kind != DYNAMIC:  # mass means nothing to it
         for each in {prim, *(part.holder for part in body.colliders)}:
-            names = ("mass", "density", "centerOfMass", "diagonalInertia", "principalAxes")
-            each.used.update(f"physics:{name}" for name in names)
+            each.used.update(f"physics:{name}" for name in _MASS_ATTRIBUTES)
     if body.kind in (STATIC, TRIGGER):
         return
     fields: Json = {
@@ -126,7 +129,9 @@ def _add_settings(scene: UsdScene, prim: Prim, bodies: Bodies, spec: SceneSpec) 
     if "options" in prim.kept:
         rules = []
         with scene.reading_kept(prim):
-            indices = {each.name: index for index, each in enumerate(bodies.material_prims)} | {"": -1}
+            indices = {each.name: index for index, each in enumerate(bodies.material_prims)} | {
+                "": -1
+            }
             for rule in prim.kept["options"].get("pairFriction", ()):
                 pair = tuple(indices[name] for name in rule["materials"])
                 rules.append(PairFriction(**rule | {"materials": pair}))

@@ -18,8 +18,13 @@ from .prims import Prim
 from .scene import UsdScene, frame_in
 
 TRIGGER = "trigger"  # the kind of a body that is only a trigger
-_PHYSX_MODES = {"average": "average", "min": "minimum", "max": "maximum", "multiply": "multiply",
-                "": None}
+_PHYSX_MODES = {
+    "average": "average",
+    "min": "minimum",
+    "max": "maximum",
+    "multiply": "multiply",
+    "": None,
+}
 
 
 class Part(NamedTuple):
@@ -111,7 +116,9 @@ class Bodies:
         if "PhysicsRigidBodyAPI" not in prim.apis:
             return kind if (kind := prim.kept.get("body")) in (STATIC, TRIGGER) else ""
         if not prim.prim.IsA(UsdGeom.Xformable):
-            message = f"a rigid body needs a transform; make it an Xform, not a {prim.type or 'prim'}"
+            message = (
+                f"a rigid body needs a transform; make it an Xform, not a {prim.type or 'prim'}"
+            )
             raise InputError("invalid-value", message, prim.path)
         if prim.flag("physics:rigidBodyEnabled", True):
             return KINEMATIC if prim.flag("physics:kinematicEnabled", False) else DYNAMIC
@@ -129,7 +136,10 @@ class Bodies:
     def _add_shapes(self, prim: Prim, holder: Prim, is_trigger: bool) -> None:
         body = self.nearest(prim) if is_trigger else self.solid(prim)
         body = body or self._new_body(prim, TRIGGER if is_trigger else STATIC)
-        material, outer = -1 if is_trigger else self._material_of(prim), self._scene.frame(body.prim)
+        material, outer = (
+            -1 if is_trigger else self._material_of(prim),
+            self._scene.frame(body.prim),
+        )
         (body.triggers if is_trigger else body.colliders).extend(
             Part(ColliderSpec(shape, *frame_in(outer, frame), material), prim, holder)
             for shape, frame in self._shapes.shapes(prim, holder)

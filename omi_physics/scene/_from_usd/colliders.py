@@ -27,8 +27,16 @@ from .scene import UsdScene
 
 COLLIDER_TYPES = (*IMPLICIT, "Mesh", "Points")
 # The last two are PhysX's.
-_APPROXIMATIONS = ("none", "meshSimplification", "convexHull", "convexDecomposition",
-                   "boundingCube", "boundingSphere", "sdf", "sphereFill")
+_APPROXIMATIONS = (
+    "none",
+    "meshSimplification",
+    "convexHull",
+    "convexDecomposition",
+    "boundingCube",
+    "boundingSphere",
+    "sdf",
+    "sphereFill",
+)
 
 
 class ShapeReader:
@@ -63,8 +71,12 @@ class ShapeReader:
             if part.shape.type == "plane" and placed.stretch[0, 1, 1] < 0:  # it faces -Y
                 rotation = mirrors.half_turned(rotation, np.array([1, -1, -1]))
             shape = self._scaled(prim, part.shape, placed.stretch[0])
-            found.append((self._known.setdefault(repr(shape), shape) if shape.points is None
-                          else shape, (position, rotation)))
+            found.append(
+                (
+                    self._known.setdefault(repr(shape), shape) if shape.points is None else shape,
+                    (position, rotation),
+                )
+            )
         return found
 
     def _implicit_parts(self, prim: Prim) -> list[ShapePart]:
@@ -85,15 +97,19 @@ class ShapeReader:
         if (matrix == np.eye(3)).all():
             return shape
         x, y, z = factors = mathutil.length(matrix.T).tolist()
-        stretch = Stretch(matrix, factors, np.count_nonzero(matrix) > 3)
+        stretch = Stretch(matrix, factors, bool(np.count_nonzero(matrix) > 3))
         fields, lengths, radial = operations(shape).stretched(shape, stretch)
         if not all(values.SMALLEST <= length <= values.LARGEST for length in lengths):
-            message = (f"the scale ({x:.4g}, {y:.4g}, {z:.4g}) takes its shape outside"
-                       f" {values.SMALLEST:g} to {values.LARGEST:g} m; check the units")
+            message = (
+                f"the scale ({x:.4g}, {y:.4g}, {z:.4g}) takes its shape outside"
+                f" {values.SMALLEST:g} to {values.LARGEST:g} m; check the units"
+            )
             raise InputError("invalid-value", message, prim.path)
         if radial is not None:
-            message = (f"a {shape.type} cannot take an uneven scale, so its radius takes the"
-                       " largest factor; apply the scale, or use a mesh")
+            message = (
+                f"a {shape.type} cannot take an uneven scale, so its radius takes the"
+                " largest factor; apply the scale, or use a mesh"
+            )
             self._scene.log.add_grouped("non-uniform-scale", prim.path, message)
         return Shape(**vars(shape) | fields)
 

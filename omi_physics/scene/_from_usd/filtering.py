@@ -50,12 +50,13 @@ def assign_filters(
     for body in bodies.all:
         for parts in (body.colliders, body.triggers):
             parts[:] = [
-                Part(part.collider._replace(filter=of_prim[part.prim]), *part[1:]) for part in parts]
+                Part(part.collider._replace(filter=of_prim[part.prim]), *part[1:]) for part in parts
+            ]
     return filters
 
 
 def _filter_alike(bodies: Bodies, *schemes: tuple[list[CollisionFilter], dict[Prim, int]]) -> bool:
-    """Tells whether two sets of filters keep the same colliders apart. An edit may change that."""
+    """Tells whether two sets of filters keep the same colliders apart."""
     if not all(-1 <= i < len(table) for table, indices in schemes for i in indices.values()):
         return False
     rows = defaultdict(set)  # of the bodies that have each pair of indices
@@ -101,7 +102,8 @@ class _Rules:
                 self.systems[prim].add(system)
 
     def _add_groups(self, groups: list[Prim]) -> None:
-        names, members = {}, defaultdict(list)  # groups that are merged share a name
+        names: dict[str, str] = {}  # by path; groups that are merged share one
+        members: dict[str, list[Prim]] = defaultdict(list)
         for group in groups:
             with self._scene.reading(group):
                 names[group.path] = name = str(group.get("physics:mergeGroup") or group.path)
@@ -124,10 +126,10 @@ class _Rules:
             self._separate(members[own], outside, f"refused by {own}")
 
     def _add_pairs(self, prim: Prim) -> None:
-        if "PhysicsArticulationRootAPI" in prim.apis:
-            if not all([prim.flag(name, True) for name in _SELF_COLLISION]):
-                for number, own in enumerate(self._articulated(prim)):
-                    self._separate(own, own, f"{prim.path} articulation {number}")
+        flags = [prim.flag(name, True) for name in _SELF_COLLISION]
+        if "PhysicsArticulationRootAPI" in prim.apis and not all(flags):
+            for number, own in enumerate(self._articulated(prim)):
+                self._separate(own, own, f"{prim.path} articulation {number}")
         if "PhysicsFilteredPairsAPI" in prim.apis:
             for path in prim.targets("physics:filteredPairs"):
                 if other := self._scene.by_path.get(path):

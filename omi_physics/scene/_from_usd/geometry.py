@@ -97,7 +97,8 @@ def _ears(outline: Floats, normal: Floats) -> list[list[int]]:
     def is_ear(a: int, b: int, c: int) -> bool:
         others = (p for p in left if flat[p] not in (flat[a], flat[b], flat[c]))
         return area(a, b, c) > 0 and not any(
-            min(area(a, b, p), area(b, c, p), area(c, a, p)) >= 0 for p in others)
+            min(area(a, b, p), area(b, c, p), area(c, a, p)) >= 0 for p in others
+        )
 
     left, found = list(range(len(flat))), []
     while len(left) > 2:

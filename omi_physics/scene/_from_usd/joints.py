@@ -26,16 +26,20 @@ from .prims import Prim
 from .scene import UsdScene, frame_in
 
 JOINT_TYPES = tuple(
-    f"Physics{kind}Joint" for kind in ("", "Fixed", "Revolute", "Prismatic", "Spherical", "Distance"))
+    f"Physics{kind}Joint"
+    for kind in ("", "Fixed", "Revolute", "Prismatic", "Spherical", "Distance")
+)
 _UNLIMITED = 1e30  # exporters write the largest float32 for infinity
-# The attributes of PhysX, Newton and MuJoCo for each option, and how often a length is in its unit
-# on a slider. A hinge's has that two times, and is for each radian.
+# The attributes of PhysX, Newton and MuJoCo for each option. Angles in their units are radians.
 _ENGINE_OPTIONS = {
-    "armature": (0, "physxJointAxis:{}:armature", "physxJoint:armature", "newton:armature",
-                 "mjc:armature"),
-    "friction": (1, "physxJointAxis:{}:dynamicFrictionEffort", "newton:friction",
-                 "mjc:frictionloss"),
-    "passiveDamping": (0, "mjc:damping"),
+    "armature": (
+        "physxJointAxis:{}:armature",
+        "physxJoint:armature",
+        "newton:armature",
+        "mjc:armature",
+    ),
+    "friction": ("physxJointAxis:{}:dynamicFrictionEffort", "newton:friction", "mjc:frictionloss"),
+    "passiveDamping": ("mjc:damping",),
 }
 
 
@@ -73,7 +77,9 @@ class _JointReader:
             return
         definition = self._definition(prim)
         options = self._options(prim, definition)
-        turn = mirrors.matching_signs(np.array([world_a[1], world_b[1]]), np.array([signs_a, signs_b]))
+        turn = mirrors.matching_signs(
+            np.array([world_a[1], world_b[1]]), np.array([signs_a, signs_b])
+        )
         world_b = world_b[0], mirrors.half_turned(world_b[1], turn)
         self._signs[prim] = mirrors.position_sign(definition, signs_a)
         frames = [
@@ -82,9 +88,15 @@ class _JointReader:
         ]
         prim.get("physics:excludeFromArticulation")  # every joint is solved alike
         self.joints[prim] = JointSpec(
-            name, mirrors.mirrored_joint(definition, signs_a), a, b, frames[0], frames[1],
+            name,
+            mirrors.mirrored_joint(definition, signs_a),
+            a,
+            b,
+            frames[0],
+            frames[1],
             prim.flag("physics:collisionEnabled", False),
-            options=mirrors.mirrored_options(options, signs_a))
+            options=mirrors.mirrored_options(options, signs_a),
+        )
 
     def _end(self, prim: Prim, end: int) -> tuple[int, Frame, Floats]:
         """Returns an end's row or -1, its frame in the world, and -1 for each mirrored axis."""
@@ -111,13 +123,19 @@ class _JointReader:
         scene = self._scene
         return scene.kilograms * scene.metres * (1 if kind == "linear" else scene.metres)
 
+    def _gain_unit(self, kind: str) -> float:
+        """Returns the file's unit of load for each of its lengths, or for each radian."""
+        return self._load_unit(kind) / (self._scene.metres if kind == "linear" else 1)
+
     def _definition(self, prim: Prim) -> Joint:
         """Returns a joint's limits and drives: those that it keeps, unless it has been edited."""
         read = self._form(prim).joint()
         if "joint" in prim.kept:
             with self._scene.reading_kept(prim):
-                kept = Joint([JointLimit(**each) for each in prim.kept["joint"]["limits"]],
-                             [JointDrive(**each) for each in prim.kept["joint"]["drives"]])
+                kept = Joint(
+                    [JointLimit(**each) for each in prim.kept["joint"]["limits"]],
+                    [JointDrive(**each) for each in prim.kept["joint"]["drives"]],
+                )
                 written = joint_fields(nearest_form(kept).joint())
                 if not any(changes(written, joint_fields(read), 1e-5)):
                     return kept
@@ -132,7 +150,9 @@ class _JointReader:
         if kind in ("Revolute", "Prismatic"):
             axis = JointAxis("angular" if kind == "Revolute" else "linear", along)
             names[axis.type] = axis
-            form.ranges[axis] = self._range(prim, "physics:lowerLimit", "physics:upperLimit", axis.type)
+            form.ranges[axis] = self._range(
+                prim, "physics:lowerLimit", "physics:upperLimit", axis.type
+            )
             if f"PhysicsDriveAPI:{axis.type}" not in prim.apis:
                 self._add_spring(prim, form, axis)
         elif kind == "Spherical":
@@ -146,16 +166,19 @@ class _JointReader:
             if f"PhysicsDriveAPI:{name}" in prim.apis:
                 form.drives[axis] = self._drive(prim, f"drive:{name}:physics", axis)
         if "PhysicsLimitAPI:distance" in prim.apis:
-            self._add_distance(prim, form, "limit:distance:physics:low", "limit:distance:physics:high")
+            self._add_distance(
+                prim, form, "limit:distance:physics:low", "limit:distance:physics:high"
+            )
         return form
 
     def _add_spring(self, prim: Prim, form: JointForm, axis: JointAxis) -> None:
         """Reads MuJoCo's spring, whose stiffness is for each radian, if it pulls towards 0."""
-        if not prim.number("mjc:springref", 0):
-            if stiffness := prim.number("mjc:stiffness", 0, 0) * self._load_unit(axis.type):
-                stiffness /= self._scene.metres if axis.type == "linear" else 1
-                form.drives[axis] = JointDrive(
-                    axis.type, axis=axis.axis, positionTarget=0, stiffness=stiffness)
+        if prim.number("mjc:springref", 0):
+            return
+        if stiffness := prim.number("mjc:stiffness", 0, 0) * self._gain_unit(axis.type):
+            form.drives[axis] = JointDrive(
+                axis.type, axis=axis.axis, positionTarget=0, stiffness=stiffness
+            )
 
     def _range(self, prim: Prim, low_name: str, high_name: str, kind: str) -> tuple[float, float]:
         low, high, unit = prim.number(low_name, -inf), prim.number(high_name, inf), self._unit(kind)
@@ -191,11 +214,15 @@ class _JointReader:
             gain = 1 if axis.type == "linear" else 1 / DEGREE
         most = prim.number(f"{prefix}:maxForce", inf, 0)
         return JointDrive(
-            axis.type, mode, axis.axis, most * load if most < _UNLIMITED else inf,
+            axis.type,
+            mode,
+            axis.axis,
+            most * load if most < _UNLIMITED else inf,
             prim.number(f"{prefix}:targetPosition", 0) * unit,
             prim.number(f"{prefix}:targetVelocity", 0) * unit,
             prim.number(f"{prefix}:stiffness", 0, 0) * gain,
-            prim.number(f"{prefix}:damping", 0, 0) * gain)
+            prim.number(f"{prefix}:damping", 0, 0) * gain,
+        )
 
     def _options(self, prim: Prim, definition: Joint) -> JointOptions:
         scene, found = self._scene, Json()
@@ -203,12 +230,13 @@ class _JointReader:
             if (load := prim.number(f"physics:{name}", inf, 0)) < _UNLIMITED:
                 found[name] = max(load * self._load_unit(kind), 1e-9)  # which must be above 0
         free = only_free_axis(definition)
-        kind = "angular" if prim.type == "PhysicsSphericalJoint" else free and free.type
-        for option, (lengths, *names) in _ENGINE_OPTIONS.items() if kind else ():
-            unit = self._load_unit(str(kind)) / (1 if lengths or kind == "angular" else scene.metres)
-            given = [prim.number(str(name).format(kind), 0, 0) for name in names]
-            if value := next(filter(None, given), 0):
-                found[option] = value * unit
+        if free or prim.type == "PhysicsSphericalJoint":
+            kind = free.type if free else "angular"
+            for option, names in _ENGINE_OPTIONS.items():
+                unit = self._load_unit(kind) if option == "friction" else self._gain_unit(kind)
+                given = [prim.number(name.format(kind), 0, 0) for name in names]
+                if value := next(filter(None, given), 0):
+                    found[option] = value * unit
         return kept_options(scene, prim, NO_JOINT_OPTIONS, **found)
 
     def _couplings(self, prim: Prim) -> list[Coupling]:
@@ -222,8 +250,13 @@ class _JointReader:
             if f"PhysxMimicJointAPI:{axis}" in prim.apis:
                 prefix = f"physxMimicJoint:{axis}"
                 prim.get(f"{prefix}:referenceJointAxis")
-                mimics.append((scene.target(prim, f"{prefix}:referenceJoint"),
-                               -prim.number(f"{prefix}:gearing", 1), -prim.number(f"{prefix}:offset", 0)))
+                mimics.append(
+                    (
+                        scene.target(prim, f"{prefix}:referenceJoint"),
+                        -prim.number(f"{prefix}:gearing", 1),
+                        -prim.number(f"{prefix}:offset", 0),
+                    )
+                )
         found: dict[Prim, tuple[float, float]] = {}  # by leader, in metres and radians
         own = only_free_axis(self.joints[prim].definition)
         for leader, ratio, offset in mimics:
@@ -240,6 +273,8 @@ class _JointReader:
                     found[leader] = float(ratio), float(offset)
         sign = self._signs[prim]
         return [
-            Coupling(self.joints[leader].name, ratio * sign * self._signs[leader], offset * sign + 0.0)
+            Coupling(
+                self.joints[leader].name, ratio * sign * self._signs[leader], offset * sign + 0.0
+            )
             for leader, (ratio, offset) in found.items()
         ]

@@ -29,7 +29,8 @@ NESTING = 200  # prims, or brackets in text, within one another
 PRIMS = 1_000_000  # after composition
 
 _NOT_SYNTAX = re.compile(
-    rb'""".*?"""|\'\'\'.*?\'\'\'|"(?:[^"\\\n]|\\.)*"|\'(?:[^\'\\\n]|\\.)*\'|@[^@\n]*@|#[^\n]*', re.S)
+    rb'""".*?"""|\'\'\'.*?\'\'\'|"(?:[^"\\\n]|\\.)*"|\'(?:[^\'\\\n]|\\.)*\'|@[^@\n]*@|#[^\n]*', re.S
+)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"{[()]}"))
 
 
@@ -71,7 +72,9 @@ class Layers:
                         return self._file.texture(str(place.path))
                     if (data := self._read(place)).startswith((b"\x89PNG", b"\xff\xd8\xff")):
                         return data
-                    raise InputError("unreadable", f"{place} is not a PNG or a JPEG; save it as one")
+                    raise InputError(
+                        "unreadable", f"{place} is not a PNG or a JPEG; save it as one"
+                    )
                 break
         return None
 
@@ -124,7 +127,7 @@ class Layers:
         return layer
 
     def _identifier(self, name: str, origin: _Place, depth: int) -> str:
-        """Opens the layer that an asset path names, or else an empty one. Returns its identifier."""
+        """Returns the identifier of the layer that an asset path names, or of an empty one."""
         try:
             layer = self._open(self._locate(name, origin), depth)
         except InputError as error:
@@ -155,7 +158,7 @@ class Layers:
         raise InputError("invalid-model", f"{place} cannot be read as USD: {reason}")
 
     def _redirect_arcs(self, layer: Any, identifier: Callable[[str], str]) -> None:
-        """Points each arc at an opened layer. Removes value clips, which OpenUSD opens by itself."""
+        """Points each arc at an opened layer. Removes value clips, which OpenUSD would open."""
 
         def redirected(arc: Any) -> Any:
             name = arc.assetPath and identifier(arc.assetPath)
@@ -233,7 +236,9 @@ class Layers:
 
 
 def _variants(spec: Any) -> list[Any]:
-    return [each.primSpec for group in spec.variantSets.values() for each in group.variants.values()]
+    return [
+        each.primSpec for group in spec.variantSets.values() for each in group.variants.values()
+    ]
 
 
 def _bracket_depth(text: bytes) -> int:

@@ -56,8 +56,12 @@ def mass_fields(scene: UsdScene, body: Body, materials: list[Prim]) -> Json:
             moments, axes = ORIGIN, IDENTITY
     if prim.kept.get("infinite"):
         mass, *moments = (inf if each >= INFINITE else each for each in (mass, *moments))
-    return {"mass": mass, "centerOfMass": tuple(center.tolist()),
-            "inertiaDiagonal": tuple(moments), "inertiaOrientation": axes}
+    return {
+        "mass": mass,
+        "centerOfMass": tuple(center.tolist()),
+        "inertiaDiagonal": tuple(moments),
+        "inertiaOrientation": axes,
+    }
 
 
 def given_center(scene: UsdScene, prim: Prim) -> Floats | None:
@@ -68,12 +72,17 @@ def given_center(scene: UsdScene, prim: Prim) -> Floats | None:
 
 
 def _given_mass(scene: UsdScene, prim: Prim) -> float:
-    return prim.number("physics:mass", 0, 0) * scene.kilograms if "PhysicsMassAPI" in prim.apis else 0
+    return (
+        prim.number("physics:mass", 0, 0) * scene.kilograms if "PhysicsMassAPI" in prim.apis else 0
+    )
 
 
 def _given_inertia(scene: UsdScene, prim: Prim) -> tuple[Any, Vec] | None:
     """Returns a prim's own principal moments and axes, if it has them. Scale changes neither."""
-    moments, axes = prim.vector("physics:diagonalInertia", ORIGIN), prim.rotation("physics:principalAxes")
+    moments, axes = (
+        prim.vector("physics:diagonalInertia", ORIGIN),
+        prim.rotation("physics:principalAxes"),
+    )
     if "PhysicsMassAPI" not in prim.apis or not moments.any():
         return None
     if moments.min() < 0:

@@ -49,7 +49,8 @@ class MaterialReader:
         primvars, plain = UsdGeom.PrimvarsAPI(gprim), VisualMaterial()
         colour, opacity = (
             self._numbers(primvars.FindPrimvarWithInheritance(name).GetAttr(), default)
-            for name, default in (("displayColor", plain.color[:3]), ("displayOpacity", (1.0,))))
+            for name, default in (("displayColor", plain.color[:3]), ("displayOpacity", (1.0,)))
+        )
         return Look(plain._replace(color=_fractions((*colour, *opacity))))
 
     def _read(self, material: Any) -> Look | None:
@@ -60,28 +61,36 @@ class MaterialReader:
         opacity, look = self._input(surface, "opacity", (1.0,)), Look(VisualMaterial())
         if (image := _upstream(surface, "diffuseColor")) and (file := _source(image, "file")):
             texture, look = self._layers.texture(file), self._coordinates(image, look)
-            colour = self._input(image, "scale", (1.0,) * 4)[:3] if texture else look.material.color[:3]
+            colour = (
+                self._input(image, "scale", (1.0,) * 4)[:3] if texture else look.material.color[:3]
+            )
         prim = material.GetPrim()
-        return look._replace(material=VisualMaterial(
-            str(prim.GetMetadata("displayName") or prim.GetName()),
-            _fractions((*colour, *opacity)),
-            _fractions(self._input(surface, "metallic", (0.0,)))[0],
-            _fractions(self._input(surface, "roughness", (0.5,)))[0],
-            texture,
-            _fractions(self._input(surface, "emissiveColor", (0.0, 0.0, 0.0))),
-        ))
+        return look._replace(
+            material=VisualMaterial(
+                str(prim.GetMetadata("displayName") or prim.GetName()),
+                _fractions((*colour, *opacity)),
+                _fractions(self._input(surface, "metallic", (0.0,)))[0],
+                _fractions(self._input(surface, "roughness", (0.5,)))[0],
+                texture,
+                _fractions(self._input(surface, "emissiveColor", (0.0, 0.0, 0.0))),
+            )
+        )
 
     def _coordinates(self, image: Any, look: Look) -> Look:
         """Follows a texture's coordinates back through any transform to their primvar."""
         reader = _upstream(image, "st")
         if reader and reader.GetShaderId() == "UsdTransform2d":
-            look = look._replace(uv_transform=(
-                *self._input(reader, "scale", (1.0, 1.0)), *self._input(reader, "rotation", (0.0,)),
-                *self._input(reader, "translation", (0.0, 0.0))))
+            look = look._replace(
+                uv_transform=(
+                    *self._input(reader, "scale", (1.0, 1.0)),
+                    *self._input(reader, "rotation", (0.0,)),
+                    *self._input(reader, "translation", (0.0, 0.0)),
+                )
+            )
             reader = _upstream(reader, "in")
-        if reader and (name := _source(reader, "varname")):
-            if name.GetTypeName() in ("string", "token"):
-                return look._replace(uv_name=name.Get(self._time) or "st")
+        name = reader and _source(reader, "varname")
+        if name and name.GetTypeName() in ("string", "token"):
+            return look._replace(uv_name=name.Get(self._time) or "st")
         return look
 
     def _input(self, shader: Any, name: str, default: Vec) -> Vec:
@@ -91,9 +100,9 @@ class MaterialReader:
         """Returns an attribute's numbers, or the mean of an array of them, or else `default`."""
         if attribute and attribute.GetTypeName().scalarType != "asset":
             given = np.array(attribute.Get(self._time))
-            if given.dtype.kind in "fi" and given.size and not given.size % len(default):
-                if np.isfinite(given).all():
-                    return tuple(given.reshape(-1, len(default)).mean(axis=0, dtype=float).tolist())
+            fits = given.dtype.kind in "fi" and given.size and not given.size % len(default)
+            if fits and np.isfinite(given).all():
+                return tuple(given.reshape(-1, len(default)).mean(axis=0, dtype=float).tolist())
         return default
 
 

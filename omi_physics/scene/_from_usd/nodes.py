@@ -16,7 +16,7 @@ from .visuals import DRAWN_TYPES, VisualReader
 def read_nodes(scene: UsdScene, bodies: Bodies, layers: Layers, joints: set[str]) -> list[NodeSpec]:
     """Returns a node for each collider, each visible shape and each Xform that leads to no body.
 
-    A node gives way to a body or to one of the `joints` that has its name, as users call those by it.
+    A node leaves its name to a body or one of the `joints` that has it, as users call those so.
     """
     visuals, nodes = VisualReader(scene, layers), list[NodeSpec]()
     taken = joints | {body.prim.name for body in bodies.all}
@@ -30,7 +30,11 @@ def read_nodes(scene: UsdScene, bodies: Bodies, layers: Layers, joints: set[str]
             if prim.parent not in groups:
                 add_group(prim.parent)
             parent = groups[prim.parent]
-        return (body.row, frame_in(scene.frame(body.prim), frame), parent) if body else (-1, frame, parent)
+        return (
+            (body.row, frame_in(scene.frame(body.prim), frame), parent)
+            if body
+            else (-1, frame, parent)
+        )
 
     def named(prim: Prim, role: str, is_shared: bool = False) -> str:
         return f"{prim.name}_{role}" if is_shared or prim.name in taken else prim.name
@@ -41,6 +45,7 @@ def read_nodes(scene: UsdScene, bodies: Bodies, layers: Layers, joints: set[str]
         nodes.append(node)
 
     shown, parents = set(), {prim.parent for prim in scene.prims}
+    of_bodies = {body.prim for body in bodies.all}
     for prim in scene.prims:
         if prim.type in DRAWN_TYPES and prim.is_drawn:
             surfaces, scale = visuals.of(prim)
@@ -49,9 +54,8 @@ def read_nodes(scene: UsdScene, bodies: Bodies, layers: Layers, joints: set[str]
                 nodes.append(NodeSpec(named(prim, "visual"), *place(prim), surfaces, scale))
         elif prim.is_drawn and prim.prim.IsA(UsdGeom.Gprim):
             scene.log.add_grouped("missing-visual", prim.path, f"a {prim.type} is not shown")
-        elif prim.type == "Xform" and prim not in parents:
-            if not ((body := bodies.nearest(prim)) and body.prim is prim):
-                add_group(prim)
+        elif prim.type == "Xform" and prim not in parents and prim not in of_bodies:
+            add_group(prim)
     for body in bodies.all:
         for number, (collider, prim, _) in enumerate(body.colliders):
             parent = place(prim)[2] if bodies.nearest(prim) is body else -1

@@ -18,7 +18,7 @@ def kept_options(scene: UsdScene, prim: Prim, default: Options, **others: Any) -
     options = default
     if "options" in prim.kept:
         with scene.reading_kept(prim):
-            given = {
+            given: dict[str, Any] = {
                 key: inf if isinstance(value, float) and value > 1e30 else value
                 for key, value in prim.kept["options"].items()
                 if key not in others

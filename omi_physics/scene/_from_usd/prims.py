@@ -83,7 +83,9 @@ class Prim:
             return default
         self.used.add(name)
         attribute = self.prim.GetAttribute(name)
-        if not attribute or attribute.GetTypeName().scalarType == "asset":  # reading would resolve it
+        if (
+            not attribute or attribute.GetTypeName().scalarType == "asset"
+        ):  # reading would resolve it
             raise self.error(name, "has the wrong type")
         value = attribute.Get(self._time) if attribute.HasAuthoredValue() else None
         return default if value is None else value
@@ -129,14 +131,14 @@ class Prim:
         return tuple(mathutil.quat_normalize(numbers if numbers.any() else (0, 0, 0, 1)).tolist())
 
     def array(self, name: str, width: int = 0, dtype: Any = np.float64) -> Any:
-        """Returns an array of finite numbers, or of rows of `width`. It is empty if there is none."""
+        """Returns an array of finite numbers, or of rows of `width`. It may be empty."""
         try:
             found = np.array(self.get(name, ()), dtype)
             if not found.size:
                 return found.reshape((0, width) if width else 0)
-            if found.shape[1:] == ((width,) if width else ()) and found.ndim:
-                if np.isfinite(found).all():
-                    return found
+            fits = found.ndim and found.shape[1:] == ((width,) if width else ())
+            if fits and np.isfinite(found).all():
+                return found
         except (TypeError, ValueError):
             pass
         raise self.error(name, "must be an array of finite numbers")

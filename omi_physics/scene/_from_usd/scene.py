@@ -129,7 +129,12 @@ class UsdScene:
             self._add(child, parent, visible, drawn, depth + 1)
 
     def _add(
-        self, usd_prim: Any, parent: Prim | None, visible: bool, drawn: bool, depth: int,
+        self,
+        usd_prim: Any,
+        parent: Prim | None,
+        visible: bool,
+        drawn: bool,
+        depth: int,
         instance: Floats | None = None,
     ) -> None:
         """Adds a prim and all below it. `instance` places a prototype of a point instancer."""
@@ -180,8 +185,10 @@ class UsdScene:
         if any(prim.array(name, 3).any() for name in ("velocities", "angularVelocities")):
             self.report_loss(prim, "the velocities of its instances are not read")
         matrices = Transforms.of(
-            positions, mathutil.quat_normalize(turns or np.tile(IDENTITY, (count, 1))),
-            scales if len(scales) else np.ones((count, 3))).matrices()
+            positions,
+            mathutil.quat_normalize(turns or np.tile(IDENTITY, (count, 1))),
+            scales if len(scales) else np.ones((count, 3)),
+        ).matrices()
         mask = UsdGeom.PointInstancer(prim.prim).ComputeMaskAtTime(self.time) or [True] * count
         for index, matrix, is_active in zip(indices, matrices, mask, strict=False):
             if is_active:

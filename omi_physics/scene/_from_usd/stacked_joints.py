@@ -35,9 +35,13 @@ def put_in_series(bodies: list[BodySpec], stack: list[JointSpec]) -> None:
         moments, axes = massprops.principal_axes(tensor)
         motion = replace(motion, inertiaDiagonal=moments, inertiaOrientation=axes)
     lent, last.motion = (
-        replace(motion, mass=motion.mass * share,
-                inertiaDiagonal=[moment * share for moment in motion.inertiaDiagonal])
-        for share in (BORROWED, 1 - BORROWED * (len(stack) - 1)))
+        replace(
+            motion,
+            mass=motion.mass * share,
+            inertiaDiagonal=[moment * share for moment in motion.inertiaDiagonal],
+        )
+        for share in (BORROWED, 1 - BORROWED * (len(stack) - 1))
+    )
     for joint, following in zip(stack, stack[1:], strict=False):
         joint.b = following.a = len(bodies)
         following.frame_a = following.frame_b

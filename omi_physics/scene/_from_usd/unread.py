@@ -17,14 +17,16 @@ _READ_TYPES = (*JOINT_TYPES, "PhysicsScene", "PhysicsCollisionGroup")
 # Schemas that change what is simulated, even with no attribute.
 _PHYSICAL_API = re.compile(
     r"(Physics|Physx|OmniPhysics|Newton|Mjc)\w*"
-    r"(Deformable|Particle|Cloth|Vehicle|Tendon|Force|SurfaceVelocity|CharacterController|Attachment)")
+    r"(Deformable|Particle|Cloth|Vehicle|Tendon|Force|SurfaceVelocity|CharacterController|Attachment)"
+)
 # Properties that tune another engine's solver or cooker, or only name things.
 _TUNING = re.compile(
     r"(physxScene|physxArticulation|physx\w*Collision|physxCookedData|physxContactReport):"
     r"|mjc:(option|compiler|flag):|newton:(xpbd|kamino):|physics:(engine$|tensor:)"
     r"|:(sol(ref|imp|mix)\w*|solver\w+|\w+Threshold|enable\w*CCD"
     r"|maxDepenetrationVelocity|retainAccelerations|cfmScale|group|inertia|maxhullvert"
-    r"|maxHullVertices|maxSolverIterations|timeStepsPerSecond|contactGap|contactMargin)$")
+    r"|maxHullVertices|maxSolverIterations|timeStepsPerSecond|contactGap|contactMargin)$"
+)
 
 
 def report_unread(scene: UsdScene) -> None:

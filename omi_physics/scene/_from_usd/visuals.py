@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -29,7 +28,7 @@ class VisualReader:
 
     def __init__(self, scene: UsdScene, layers: Layers) -> None:
         self._scene, self._materials = scene, MaterialReader(layers, scene.time)
-        self._known: dict[Hashable, tuple[Surface, ...]] = {}
+        self._known: dict[Any, tuple[Surface, ...]] = {}
 
     def of(self, prim: Prim) -> tuple[tuple[Surface, ...], Vec]:
         """Returns a prim's surfaces and their scale. If it has a fault, it warns and gives none."""
@@ -47,19 +46,24 @@ class VisualReader:
         metres, material = self._scene.metres, self._materials.of(prim.prim, prim.prim).material
         shape, turn = implicit_shape(prim, metres)
         if prim.type == "Plane":
-            sides = [prim.number(name, 2) * metres for name in ("width", "length")]
-            shape = Shape.plane(*sides[:: -1 if prim.get("axis") == "X" else 1])
+            width, length = (prim.number(name, 2) * metres for name in ("width", "length"))
+            is_turned = prim.get("axis") == "X"
+            shape = Shape.plane(length, width) if is_turned else Shape.plane(width, length)
         if (key := (repr(shape), turn, material)) not in self._known:
             own = shape_surface(shape, material)
             normals = None if own.normals is None else mathutil.quat_rotate(turn, own.normals)
             self._known[key] = (
-                replace(own, points=mathutil.quat_rotate(turn, own.points), normals=normals),)
+                replace(own, points=mathutil.quat_rotate(turn, own.points), normals=normals),
+            )
         return self._known[key]
 
     def _mesh(self, prim: Prim) -> tuple[Surface, ...]:
         usd_prim = prim.prim
         subsets = UsdShade.MaterialBindingAPI(usd_prim).GetMaterialBindSubsets()
-        looks = [self._materials.of(each, usd_prim) for each in (usd_prim, *(s.GetPrim() for s in subsets))]
+        looks = [
+            self._materials.of(each, usd_prim)
+            for each in (usd_prim, *(s.GetPrim() for s in subsets))
+        ]
         source = usd_prim.GetPrimInPrototype() if usd_prim.IsInstanceProxy() else usd_prim
         if (key := (source.GetPath(), *looks)) not in self._known:
             faces = read_faces(prim, self._scene.metres)
@@ -70,7 +74,9 @@ class VisualReader:
             normals = self._at_corners(prim, faces, "normals", 3)
             self._known[key] = tuple(
                 self._surface(prim, faces, owners == index, normals, look)
-                for index, look in enumerate(looks) if (owners == index).any())
+                for index, look in enumerate(looks)
+                if (owners == index).any()
+            )
         return self._known[key]
 
     def _surface(
@@ -93,10 +99,13 @@ class VisualReader:
         )
 
     def _at_corners(self, prim: Prim, faces: Faces, name: str, width: int) -> Floats | None:
-        """Returns a primvar at each corner of each triangle, or None if it does not fit the mesh."""
+        """Returns a primvar at each corner of each triangle, or None if it does not fit."""
         primvar = UsdGeom.PrimvarsAPI(prim.prim).GetPrimvar(name)
         if primvar and primvar.HasAuthoredValue() and primvar.GetTypeName().scalarType != "asset":
-            given, interpolation = primvar.ComputeFlattened(self._scene.time), primvar.GetInterpolation()
+            given, interpolation = (
+                primvar.ComputeFlattened(self._scene.time),
+                primvar.GetInterpolation(),
+            )
         elif name == "normals":
             given, interpolation = prim.get(name), UsdGeom.Mesh(prim.prim).GetNormalsInterpolation()
         else:
@@ -107,7 +116,11 @@ class VisualReader:
             "faceVarying": faces.corners,
         }.get(interpolation, faces.indices[faces.corners])
         values = np.array(given)
-        if values.dtype.kind != "f" or values.shape[1:] != (width,) or not np.isfinite(values).all():
+        if (
+            values.dtype.kind != "f"
+            or values.shape[1:] != (width,)
+            or not np.isfinite(values).all()
+        ):
             return None
         return values[places] if places.max(initial=0) < len(values) else None
 
@@ -116,5 +129,9 @@ def _sheared(surface: Surface, stretch: Floats) -> Surface:
     normals, is_mirrored = surface.normals, transforms.determinant(stretch) < 0
     if normals is not None:
         normals = mathutil.normalize(transforms.unstretched(stretch.T, normals))
-    return replace(surface, points=transforms.stretched(stretch, surface.points), normals=normals,
-                   triangles=surface.triangles[:, :: -1 if is_mirrored else 1])
+    return replace(
+        surface,
+        points=transforms.stretched(stretch, surface.points),
+        normals=normals,
+        triangles=surface.triangles[:, :: -1 if is_mirrored else 1],
+    )

@@ -20,7 +20,7 @@ _QUARTER_TURNS = ((1.0, 0.0), (0.0, 1.0), (-1.0, 0.0), (0.0, -1.0))  # the cosin
 
 def product(a: Floats, b: Floats) -> Floats:
     """Multiplies two 4 × 4 matrices, without BLAS."""
-    return a[:, :1] * b[0] + a[:, 1:2] * b[1] + a[:, 2:3] * b[2] + a[:, 3:] * b[3]
+    return np.asarray(a[:, :1] * b[0] + a[:, 1:2] * b[1] + a[:, 2:3] * b[2] + a[:, 3:] * b[3])
 
 
 def ops_of(prim: Prim) -> list[Any]:
@@ -31,7 +31,7 @@ def ops_of(prim: Prim) -> list[Any]:
 
 
 def local_matrix(ops: list[Any], time: Any) -> Floats:
-    """Returns the 4 × 4 matrix of some ops at a time, for column vectors and in the file's units."""
+    """Returns the 4 × 4 matrix of some ops at a time, for column vectors."""
     matrices = []
     for op in ops:
         if (value := op.GetAttr().Get(time)) is None:

@@ -59,7 +59,8 @@ def _write_motion(stage: StageWriter, prim: Prim, body: BodySpec, motion: Motion
         prim.set("physics:kinematicEnabled", "bool", True)
     back = mathutil.quat_conjugate(body.orientation)  # velocities are along the body's own axes
     for name, velocity, unit in (
-        ("velocity", motion.linearVelocity, 1), ("angularVelocity", motion.angularVelocity, DEGREE)
+        ("velocity", motion.linearVelocity, 1),
+        ("angularVelocity", motion.angularVelocity, DEGREE),
     ):
         if any(velocity):
             prim.set(f"physics:{name}", "vector3f", mathutil.quat_rotate(back, velocity) / unit)

@@ -41,7 +41,8 @@ def write_filtering(stage: StageWriter, parts: list[WrittenPart]) -> list[Json]:
             prim.relate("physics:filteredPairs", paired)
     groups = {
         index: stage.scope("CollisionGroups").child(
-            "_".join(table[index].collisionSystems) or "Unnamed", "PhysicsCollisionGroup")
+            "_".join(table[index].collisionSystems) or "Unnamed", "PhysicsCollisionGroup"
+        )
         for index in in_groups
     }
     for index, group in groups.items():

@@ -22,7 +22,8 @@ def write_joints(stage: StageWriter) -> None:
     """Writes every joint, except one between two static bodies, which UsdPhysics forbids."""
     bodies = stage.spec.bodies
     joints = [
-        joint for joint in stage.spec.joints
+        joint
+        for joint in stage.spec.joints
         if any(row >= 0 and bodies[row].moves for row in (joint.a, joint.b))
     ]
     prims = {joint.name: _add_joint(stage, joint) for joint in joints}

@@ -55,7 +55,9 @@ class MaterialWriter:
         def feed(name: str, value: Any, texture: Prim | None, channel: str) -> None:
             type_name = {"normal": "normal3f"}.get(name, "color3f" if channel == "rgb" else "float")
             if texture:
-                output = texture.set(f"outputs:{channel}", "float3" if channel == "rgb" else "float")
+                output = texture.set(
+                    f"outputs:{channel}", "float3" if channel == "rgb" else "float"
+                )
                 surface.connect(f"inputs:{name}", type_name, output)
             elif value is not None:
                 surface.set(f"inputs:{name}", type_name, value)
@@ -70,7 +72,9 @@ class MaterialWriter:
         if older := source.extension("KHR_materials_pbrSpecularGlossiness"):
             colour, metallic = older.get("diffuseFactor", _RGBA, (1,) * 4), 0
             roughness = 1 - older.get("glossinessFactor", values.number, 1)
-        base = texture(older or pbr, "diffuseTexture" if older else "baseColorTexture", "sRGB", colour)
+        base = texture(
+            older or pbr, "diffuseTexture" if older else "baseColorTexture", "sRGB", colour
+        )
         feed("diffuseColor", colour[:3], base, "rgb")
         if (mode := source.get("alphaMode", values.text, "OPAQUE")) != "OPAQUE":
             feed("opacity", colour[3], base, "a")
@@ -83,7 +87,9 @@ class MaterialWriter:
         if strength := source.extension("KHR_materials_emissive_strength"):
             glow = tuple(c * strength.get("emissiveStrength", values.number, 1) for c in glow)
         if any(glow):
-            feed("emissiveColor", glow, texture(source, "emissiveTexture", "sRGB", (*glow, 1)), "rgb")
+            feed(
+                "emissiveColor", glow, texture(source, "emissiveTexture", "sRGB", (*glow, 1)), "rgb"
+            )
         normals = texture(source, "normalTexture", "raw", (2, 2, 2, 1), (-1, -1, -1, 0))
         feed("normal", None, normals, "rgb")
         feed("occlusion", None, texture(source, "occlusionTexture", "raw", (1, 1, 1, 1)), "r")
@@ -108,7 +114,9 @@ class MaterialWriter:
         if "sampler" in texture:
             sampler = asset.entry("samplers", texture.get("sampler", asset.index_into("samplers")))
         for key in ("wrapS", "wrapT"):
-            prim.set(f"inputs:{key}", "token", _WRAPS.get(sampler.get(key, values.count, 0), "repeat"))
+            prim.set(
+                f"inputs:{key}", "token", _WRAPS.get(sampler.get(key, values.count, 0), "repeat")
+            )
         prim.connect("inputs:st", "float2", _coordinates(material, name, info))
         return prim
 
@@ -125,7 +133,9 @@ class MaterialWriter:
                     data = bytes(self._accessors.view(view))
             except InputError as error:
                 reason = error.diagnostic.message
-            if suffix := next((s for start, s in _SIGNATURES.items() if data.startswith(start)), ""):
+            if suffix := next(
+                (s for start, s in _SIGNATURES.items() if data.startswith(start)), ""
+            ):
                 self._images[index] = f"textures/{hashlib.sha256(data).hexdigest()[:16]}{suffix}"
                 self._stage.textures[self._images[index]] = data
             else:
@@ -150,7 +160,10 @@ def _coordinates(material: Prim, name: str, info: Entry) -> Any:
     output = reader.set("outputs:result", "float2")
     if not transform:
         return output
-    angle, scale = transform.get("rotation", values.number, 0.0), transform.get("scale", _PAIR, (1, 1))
+    angle, scale = (
+        transform.get("rotation", values.number, 0.0),
+        transform.get("scale", _PAIR, (1, 1)),
+    )
     u, v = transform.get("offset", _PAIR, (0, 0))
     # glTF scales and rotates about the picture's top left corner, and USD about its bottom left.
     shift = u + scale[1] * mathutil.sin(angle), 1 - v - scale[1] * mathutil.cos(angle)

@@ -74,7 +74,8 @@ class Prim:
         *words, type_name = declaration.split()
         variability = Sdf.VariabilityUniform if "uniform" in words else Sdf.VariabilityVarying
         attribute = Sdf.AttributeSpec(
-            self.spec, name, Sdf.ValueTypeNames.Find(type_name), variability, "custom" in words)
+            self.spec, name, Sdf.ValueTypeNames.Find(type_name), variability, "custom" in words
+        )
         if value is not None:
             attribute.default = _converted(type_name, value)
         return attribute

@@ -79,7 +79,9 @@ class StageWriter:
 
     def note_kept(self, item: BodySpec | JointSpec | None, what: str) -> None:
         """Reports that something is only in the custom data."""
-        message = f"UsdPhysics has no {what}; omi-sim keeps that in custom data, which others ignore"
+        message = (
+            f"UsdPhysics has no {what}; omi-sim keeps that in custom data, which others ignore"
+        )
         pointer = self.spec.source.pointer(item) if item else ""
         self.log.add_grouped("kept-as-custom-data", pointer, message)
 
@@ -143,4 +145,5 @@ class StageWriter:
         prim.animate(self._codes, positions, turns, in_world=parent.mover >= 0)
         message = f"its animation is written as {TIME_CODES_PER_SECOND} poses a second"
         self.log.add_grouped(
-            "conversion-loss", self.spec.source.pointer(self.spec.bodies[row]), message)
+            "conversion-loss", self.spec.source.pointer(self.spec.bodies[row]), message
+        )

@@ -85,7 +85,9 @@ class _MeshWriter:
         prim.set_mesh(join(each.mesh for each in primitives))
         _set_attributes(prim, primitives)
         materials = np.repeat(
-            [each.material for each in primitives], [len(each.mesh.triangles) for each in primitives])
+            [each.material for each in primitives],
+            [len(each.mesh.triangles) for each in primitives],
+        )
         used = sorted({each.material for each in primitives} - {-1})
         if any(self._materials.is_double_sided(index) for index in used):
             prim.set("doubleSided", "uniform bool", True)
@@ -115,10 +117,12 @@ def _set_attributes(prim: Prim, primitives: list[_Primitive]) -> None:
     """Writes normals, texture coordinates and colours, each with a value for every vertex."""
 
     def joined(name: str, width: int, missing: float) -> Floats:
-        return np.concatenate([
-            own[name][:, :width] if name in own else np.full((len(mesh.points), width), missing)
-            for mesh, own, _ in primitives
-        ])
+        return np.concatenate(
+            [
+                own[name][:, :width] if name in own else np.full((len(mesh.points), width), missing)
+                for mesh, own, _ in primitives
+            ]
+        )
 
     written = []
     if all("NORMAL" in each.attributes for each in primitives):

@@ -38,7 +38,9 @@ def write_scene(stage: StageWriter, materials: list[Prim], filters: list[Json]) 
     if options := model_json.options(spec.options):
         stage.note_kept(None, ", ".join(options))
         for rule in options.get("pairFriction", ()):
-            rule["materials"] = [materials[i].spec.name if i >= 0 else "" for i in rule["materials"]]
+            rule["materials"] = [
+                materials[i].spec.name if i >= 0 else "" for i in rule["materials"]
+            ]
         prim.keep(options=options)
     if filters:
         prim.keep(filters=filters)

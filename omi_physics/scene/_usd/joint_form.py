@@ -93,7 +93,9 @@ def _add_limit(form: JointForm, limit: JointLimit, kind: str, axes: tuple[int, .
     if limit.stiffness < inf:
         if each and low == high:  # a spring
             for axis in axes:
-                spring = JointDrive(kind, "force", axis, inf, low, 0, limit.stiffness, limit.damping)
+                spring = JointDrive(
+                    kind, "force", axis, inf, low, 0, limit.stiffness, limit.damping
+                )
                 _add_drive(form, spring)
             return
         form.is_exact = False
