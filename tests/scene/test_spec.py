@@ -138,4 +138,5 @@ def test_only_the_importer_and_the_exporter_know_gltf():
         if isinstance(node, ast.Import | ast.ImportFrom) and "gltf" in ast.unparse(node)
     }
     assert knowing == {
-        "_from_gltf", "_to_gltf", "_imported", "convert.py", "formats.py", "importers.py"}
+        "_from_gltf", "_to_gltf", "_imported", "convert.py", "formats.py", "importers.py",
+        "_from_usd", "_to_usd"}

@@ -72,7 +72,7 @@ def _filter_alike(bodies: Bodies, *schemes: tuple[list[CollisionFilter], dict[Pr
 
 
 class _Rules:
-    """The `systems` that each of the `prims` with a shape is in, and those that it has `refused`."""
+    """The `systems` that each of the `prims` with a shape is in, and those `refused` by it."""
 
     def __init__(self, scene: UsdScene, bodies: Bodies, articulations: Articulations) -> None:
         self._scene, self._bodies, self._articulations = scene, bodies, articulations
