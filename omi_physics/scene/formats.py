@@ -9,9 +9,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .._interchange import uris
 from .._util.files import PathLike
 from ..diagnostics import InputError
-from ..gltf.core import container, uris
+from ..gltf.core import container
+from . import _usd
 from ._imported.source import ImportedFile
 from .spec import SceneSpec
 
@@ -28,7 +30,8 @@ class Format(NamedTuple):
 
 URDF = Format((".urdf", ".xacro"), "._from_urdf")
 MJCF = Format((".xml", ".mjcf"), "._from_mjcf")
-FORMATS = [URDF, MJCF]
+USD = Format(_usd.SUFFIXES, "._from_usd")
+FORMATS = [URDF, MJCF, USD]
 
 # Of the files that may be scenes.
 SUFFIXES = (*container.SUFFIXES, *(suffix for each in FORMATS for suffix in each.suffixes))

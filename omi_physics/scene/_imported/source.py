@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
+from ..._interchange import uris
 from ..._interchange.diagnostic_log import DiagnosticLog
 from ..._util.files import PathLike
 from ...diagnostics import InputError
-from ...gltf.core import uris
 
 _PACKAGE_SCHEMES = ("package", "model")  # of ROS and of Gazebo
 _NAMES_LISTED = 5  # in one message

@@ -9,8 +9,8 @@ from typing import Any
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
+from ..._interchange import limits
 from ...diagnostics import InputError
-from ...gltf.core import limits
 
 XML_BYTES = 256 << 20
 XML_DEPTH = 500  # elements within one another
