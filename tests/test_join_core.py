@@ -98,7 +98,8 @@ def test_a_new_name_reaches_every_file_that_cimports_it():
 
 @pytest.mark.parametrize(("a", "b", "message"), [
     ("cdef class Ray:\n    pass", "cdef class Ray:\n    pass", "f/b: the name of the class `Ray`"),
-    ("from math import pi", "from numpy import pi", "f/b.pyx: .* imports a different `pi`"),
+    ("from math import pi", "from numpy import pi", "f/b.pyx: .* a different `pi`"),
+    ('cdef extern from *:\n  int N "1"', 'cdef extern from *:\n  int N "2"', "a different `N`"),
     ("from libcpp cimport bool", "x = bool(1)", "f/b.pyx: the built-in `bool` is hidden"),
     ("from .b cimport x as y", "", "f/a.pyx: cimport plain names"),
 ])

@@ -160,7 +160,7 @@ class Source:
         self.cimports: dict[str, str] = {}  # the module that each name comes from
         self.whole_modules: dict[str, str] = {}  # those that are cimported by their own name
         self.defined: dict[str, Kind] = {}
-        self.origins: dict[str, str] = {}  # the module that each of Python's imports comes from
+        self.origins: dict[str, str] = {}  # of a name from outside: its module, or its name in C++
         for statement in parse(text):
             if cimport := statement.starts(r"from (\.+)([\w.]*) cimport (.*)"):
                 dots, package, names = cimport.groups()
@@ -182,6 +182,10 @@ class Source:
             self.defined.setdefault(name, Kind.C if is_internal else kind)
             if imported := statement.starts(r"(?:from (\S+) )?import "):
                 self.origins[name] = imported[1] or statement.code
+        for line in statement.body if statement.starts(r"cdef extern\b") else ():
+            for name, _ in definitions(line, Kind.EXTERNAL):
+                in_cpp = re.search(rf'\b{name} "([^"]*)"', "".join(line.tokens))
+                self.origins[name] = in_cpp[1] if in_cpp else name
         self.statements.append(statement)
 
 
@@ -202,8 +206,8 @@ class Core:
                 claims[name].setdefault(source.module, kind)
             for name, origin in source.origins.items():
                 if origins.setdefault(name, origin) != origin:
-                    raise JoinError(f"{source.path}: another module of its unit imports a different"
-                                    f" `{name}`; import this one as another name")
+                    raise JoinError(f"{source.path}: another module of its unit has a different"
+                                    f" `{name}` from Python or C++; give this one another name")
         for name, kinds in claims.items():
             keeper = min(kinds, key=lambda module: kinds[module].value)
             if kinds[keeper] is Kind.EXTERNAL and hasattr(builtins, name):

@@ -1,8 +1,8 @@
-"""Runs Cython on a unit that `join_core.py` made, and adapts the C++ to the unit's size.
+"""Runs Cython on a unit that `join_core.py` made, and adapts the C++ that it writes.
 
     python translate_unit.py CYTHON_ARGUMENTS... UNIT.pyx -o UNIT.cpp
 
-Neither change to the C++ affects what it computes, so a Cython that writes it otherwise does no harm.
+Neither change affects what the C++ computes, so a Cython that writes it otherwise does no harm.
 """
 
 import gc
@@ -30,7 +30,7 @@ def name_classes(cpp: str, unit: str, pyx: str) -> str:
 
 
 def main() -> None:
-    gc.disable()  # Cython keeps nearly all that it allocates, and searching it takes a quarter longer
+    gc.disable()  # Cython keeps nearly all it allocates, so collecting only costs time
     from Cython.Compiler.Main import setuptools_main
 
     setuptools_main()

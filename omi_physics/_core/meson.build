@@ -66,7 +66,7 @@ no_memset_args = cpp.get_supported_arguments('-fno-tree-loop-distribute-patterns
 folder_args = {'solver/direct': one_lane_args, 'solver/impact': one_lane_args,
   'solver/joint_space': unroll_args + no_memset_args}
 
-# Code that handles Python objects is mostly paths for errors, on which these passes spend their time.
+# Code that handles Python objects is mostly paths for errors, on which these passes are wasted.
 glue_args = cpp.get_id() != 'gcc' ? [] : ['-fno-gcse', '-fno-rerun-cse-after-loop',
   '-fno-crossjumping', '-fno-tree-tail-merge', '-fno-thread-jumps', '-fno-schedule-insns2']
 

@@ -2,8 +2,8 @@
 //
 // An array that cannot grow throws a C++ exception. Cython catches none in the functions that it
 // generates, so one that reached the interpreter would abort the process. A guard is a handler
-// between the two. It is itself a C function, so the Python object keeps its name and its speed, and
-// can still be pickled. Only Python's limited API is used.
+// between the two. It is itself a C function, so the Python object keeps its name and its speed,
+// and can still be pickled. Only Python's limited API is used.
 #pragma once
 #include <Python.h>
 
@@ -75,7 +75,7 @@ struct Convention {
     }
 };
 
-// Cython passes arguments as a tuple under the limited API of Python 3.11, and otherwise as an array.
+// Cython passes arguments as a tuple under the limited API of 3.11, and otherwise as an array.
 #if defined(Py_LIMITED_API) && Py_LIMITED_API < 0x030c0000
 constexpr int WITH_ARGUMENTS = METH_VARARGS | METH_KEYWORDS;
 using WithArguments = Convention<PyObject*, PyObject*>;
@@ -111,7 +111,8 @@ static int guard_methods(PyObject* type) {
 // Returns a guarded copy of a compiled function. `name` and `doc` must outlive it.
 static PyObject* guarded_copy(PyObject* function, const char* name, const char* doc,
                               PyObject* module_name) {
-    PyMethodDef method{name, PyCFunction_GetFunction(function), PyCFunction_GetFlags(function), doc};
+    int flags = PyCFunction_GetFlags(function);
+    PyMethodDef method{name, PyCFunction_GetFunction(function), flags, doc};
     if (install(&method) < 0) return nullptr;
     replacements[count - 1] = method;
     return PyCFunction_NewEx(&replacements[count - 1], PyCFunction_GetSelf(function), module_name);

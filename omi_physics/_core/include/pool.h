@@ -147,7 +147,9 @@ class Pool {
     // thread.
     void run(Job job, void* context, int first, int last, int grain) {
         if (last <= first) return;
-        if (threads == 1 || last - first <= grain) return call_out_of_line(job, context, first, last, 0);
+        if (threads == 1 || last - first <= grain) {
+            return call_out_of_line(job, context, first, last, 0);
+        }
         if (!workers) {
             workers = std::make_unique<WorkerThreads>(threads);
             owner = platform::process_id();
