@@ -75,12 +75,8 @@ cdef inline void finalize_bodies_job(void* context, int first, int last, int wor
 
 cdef inline void run_joint_pass(JointBundle* j, const SubstepParams* params, SolvePass task,
                                 int count, int locks, bint point_locked) noexcept nogil:
-    """Runs one pass on a bundle of joints.
-
-    The relax factors them again, as the bodies have just moved. The next biased solve uses the same
-    factors.
-    """
-    if task == FACTOR or task == RELAX:
+    """Runs one pass on a bundle of joints."""
+    if task == FACTOR:
         factor_joints(j, count, locks, point_locked)
     if task == WARM_START:
         warm_start_joints(j, count, point_locked)
@@ -92,9 +88,12 @@ cdef inline void run_joint_bundles(BatchContext* ctx, SolvePass task, int first,
                                    int last) noexcept nogil:
     """Runs one pass on the joint bundles in the range.
 
-    Constant arguments give the commonest layouts an unrolled kernel of their own.
+    The relax factors them again, as the bodies have just moved. The next biased solve uses the same
+    factors. Constant arguments give the commonest layouts an unrolled kernel of their own.
     """
     for b in range(first, min(last, ctx.joint_bundles)):
+        if task == RELAX:
+            run_job(factor_joints_job, ctx, b, b + 1, 0)
         j = <JointBundle*>bundle_at(ctx, b)
         if j.point_locked and j.count == 3:  # a ball joint
             run_joint_pass(j, &ctx.params, task, 3, 3, True)
