@@ -46,6 +46,12 @@ def read_file(path: Path, pointer: str = "") -> bytes:
         raise InputError("unreadable", f"cannot read {path}: {error.strerror}", pointer) from None
 
 
+def refuse_lfs_pointer(data: bytes, name: str, code: str) -> None:
+    """Raises InputError if the data is what a checkout without Git LFS has in a file's place."""
+    if data.startswith(b"version https://git-lfs"):
+        raise InputError(code, f"{name} is a Git LFS pointer, not the file; run `git lfs pull`")
+
+
 def decoded(uri: str, pointer: str) -> bytes:
     """Returns the bytes in a data URI."""
     header, _, payload = uri.partition(",")

@@ -80,7 +80,8 @@ def cook_asset(
     add_stand_ins(plan)
     name_bodies(plan, reading.tree, settings.file_stem)
     cooker = BodyCooker(reading, plan, settings, unitless, on_mesh, scattered)
-    notes += [d for d in reading.report.diagnostics if d.code in ("repaired-file", "newer-gltf")]
+    from_reading = {found.code for found in asset.warnings}  # such as an import's losses
+    notes += [found for found in reading.report.diagnostics if found.code in from_reading]
 
     bodies = context.bodies
     for done, body in enumerate(plan.bodies):

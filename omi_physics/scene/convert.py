@@ -12,7 +12,6 @@ from ..diagnostics import Diagnostic, InputError
 from ..gltf.core.container import read_asset
 from ..gltf.core.packing import write_asset
 from ..gltf.core.report import Report
-from ..gltf.extensions import OMI_GRAVITY
 from ..gltf.read.physics import read_physics
 from ..gltf.write.for_blender import arrange_for_blender
 from ..gltf.write.inertia import leave_out_inertia
@@ -20,9 +19,10 @@ from ..gltf.write.physics import TARGETS, Target, write_physics
 from . import _usd
 from ._from_gltf import report_no_physics
 from ._imported.source import ImportOptions
-from ._to_gltf.export import export_spec
+from ._to_gltf.export import export_spec, intermediate_asset
 from ._to_gltf.write_back import make_masses_explicit
 from .importers import GLTF, SceneSource, importer_for, translated
+from .spec import SceneSpec
 
 CONVERT_TARGETS = (*TARGETS, "blender")  # the dialects, and KHR as Blender's add-on keeps it
 _OUTPUT_SUFFIXES = (".gltf", ".glb", *_usd.SUFFIXES)
@@ -60,6 +60,8 @@ def convert(
         checks.one_of("to", to, CONVERT_TARGETS)
     dialect: Target | None = "khr" if to == "blender" else to
     source = translated(source, ImportOptions(asset_root, packages, fixed_base))
+    if isinstance(source, SceneSpec) and _usd.is_usd(output):
+        source = intermediate_asset(source)
     importer = importer_for(source)
     if importer is GLTF:  # the file is edited, so that all but its physics is kept as it is
         report = Report(read_asset(source, asset_root).copy())
@@ -95,9 +97,7 @@ def _write_usd(report: Report, output: PathLike, allow_loss: bool, inertia: bool
         from ._to_usd import export_usd, packing  # imported here, as they need OpenUSD
 
         stage = export_usd(spec, inertia=inertia)
-        # That KHR engines ignore the gravity of the glTF in between is nothing to USD.
-        earlier = [d for d in report.diagnostics if d.pointer != f"/extensions/{OMI_GRAVITY}"]
-        found = dict.fromkeys(earlier + spec.diagnostics + stage.log.diagnostics)
+        found = dict.fromkeys(report.diagnostics + spec.diagnostics + stage.log.diagnostics)
         result = _sorted_out(found, allow_loss)
         if allow_loss or not result.losses:
             packing.save(stage.layer, stage.textures, output)

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
 from .._interchange.diagnostic_log import DiagnosticLog
@@ -16,7 +15,6 @@ from .._util.checks import FieldError
 from .._util.files import PathLike
 from ..diagnostics import Diagnostic, InputError
 from ..gltf.core.container import Asset, read_asset
-from ..gltf.extensions import OMI_GRAVITY
 from . import _from_gltf
 from ._imported.source import ImportedFile, ImportOptions
 from .formats import reader_for
@@ -81,7 +79,7 @@ def translate(source: SceneSource, options: ImportOptions) -> tuple[SceneSource,
     with file.log.catching():
         try:
             spec = read(file)
-            if not (spec.bodies or file.log.errors):
+            if not (spec.bodies or spec.nodes or file.log.errors):
                 raise InputError("no-physics", f"{file.path.name} has no body or shape; add one")
             return None if file.log.errors else _as_asset(file, spec), file.log
         except FieldError as error:
@@ -90,16 +88,9 @@ def translate(source: SceneSource, options: ImportOptions) -> tuple[SceneSource,
 
 
 def _as_asset(file: ImportedFile, spec: SceneSpec) -> Asset:
-    from ._to_gltf.export import export_spec  # imported on use, to keep start-up short
+    from ._to_gltf.export import intermediate_asset  # imported on use, to keep start-up short
 
-    report = export_spec(spec)
-    report.raise_first_error()
-    asset = report.asset.copy()
+    asset = intermediate_asset(spec)
     asset.path, asset.sources = file.path, list(file.files)
-    asset.warnings = file.log.diagnostics + [
-        replace(found, pointer="")
-        for found in report.diagnostics
-        # A KHR file keeps its gravity. That KHR engines ignore it matters only with `--to khr`.
-        if found.code == "conversion-loss" and OMI_GRAVITY not in found.pointer
-    ]
+    asset.warnings[:0] = file.log.diagnostics
     return asset

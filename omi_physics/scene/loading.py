@@ -212,8 +212,8 @@ def load_scene(
     a floor, and `probes` adds a small ball at each point. `overrides` changes fields, as in
     {"Crate.mass": 5}. `engine` names the engine that steps the world.
 
-    A path may also be of a URDF or MJCF file. `packages` then gives the folder of each package that
-    its `package://` paths name, and `fixed_base` fixes the root of each robot to the world.
+    A path may also be of a URDF, MJCF or USD file. `packages` then gives the folder of each package
+    that its `package://` paths name, and `fixed_base` fixes the root of each robot to the world.
     """
     with _gc_paused():
         spec = read_layout(

@@ -36,13 +36,14 @@ def validate(
             cure = suggestion(code, SEVERITY) or "; docs/diagnostics.md lists them"
             raise InputError("unknown-code", f"there is no diagnostic code {code!r}{cure}")
     try:
-        settings = read_settings(source) if reader_for(source) else Settings()
+        is_imported = reader_for(source) is not None
+        settings = read_settings(source) if is_imported else Settings()
         settings = settings.with_import_options(asset_root, packages, fixed_base)
         source, log = translate(source, settings.import_options)
         if not log.errors:
             spec, log = importer_for(source).check(source, asset_root)
             with log.catching():
-                lint(Scene(spec), log)
+                lint(Scene(spec), log, is_imported=is_imported)
         found = log.diagnostics
     except InputError as error:
         found = [error.diagnostic]

@@ -326,3 +326,36 @@ def test_includes_are_limited(write):
     assert len(load_scene("10.xml").spec.bodies[0].colliders) == 31
     assert codes("0.xml") == {"too-large"}
     assert codes(write(BALL, '<include file="model.xml"/>')) == {"invalid-model"}
+
+
+def test_textures_and_geoms_that_are_not_shown_are_named(write):
+    kinds = {"floor": "2d", "ball": "2d", "die": "cube", "bumps": "2d"}
+    assets = "".join(
+        f'<texture name="{name}" type="{kind}" builtin="checker" width="2" height="2"/>'
+        f'<material name="{name}" texture="{name}"/>'
+        for name, kind in kinds.items()
+    )
+    geoms = (
+        '<geom type="plane" size="1 1 1" material="floor"/><geom size=".1" material="ball"/>'
+        '<geom type="box" size="1 1 1" material="die"/>'
+        '<geom name="ballast" size=".1" group="4" contype="0" conaffinity="0"/>'
+    )
+    found = validate(write(geoms, f"<asset>{assets}</asset>"))
+    notes = " ".join(each.message for each in found if each.code == "not-imported")
+    assert "'ball', 'die', 'bumps'" in notes and "'ballast'" in notes and "'floor'" not in notes
+
+
+def test_the_links_that_stacked_joints_need_give_no_warning(write):
+    hip = f'<body pos="1 0 0"><joint axis="1 0 0"/><joint axis="0 1 0"/>{BALL}</body>'
+    floor = '<geom type="plane" size="1 1 1" pos="0 0 -1"/>'
+    found = validate(write(f"{floor}<body><freejoint/>{BALL}{hip}</body>"))
+    assert {each.severity for each in found} == {"info"}
+
+
+@pytest.mark.parametrize(("collides", "severity"), [(1, "error"), (0, "warning")])
+def test_a_git_lfs_pointer_is_named(write, collides, severity):
+    geom = f'<geom type="mesh" mesh="part" contype="{collides}" conaffinity="0"/>'
+    path = write(BALL + geom, '<asset><mesh file="part.stl"/></asset>')
+    path.with_name("part.stl").write_text("version https://git-lfs")
+    found = validate(path)[0]
+    assert found.severity == severity and "git lfs pull" in found.message

@@ -328,3 +328,54 @@ def test_two_robots_of_one_name_do_not_share_a_baseline():
     Path("robot.sim.toml").write_text("steps = 5\nfixed_base = true")
     assert "baseline-shared" in cli("check", ".", "--update", "--jobs", 1).stderr
     assert cli("check", "robot.urdf").exit_code == 0 and cli("check", "robot.xml").exit_code == 1
+
+
+def messages(path, code):
+    return " ".join(each.message for each in validate(path) if each.code == code)
+
+
+def test_a_quaternion_turns_an_origin():
+    def robot(turn):
+        return write(link("a"), link("b"), joint("j", "fixed", "a", "b", origin=turn))
+
+    def orientation(turn):
+        return load_scene(robot(turn)).node("b").world_pose[1]
+
+    assert orientation('quat_xyzw="0 0 1 1"') == approx(orientation(f'rpy="0 0 {np.pi / 2}"'))
+    for turn in ('quat_xyzw="0 0 0 0"', 'quat_xyzw="0 0 0 1" rpy="0 0 1"'):
+        assert "quat_xyzw" in messages(robot(turn), "invalid-model")
+
+
+def test_a_misspelt_attribute_is_named_and_needs_no_allow_loss():
+    hinge = joint("j", "continuous", "a", "b", '<dynamics dampng="2" K="7"/>')
+    found = messages(path := write(link("a"), link("b"), hinge), "unknown-field")
+    assert "joint 'j'" in found and "dampng" in found and "damping" in found
+    assert "<dynamics K>" in found
+    assert convert(path, "robot.glb", to="khr").written
+
+
+def test_paint_that_is_left_out_is_named():
+    from PIL import Image
+
+    trimesh = pytest.importorskip("trimesh")
+    Image.new("RGB", (1, 1)).save("wood.png")
+    (box := trimesh.creation.box()).visual.vertex_colors = (255, 0, 0, 255)
+    box.export("red.ply")
+    wood = '</geometry><material name="m"><texture filename="wood.png"/></material></visual>'
+    plank = link("plank").replace("</geometry></visual>", wood)
+    found = messages(write(plank, link("b", shape='<mesh filename="red.ply"/>')), "not-imported")
+    assert "'plank'" in found and "red.ply" in found
+
+
+def test_diagnostics_name_links_and_say_nothing_of_the_gltf_in_between():
+    rod = '<cylinder radius=".1" length=".3"/>'
+    small = link("small", inertia='ixx=".004" iyy=".004" izz=".004"').replace(".002", "0")
+    path = write(link("big", 500, rod), small, joint("j", "continuous", "big", "small"))
+    (found,) = validate(path)
+    assert (found.code, found.pointer) == ("extreme-mass-ratio", "")
+    assert all(name in found.message for name in ("'j'", "'big'", "'small'"))
+
+
+def test_cook_lists_the_losses_of_an_import():
+    path = write(link("a"), '<sensor name="imu"/>')
+    assert "conversion-loss" in cli("cook", path, "robot.glb", "--no-cache").stderr

@@ -138,6 +138,7 @@ def test_only_the_importer_and_the_exporter_know_gltf():
         if isinstance(node, ast.Import | ast.ImportFrom) and "gltf" in ast.unparse(node)
     }
     assert knowing == {
-        "_from_gltf", "_to_gltf", "convert.py", "formats.py", "importers.py",
-        "_from_usd", "_to_usd",  # USD's visuals are written from glTF's, and share its height fields
+        "_from_gltf", "_to_gltf", "convert.py", "importers.py",
+        "formats.py",  # which looks for glTF files among the others
+        "_to_usd",  # a spec has no visuals of a glTF file, so it takes them from the file
     }

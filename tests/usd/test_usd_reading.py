@@ -4,6 +4,7 @@ from math import inf, pi, radians
 
 import numpy as np
 import pytest
+from PIL import Image
 from pytest import approx
 from support.usd_files import BODY, COLLIDER, MASS, ball, by_name, layer, losses, placed, prim, read
 
@@ -502,3 +503,30 @@ def test_a_stage_with_no_physics_points_to_cook(tmp_path):
     for prims in ([], [prim("Cube", "C")]):
         with pytest.raises(InputError, match="no-physics.*cook"):
             read(tmp_path, *prims)
+
+
+def test_what_is_not_shown_is_named(tmp_path):
+    def material(name, output, *inputs):
+        surface = prim(
+            "Shader", "S", 'uniform token info:id = "UsdPreviewSurface"', "token outputs:out",
+            *(f"{each}.connect = </{name}/T.outputs:rgb>" for each in inputs),
+        )
+        image = prim("Shader", "T", "asset inputs:file = @a.png@", "float3 outputs:rgb")
+        return prim("Material", name, f"token {output}.connect = </{name}/S.outputs:out>",
+                    surface, image)
+
+    Image.new("RGB", (1, 1)).save(tmp_path / "a.png")
+    spec = read(
+        tmp_path,
+        material("Bumpy", "outputs:surface", "normal3f inputs:normal"),
+        material("Wood", "outputs:surface", "color3f inputs:diffuseColor"),
+        material("Mdl", "outputs:mdl:surface"),
+        *(
+            ball(f"{name}Ball", f"rel material:binding = </{name}>", apis=["MaterialBindingAPI"])
+            for name in ("Bumpy", "Wood", "Mdl")
+        ),
+        prim("Camera", "Eye"),
+        prim("DistantLight", "Sun"),
+    )
+    notes = {found.pointer for found in spec.diagnostics if found.code == "not-imported"}
+    assert notes == {"/Bumpy", "/WoodBall", "/Mdl", "/Eye", "/Sun"}

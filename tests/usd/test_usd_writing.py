@@ -11,7 +11,7 @@ from PIL import Image
 from pytest import approx
 from support.commands import COMMAND, SCENES, cli
 from support.samples import SAMPLES, samples
-from support.usd_files import Usd, validator_findings
+from support.usd_files import COLLIDER, Usd, losses, prim, validator_findings
 
 from omi_physics import load_scene, model
 from omi_physics._interchange.channels import Channel
@@ -31,7 +31,7 @@ from omi_physics.scene.colliders import ColliderSpec
 from omi_physics.scene.comparison import diff_scenes
 from omi_physics.scene.convert import convert
 from omi_physics.scene.loading import read_layout
-from omi_physics.scene.spec import BodySpec, JointSpec, SceneSpec, pack_pose
+from omi_physics.scene.spec import BodySpec, GravityVolumeSpec, JointSpec, SceneSpec, pack_pose
 from omi_physics.scene.visuals import NodeSpec, Surface, VisualMaterial
 
 BALL = (ColliderSpec(Shape.sphere(0.5)),)
@@ -292,3 +292,16 @@ def test_the_same_input_gives_the_same_bytes(tmp_path):
 def test_a_dialect_of_gltf_is_refused(tmp_path):
     result = cli("convert", SCENES / "chain.gltf", tmp_path / "a.usd", "--to", "khr")
     assert result.exit_code == 2 and "leave out --to" in result.stderr
+
+
+def test_a_gravity_volume_that_an_import_drops_is_a_loss(tmp_path):
+    zone = BodySpec("Zone", triggers=(ColliderSpec(Shape.sphere(1)),))
+    moon = model.Gravity(gravity=1.6)
+    spec = SceneSpec([zone], volumes=[GravityVolumeSpec(0, moon)], gravity=moon)
+    assert convert(spec, path := tmp_path / "zone.usda").written
+    assert not losses(read_layout(path))
+    # A plane needs KHR, which has no volumes. The world's gravity is kept, so it is no loss.
+    path.write_text(path.read_text() + prim("Plane", "Floor", apis=[COLLIDER]))
+    (loss,) = losses(spec := read_layout(path))
+    assert "'Zone'" in loss.message and "gravity volumes" in loss.message
+    assert spec.gravity.gravity == approx(1.6)

@@ -263,15 +263,14 @@ def _dumped(document: Json) -> bytes:
 
 def _parsed(text: bytes) -> Json:
     limits.check(len(text), limits.JSON_BYTES, "bytes of JSON")
+    uris.refuse_lfs_pointer(text, "this", "not-gltf")
     if opened := _OPENS_WITH_BRACKET.match(text):
         limits.check(_nesting(text), limits.JSON_DEPTH, "levels of nesting in the JSON")
     try:
         document = infinity.loads(text)
     except (ValueError, RecursionError) as error:
         message = f"this is neither a GLB nor valid JSON: {error}"
-        if text.startswith(b"version https://git-lfs"):
-            message = "this is a Git LFS pointer, not the file; run `git lfs pull`"
-        elif not opened:
+        if not opened:
             message = "this is not glTF; for an OBJ, STL or PLY mesh, run `omi-sim cook` first"
         raise InputError("not-gltf", message if text else "the file is empty") from None
     if type(document) is not dict or type(document.get("asset")) is not dict:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias, TypeVar
 
 from ..._interchange.diagnostic_log import DiagnosticLog
 from ..._interchange.values import Converter, InvalidValue, Json, escaped, quoted
 from ..._util.checks import FieldError
 from ..._util.spelling import suggestion
+from ...diagnostics import Diagnostic
 from .container import Asset
 
 T = TypeVar("T")
@@ -45,6 +47,18 @@ class Report(DiagnosticLog):
         self.asset = asset
         # Returns the first node to use each shape, material, filter or joint, by its pointer.
         self.users: Callable[[], Mapping[str, int]] = dict
+
+    @property
+    def diagnostics(self) -> list[Diagnostic]:
+        """The diagnostics. If the asset was translated, they have no pointer into its JSON.
+
+        The user has no such file, and each message names its node.
+        """
+        found = super().diagnostics
+        if not self.asset.sources:
+            return found
+        own = {each.pointer for each in self.asset.warnings}
+        return [each if each.pointer in own else replace(each, pointer="") for each in found]
 
     def add_asset_warnings(self) -> None:
         """Adds the warnings that reading the asset's file gave."""

@@ -12,6 +12,7 @@ from ..._geometry.mesh import Mesh
 from ..._geometry.shape_types.height_field import field_of_mesh
 from ..._geometry.tessellate import surface
 from ..._interchange import values
+from ..._interchange.height_grid import Grid, decoded_grid
 from ..._interchange.values import Converter, Json
 from ...diagnostics import InputError
 from ...model import Shape
@@ -22,7 +23,6 @@ from ..core.nodes import NodeTree
 from ..core.report import Report, Schema
 from ..document import PhysicsDocument
 from ..exact_points import decoded_points, with_exact_points
-from ..height_fields import Grid, decoded_grid
 from ..pointers import physics_pointer
 
 if TYPE_CHECKING:

@@ -75,7 +75,8 @@ def _would_be_misread(context: ExportContext) -> bool:
 def _report_dropped(context: ExportContext) -> None:
     """Reports what is lost in every dialect: unknown fields, and animations of physics fields."""
     for found in context.report.diagnostics:
-        if found.code == "unknown-field":
+        # One among the asset's own warnings is of the file that the asset was translated from.
+        if found.code == "unknown-field" and found not in context.asset.warnings:
             context.report_loss(found.pointer, "a field that is not understood is dropped")
         elif found.code == "unused-shape":
             context.report_loss(found.pointer, "an unused shape of an unknown type becomes a box")

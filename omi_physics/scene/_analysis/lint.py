@@ -31,13 +31,23 @@ _DIRECTIONS = [
 ]
 
 
-def lint(scene: Scene, log: DiagnosticLog) -> None:
-    """Adds warnings about a scene that has not been stepped yet."""
+def lint(scene: Scene, log: DiagnosticLog, *, is_imported: bool = False) -> None:
+    """Adds warnings about a scene that has not been stepped yet.
+
+    If it `is_imported`, its spacers' masses are not judged, as the importer chose most of them.
+    """
+    spacers = _spacers(scene.spec) if is_imported else set()
     _overlaps(scene, log)
-    _joints(scene, log)
+    _joints(scene, log, spacers)
     _couplings(scene, log)
-    _masses(scene.spec, log)
+    _masses(scene.spec, log, spacers)
     lint_filters(scene.spec, log)
+
+
+def _spacers(spec: SceneSpec) -> set[int]:
+    """Returns the rows that have no collider and only put two joints in series, as in a hip."""
+    between = {joint.a for joint in spec.joints} & {joint.b for joint in spec.joints}
+    return {row for row in between if row >= 0 and not spec.bodies[row].colliders}
 
 
 def _overlaps(scene: Scene, log: DiagnosticLog) -> None:
@@ -55,7 +65,7 @@ def _overlaps(scene: Scene, log: DiagnosticLog) -> None:
         log.add("starts-overlapping", source.pointer(bodies[row]), message)
 
 
-def _joints(scene: Scene, log: DiagnosticLog) -> None:
+def _joints(scene: Scene, log: DiagnosticLog, spacers: set[int]) -> None:
     source = scene.spec.source
     for joint in scene.spec.joints:
         pointer = source.pointer(joint, "joint")
@@ -65,7 +75,8 @@ def _joints(scene: Scene, log: DiagnosticLog) -> None:
                 " snap together; put this node and the connected one at the same place"
             )
             log.add("joint-frames-apart", pointer, message)
-        ends = [scene.spec.bodies[row] for row in (joint.a, joint.b) if row >= 0]
+        rows = (row for row in (joint.a, joint.b) if row >= 0 and row not in spacers)
+        ends = [scene.spec.bodies[row] for row in rows]
         if found := _mass_ratio(ends, _JOINT_RATIO, "joint"):
             log.add("extreme-mass-ratio", pointer, found[1])
 
@@ -103,9 +114,10 @@ def _mass_ratio(bodies: list[BodySpec], limit: int, coupling: str) -> tuple[Body
     return bodies[heaviest], message
 
 
-def _masses(spec: SceneSpec, log: DiagnosticLog) -> None:
+def _masses(spec: SceneSpec, log: DiagnosticLog, spacers: set[int]) -> None:
     source = spec.source
-    if found := _mass_ratio(spec.bodies, _SCENE_RATIO, "contact"):
+    judged = [body for row, body in enumerate(spec.bodies) if row not in spacers]
+    if found := _mass_ratio(judged, _SCENE_RATIO, "contact"):
         log.add("extreme-mass-ratio", source.pointer(found[0], "motion", "mass"), found[1])
     faults: dict[Any, list[tuple[str, str, str]]] = {}  # copies of one prop are checked once
     wheels: dict[int, list[ColliderSpec]] = {}  # a vehicle stands on these as on its colliders

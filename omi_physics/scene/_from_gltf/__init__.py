@@ -42,7 +42,8 @@ def check(source: Source, asset_root: PathLike | None) -> tuple[SceneSpec, Diagn
             assemble(context, nodes)  # to find the faults of the other scenes
         for index in range(len(context.document.shapes)):
             context.load_shape(index)  # and those of shapes that nothing uses
-        lint_dialects(context)
+        if not report.asset.sources:  # a translated file has no dialect of its own
+            lint_dialects(context)
     return spec, report
 
 

@@ -21,8 +21,8 @@ _WHITE_TEXTURE = {"builtin": "flat", "rgb1": "1 1 1", "rgb2": "1 1 1", "width": 
 class ModelFiles:
     """A model as one text, `xml`, the `models` that it attaches, and its other files, `assets`.
 
-    `missing` has the error for each mesh that is not found, by its name. A small tetrahedron stands
-    in for it, and white for a texture that is not found.
+    `missing` has the error for each mesh that cannot be read, by its name. A small tetrahedron
+    stands in for it, and white for such a texture.
     """
 
     def __init__(self, source: ImportedFile) -> None:
@@ -100,7 +100,7 @@ class ModelFiles:
         if key == "file" and element.tag in ("mesh", "texture", "hfield", "skin"):
             element.attrib.setdefault("name", written.stem)
         try:
-            path = self._source.locate(name, *places)
+            data = self._source.read(path := self._source.locate(name, *places))
         except InputError as error:
             if element.tag == "mesh":
                 self.missing[element.attrib["name"]] = error
@@ -114,7 +114,7 @@ class ModelFiles:
                 raise
             return
         is_model = element.tag == "model" and path.suffix.lower() != ".mjb"
-        data = self._model(path, above).encode() if is_model else self._source.read(path)
+        data = self._model(path, above).encode() if is_model else data
         # MuJoCo caches assets by name between compilations, so the name must follow the content.
         suffix = ".xml" if is_model else written.suffix.lower()
         element.set(key, stored := sha256(data).hexdigest()[:32] + suffix)

@@ -28,7 +28,8 @@ _ALONG_Z = ("plane", "hfield", "capsule", "cylinder")  # these lie along Y in a 
 def add_geoms(tree: Tree) -> None:
     """Gives the links their colliders, visuals and sites."""
     compiled, model, links = tree.compiled, tree.model, tree.mechanism.links
-    geoms, contacts, approximated = _Geoms(compiled), Contacts(tree), []
+    geoms, contacts = _Geoms(compiled), Contacts(tree)
+    approximated, hidden, unshown = [], [], set(range(model.ntex))
     for geom in range(model.ngeom):
         link, name = links[tree.links[model.geom_bodyid[geom]]], compiled.given_name("geom", geom)
         kind = compiled.word("mjtGeom", model.geom_type[geom])
@@ -50,12 +51,22 @@ def add_geoms(tree: Tree) -> None:
             if model.geom_group[geom] < _SHOWN_GROUPS and material_shown.color[3] > 0:
                 surface = geoms.surface(geom, kind, material_shown)
                 link.visuals.append(LinkVisual(name, frame, (surface,)))
+                if surface.uvs is not None:
+                    unshown.discard(geoms.colour_texture(int(model.geom_matid[geom])))
+            elif not compiled.collides(geom):
+                hidden.append(name or link.name)
         except FieldError as error:
             message = f"body {link.name!r}: geom {compiled.name('geom', geom)!r}: its {error}"
             compiled.source.report("degenerate-shape", message)
     contacts.finish()
     compiled.source.report(
         "approximated-shape", "ellipsoids collide as convex hulls within them", approximated)
+    compiled.source.report(
+        "not-imported", "geoms that are hidden and do not collide give only their mass", hidden)
+    compiled.source.report(
+        "not-imported", "a texture is shown only as the colour of a plane or of a mesh that has"
+        " coordinates, and not if it is a cube map, so these are left out",
+        [compiled.name("texture", index) for index in sorted(unshown)])
     for site in range(model.nsite):
         frame = as_frame(model.site_pos[site], model.site_quat[site])
         marker = LinkVisual(compiled.given_name("site", site), frame)
@@ -161,14 +172,22 @@ class _Geoms:
             self._texture(index),
             tuple(each * float(model.mat_emission[index]) for each in color[:3]))
 
-    def _texture(self, material: int) -> bytes | None:
-        """Returns a material's colour texture as a PNG, unless it has none or only a cube map."""
-        from PIL import Image
-
+    def colour_texture(self, material: int) -> int:
+        """Returns the index of a material's colour texture, or -1 if it has none or a cube map."""
+        if material < 0:
+            return -1
         model, roles = self.model, self.compiled.mujoco.mjtTextureRole
         index = max(int(model.mat_texid[material, int(role)])
                     for role in (roles.mjTEXROLE_RGB, roles.mjTEXROLE_RGBA))
-        if index < 0 or self.compiled.word("mjtTexture", model.tex_type[index]) != "2d":
+        is_flat = index >= 0 and self.compiled.word("mjtTexture", model.tex_type[index]) == "2d"
+        return index if is_flat else -1
+
+    def _texture(self, material: int) -> bytes | None:
+        """Returns a material's colour texture as a PNG."""
+        from PIL import Image
+
+        model = self.model
+        if (index := self.colour_texture(material)) < 0:
             return None
         if index not in self._textures:
             shape = model.tex_height[index], model.tex_width[index], model.tex_nchannel[index]

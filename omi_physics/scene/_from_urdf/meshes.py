@@ -21,6 +21,7 @@ from ..visuals import Surface, VisualMaterial
 
 PLAIN = VisualMaterial()  # of a surface to which its file gives no material
 _SUFFIXES = (".stl", ".dae", ".obj", ".ply", ".glb", ".gltf", ".off")
+_OTHER_TEXTURES = ("normal", "occlusion", "emissive", "metallicRoughness")
 
 
 class _Resolver:
@@ -54,8 +55,6 @@ def read_mesh(source: ImportedFile, path: Path) -> tuple[Surface, ...]:
         message = f"{path.name} is not one of {', '.join(_SUFFIXES)}; export it as one"
         raise InputError("unreadable", message)
     trimesh, data = require("trimesh", "urdf"), source.read(path)
-    if data.startswith(b"version https://git-lfs"):
-        raise InputError("unreadable", f"{path.name} is a Git LFS pointer; run `git lfs pull`")
     unit = 1.0
     try:
         if suffix == ".dae":
@@ -71,6 +70,9 @@ def read_mesh(source: ImportedFile, path: Path) -> tuple[Surface, ...]:
                 _surface(mesh, matrix[:3] * unit, smooth=suffix != ".stl")
                 for matrix, name in placed
                 if isinstance(mesh := scene.geometry[name], trimesh.Trimesh) and len(mesh.faces))
+            if any(map(_has_other_paint, scene.geometry.values())):
+                source.report("not-imported", f"{path.name}: its vertex colours, and textures"
+                              " other than its colour, are left out")
     except (InputError, MemoryError):
         raise
     except Exception as error:  # the readers raise errors of every kind for a damaged file
@@ -106,6 +108,13 @@ def _surface(mesh: Any, matrix: Floats, smooth: bool) -> Surface:
     stored = np.asarray(getattr(mesh.visual, "uv", None))
     uvs = stored * (1, -1) + (0, 1) if stored.shape == (len(points), 2) else None
     return Surface(points, triangles, normals, uvs, _material(mesh.visual))
+
+
+def _has_other_paint(mesh: Any) -> bool:
+    """Tells whether a mesh has colours or textures that `_material` does not read."""
+    material = getattr(mesh.visual, "material", None)
+    return getattr(mesh.visual, "kind", None) in ("vertex", "face") or any(
+        getattr(material, f"{role}Texture", None) is not None for role in _OTHER_TEXTURES)
 
 
 def _material(visual: Any) -> VisualMaterial:

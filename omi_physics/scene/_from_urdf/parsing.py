@@ -32,9 +32,10 @@ _SCALARS = """value radius length lower upper effort velocity damping friction m
     ixx ixy ixz iyy iyz izz"""
 # How many numbers each attribute holds.
 _COUNTS = {
-    "xyz": (3,), "rpy": (3,), "size": (3,), "scale": (1, 3), "rgba": (3, 4),
+    "xyz": (3,), "rpy": (3,), "size": (3,), "scale": (1, 3), "rgba": (3, 4), "quat_xyzw": (4,),
     **dict.fromkeys(_SCALARS.split(), (1,)),
 }
+_TEXTS = ("name", "type", "link", "joint", "filename")  # the other attributes
 _REQUIRED_ATTRIBUTES = {
     "link": "name", "joint": "name type", "parent": "link", "child": "link", "mimic": "joint",
     "box": "size", "sphere": "radius", "cylinder": "radius length", "capsule": "radius length",
@@ -94,12 +95,17 @@ def origin_of(element: Element) -> Frame:
     if (origin := element.find("origin")) is None:
         return ORIGIN, IDENTITY
     xyz, rpy = (tuple(map(float, origin.get(key, "0 0 0").split())) for key in ("xyz", "rpy"))
+    if turn := origin.get("quat_xyzw"):  # of URDF 1.1
+        return xyz, tuple(mathutil.quat_normalize(list(map(float, turn.split()))).tolist())
     roll, pitch, yaw = mathutil.quat_from_axis_angle([(1, 0, 0), (0, 1, 0), (0, 0, 1)], rpy)
     return xyz, tuple(mathutil.quat_mul(yaw, mathutil.quat_mul(pitch, roll)).tolist())
 
 
 def _copy(element: Element, parent: Element, owner: str, unread: dict[str, list[str]]) -> None:
-    """Copies what is read of an element into `parent`. Raises InputError for a fault in it."""
+    """Copies what is read of an element into `parent`. Raises InputError for a fault in it.
+
+    `unread` gets the owners of all else, by its tag, or for an attribute by "TAG ATTRIBUTE".
+    """
     def fault(problem: str) -> InputError:
         return InputError("invalid-model", f"{owner}: <{element.tag}> {problem}")
 
@@ -111,8 +117,13 @@ def _copy(element: Element, parent: Element, owner: str, unread: dict[str, list[
                 count = " or ".join(map(str, _COUNTS[key]))
                 raise fault(f"has {key}={value[:60]!r}, which must be {count} finite number(s)")
             copy.set(key, " ".join(map(repr, numbers)))
-        elif key in ("name", "type", "link", "joint", "filename"):
+        elif key in _TEXTS:
             copy.set(key, value)
+        elif key not in _COUNTS and not key.startswith("xmlns"):
+            unread.setdefault(f"{element.tag} {key}", []).append(owner)
+    turn = copy.get("quat_xyzw")
+    if turn and ("rpy" in copy.attrib or not any(map(float, turn.split()))):
+        raise fault("must have either rpy or a quat_xyzw that is not 0")
     for key in _REQUIRED_ATTRIBUTES.get(element.tag, "").split():
         if not copy.get(key):
             raise fault(f"has no {key}; add it")
@@ -162,10 +173,16 @@ def _report_unread(source: ImportedFile, whole: Element, unread: dict[str, list[
     source.report(
         "not-imported", "these elements are for controllers or other simulators, and only a link's"
         " friction is read from them", sorted(unread.keys() & _FOR_OTHERS))
+    attributes = []  # that are no misspelling, of which a maker may add several to each joint
     for tag in sorted(unread.keys() - _FOR_OTHERS):
-        cure = suggestion(tag, " ".join(_CHILDREN.values()).split())
-        place = f"{unread[tag][0]}: " if unread[tag] else ""
-        source.report("unknown-field", f"{place}<{tag}> is unknown here and is ignored{cure}")
+        key = tag.partition(" ")[2]
+        known = (*_COUNTS, *_TEXTS) if key else " ".join(_CHILDREN.values()).split()
+        place, cure = f"{unread[tag][0]}: " if unread[tag] else "", suggestion(key or tag, known)
+        if key and not cure:
+            attributes.append(f"<{tag}>")
+        else:
+            source.report("unknown-field", f"{place}<{tag}> is unknown here and is ignored{cure}")
+    source.report("unknown-field", "these attributes are unknown here and are ignored", attributes)
     limited = [
         joint.get("name", "") for joint in whole.findall("joint") for each in joint.findall("limit")
         if joint.get("type") != "fixed" and any(_numbers(each.get("velocity", "")) or ())

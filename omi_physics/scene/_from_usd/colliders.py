@@ -14,10 +14,10 @@ from ..._geometry.shape_types.base import Stretch
 from ..._geometry.shape_types.height_field import field_of_mesh
 from ..._interchange import mirrors, transforms, values
 from ..._interchange.frames import Frame, compose_frames
+from ..._interchange.height_grid import decoded_grid
 from ..._interchange.transforms import Transforms
 from ..._util.checks import Floats
 from ...diagnostics import InputError
-from ...gltf.height_fields import decoded_grid
 from ...model import ORIGIN, Shape, ShapePart
 from .._usd.custom_data import EXACT_POINTS
 from .._usd.decomposition import Cooker

@@ -21,7 +21,7 @@ from pxr import Sdf, Tf, Usd
 from ..._interchange import limits
 from ..._interchange.diagnostic_log import DiagnosticLog
 from ...diagnostics import InputError
-from .._imported.source import ImportedFile
+from .._imported.source import ImportedFile, as_png_or_jpeg
 from .._usd import SUFFIXES
 
 COMPOSITION_DEPTH = 32  # sublayers, references, payloads and inherits within one another
@@ -68,13 +68,7 @@ class Layers:
             if isinstance(spec.default, Sdf.AssetPath) and spec.default.path:
                 with self._file.optional(f"the texture of {attribute.GetPrimPath()}"):
                     place = self._locate(spec.default.path, self._places[spec.layer.identifier])
-                    if not place.member:
-                        return self._file.texture(str(place.path))
-                    if (data := self._read(place)).startswith((b"\x89PNG", b"\xff\xd8\xff")):
-                        return data
-                    raise InputError(
-                        "unreadable", f"{place} is not a PNG or a JPEG; save it as one"
-                    )
+                    return as_png_or_jpeg(self._read(place), str(place))
                 break
         return None
 
@@ -151,8 +145,6 @@ class Layers:
                 if layer.ImportFromString(data.decode(errors="replace").replace("\r\n", "\n")):
                     return layer
             reason = "it starts with neither #usda nor PXR-USDC" if data else "it is empty"
-            if data.startswith(b"version https://git-lfs"):
-                reason = "it is a Git LFS pointer; run `git lfs pull`"
         except Tf.ErrorException as error:
             reason = complaint(error)
         raise InputError("invalid-model", f"{place} cannot be read as USD: {reason}")

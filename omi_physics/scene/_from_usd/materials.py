@@ -8,6 +8,7 @@ import numpy as np
 from pxr import UsdGeom, UsdShade
 
 from ... import mathutil
+from ..._interchange.diagnostic_log import DiagnosticLog
 from ..._util.checks import Floats, Vec
 from .._usd.joint_form import DEGREE
 from ..visuals import VisualMaterial
@@ -32,8 +33,8 @@ class Look(NamedTuple):
 class MaterialReader:
     """Reads each material once."""
 
-    def __init__(self, layers: Layers, time: Any) -> None:
-        self._layers, self._time = layers, time
+    def __init__(self, layers: Layers, time: Any, log: DiagnosticLog) -> None:
+        self._layers, self._time, self._log = layers, time, log
         self._looks: dict[Any, Look | None] = {}  # by path
 
     def of(self, usd_prim: Any, gprim: Any) -> Look:
@@ -54,9 +55,18 @@ class MaterialReader:
         return Look(plain._replace(color=_fractions((*colour, *opacity))))
 
     def _read(self, material: Any) -> Look | None:
-        surface = material.ComputeSurfaceSource()[0]
+        surface, path = material.ComputeSurfaceSource()[0], str(material.GetPath())
         if not surface or surface.GetShaderId() != "UsdPreviewSurface":
+            if any(output.HasConnectedSource() for output in material.GetOutputs()):
+                message = "it has no UsdPreviewSurface, so the display colour is shown instead"
+                self._log.add_grouped("not-imported", path, message)
             return None
+        for name in (each.GetBaseName() for each in surface.GetInputs()):
+            if (feeding := _upstream(surface, name)) and not (
+                name == "diffuseColor" and _source(feeding, "file")
+            ):
+                message = f"the texture or shader that gives its {name} is left out"
+                self._log.add_grouped("not-imported", path, message)
         colour, texture = self._input(surface, "diffuseColor", (0.18, 0.18, 0.18)), None
         opacity, look = self._input(surface, "opacity", (1.0,)), Look(VisualMaterial())
         if (image := _upstream(surface, "diffuseColor")) and (file := _source(image, "file")):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pxr import UsdGeom
+from pxr import UsdGeom, UsdLux, UsdSkel
 
 from ..._interchange.frames import Frame
 from ..visuals import NodeSpec
@@ -11,6 +11,15 @@ from .layers import Layers
 from .prims import Prim
 from .scene import UsdScene, frame_in
 from .visuals import DRAWN_TYPES, VisualReader
+
+
+def _unshown_kind(prim: Prim) -> str:
+    """Returns the plural for a camera, a light or a skeleton, and "" for any other prim."""
+    if prim.prim.IsA(UsdGeom.Camera):
+        return "cameras"
+    if prim.prim.HasAPI(UsdLux.LightAPI):
+        return "lights"
+    return "skeletons" if prim.prim.IsA(UsdSkel.Skeleton) else ""
 
 
 def read_nodes(scene: UsdScene, bodies: Bodies, layers: Layers, joints: set[str]) -> list[NodeSpec]:
@@ -54,6 +63,8 @@ def read_nodes(scene: UsdScene, bodies: Bodies, layers: Layers, joints: set[str]
                 nodes.append(NodeSpec(named(prim, "visual"), *place(prim), surfaces, scale))
         elif prim.is_drawn and prim.prim.IsA(UsdGeom.Gprim):
             scene.log.add_grouped("missing-visual", prim.path, f"a {prim.type} is not shown")
+        elif kind := _unshown_kind(prim):
+            scene.log.add_grouped("not-imported", prim.path, f"{kind} are left out")
         elif prim.type == "Xform" and prim not in parents and prim not in of_bodies:
             add_group(prim)
     for body in bodies.all:

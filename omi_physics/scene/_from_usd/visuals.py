@@ -27,7 +27,7 @@ class VisualReader:
     """Reads visuals. Instances of one prim share their surfaces, and so one mesh in a file."""
 
     def __init__(self, scene: UsdScene, layers: Layers) -> None:
-        self._scene, self._materials = scene, MaterialReader(layers, scene.time)
+        self._scene, self._materials = scene, MaterialReader(layers, scene.time, scene.log)
         self._known: dict[Any, tuple[Surface, ...]] = {}
 
     def of(self, prim: Prim) -> tuple[tuple[Surface, ...], Vec]:
@@ -38,6 +38,9 @@ class VisualReader:
         except (InputError, FieldError, Tf.ErrorException) as error:
             reason = error.diagnostic.message if isinstance(error, InputError) else "it is damaged"
             self._scene.log.add("missing-visual", prim.path, f"it is not shown: {reason}")
+        if any(each.material.texture and each.uvs is None for each in surfaces):
+            message = "it has no texture coordinates, so its texture is left out"
+            self._scene.log.add_grouped("not-imported", prim.path, message)
         if np.count_nonzero(stretch - np.diag(stretch.diagonal())):  # a node cannot have shear
             return tuple(_sheared(surface, stretch) for surface in surfaces), (1, 1, 1)
         return surfaces, tuple(stretch.diagonal().tolist())
@@ -95,7 +98,7 @@ class VisualReader:
             triangles.reshape(-1, 3),
             None if normals is None else vertices[:, 1:4],
             None if uvs is None else look.gltf_coordinates(vertices[:, -2:]),
-            look.material._replace(texture=None) if uvs is None else look.material,
+            look.material,
         )
 
     def _at_corners(self, prim: Prim, faces: Faces, name: str, width: int) -> Floats | None:

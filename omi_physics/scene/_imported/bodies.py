@@ -41,6 +41,11 @@ class _Builder:
         self._filters = _Filters(mechanism, self.spec.filters)
         self._add_bodies()
         self._add_nodes()
+        source.report(
+            "not-imported", "these links show a shape with no texture coordinates, so its texture"
+            " is left out", [
+                link.name for link in self.links for shown in link.visuals
+                for each in shown.surfaces if each.material.texture and each.uvs is None])
         self.spec.joints = [each for joint in mechanism.joints if (each := self._joint(joint))]
         self._add_masses()
 

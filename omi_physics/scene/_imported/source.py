@@ -28,6 +28,20 @@ class ImportOptions(NamedTuple):
     package_hints: Mapping[str, PathLike] | None = None
 
 
+def as_png_or_jpeg(data: bytes, name: str) -> bytes:
+    """Returns an image file in one of the two formats that glTF takes. Raises InputError."""
+    from PIL import Image  # imported on use, to keep start-up short
+
+    try:
+        with Image.open(io.BytesIO(data)) as image:
+            if image.format in ("PNG", "JPEG"):
+                return data
+            image.convert("RGBA").save(converted := io.BytesIO(), "PNG")
+            return converted.getvalue()
+    except (OSError, ValueError, Image.DecompressionBombError):
+        raise InputError("unreadable", f"{name} cannot be decoded; save it as a PNG") from None
+
+
 class ImportedFile:
     """One import. Every file is read through it, so that none is outside the allowed folders.
 
@@ -48,7 +62,8 @@ class ImportedFile:
     def read(self, path: Path) -> bytes:
         """Reads the main file, or one that `locate` has returned."""
         self.files[path] = None
-        return uris.read_file(path)
+        uris.refuse_lfs_pointer(data := uris.read_file(path), path.name, "unreadable")
+        return data
 
     def locate(self, name: str, *folders: Path) -> Path:
         """Finds a file by a path from one of `folders` or else the main file's, or a package URI.
@@ -96,19 +111,8 @@ class ImportedFile:
 
     def texture(self, name: str, *folders: Path) -> bytes | None:
         """Reads an image as a PNG or a JPEG. Warns, and returns None, if it cannot."""
-        from PIL import Image  # imported on use, to keep start-up short
-
         with self.optional("a texture"):
-            data = self.read(self.locate(name, *folders))
-            try:
-                with Image.open(io.BytesIO(data)) as image:
-                    if image.format in ("PNG", "JPEG"):
-                        return data
-                    image.convert("RGBA").save(converted := io.BytesIO(), "PNG")
-                    return converted.getvalue()
-            except (OSError, ValueError, Image.DecompressionBombError):
-                message = f"{name!r} cannot be decoded; save it as a PNG"
-                raise InputError("unreadable", message) from None
+            return as_png_or_jpeg(self.read(self.locate(name, *folders)), repr(name))
         return None
 
     @contextmanager

@@ -57,10 +57,7 @@ def parse_xml(data: bytes, name: str) -> Element:
     except InputError:
         raise
     except (expat.ExpatError, ValueError, LookupError) as error:
-        if data.startswith(b"version https://git-lfs"):
-            message = f"{name} is a Git LFS pointer, not the file; run `git lfs pull`"
-        else:
-            message = f"{name} is not valid XML: {error}" if data.strip() else f"{name} is empty"
+        message = f"{name} is not valid XML: {error}" if data.strip() else f"{name} is empty"
         raise InputError("invalid-model", message) from None
     return builder.close()
 

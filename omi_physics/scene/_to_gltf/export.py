@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import replace
 from math import inf
 
 from ..._util import checks
 from ...gltf.core.container import Asset
 from ...gltf.core.report import Report
+from ...gltf.extensions import OMI_GRAVITY
 from ...gltf.read.context import ReadContext
 from ...gltf.write.physics import TARGETS, Target, write_physics
 from ...model import DYNAMIC, Gravity
@@ -38,6 +40,23 @@ def export_spec(spec: SceneSpec, target: Target | None = None) -> Report:
         writer.add_vehicle(writer.nodes[row], vehicle)
     write_animation(writer)
     return finish(writer, target or ("khr" if needs_khr(spec) else "omi"))
+
+
+def intermediate_asset(spec: SceneSpec) -> Asset:
+    """Returns the glTF that stands for a spec between two other formats, or before a run.
+
+    Its `warnings` are the losses. Raises InputError if the spec cannot be written.
+    """
+    report = export_spec(spec)
+    report.raise_first_error()
+    asset = report.asset.copy()
+    asset.warnings = [
+        replace(found, pointer="")
+        for found in report.diagnostics
+        # A KHR file keeps the world's gravity. That KHR engines ignore it matters only to them.
+        if found.code == "conversion-loss" and found.pointer != f"/extensions/{OMI_GRAVITY}"
+    ]
+    return asset
 
 
 def finish(
