@@ -19,6 +19,7 @@ from .._util.optional import require
 from ..gltf.core.container import Source
 from ..model import IDENTITY, ORIGIN, Shape, ShapePart
 from ..scene._imported.source import ImportOptions
+from ..scene.formats import reader_for
 from ..scene.importers import translated
 from ..scene.settings import sidecar_path
 from ..world._settings import available_cores
@@ -76,7 +77,8 @@ def cook(
         recipe = beside if (beside := sidecar_path(source, SUFFIX)).exists() else None
     if not isinstance(recipe, Recipe):
         recipe = Recipe() if recipe is None else read_recipe(recipe)
-    source = translated(source, ImportOptions(asset_root, packages, fixed_base))
+    if reader_for(source):  # a mesh file has no base to fix
+        source = translated(source, ImportOptions(asset_root, packages, fixed_base))
     run = partial(cook_asset, source, options or CookOptions(), recipe, asset_root)
     return cook_with(run, cache, jobs, progress, on_mesh)
 

@@ -80,7 +80,8 @@ def cook_asset(
     add_stand_ins(plan)
     name_bodies(plan, reading.tree, settings.file_stem)
     cooker = BodyCooker(reading, plan, settings, unitless, on_mesh, scattered)
-    from_reading = {found.code for found in asset.warnings}  # such as an import's losses
+    # The asset's own warnings include the losses of an import.
+    from_reading = {"repaired-file", "newer-gltf", *(found.code for found in asset.warnings)}
     notes += [found for found in reading.report.diagnostics if found.code in from_reading]
 
     bodies = context.bodies

@@ -376,6 +376,11 @@ def test_diagnostics_name_links_and_say_nothing_of_the_gltf_in_between():
     assert all(name in found.message for name in ("'j'", "'big'", "'small'"))
 
 
+def test_cook_takes_a_plain_mesh_with_the_options_of_a_robot():
+    Path("part.obj").write_text(TETRAHEDRON)
+    assert cli("cook", "part.obj", "part.glb", "--fixed-base", "--no-cache").exit_code == 0
+
+
 def test_cook_lists_the_losses_of_an_import():
     path = write(link("a"), '<sensor name="imu"/>')
     assert "conversion-loss" in cli("cook", path, "robot.glb", "--no-cache").stderr
