@@ -148,7 +148,7 @@ endif
 inline_all = '-DCYTHON_INLINE=inline __attribute__((always_inline))'
 kernel_args = sanitized ? ['-fno-inline'] : ['-O3', inline_all]
 # These two passes of GCC's take quadratic time in functions so large, and gain nothing.
-if cpp.get_id() == 'gcc'  # these two passes take quadratic time in functions so large
+if cpp.get_id() == 'gcc'
   kernel_args += ['-fno-gcse', '-fno-gcse-after-reload']
 endif
 package = 'omi_physics/_core/solver/soft'
