@@ -10,6 +10,9 @@ from .. import mathutil
 from .._util.checks import Floats
 from .mesh import Mesh, Wireframe
 
+_cos = np.vectorize(mathutil.cos, otypes=[float])
+_sin = np.vectorize(mathutil.sin, otypes=[float])
+
 
 def surface(outline: Floats, segments: int) -> Mesh:
     """Revolves an outline in `segments` steps. Triangles with no area, at a pole, are left out."""
@@ -51,6 +54,12 @@ def wireframe(outline: Floats, rings: Iterable[int], segments: int) -> Wireframe
     return Wireframe(points, np.arange(len(points)).reshape(-1, 2))
 
 
+def cosines_and_sines(angles: Floats) -> tuple[Floats, Floats]:
+    """The cosine and sine of each angle, with the same bits on every machine, unlike NumPy's."""
+    return _cos(angles), _sin(angles)
+
+
 def _points(radius: Floats, y: Floats, angle: Floats) -> Floats:
     """Converts cylindrical coordinates, which are broadcast together, to points."""
-    return np.stack(np.broadcast_arrays(radius * np.cos(angle), y, radius * np.sin(angle)), -1)
+    cosine, sine = cosines_and_sines(angle)
+    return np.stack(np.broadcast_arrays(radius * cosine, y, radius * sine), -1)

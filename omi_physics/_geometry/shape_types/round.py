@@ -178,7 +178,8 @@ class Capsule(SolidOfRevolution):
     def outline(self, shape: Shape, segments: int) -> Floats:
         half, bottom, top = shape.height / 2, shape.radiusBottom, shape.radiusTop
         # The side leaves both balls at this latitude, which is a pole if one contains the other.
-        slope = np.arctan2(bottom - top, np.sqrt(max(shape.height**2 - (bottom - top) ** 2, 0)))
+        rise = bottom - top
+        slope = mathutil.atan2(rise, sqrt(max(shape.height * shape.height - rise * rise, 0)))
         lower = _arc(bottom, -half, -np.pi / 2, slope, segments)
         upper = _arc(top, half, slope, np.pi / 2, segments)
         if shape.height < abs(bottom - top):
@@ -250,4 +251,5 @@ def _cone_section(low: float, high: float, low_radius: float, high_radius: float
 def _arc(radius: float, height: float, start: float, end: float, segments: int) -> Floats:
     """The (radius, y) points of a ball at that height, between two latitudes."""
     angles = np.linspace(start, end, max(round(segments * (end - start) / (2 * np.pi)), 1) + 1)
-    return np.stack([radius * np.cos(angles).round(15), height + radius * np.sin(angles)], axis=1)
+    cosine, sine = lathe.cosines_and_sines(angles)
+    return np.stack([radius * cosine.round(15), height + radius * sine], axis=1)
