@@ -36,11 +36,12 @@ def start() -> None:
 
 
 def _accept_any_text() -> None:
-    """Makes redirected output UTF-8, and has a terminal escape what its encoding lacks."""
+    """Makes redirected output UTF-8 with \\n, and has a terminal escape what its encoding lacks."""
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
-            encoding = stream.encoding if stream.isatty() else "utf-8"
-            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+            if not stream.isatty():
+                stream.reconfigure(encoding="utf-8", newline="\n")
+            stream.reconfigure(errors="backslashreplace")
 
 
 if __name__ == "__main__":

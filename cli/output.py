@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import errno
 import io
 import json
 import math
@@ -48,8 +49,10 @@ def _print_result(text: str) -> None:
     try:
         with naming_errors("standard output"):
             click.echo(text, err=is_taken)
-    except OSError:
+    except OSError as error:
         sys.stdout = io.StringIO()  # or Python would fail to flush it once more at exit
+        if sys.platform == "win32" and error.errno == errno.EINVAL:  # its word for a closed pipe
+            raise BrokenPipeError(errno.EPIPE, "the reader has left") from None
         raise
 
 
@@ -81,7 +84,7 @@ def _json_value(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
         return {f.name: _json_value(getattr(value, f.name)) for f in dataclasses.fields(value)}
     if isinstance(value, PurePath):
-        return str(value)
+        return value.as_posix()
     return _json_value(value.tolist()) if hasattr(value, "tolist") else value
 
 

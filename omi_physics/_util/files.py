@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 import stat
+import sys
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,7 +16,7 @@ from ..diagnostics import InputError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 _STDOUT = 1  # the file descriptor
-_temporary_files: set[Path] = set()  # of the outputs that are being written
+_temporary_files: dict[Path, _Output | None] = {}  # of unfinished outputs; None until it is open
 
 
 def is_stdout(path: PathLike) -> bool:
@@ -102,9 +103,10 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
         return
     target = Path(os.path.realpath(path))
     temporary = target.with_name(f".omi-sim-{os.urandom(6).hex()}.tmp")
-    _temporary_files.add(temporary)
+    _temporary_files[temporary] = None
     try:
-        with io.BufferedWriter(_Output(temporary, "xb", path)) as file:
+        _temporary_files[temporary] = output = _Output(temporary, "xb", path)
+        with io.BufferedWriter(output) as file:
             yield file
         if target.exists():
             temporary.chmod(target.stat().st_mode)
@@ -118,7 +120,7 @@ def _replace(finished: Path, target: Path, path: PathLike) -> None:
     try:
         finished.replace(target)
     except OSError as error:
-        _temporary_files.discard(finished)
+        _temporary_files.pop(finished, None)
         with suppress(OSError):
             name = f"{target.stem}-{os.urandom(3).hex()}{target.suffix}"
             finished = finished.rename(target.with_name(name))
@@ -131,9 +133,12 @@ def _replace(finished: Path, target: Path, path: PathLike) -> None:
 
 def _remove_temporary(temporary: Path) -> None:
     if temporary in _temporary_files:
+        with suppress(OSError):
+            if sys.platform == "win32" and (output := _temporary_files.get(temporary)):
+                output.close()  # Windows does not delete a file that is open
         with suppress(OSError):  # it has been renamed, or was never made
             temporary.unlink()
-        _temporary_files.discard(temporary)
+        _temporary_files.pop(temporary, None)
 
 
 def remove_temporary_files() -> None:

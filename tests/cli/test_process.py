@@ -184,6 +184,22 @@ def test_redirected_output_is_utf_8_under_a_legacy_code_page(tmp_path):
     assert "木箱: dynamic" in done.stdout.decode() and "└─" in done.stdout.decode()
 
 
+def test_redirected_output_has_the_same_line_ends_and_paths_on_every_system():
+    write_project(Path("levels"), yard())
+    as_on_windows = command_after("import sys; sys.stdout.reconfigure(newline='\\r\\n')")
+    printed = subprocess.check_output([*as_on_windows, "validate", "levels", "--format", "json"])
+    assert b'"levels/scene.gltf"' in printed and b"\r" not in printed
+
+
+def test_a_reader_that_has_left_ends_the_command_quietly(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as pipe:
+        command = [*COMMAND, "inspect", write_project(tmp_path, yard())]
+        done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (1, b"")
+
+
 def test_patterns_are_expanded_in_path_arguments_and_nowhere_else(tmp_path):
     for name in ("Crate", "a [1]", "a [2]"):
         write_project(tmp_path, yard(), name=name)
