@@ -6,11 +6,13 @@ import shlex
 import shutil
 import subprocess
 import sys
+import sysconfig
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import mesonpy
+import zig
 
 Settings = dict[str, Any] | None
 
@@ -22,25 +24,37 @@ In an activated environment:
 
 
 def _has_compiler() -> bool:
-    return "CXX" in os.environ or any(map(shutil.which, ["c++", "g++", "clang++"]))
+    """Tells whether to leave the compiler to meson: the user has named one, or PATH has one."""
+    if "CXX" in os.environ:
+        return True
+    if sys.platform == "win32":
+        # MSVC cannot compile the core, a `clang++` there needs MSVC's libraries, and GCC
+        # misaligns the stack for AVX2 (its bug 54412).
+        return False
+    found = next(filter(None, map(shutil.which, ["c++", "g++", "clang++"])), None)
+    if sys.platform == "darwin" and found and Path(found).parent == Path("/usr/bin"):
+        # A stand-in, which would open a dialog if Apple's command-line tools were missing.
+        return subprocess.run(["xcode-select", "-p"], capture_output=True).returncode == 0
+    return found is not None
 
 
 def _compiler_requirement() -> list[str]:
     """Returns the extra build requirement: zig, if the machine has no C++ compiler."""
-    return [] if _has_compiler() else ["ziglang>=0.15"]
+    return [] if _has_compiler() else ["ziglang>=0.17,<0.18"]
 
 
-def _zig_target() -> str:
-    """Returns a generic target for this machine.
-
-    Without one, zig would build for this exact processor, with fused multiply-add, which changes
-    results.
-    """
-    machine = platform.machine().lower()
-    machine = {"amd64": "x86_64", "arm64": "aarch64"}.get(machine, machine)
-    linux = "linux-gnu.2.28" if platform.libc_ver()[0] == "glibc" else "linux-musl"
-    system = {"darwin": "macos", "win32": "windows-gnu"}.get(sys.platform, linux)
-    return f"{machine}-{system}"
+def _target() -> tuple[str, str]:
+    """Returns the processor and the system of this Python, which may run under emulation."""
+    if sys.platform == "win32":
+        processor, system = sysconfig.get_platform().removeprefix("win-"), "windows"
+    elif sys.platform == "darwin":
+        processor, system = platform.machine(), "darwin"
+    else:
+        processor = platform.machine()
+        system = "linux" if platform.libc_ver()[0] == "glibc" else "linux-musl"
+    if sys.maxsize < 1 << 32:
+        sys.exit("The engine needs a 64-bit Python.")
+    return {"amd64": "x86_64", "arm64": "aarch64"}.get(processor, processor), system
 
 
 def _provide_compiler() -> None:
@@ -49,12 +63,10 @@ def _provide_compiler() -> None:
         return
     package = find_spec("ziglang")
     if not package or not package.origin:
-        sys.exit("No C++ compiler is on PATH. Install GCC or Clang, or: pip install ziglang")
-    zig, target = str(Path(package.origin).with_name("zig")), ["-target", _zig_target()]
+        sys.exit("The build needs a C++ compiler: pip install ziglang, or name one in CC and CXX")
+    commands = zig.commands(Path(package.origin).with_name("zig"), *_target())
     join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
-    os.environ.update(
-        CC=join([zig, "cc", *target]), CXX=join([zig, "c++", *target]), AR=join([zig, "ar"])
-    )
+    os.environ.update(CC=join(commands["c"]), CXX=join(commands["cpp"]), AR=join(commands["ar"]))
 
 
 def get_requires_for_build_sdist(config_settings: Settings = None) -> list[str]:
