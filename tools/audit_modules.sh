@@ -1,22 +1,36 @@
 #!/usr/bin/env bash
-# Fails if the compiled modules below FOLDER could give different results on another machine,
-# because they have a fused multiply-add or a call to a libm function that is not exactly rounded.
-# Usage: tools/audit_modules.sh FOLDER [OBJDUMP]
+# Fails if the compiled modules or object files below the folders could give different results on
+# another machine, because they have a fused multiply-add, an x87 instruction that is not exactly
+# rounded, or a call to such a libm function. Files of another platform need llvm-objdump.
+# Usage: tools/audit_modules.sh FOLDER...
 set -euo pipefail
-objdump=${2:-objdump}
-fused='\s(vfn?m(add|sub)\w*|fn?m(add|sub)|fml[as])\s'  # x86-64, then aarch64
-inexact='\s(a?(sin|cos|tan)h?|atan2|sincos|exp(2|10|m1)?|log(2|10|1p)?|pow|cbrt|hypot)[fl]?$'
+objdump=$(command -v llvm-objdump || command -v objdump)
+fused='vfn?m(add|sub)\w*|fn?m(add|sub)|fml[as](\.\w+)?'  # x86-64, then aarch64
+x87='fsin|fcos|fsincos|fptan|fpatan|fyl2x(p1)?|f2xm1'
+inexact='(a?(sin|cos|tan)h?|atan2|sincos(pi)?|exp(2|10|m1)?|log(2|10|1p)?|pow|cbrt|hypot)[fl]?'
 
-mapfile -t modules < <(find "$1" -name '*.so')
-((${#modules[@]})) || { echo "no compiled module below $1"; exit 1; }
+# Prints a file's symbols, each at the end of a line. Each format keeps them in its own table.
+symbols() {
+    case $(head -c4 "$1" | od -An -tx1 | tr -d ' ') in
+        7f454c46) [[ $1 == *.so ]] && "$objdump" -T "$1" || "$objdump" -t "$1" ;;  # ELF
+        4d5a*) "$objdump" -p "$1" ;;  # a Windows library
+        *) "$objdump" -t "$1" ;;
+    esac
+}
+
+mapfile -t files < <(find "$@" -name meson-private -prune -o \
+    \( -name '*.so' -o -name '*.pyd' -o -name '*.o' -o -name '*.obj' \) -print)
+((${#files[@]})) || { echo "no compiled module below $*"; exit 1; }
 status=0
-for module in "${modules[@]}"; do
-    code=$("$objdump" -d --no-show-raw-insn "$module")
-    symbols=$("$objdump" -T "$module")
-    if grep -E -m3 "$fused" <<<"$code" || grep -E "$inexact" <<<"$symbols"; then
-        echo "not bit-exact: $module"
+for file in "${files[@]}"; do
+    code=$("$objdump" -d --no-show-raw-insn "$file")
+    names=$(symbols "$file")
+    # Mach-O puts an underscore before each name, and Apple's sincos is __sincos_stret.
+    if grep -E -m3 ":\s+($fused|$x87)(\s|$)" <<<"$code" ||
+        grep -E "\s(__imp)?_*$inexact(_stret)?$" <<<"$names"; then
+        echo "not bit-exact: $file"
         status=1
     fi
 done
-((status)) || echo "${#modules[@]} modules have no fused multiply-add and no inexact libm call"
+((status)) || echo "${#files[@]} files have no fused multiply-add and no inexact libm call"
 exit $status
