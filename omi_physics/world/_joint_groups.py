@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from math import inf
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -42,7 +43,8 @@ class _World(Protocol):
     _internals: WorldInternals
 
 
-class _Storage(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class _Storage:
     arrays: DriveArrays
     settings: list[Floats]  # by field
 
@@ -59,10 +61,11 @@ class _Setting:
     def __get__(self, group: JointGroup | None, owner: type | None = None) -> Floats:
         if group is None:  # looked up on the class, as by `help`
             return self  # type: ignore[return-value]
-        internals, (arrays, settings) = group.world._internals, group._storage
-        with internals.lock:
-            internals.drives.update_field(arrays, self._field)
-        return settings[self._field]
+        storage = group._storage
+        if storage.arrays.shared:
+            with group.world._internals.lock:
+                group.world._internals.drives.update_field(storage.arrays, self._field)
+        return storage.settings[self._field]
 
     def __set__(self, group: JointGroup, values: ArrayLike) -> None:
         internals, given = group.world._internals, group._for_each(self._name, values)
@@ -208,6 +211,9 @@ class JointGroup:
         rows = base if isinstance(base, Iterable) else [operator.index(base)]
         with internals.lock:
             bases = [internals.bodies.check_row(row, "base") for row in rows]
+            # A joint with no rows is in no mechanism, so it gets a drive with no gains.
+            for serial, axis in kinematics.rowless_members(internals.drives, self._storage.arrays):
+                internals.joints.add_drive(serial, axis, POSITION_TARGET, 0.0)
             left_open = kinematics.place(
                 internals.drives, self._storage.arrays, positions, velocities, bases)
             if left_open:
@@ -231,8 +237,6 @@ class JointGroup:
         if (own := joints.find(checks.instance("joint", joint, SixAxisJoint))) is None:
             raise FieldError("joint", "is not in the world")
         axis = own._axis_number(name)
-        if not joints.applied_rows(own).rows:  # the core would not know that it joins its bodies
-            joints.add_drive(own._serial, axis, POSITION_TARGET, 0.0)
         suffix = "" if name is None else f".{AXIS_NAMES[named_axis(name)]}"
         return (own._serial, axis), f"Joint{own._serial - 1}{suffix}"
 

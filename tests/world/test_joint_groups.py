@@ -10,16 +10,24 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pytest import approx
+from support.real_files import real_file
 from support.robots import _mass_and_forces, add_robot, panda_like, random_robot
 from support.samples import SAMPLES, sample
 from support.worlds import DT, XYZ, G, X, Y, Z, add, axis_angle, join, lock, new_world, run
 
 from omi_physics import load_scene, omi_gltf
 from omi_physics.diagnostics import InputError
-from omi_physics.joints import BallJoint, FixedJoint, HingeJoint, SliderJoint, TwoAxisHingeJoint
-from omi_physics.model import JointDrive, JointLimit, Shape
+from omi_physics.joints import (
+    BallJoint,
+    FixedJoint,
+    HingeJoint,
+    SixAxisJoint,
+    SliderJoint,
+    TwoAxisHingeJoint,
+)
+from omi_physics.model import Joint, JointDrive, JointLimit, Shape
 
-SOLVERS = "tree", "direct"
+SOLVERS = "joint space", "tree", "direct"
 
 
 def wheel(world, position=(0, 0, 0), **motion):
@@ -36,11 +44,15 @@ def with_solver(joints, solver):
     if solver == "direct":  # which takes any joint that can break
         for joint in joints:
             joint.break_force = 1e12
+    if solver == "tree":  # the joint-space solver takes no joint that yields
+        for joint in joints:
+            joint.cfm = 1e-20
     return joints
 
 
 def assert_solver(world, solver):
     assert bool(world.counts()["direct_islands"]) == (solver == "direct")
+    assert bool(world.counts()["joint_space_islands"]) == (solver == "joint space")
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
@@ -434,3 +446,21 @@ def test_another_engine_follows_the_targets(robot_file):
     group.feedforward = 1
     with pytest.raises(InputError):
         scene.step()
+
+
+def test_a_group_leaves_a_joint_with_no_rows_as_it_is_and_can_place_it():
+    world = new_world()
+    first, second = wheel(world), wheel(world)
+    joint = world.add_joint_constraint(SixAxisJoint(first, second, Joint()))
+    before = world.snapshot().to_bytes()
+    group = world.joint_group([(joint, "x"), (joint, "ry")])
+    assert_array_equal(group.position, 0)
+    assert joint.joint.drives == [] and world.snapshot().to_bytes() == before
+    group.place([2, 0.5])
+    assert_allclose(group.position, [2, 0.5])
+    assert_allclose(world.position[[first, second]], [(0, 0, 0), (2, 0, 0)], atol=1e-12)
+
+
+def test_a_scene_takes_an_axis_in_either_letter_case():
+    scene = load_scene(real_file("blender/blender_joints.glb"))
+    assert scene.joint_group(("Beam:Bob", "RX")).axes == ["rx"]

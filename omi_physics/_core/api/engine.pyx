@@ -11,6 +11,7 @@ import os
 
 from ..base.clock cimport now
 from ..base.containers cimport Array, make_room
+from ..dynamics.islands.builder cimport joint_space_substeps
 from ..dynamics.islands.sleep cimport wake
 from ..dynamics.records cimport DYNAMIC
 from ..dynamics.step cimport collide, solve_and_move
@@ -19,8 +20,8 @@ from .event_records cimport drain_events
 from .geometry cimport Geometry
 from .guard cimport guard_module
 
-cdef extern from "cpu.h":
-    bint cpu_has_avx2()
+cdef extern from "platform.h" namespace "platform":
+    bint has_avx2()
 
 cdef extern from * nogil:
     """
@@ -33,7 +34,7 @@ cdef const double RECORD_SECONDS = 0.05
 
 # The build of the wide kernels that an Engine uses by default.
 SIMD = "baseline"
-if cpu_has_avx2() and os.getenv("OMI_SIM_SIMD", "").lower() != "baseline":
+if has_avx2() and os.getenv("OMI_SIM_SIMD", "").lower() != "baseline":
     SIMD = "avx2"
 # By StepStage.
 STAGE_NAMES = ("broadphase", "narrowphase", "islands", "solver", "flight", "events", "sleep")
@@ -254,15 +255,20 @@ cdef class Engine(BodyColumns):
 
     def counts(self):
         """Returns the statistics of the last step, for `PhysicsWorld.counts`."""
-        cdef long long work = 0, max_substeps = 0, direct_islands = 0
+        cdef long long work = 0, max_substeps = 0, direct_islands = 0, joint_space_islands = 0
+        for i in range(self.w.islands.size()):
+            substeps = joint_space_substeps(&self.w.islands[i])
+            work += <long long>self.w.islands[i].body_count * substeps
+            joint_space_islands += substeps > 0
+            max_substeps = max(max_substeps, substeps)
         for b in range(self.w.batches.size()):
             work += <long long>self.w.batches[b].constraint_count * self.w.batches[b].substeps
             direct_islands += self.w.batches[b].direct
             max_substeps = max(max_substeps, self.w.batches[b].substeps)
         return {"awake": self.w.awake.size(), "pairs": self.w.active_pairs.size(),
                 "constraints": self.w.constraints.size(), "islands": self.w.islands.size(),
-                "direct_islands": direct_islands, "most_substeps": max_substeps,
-                "constraint_substeps": work}
+                "direct_islands": direct_islands, "joint_space_islands": joint_space_islands,
+                "most_substeps": max_substeps, "constraint_substeps": work}
 
     def accuracy_limits(self):
         """Returns the accuracy limits that were recorded, sorted.
