@@ -28,8 +28,8 @@ def _has_compiler() -> bool:
     if "CXX" in os.environ:
         return True
     if sys.platform == "win32":
-        # MSVC cannot compile the core, a `clang++` there needs MSVC's libraries, and GCC
-        # misaligns the stack for AVX2 (its bug 54412).
+        # MSVC cannot compile the core, a `clang++` there needs MSVC's libraries, and a `g++` may
+        # be Cygwin's or a 32-bit one.
         return False
     found = next(filter(None, map(shutil.which, ["c++", "g++", "clang++"])), None)
     if sys.platform == "darwin" and found and Path(found).parent == Path("/usr/bin"):

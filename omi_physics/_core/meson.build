@@ -72,6 +72,7 @@ if joined
 endif
 if host_machine.system() == 'windows' and meson.get_compiler('cpp').get_id() == 'gcc'
   common += {'link_args': ['-static']}  # Python would not find MinGW's DLLs
+  cpp_args += '-Wa,-muse-unaligned-vector-move'  # GCC's bug 54412 misaligns the stack for AVX2
 endif
 
 foreach folder, names : modules
