@@ -13,11 +13,13 @@ _ERRORS = """
     unsupported-version
     degenerate-shape bad-trigger no-physics unknown-engine engine-cannot
     newer-extras
+    invalid-model missing-file needs-xacro
 """
 _WARNINGS = """
     repaired-file newer-gltf
     unknown-field not-simulated undeclared-extension outside-scene missing-motion-type
     godot-drive godot-clockwise infinite-number
+    assumed-units kept-as-custom-data visuals-left-out
     godot-stiffness godot-3-capsule godot-inertia blender-vectors capsule-too-short partial-inertia
     ignored-field zero-scale non-uniform-scale flat-hull deformed-mesh no-collider idle-joint
     idle-coupling
@@ -25,10 +27,12 @@ _WARNINGS = """
     touches-nothing flat-shape unknown-extension inertia-kept
     impossible-inertia extreme-mass-ratio godot-misreads-capsule combine-overridden
     moving-trimesh image-left-behind needs-add-on conversion-loss engine-approximates
+    missing-visual computed-mass limit-excludes-start approximated-shape
 """
 _INFOS = """
     legacy-dialect animated-body sheared-box other-scene
     never-touched default-material unused-shape wheel-width
+    massless-link not-imported start-keyframe
 """
 
 SEVERITY: dict[str, Severity] = {

@@ -137,4 +137,7 @@ def test_only_the_importer_and_the_exporter_know_gltf():
         for node in ast.walk(ast.parse(path.read_bytes()))
         if isinstance(node, ast.Import | ast.ImportFrom) and "gltf" in ast.unparse(node)
     }
-    assert knowing == {"_from_gltf", "_to_gltf", "convert.py", "importers.py"}
+    assert knowing == {
+        "_from_gltf", "_to_gltf", "convert.py", "formats.py", "importers.py",
+        "_from_usd", "_to_usd",  # USD's visuals are written from glTF's, and share its height fields
+    }

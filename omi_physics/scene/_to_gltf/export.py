@@ -10,8 +10,9 @@ from ...gltf.core.container import Asset
 from ...gltf.core.report import Report
 from ...gltf.read.context import ReadContext
 from ...gltf.write.physics import TARGETS, Target, write_physics
-from ...model import DYNAMIC
+from ...model import DYNAMIC, Gravity
 from ..spec import SceneSpec
+from .animations import write_animation
 from .couplings import write_couplings
 from .proofreading import report_differences
 from .spec_writer import SpecWriter
@@ -20,20 +21,22 @@ from .spec_writer import SpecWriter
 def export_spec(spec: SceneSpec, target: Target | None = None) -> Report:
     """Returns a report whose `asset` is the new file, and whose diagnostics list what was lost.
 
-    Bodies become the first nodes, in row order, and the spec's own tree is not written. By default
-    the dialect is OMI, or KHR if the spec has something that only KHR can express.
+    Bodies become the first nodes, in row order. The spec's `nodes` are written, and its `tree` is
+    not. By default the dialect is OMI, or KHR if the spec has something that only KHR can express.
     """
     asset = Asset()
     asset.json.update(scene=0, scenes=[{}])
     writer = SpecWriter(ReadContext(asset, Report(asset)), spec)
-    writer.document.global_gravity = spec.gravity
-    writer.add_bodies(range(len(spec.bodies)))
+    if spec.bodies or not spec.nodes or spec.gravity != Gravity():  # else it has no physics
+        writer.document.global_gravity = spec.gravity
+    writer.add_bodies(range(len(spec.bodies)), spec.nodes)
     for index, joint in enumerate(spec.joints):
         writer.add_joint(index, joint.name)
     for row, field in writer.ordered_volumes():
         writer.set_volume(writer.nodes[row], field)
     for row, vehicle in spec.vehicles.items():
         writer.add_vehicle(writer.nodes[row], vehicle)
+    write_animation(writer)
     return finish(writer, target or ("khr" if needs_khr(spec) else "omi"))
 
 
