@@ -153,7 +153,7 @@ def mixed(scene):
     """A folder with a scene of each status, and a stale baseline."""
     folder = scene.parent
     write_project(folder / "props", STRIPPED, name="mesh")
-    write_project(folder / "props", drop(), name="new, <1>")
+    write_project(folder / "props", drop(), name="new, R&D")
     (folder / "broken.GLB").write_text("glTF")
     (folder / "gone.baseline.jsonl").write_text("")
     return folder
@@ -162,7 +162,7 @@ def mixed(scene):
 def test_one_bad_scene_costs_no_other_and_jobs_change_nothing(mixed):
     report = cli_json("check", mixed, "--jobs", 1)
     assert [each["status"] for each in report["scenes"]] == ["error", "passed", "skipped", "failed"]
-    assert report["stale"] == [str(mixed / "gone.baseline.jsonl")]
+    assert report["stale"] == [(mixed / "gone.baseline.jsonl").as_posix()]
     assert cli_json("check", mixed, "--jobs", 2) == report
     assert check(mixed).exit_code == 2
 
@@ -178,13 +178,14 @@ def test_junit(mixed):
     (suite,) = ElementTree.fromstring(check(mixed, "--format", "junit").stdout_bytes)
     assert [suite.get(key) for key in ("tests", "failures", "errors", "skipped")] == list("5112")
     (failed,) = suite.findall("testcase[failure]")
-    assert failed.get("name").endswith("new, <1>.gltf") and "no baseline" in failed[0].text
+    assert failed.get("name").endswith("new, R&D.gltf") and "no baseline" in failed[0].text
 
 
 def test_github(mixed):
     error, failure, stale, _ = check(mixed, "--format", "github").stdout.splitlines()
-    assert error.startswith(f"::error file={mixed}/broken.GLB,")
-    assert failure.startswith(f"::error file={mixed}/props/new%2C <1>.gltf,title=")
+    folder = mixed.as_posix().replace(":", "%3A")
+    assert error.startswith(f"::error file={folder}/broken.GLB,")
+    assert failure.startswith(f"::error file={folder}/props/new%2C R&D.gltf,title=")
     assert stale.startswith("::warning file=")
 
 
@@ -224,7 +225,7 @@ def test_a_failure_can_be_replayed_beside_its_baseline(scene, tmp_path):
     saved(yard(mass=3), scene)
     (result,) = json.loads(check(".", "--html", "replays", "--format", "json").stdout)["scenes"]
     assert result["page"] == "replays/scene.gltf.html"
-    assert (tmp_path / result["page"]).read_text().lower().startswith("<!doctype html")
+    assert (tmp_path / result["page"]).read_text("utf-8").lower().startswith("<!doctype html")
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

@@ -43,7 +43,7 @@ def test_a_scene_that_lost_its_physics_is_not_taken_for_decoration(assets):
 
 def test_validate_skips_decoration_only_among_scenes_in_a_folder(assets):
     fern = assets / "plants" / "fern.glb"
-    assert cli_json("validate", assets)["skipped"] == [str(fern)]
+    assert cli_json("validate", assets)["skipped"] == [fern.as_posix()]
     assert "1 with no physics skipped" in cli("validate", assets).stdout
     for paths in ([assets, fern], [fern.parent]):
         result = cli("validate", *paths)

@@ -77,7 +77,7 @@ def test_a_folder_keeps_its_layout_and_each_file_is_as_if_cooked_alone():
 
 def test_textures_are_carried():
     Image.new("RGB", (2, 2), "red").save("art/wood.png")
-    document = json.loads(Path("art/déjà vu/Keg.GLTF").read_text())
+    document = json.loads(Path("art/déjà vu/Keg.GLTF").read_text("utf-8"))
     Path("art/keg.gltf").write_text(json.dumps(document | {"images": [{"uri": "wood.png"}]}))
     cli("cook", "art", "out")
     asset = read_asset("out/keg.gltf")

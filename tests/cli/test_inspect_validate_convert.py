@@ -110,7 +110,7 @@ def test_misuse_is_one_line_and_writes_nothing(folder, arguments):
 
 def test_convert_in_place(folder):
     assert cli("convert", "assets/good.gltf", "--in-place", "--to", "KHR").exit_code == 0
-    assert "KHR_physics_rigid_bodies" in (folder / "assets" / "good.gltf").read_text()
+    assert "KHR_physics_rigid_bodies" in (folder / "assets" / "good.gltf").read_text("utf-8")
 
 
 def test_convert_refuses_a_loss(folder):

@@ -48,7 +48,7 @@ def rig(settings="", table=None, shoulder="Shoulder"):
     for joint in joints.values():
         world.add_joint_constraint(joint)
     save_world(world, path := Path("rig.gltf"))
-    text = path.read_text()
+    text = path.read_text("utf-8")
     for index, name in enumerate(joints):
         text = text.replace(f'"Joint{index}"', json.dumps(name))
     path.write_text(text)
@@ -131,7 +131,7 @@ def test_a_bad_output_costs_no_file():
         result = cli("run", "rig.gltf", "--joints", output, "-o", "run.csv")
         assert result.exit_code == 2 and message in result.output
     assert cli("sweep", "rig.gltf", "--vary", "Arm.mass=1,2", "-o", "wave.csv").exit_code == 2
-    assert Path("wave.csv").read_text() == WAVE and not Path("run.csv").exists()
+    assert Path("wave.csv").read_text("utf-8") == WAVE and not Path("run.csv").exists()
 
 
 def test_a_slider_follows_an_inline_table_until_a_later_input_takes_over():

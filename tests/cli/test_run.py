@@ -79,7 +79,7 @@ def test_the_contact_log(tmp_path):
     path = write_project(tmp_path, yard())
     count = cli_json("run", path, "--contacts", "c.jsonl", "-o", "t.html")["events"]
     cli("run", path, "--contacts", "c.csv", "--persist")
-    events = list(map(json.loads, (tmp_path / "c.jsonl").read_text().splitlines()))
+    events = list(map(json.loads, (tmp_path / "c.jsonl").read_text("utf-8").splitlines()))
     steps = [event["step"] for event in events]
     assert steps == sorted(steps) and steps[0] == 1 and len(steps) == count
     goal = [(e["phase"], e["a"], e["b"], e["a_node"]) for e in events if e["kind"] == "trigger"]
@@ -144,7 +144,7 @@ def test_a_mistake_is_one_line_and_leaves_no_file(tmp_path, arguments, said):
     assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (2, "", 1)
     assert said in result.stderr
     assert list(tmp_path.iterdir()) == [path]
-    assert json.loads(path.read_text()) == drop()
+    assert json.loads(path.read_text("utf-8")) == drop()
 
 
 def test_a_name_cannot_drive_the_terminal(tmp_path):

@@ -120,7 +120,7 @@ def test_a_variant_that_overflows_costs_no_other(tmp_path):
                          "steps = 1\ninput = [{body='Ball', force=[1e12, 0, 0]}]")
     result = cli("sweep", path, "--vary", "Ball.mass=1e-6,1e9", "-j", 1, "-o", "out.jsonl")
     assert result.exit_code == 1 and "variant 0: the state of 'Ball'" in result.stderr
-    first, second = map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())
+    first, second = map(json.loads, (tmp_path / "out.jsonl").read_text("utf-8").splitlines())
     assert first["error"] and not second["error"]
 
 
@@ -135,7 +135,7 @@ def test_a_variant_that_is_refused_costs_none_of_its_group(jobs):
 def test_headings_do_not_run_as_formulas(tmp_path):
     path = write_project(tmp_path, document([node("=A1", shape=0, motion=dynamic())], [box()]))
     cli("sweep", path, "--vary", "=A1.mass=1", "-o", "out.csv")
-    headings = (tmp_path / "out.csv").read_text().splitlines()[0].split(",")
+    headings = (tmp_path / "out.csv").read_text("utf-8").splitlines()[0].split(",")
     assert "'=A1.mass" in headings and not [each for each in headings if each.startswith("=")]
 
 

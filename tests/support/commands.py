@@ -84,6 +84,6 @@ def write_project(folder, scene, settings=None, name="scene"):
 def edit_baseline(scene, edit):
     """Passes the list of a baseline's records to `edit`, and writes them back."""
     path = scene.with_suffix(".baseline.jsonl")
-    records = list(map(json.loads, path.read_text().splitlines()))
+    records = list(map(json.loads, path.read_text("utf-8").splitlines()))
     edit(records)
     path.write_text("".join(json.dumps(record) + "\n" for record in records))
