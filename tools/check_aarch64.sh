@@ -4,7 +4,9 @@
 # Usage: [WHEEL=FILE] tools/check_aarch64.sh [PYTHON]   (default: in dist/, and .venv/bin/python)
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
-wheel=$(realpath -e "${WHEEL:-$(ls -t "$checkout"/dist/*manylinux*_aarch64.whl | head -1)}")
+wheel=${WHEEL:-$(ls -t "$checkout"/dist/*manylinux*_aarch64.whl 2>/dev/null | head -1 || true)}
+[ -f "$wheel" ] || { echo "no wheel; run: python3 -m tools.make_wheels linux-aarch64"; exit 1; }
+wheel=$(realpath "$wheel")
 native=$(realpath -s "${1:-$checkout/.venv/bin/python}")
 cd "$checkout"
 work=$PWD/build/aarch64

@@ -6,7 +6,9 @@
 #   (default: the wheel in dist/, .venv/bin/python, and the tests of the engine and the commands)
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
-wheel=$(realpath -e "${WHEEL:-$(ls -t "$checkout"/dist/*win_amd64.whl | head -1)}")
+wheel=${WHEEL:-$(ls -t "$checkout"/dist/*win_amd64.whl 2>/dev/null | head -1 || true)}
+[ -f "$wheel" ] || { echo "no wheel; run: python3 -m tools.make_wheels windows-x86_64"; exit 1; }
+wheel=$(realpath "$wheel")
 native=$(realpath -s "${PYTHON:-$checkout/.venv/bin/python}")
 cd "$checkout"
 work=$PWD/build/wine
@@ -27,14 +29,18 @@ if [ ! -e "$work/ready" ]; then
     micromamba create -qy -p "$work/python" --override-channels -c conda-forge --platform win-64 \
         python=3.11
     rm -rf "$work/python/lib"  # Linux's place for pip, which would hide Lib from Windows
-    # pip judges a package's conditions by Linux, so colorama is named here.
+    # pip judges a package's conditions by Linux, so colorama is named. rapier3d does not load on
+    # Wine 8.
     "$native" -m pip install -q --target "$work/python/Lib/site-packages" --no-compile \
         --platform win_amd64 --python-version 3.11 --only-binary :all: \
         pip colorama numpy click rich pillow scipy trimesh mapbox-earcut charset-normalizer \
-        platformdirs matplotlib av rapier3d pytest hypothesis markdown-it-py pygltflib playwright
-    wineboot --init
+        platformdirs matplotlib av pytest hypothesis markdown-it-py pygltflib playwright
     touch "$work/ready"
 fi
+# Started now, Wine's services hold none of the pipes below open, and serve every command.
+mkdir -p "$WINEPREFIX"
+wineserver --persistent
+wineboot --init >"$work/wineboot.log" 2>&1
 windows python.exe -m pip install -q --no-index --no-deps --no-compile --force-reinstall \
     --no-warn-script-location "Z:$wheel"
 

@@ -6,6 +6,7 @@ Usage: python3 -m tools.make_wheels [-o FOLDER] [PLATFORM...]
 import argparse
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -87,7 +88,7 @@ def cross_options(platform: Platform, folder: Path, ziglang: Path) -> list[str]:
     for language in "c", "cpp":
         commands[language].append(f"-I{headers}")
     sections = {
-        "binaries": {**commands, "cython": os.environ.get("CYTHON", "cython")},
+        "binaries": {**commands, "cython": "cython"},
         "host_machine": {
             "system": platform.system,
             "cpu_family": platform.processor,
@@ -150,6 +151,14 @@ def add_licences(unpacked: Path, platform: Platform, ziglang: Path) -> None:
     (info / "METADATA").write_text(f"{heading}\n\n{body}", "utf-8")
 
 
+def audit_glibc(wheel: Path) -> None:
+    """Ends the program if a Linux wheel needs more than the glibc that its tag promises."""
+    report = subprocess.check_output([TOOLS / "bin" / "auditwheel", "show", wheel], text=True)
+    needed = re.search(r'platform\s+tag:\s+"manylinux_2_(\d+)_', report)
+    if not needed or int(needed[1]) > int(zig.OLDEST_GLIBC.removeprefix("2.")):
+        sys.exit(f"{report}\nfailed: {wheel.name} needs more than glibc {zig.OLDEST_GLIBC}")
+
+
 def make_wheel(name: str, ziglang: Path, output: Path) -> Path:
     """Builds and audits one wheel, and returns its path in `output`."""
     platform, folder = PLATFORMS[name], WORK / name
@@ -176,8 +185,8 @@ def make_wheel(name: str, ziglang: Path, output: Path) -> Path:
         # The object files still name the functions that the link has made anonymous.
         run(ROOT / "tools" / "audit_modules.sh", unpacked, folder / "meson")
         run("abi3audit", "--strict", "--assume-minimum-abi3", PYTHON, wheel())
-        if platform.system == "linux":  # only for its verdict: there is no library to bundle
-            run("auditwheel", "repair", "--plat", platform.tag, "-w", stage / "repaired", wheel())
+        if platform.system == "linux":
+            audit_glibc(wheel())
         return Path(shutil.copy(wheel(), output))
 
 

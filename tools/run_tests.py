@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[1]
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 # These lack wheels for some platforms, and then need a compiler. Their tests skip without them.
-_OPTIONAL = ("meshoptimizer", "rapier3d")
+_OPTIONAL = ("meshoptimizer", "mujoco", "rapier3d")
 
 
 def requirements(extra: str) -> list[str]:
