@@ -50,10 +50,10 @@ def writer(path: PathLike) -> Iterator[Write]:
         yield write
         with zipfile.ZipFile(file, "w") as archive:
             for column, array in fixed.items():
-                with _open_member(archive, column) as member:
+                with _open_member(archive, column, array.nbytes) as member:
                     npy.write_array(member, array)
             for column, spool in spools.items():
-                with _open_member(archive, column) as member:
+                with _open_member(archive, column, spool.nbytes) as member:
                     spool.move_to(member)
 
 
@@ -62,11 +62,13 @@ class _Spool:
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
+        self.nbytes = 0
         self._length = 0
         self._header: dict[str, Any] = {}
 
     def append(self, array: NDArray[Any]) -> None:
         self._file.write(np.ascontiguousarray(array).data)
+        self.nbytes += array.nbytes
         self._length += len(array)
         shape = (self._length, *array.shape[1:])
         self._header = {"descr": array.dtype.str, "fortran_order": False, "shape": shape}
@@ -79,11 +81,15 @@ class _Spool:
         self._file.close()
 
 
-def _open_member(archive: zipfile.ZipFile, column: str) -> IO[bytes]:
-    """Adds an uncompressed member, whose header depends on neither the date nor the system."""
+def _open_member(archive: zipfile.ZipFile, column: str, nbytes: int) -> IO[bytes]:
+    """Adds an uncompressed member, whose header depends on neither the date nor the system.
+
+    Only a large one gets a Zip64 header, since releases of Python 3.11 write those differently.
+    """
     info = zipfile.ZipInfo(f"{column}.npy")
     info.create_system = _UNIX
-    return archive.open(info, "w", force_zip64=True)
+    info.file_size = nbytes  # zipfile chooses the header by it, with room for that of the .npy
+    return archive.open(info, "w")
 
 
 def read(path: PathLike) -> dict[str, Any]:
