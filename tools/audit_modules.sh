@@ -9,22 +9,23 @@ fused='vfn?m(add|sub)\w*|fn?m(add|sub)|fml[as](\.\w+)?'  # x86-64, then aarch64
 x87='fsin|fcos|fsincos|fptan|fpatan|fyl2x(p1)?|f2xm1'
 inexact='(a?(sin|cos|tan)h?|atan2|sincos(pi)?|exp(2|10|m1)?|log(2|10|1p)?|pow|cbrt|hypot)[fl]?'
 
-# Prints a file's symbols, each at the end of a line. Each format keeps them in its own table.
-symbols() {
-    case $(head -c4 "$1" | od -An -tx1 | tr -d ' ') in
-        7f454c46) [[ $1 == *.so ]] && "$objdump" -T "$1" || "$objdump" -t "$1" ;;  # ELF
-        4d5a*) "$objdump" -p "$1" ;;  # a Windows library
-        *) "$objdump" -t "$1" ;;
+# Disassembles a file and lists its symbols, in the way that its format needs.
+read_file() {
+    local format=() table=-t
+    case $(head -c4 "$1" | od -An -tx1 | tr -d ' '):$1 in
+        7f454c46:*.so) table=-T ;;  # an ELF library
+        4d5a*) table=-p ;;  # a Windows library
+        cffaedfe:*) format=(--macho) ;;  # or its jump tables would be read as instructions
     esac
+    code=$("$objdump" "${format[@]}" -d --no-show-raw-insn "$1")
+    names=$("$objdump" "$table" "$1")
 }
 
-mapfile -t files < <(find "$@" -name meson-private -prune -o \
-    \( -name '*.so' -o -name '*.pyd' -o -name '*.o' -o -name '*.obj' \) -print)
+mapfile -t files < <(find "$@" -name '*.so' -o -name '*.pyd' -o -name '*.o' -o -name '*.obj')
 ((${#files[@]})) || { echo "no compiled module below $*"; exit 1; }
 status=0
 for file in "${files[@]}"; do
-    code=$("$objdump" -d --no-show-raw-insn "$file")
-    names=$(symbols "$file")
+    read_file "$file"
     # Mach-O puts an underscore before each name, and Apple's sincos is __sincos_stret.
     if grep -E -m3 ":\s+($fused|$x87)(\s|$)" <<<"$code" ||
         grep -E "\s(__imp)?_*$inexact(_stret)?$" <<<"$names"; then

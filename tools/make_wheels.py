@@ -153,10 +153,10 @@ def add_licences(unpacked: Path, platform: Platform, ziglang: Path) -> None:
 
 def audit_glibc(wheel: Path) -> None:
     """Ends the program if a Linux wheel needs more than the glibc that its tag promises."""
-    report = subprocess.check_output([TOOLS / "bin" / "auditwheel", "show", wheel], text=True)
-    needed = re.search(r'platform\s+tag:\s+"manylinux_2_(\d+)_', report)
+    report = subprocess.check_output([TOOLS / "bin" / "auditwheel", "show", "--json", wheel])
+    needed = re.match(r"manylinux_2_(\d+)_", json.loads(report)["overall_tag"])
     if not needed or int(needed[1]) > int(zig.OLDEST_GLIBC.removeprefix("2.")):
-        sys.exit(f"{report}\nfailed: {wheel.name} needs more than glibc {zig.OLDEST_GLIBC}")
+        sys.exit(f"{report.decode()}\nfailed: {wheel.name} needs more than glibc {zig.OLDEST_GLIBC}")
 
 
 def make_wheel(name: str, ziglang: Path, output: Path) -> Path:
@@ -183,7 +183,7 @@ def make_wheel(name: str, ziglang: Path, output: Path) -> Path:
         run("wheel", "pack", "-d", stage, unpacked)
 
         # The object files still name the functions that the link has made anonymous.
-        run(ROOT / "tools" / "audit_modules.sh", unpacked, folder / "meson")
+        run(ROOT / "tools" / "audit_modules.sh", unpacked, folder / "meson" / "omi_physics")
         run("abi3audit", "--strict", "--assume-minimum-abi3", PYTHON, wheel())
         if platform.system == "linux":
             audit_glibc(wheel())
