@@ -156,7 +156,7 @@ def audit_glibc(wheel: Path) -> None:
     report = subprocess.check_output([TOOLS / "bin" / "auditwheel", "show", "--json", wheel])
     needed = re.match(r"manylinux_2_(\d+)_", json.loads(report)["overall_tag"])
     if not needed or int(needed[1]) > int(zig.OLDEST_GLIBC.removeprefix("2.")):
-        sys.exit(f"{report.decode()}\nfailed: {wheel.name} needs more than glibc {zig.OLDEST_GLIBC}")
+        sys.exit(f"{wheel.name} needs more than glibc {zig.OLDEST_GLIBC}: {report.decode()}")
 
 
 def make_wheel(name: str, ziglang: Path, output: Path) -> Path:
