@@ -83,6 +83,7 @@ common = {'include_directories': include_directories('include'), 'install': true
   'dependencies': dependency('threads'), 'override_options': ['cython_language=cpp']}
 if host_machine.system() == 'windows' and cpp.get_id() == 'gcc'
   common += {'link_args': ['-static']}  # Python would not find MinGW's DLLs
+  cpp_args += '-Wa,-muse-unaligned-vector-move'  # GCC's bug 54412 misaligns the stack for AVX2
 endif
 
 members = []  # of the units, each as UNIT=MODULE
