@@ -123,9 +123,10 @@ def command(
 ) -> None:
     """Give meshes colliders and mass.
 
-    IN is a .gltf, .glb, .obj, .stl or .ply, and OUT a .gltf or .glb. Names that end in -col,
-    -convcol, -colonly, -rigid, -noimp or -navmesh, or start with UCX_, UBX_, USP_ or UCP_, mean
-    what they do in Godot and Unreal. Nodes that have physics already are left as they are.
+    IN is a .gltf, .glb, .obj, .stl or .ply, or one URDF, MJCF or USD file, and OUT a .gltf or .glb.
+    Names that end in -col, -convcol, -colonly, -rigid, -noimp or -navmesh, or start with UCX_,
+    UBX_, USP_ or UCP_, mean what they do in Godot and Unreal. Nodes that have physics already are
+    left as they are.
 
     If IN is a folder, each such file below it is cooked to the same place below the folder OUT.
     """
