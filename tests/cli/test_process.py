@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 from support.commands import COMMAND, cli, cli_json, floating, write_project, yard
 from support.gltf_files import box, document, dynamic, node
+from support.memory_caps import needs_memory_cap
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and its limits")
 ENDLESS = ["--steps", "1000000000", "--every", "1000000"]
@@ -98,7 +99,7 @@ def test_sigterm_ends_a_sweeps_workers_quietly(launch, tmp_path, to_group):
     wait_for(lambda: all(map(has_ended, workers)))
 
 
-@linux_only
+@needs_memory_cap
 @pytest.mark.parametrize(
     "arguments", ["run -o t.npz --threads 1", "sweep --vary C1.mass=2 -j 1 --threads 1"]
 )

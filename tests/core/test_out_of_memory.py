@@ -7,11 +7,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from support.memory_caps import needs_memory_cap
 
 from omi_physics._core.api import guard
 
 CORE = Path(__file__).resolve().parents[2] / "omi_physics" / "_core"
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory needs Linux")
 
 PRELUDE = """
 import contextlib, resource
@@ -121,13 +121,13 @@ def run_script(text):
     assert done.returncode == 0 and not done.stderr, done.stderr
 
 
-@linux_only
+@needs_memory_cap
 @pytest.mark.parametrize("name", KEPT)
 def test_an_addition_that_does_not_fit_leaves_the_world_usable(name):
     run_script(KEPT[name])
 
 
-@linux_only
+@needs_memory_cap
 @pytest.mark.parametrize("name", LOST)
 def test_a_world_that_is_left_half_changed_refuses_work_until_it_is_restored(name):
     run_script(LOST[name] + RESTORED)

@@ -22,6 +22,7 @@ from support.gltf_files import (
     sphere,
     with_mesh,
 )
+from support.memory_caps import needs_memory_cap
 
 from omi_physics import load_scene
 from omi_physics._interchange import limits
@@ -219,7 +220,7 @@ for path in sys.argv[1:]:
 """
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory needs Linux")
+@needs_memory_cap
 def test_what_is_past_a_limit_is_refused_under_a_cap_on_memory(tmp_path):
     for name, content in OVERSIZED.items():
         (tmp_path / name).write_bytes(content())
