@@ -1,5 +1,6 @@
 """Starts headless Chromium, which must be on PATH, and drives it with Playwright."""
 
+import os
 import shutil
 from contextlib import contextmanager
 
@@ -21,7 +22,9 @@ def chromium():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=_FLAGS)
+        # Chromium does not start with the sanitizers' runtime preloaded.
+        env = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
+        browser = playwright.chromium.launch(executable_path=program, args=_FLAGS, env=env)
         yield browser
         browser.close()
 
