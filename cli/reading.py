@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from omi_physics.scene.formats import reader_for
 from omi_physics.scene.importers import SceneSource, translated
-from omi_physics.scene.settings import Settings, read_settings
+from omi_physics.scene.settings import read_import_options
 
 
 def read_source(
     path: Path, asset_root: Path | None, packages: dict[str, Path] | None, fixed_base: bool
 ) -> SceneSource:
     """Translates a file that is not glTF, as `run` would: by the options and its .sim.toml."""
-    settings = read_settings(path) if reader_for(path) else Settings()
-    settings = settings.with_import_options(asset_root, packages, fixed_base)
-    return translated(path, settings.import_options)
+    return translated(path, read_import_options(path, asset_root, packages, fixed_base))

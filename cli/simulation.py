@@ -77,9 +77,9 @@ def simulation_options(command: Callable[..., Any]) -> Callable[..., Any]:
 def settings_from(scene_path: Path, options: Mapping[str, Any]) -> Settings:
     """Returns the settings of the scene's .sim.toml, overridden by each option that was given."""
     given = {name: value for name, value in options.items() if value is not None and value != ()}
-    if not given.get("fixed_base"):  # the flag's absence leaves the file's setting
-        given.pop("fixed_base", None)
-    given["package_roots"] = tuple(given.pop("packages", {}).items())
+    asset_root, packages = given.pop("asset_root", None), given.pop("packages", None)
+    fixed_base = given.pop("fixed_base", False)
     if "set" in given:
         given["set"] = {k: parse_value(v) for k, v in assignments("--set", given["set"]).items()}
-    return read_settings(scene_path, given.pop("config", None)).overridden(**given)
+    settings = read_settings(scene_path, given.pop("config", None)).overridden(**given)
+    return settings.with_import_options(asset_root, packages, fixed_base)

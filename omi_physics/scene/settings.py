@@ -20,6 +20,7 @@ from ._config.expectations import BoundRule, Expectation
 from ._config.inputs import Input, steps_in
 from ._config.target_tables import read_table
 from ._imported.source import ImportOptions
+from .formats import reader_for
 from .importers import SceneSource, translated
 from .loading import Scene, load_scene
 
@@ -227,6 +228,17 @@ def read_settings(scene_path: PathLike, config: PathLike | None = None) -> Setti
     table = read_toml(path)
     with prefix_errors(path):
         return replace(Settings.from_toml(table, ""), path=path)
+
+
+def read_import_options(
+    source: SceneSource,
+    asset_root: PathLike | None,
+    packages: Mapping[str, PathLike] | None,
+    fixed_base: bool,
+) -> ImportOptions:
+    """Returns these options, with those in the .sim.toml of a file that is not glTF."""
+    settings = read_settings(source) if reader_for(source) else Settings()
+    return settings.with_import_options(asset_root, packages, fixed_base).import_options
 
 
 def with_tables(settings: Settings) -> Settings:

@@ -12,7 +12,7 @@ from ._analysis.lint import lint
 from .formats import reader_for
 from .importers import SceneSource, importer_for, translate
 from .loading import Scene
-from .settings import Settings, read_settings
+from .settings import read_import_options
 
 _ORDER = ("error", "warning", "info")
 
@@ -37,9 +37,8 @@ def validate(
             raise InputError("unknown-code", f"there is no diagnostic code {code!r}{cure}")
     try:
         is_imported = reader_for(source) is not None
-        settings = read_settings(source) if is_imported else Settings()
-        settings = settings.with_import_options(asset_root, packages, fixed_base)
-        source, log = translate(source, settings.import_options)
+        options = read_import_options(source, asset_root, packages, fixed_base)
+        source, log = translate(source, options)
         if not log.errors:
             spec, log = importer_for(source).check(source, asset_root)
             with log.catching():
