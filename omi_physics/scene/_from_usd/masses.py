@@ -46,8 +46,7 @@ def mass_fields(scene: UsdScene, body: Body, materials: list[Prim]) -> Json:
     else:
         tensor = mass * _BARE_INERTIA * np.eye(3)
         if whole:
-            arm = whole.center - center
-            shift = (arm * arm).sum() * np.eye(3) - arm[:, None] * arm
+            shift = masses.point_tensor(whole.center - center)
             tensor = mass * (whole.tensor / whole.mass + shift)
         moments, axes = massprops.principal_axes(tensor)
     if not given or prim.kept.get("computedInertia"):

@@ -37,7 +37,7 @@ class _Builder:
                 gravity=gravity.gravity, direction=self._upright(gravity.direction))
         self.rows: list[int] = []  # of each link
         self.frames: list[Frame] = []  # of each link, in its body
-        self.members: list[list[int]] = []  # the links of each body
+        self.members = mechanism.bodies()  # the links of each body
         self._filters = _Filters(mechanism, self.spec.filters)
         self._add_bodies()
         self._add_nodes()
@@ -63,16 +63,14 @@ class _Builder:
             if root != index:
                 self.rows.append(self.rows[root])
                 self.frames.append(relative_frame(self.links[root].frame, link.frame))
-                self.members[self.rows[root]].append(index)
                 continue
-            self.rows.append(len(self.members))
+            self.rows.append(len(self.spec.bodies))
             self.frames.append((ORIGIN, IDENTITY))
-            self.members.append([index])
             motion = None if link.type == STATIC else Motion(
                 link.type, linearVelocity=self._upright(link.linear_velocity),
                 angularVelocity=self._upright(link.angular_velocity))
             pose = pack_pose(*self._in_world(link.frame))
-            self.spec.bodies.append(BodySpec(link.name, motion, pose, options=link.options))
+            self.spec.bodies.append(BodySpec(link.name, motion, pose))
 
     def _add_nodes(self) -> None:
         """Adds a node for each merged link, collider and visual, and gives bodies the colliders."""

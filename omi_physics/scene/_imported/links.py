@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..._interchange.frames import Frame
 from ..._util.checks import Floats, Vec
 from ...model import DYNAMIC, IDENTITY, ORIGIN, Gravity, Material, Shape
-from ...model.options import NO_BODY_OPTIONS, NO_WORLD_OPTIONS, BodyOptions, WorldOptions
+from ...model.options import NO_WORLD_OPTIONS, WorldOptions
 from ..spec import JointSpec
 from ..visuals import Surface
 
@@ -60,7 +60,6 @@ class Link:
     type: str = DYNAMIC
     linear_velocity: Vec = ORIGIN  # of its body's centre of mass, in the file's world axes
     angular_velocity: Vec = ORIGIN
-    options: BodyOptions = NO_BODY_OPTIONS
     gravity_factor: float = 1.0  # a body has the mean of its links', weighted by mass
 
 

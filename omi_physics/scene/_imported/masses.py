@@ -43,6 +43,11 @@ def placed(inertial: Inertial, frame: Frame) -> Inertial:
     return Inertial(inertial.mass, center, rotated(inertial.tensor, frame[1]))
 
 
+def point_tensor(arm: Floats) -> Floats:
+    """Returns the inertia tensor of 1 kg at `arm`, about the origin."""
+    return np.asarray(mathutil.dot(arm, arm) * np.eye(3) - arm[:, None] * arm)
+
+
 def total(parts: Sequence[Inertial]) -> Inertial | None:
     """Adds masses by the parallel axis theorem. Returns None unless the sum is above 0."""
     if (mass := sum(part.mass for part in parts)) <= 0:
@@ -52,9 +57,7 @@ def total(parts: Sequence[Inertial]) -> Inertial | None:
     center = sum((part.mass * part.center for part in parts), np.zeros(3)) / mass
     tensor = np.zeros((3, 3))
     for part in parts:
-        arm = part.center - center
-        shift = mathutil.dot(arm, arm) * np.eye(3) - arm[:, None] * arm
-        tensor += part.tensor + part.mass * shift
+        tensor += part.tensor + part.mass * point_tensor(part.center - center)
     return Inertial(mass, center, tensor)
 
 
